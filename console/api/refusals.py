@@ -9,18 +9,22 @@ from rest_framework.exceptions import APIException, ValidationError
 from rest_framework.views import exception_handler
 
 from console import problem_documents
-from skills_app.actions.errors import Conflict, Forbidden, StaleDraft, field_problem
+from skills_app.actions.errors import Conflict, EditConflict, Forbidden, StaleDraft, field_problem
+from skills_app.spec.jsontext import ABSENT, JsonObject
+from skills_app.spec.merge import Clash
 from skills_app.spec.problems import InputError, Problem, TooLarge
 
-_STATUS: dict[type[Exception], int] = {Forbidden: 403, Conflict: 409, StaleDraft: 412}
+_STATUS: dict[type[Exception], int] = {Forbidden: 403, Conflict: 409}
 
 
 class PreconditionRequired(APIException):
     status_code = 428
 
 
-def respond(status: int, detail: str = "", problems: list[Problem] | None = None) -> JsonResponse:
-    document = problem_documents.document(status, detail, problems or [])
+def respond(
+    status: int, detail: str = "", problems: list[Problem] | None = None, **more: Any
+) -> JsonResponse:
+    document = problem_documents.document(status, detail, problems or []) | more
     return JsonResponse(document, status=status, content_type=problem_documents.MEDIA_TYPE)
 
 
@@ -31,6 +35,11 @@ def handle(error: Exception, context: dict[str, Any]) -> JsonResponse | None:
         return respond(422, problems=list(_flatten(error.detail)))
     if isinstance(error, Http404 | ObjectDoesNotExist):
         return respond(404)
+    if isinstance(error, EditConflict):
+        is_precondition = isinstance(error, StaleDraft) or "If-Match" in context["request"].headers
+        return respond(
+            412 if is_precondition else 409, str(error), clashes=list(map(clash_entry, error.clashes))
+        )
     if status := _STATUS.get(type(error)):
         return respond(status, str(error))
     if (standard := exception_handler(error, context)) is None:
@@ -39,6 +48,13 @@ def handle(error: Exception, context: dict[str, Any]) -> JsonResponse | None:
     if challenge := standard.headers.get("WWW-Authenticate"):
         response["WWW-Authenticate"] = challenge
     return response
+
+
+def clash_entry(clash: Clash) -> JsonObject:
+    """A side that has no such field is left out."""
+    sides = {"base": clash.base, "mine": clash.mine, "theirs": clash.theirs}
+    present = {side: value for side, value in sides.items() if value is not ABSENT}
+    return {"field": clash.field, "key": clash.key, **present}
 
 
 def _flatten(detail: Any) -> Iterator[Problem]:

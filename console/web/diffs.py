@@ -102,9 +102,14 @@ def _step_rows(change: diff.FieldChange) -> Iterator[Row]:
         yield Row(tool, f"{labels.STEP} {name}", word_diff(was, now), is_list=False)
 
 
-def _row(path: tuple[str, ...], before: Any, after: Any) -> Row:
+def field_label(path: tuple[str, ...]) -> tuple[str, str]:
+    """The tool that a field belongs to, if any, and the field's name in the editor's words."""
     tool = path[1] if path[0] == "tools" and path[1:2] not in ((), (diff.ORDER,)) else ""
-    label = " › ".join(_tool_labels(path[2:]) if tool else _labels(path, labels.SKILL_FIELDS))
+    return tool, " › ".join(_tool_labels(path[2:]) if tool else _labels(path, labels.SKILL_FIELDS))
+
+
+def _row(path: tuple[str, ...], before: Any, after: Any) -> Row:
+    tool, label = field_label(path)
     sides = [side for side in (before, after) if side is not ABSENT]
     if all(isinstance(side, list) for side in sides) and any(sides):
         old, new = ([] if side is ABSENT else list(map(_wording_for(path), side)) for side in (before, after))

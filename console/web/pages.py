@@ -14,9 +14,11 @@ from django.utils.translation import gettext
 
 from console import listings
 from skills_app.actions import policy
-from skills_app.actions.errors import Conflict, StaleDraft
+from skills_app.actions.errors import Conflict, EditConflict
 from skills_app.models import Change, Draft, Environment, Role, Skill, User
 from skills_app.spec.problems import InputError
+
+from . import clashes
 
 Form = TypeVar("Form", bound=forms.Form)
 Row = TypeVar("Row", bound=Model)
@@ -97,8 +99,12 @@ def errors_into(form: forms.Form) -> Iterator[None]:
                 str(each.path[0]) if each.path and each.path[0] in form.fields and not each.subject else None
             )
             form.add_error(field, ": ".join(filter(None, [each.subject, each.text(gettext)])))
-    except (Conflict, StaleDraft) as refusal:
+    except Conflict as refusal:
         form.add_error(None, str(refusal))
+    except EditConflict as refusal:
+        form.add_error(None, str(refusal))
+        # For parts/form_errors.html.
+        vars(form)["clashes"] = clashes.of_form(refusal.clashes, form)
 
 
 def show(request: HttpRequest, template: str, form: forms.Form, **context: Any) -> HttpResponse:

@@ -1,11 +1,13 @@
 """Why an action was refused. Pages show these beside the form, and the API as problem documents."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.db.models import Model
 from django.utils.translation import gettext as _
 
+from skills_app.spec.merge import Choices, Clash, three_way
 from skills_app.spec.problems import InputError, Problem, problem
 
 
@@ -21,9 +23,25 @@ class Conflict(Refusal):
     """The wrong state."""
 
 
-class StaleDraft(Refusal):
-    def __init__(self) -> None:
-        super().__init__(_("Someone saved this draft after you opened it."))
+class EditConflict(Refusal):
+    """Someone else changed the same fields meanwhile. Each clash holds both values."""
+
+    def __init__(self, clashes: Iterable[Clash] = (), message: str = "") -> None:
+        super().__init__(message or _("Someone else changed the same fields after you opened this."))
+        self.clashes = list(clashes)
+
+
+class StaleDraft(EditConflict):
+    def __init__(self, clashes: Iterable[Clash] = ()) -> None:
+        super().__init__(clashes, _("Someone saved this draft after you opened it."))
+
+
+def merge_or_refuse(base: Any, mine: Any, theirs: Any, choices: Choices | None = None) -> Any:
+    """Returns both sides' edits to `base`, or raises EditConflict."""
+    merged = three_way(base, mine, theirs, choices)
+    if merged.clashes:
+        raise EditConflict(merged.clashes)
+    return merged.value
 
 
 def no_language_model() -> Conflict:

@@ -1,0 +1,69 @@
+"""Clashing edits in words, for `parts/clashes.html`, and the person's choices between them."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext as _
+
+from skills_app.spec import jsontext
+from skills_app.spec.jsontext import ABSENT
+from skills_app.spec.merge import Clash
+from skills_app.spec.word_diff import word_diff
+
+from . import diffs, labels
+
+_FIELD_NAMES = {**labels.SCHEMA_KEYWORDS, **labels.BINDING_FIELDS, **labels.TOOL_FIELDS}
+_VALUE_NAMES: dict[str, Mapping[str, Any]] = {
+    "risk": labels.RISKS,
+    "type": labels.TYPES,
+    "kind": {**labels.FALLBACK_KINDS, **labels.STEP_KINDS, **labels.BINDING_KINDS},
+    "location": labels.LOCATIONS,
+    "expect": labels.EXPECTATIONS,
+    "on_failure": labels.ON_FAILURE,
+}
+
+
+def chosen(data: Mapping[str, Any]) -> dict[str, str]:
+    """The posted choices, as `three_way` takes them."""
+    return {name.removeprefix("take."): data[name] for name in data if name.startswith("take.")}
+
+
+def of_skill(clashes: Iterable[Clash]) -> list[diffs.Choice]:
+    """Clashes whose paths lead into a skill document."""
+    return [
+        _choice(each, *diffs.field_label(each.path), _VALUE_NAMES.get(each.path[-1], {})) for each in clashes
+    ]
+
+
+def of_form(clashes: Iterable[Clash], form: forms.BaseForm) -> list[diffs.Choice]:
+    """Clashes whose paths begin with the name of one of the form's fields."""
+    found = []
+    for each in clashes:
+        name, *inner = each.field.split(".")
+        field = form.fields.get(name)
+        options = {str(value): label for value, label in getattr(field, "choices", ())}
+        found.append(
+            _choice(each, "", " › ".join([str(form[name].label) if field else name, *inner]), options)
+        )
+    return found
+
+
+def _choice(clash: Clash, tool: str, label: str, names: Mapping[str, Any]) -> diffs.Choice:
+    theirs, mine = (_words(side, names) or _("(empty)") for side in (clash.theirs, clash.mine))
+    row = diffs.Row(tool, label, word_diff(theirs, mine), is_list=False)
+    return diffs.Choice(clash.key, row, suggests_theirs=False, changed_by_both=True)
+
+
+def _words(value: Any, names: Mapping[str, Any]) -> str:
+    if value is ABSENT:
+        return _("(removed)")
+    if isinstance(value, bool):
+        return _("Yes") if value else _("No")
+    if isinstance(value, list):
+        return "\n".join(_words(item, names) for item in value)
+    if isinstance(value, dict):
+        texts = {key: _words(each, _VALUE_NAMES.get(key, {})) for key, each in value.items()}
+        return " · ".join(f"{_FIELD_NAMES.get(key, key)}: {text}" for key, text in texts.items() if text)
+    text = "" if value is None else jsontext.as_text(value)
+    return str(names.get(text, text))
