@@ -1,7 +1,6 @@
 """The filtered lists that pages and the API share."""
 
 from dataclasses import dataclass
-from datetime import date
 
 from django.db.models import Exists, F, OuterRef, Prefetch, Q, QuerySet, Subquery, TextChoices
 from django.utils.translation import gettext_lazy as _
@@ -9,7 +8,6 @@ from django.utils.translation import gettext_lazy as _
 from skills_app.actions import policy
 from skills_app.actions.skills.writing import fold
 from skills_app.models import (
-    AuditEntry,
     Change,
     ChangeItem,
     Draft,
@@ -120,28 +118,6 @@ def skill_titles() -> dict[str, str]:
 def routed_messages(actor: User, environment: Environment, skill: str = "") -> QuerySet[RoutedMessage]:
     routed = policy.messages(actor).filter(environment=environment).exclude(skill_name="")
     return (routed.filter(skill_name=skill) if skill else routed).select_related("agent")
-
-
-def audit_entries(
-    actor: User,
-    *,
-    person: str = "",
-    action: str = "",
-    q: str = "",
-    since: date | None = None,
-    until: date | None = None,
-) -> QuerySet[AuditEntry]:
-    policy.require_admin(actor)
-    filters = {
-        "actor__username": person,
-        "action": action,
-        "subject__icontains": q,
-        "created_at__date__gte": since,
-        "created_at__date__lte": until,
-    }
-    return AuditEntry.objects.select_related("actor").filter(
-        **{key: each for key, each in filters.items() if each}
-    )
 
 
 def _live() -> QuerySet[LiveSkill]:

@@ -6,8 +6,10 @@ from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console import listings
+from console import audit_log as log
 from skills_app.actions.audit import ACTIONS
+from skills_app.models import AuditEntry
+from skills_app.models.chat import validate_zone
 
 from . import bodies
 from .authentication import admin
@@ -15,25 +17,33 @@ from .bodies import Shape
 
 
 class AuditFilter(serializers.Serializer[Any]):
-    person = bodies.text_field()
+    skill = bodies.text_field(max_length=300, help_text="Its title, or a name that it has or has had.")
+    person = bodies.text_field(max_length=300, help_text="A username or email, or else a part of a name.")
     action = serializers.ChoiceField(list(ACTIONS), required=False)
-    q = bodies.text_field(max_length=300, help_text="A part of the subject.")
+    kind = serializers.ChoiceField(list(log.KINDS), required=False)
+    q = bodies.text_field(max_length=300, help_text="A part of the subject, or of a skill's name or title.")
     since = serializers.DateField(default=None)
     until = serializers.DateField(default=None)
+    zone = serializers.CharField(default="UTC", validators=[validate_zone], help_text="Of those two days.")
 
 
 class AuditRow(Shape):
     id = serializers.IntegerField()
     person = serializers.CharField(source="actor.username")
     action = serializers.CharField()
+    kind = serializers.CharField(help_text="The action, or a finer one such as `person.uninvite`.")
+    label = serializers.SerializerMethodField()  # type: ignore[assignment]
     subject = serializers.CharField()
     details = serializers.DictField()
     created_at = serializers.DateTimeField()
+
+    def get_label(self, entry: AuditEntry) -> str:
+        return log.label(entry)
 
 
 @extend_schema(parameters=[AuditFilter, bodies.Paging], responses=bodies.page_of(AuditRow))
 @api_view(["GET"])
 def audit_log(request: Request) -> Response:
     """Who did what, newest first."""
-    rows = listings.audit_entries(admin(request), **bodies.query(request, AuditFilter))
+    rows = log.entries(admin(request), **bodies.query(request, AuditFilter))
     return bodies.page(request, rows, lambda row: AuditRow(row).data)
