@@ -88,8 +88,8 @@ def trace(viewer: User, run_id: UUID) -> Trace:
             "confirmation": None,
         }
         run.error = run.error and {"code": run.error["code"], "message": ""}
-    elif is_turn and any(
-        skills[name].team not in own for name in run.turn.get("given", []) if name in skills
+    elif _has_others_agent(viewer, run) or (
+        is_turn and any(skills[name].team not in own for name in run.turn.get("given", []) if name in skills)
     ):
         for step in steps:
             if step.request and "messages" in step.request:
@@ -97,8 +97,14 @@ def trace(viewer: User, run_id: UUID) -> Trace:
     return Trace(run, toolbox, Decision.from_json(routed.result) if routed else None, steps, is_whole)
 
 
+def _has_others_agent(viewer: User, run: Run) -> bool:
+    """Tells whether a playground turn had the instructions of an agent that the viewer may not see."""
+    agent_id = run.kind == Run.Kind.CHAT and run.arguments.get("settings_of")
+    return bool(agent_id) and not policy.agents(viewer).filter(pk=agent_id).exists()
+
+
 def _without_others(request: JsonObject, toolbox: Toolbox, own: set[str]) -> JsonObject:
-    """Another team's skill was offered beside the viewer's. Its rules stand in the system prompt."""
+    """Hides the system prompt, which holds the agent's instructions and every offered skill's rules."""
     owners = (toolbox.owners.get(tool["function"]["name"]) for tool in request["tools"])
     tools = [
         tool for tool, owner in zip(request["tools"], owners, strict=True) if owner and owner.team in own

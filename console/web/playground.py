@@ -1,7 +1,7 @@
 """Talking to the built-in agent, with the trace beside it."""
 
 import secrets
-from typing import Any
+from typing import Any, cast
 from uuid import UUID
 
 from django import forms
@@ -35,7 +35,7 @@ class MessageForm(forms.Form):
         label=_("Skills"), choices=[("drafts", _("With my team's drafts")), ("live", _("As they are live"))]
     )
     agent = forms.ModelChoiceField(
-        Agent.objects.all(), label=_("Settings of"), empty_label=_("The defaults"), required=False
+        Agent.objects.none(), label=_("Settings of"), empty_label=_("The defaults"), required=False
     )
     context = forms.CharField(
         label=_("Filled by the system"),
@@ -45,6 +45,12 @@ class MessageForm(forms.Form):
         widget=forms.Textarea({"rows": 2}),
     )
     zone = forms.CharField(required=False, widget=forms.HiddenInput({"data-zone": True}))
+
+    def __init__(self, *args: Any, user: User, **options: Any) -> None:
+        super().__init__(*args, **options)
+        cast("forms.ModelChoiceField[Agent]", self.fields["agent"]).queryset = policy.agents(
+            user, Role.EDITOR
+        )
 
     def clean_context(self) -> JsonObject:
         pairs = [
@@ -65,7 +71,7 @@ def start(request: HttpRequest) -> HttpResponse:
 def session(request: HttpRequest, name: str) -> HttpResponse:
     user = actor(request)
     policy.require_any_team(user, Role.EDITOR)
-    form = form_for(request, MessageForm, initial=_last_choices(user))
+    form = form_for(request, MessageForm, user=user, initial=_last_choices(user))
     if form.is_valid():
         values = form.cleaned_data
         options = {"agent": values["agent"], "zone": values["zone"] if values["zone"] in zones() else ""}
@@ -121,7 +127,7 @@ def _last_choices(user: User) -> dict[str, Any]:
     last = _own_turns(user).only("arguments", "context").first()
     if last is None:
         # The names that agents send, for the person to give test values to.
-        names = sorted({name for agent in Agent.objects.all() for name in agent.known_context})
+        names = sorted({name for agent in policy.agents(user, Role.EDITOR) for name in agent.known_context})
         return {"context": "".join(f"{name}: \n" for name in names)}
     return {
         "against": "drafts" if last.arguments["with_drafts"] else "live",

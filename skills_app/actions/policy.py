@@ -56,20 +56,28 @@ def deployments(actor: User) -> QuerySet[Deployment]:
     return Deployment.objects.filter(Q(change=None) | Q(change__in=changes(actor)))
 
 
-def messages(actor: User, role: Role = Role.VIEWER) -> QuerySet[RoutedMessage]:
-    """Those that went to the actor's teams, and the unmatched ones of agents that see those teams' skills."""
+def agents(actor: User, role: Role = Role.VIEWER) -> QuerySet[Agent]:
+    """The agents that see skills of a team in which the actor has the role. An admin gets all."""
     if _is_person(actor) and actor.is_admin:
-        return RoutedMessage.objects.all()
+        return Agent.objects.all()
     own = set(teams(actor, role))
     live = Skill.objects.filter(team__in=own, live_in__version__isnull=False).order_by()
     tags = {tag for lines in live.values_list("tag_lines", flat=True).distinct() for tag in lines.split("\n")}
-    agents = [
-        agent
+    serving = [
+        agent.pk
         for agent in Agent.objects.prefetch_related("teams")
         if own
         and (agent.sees_everything or own.intersection(agent.teams.all()) or tags.intersection(agent.tags))
     ]
-    return RoutedMessage.objects.filter(Q(team__in=own) | Q(team=None, agent__in=agents))
+    return Agent.objects.filter(pk__in=serving)
+
+
+def messages(actor: User, role: Role = Role.VIEWER) -> QuerySet[RoutedMessage]:
+    """Those that went to the actor's teams, and the unmatched ones of agents that see those teams' skills."""
+    if _is_person(actor) and actor.is_admin:
+        return RoutedMessage.objects.all()
+    own = list(teams(actor, role))
+    return RoutedMessage.objects.filter(Q(team__in=own) | Q(team=None, agent__in=agents(actor, role)))
 
 
 def mentions(actor: User) -> QuerySet[Mention]:

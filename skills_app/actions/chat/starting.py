@@ -54,6 +54,8 @@ def in_playground(
 ) -> Run:
     """On what is live in production, but always against the connections' staging addresses."""
     policy.require_any_team(actor, Role.EDITOR)
+    if agent and agent not in policy.agents(actor, Role.EDITOR):
+        raise Forbidden(_("This agent sees no skill of your teams, so its settings are not yours to try."))
     live = Environment.objects.select_related("live").get(slug=Environment.PRODUCTION).live
     drafts = usable_drafts(actor) if with_drafts else {}
     released = release_cache.load(live.release_id) if live else release_cache.EMPTY
