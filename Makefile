@@ -13,8 +13,9 @@ BENCHMARKS ?= catalog broadcast memory calls gateway pages traces
 demo: $(VENV)/.runtime
 	exec $(BIN)/python manage.py serve --demo --port $(PORT)
 
+# A file's tests share servers, so each file stays on one core. A library's own threads would only spin.
 test: $(VENV)/.dev
-	$(BIN)/python -m pytest $(ARGS)
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -25,16 +25,62 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+# These are slow, and other tests put the same queries and tasks to PostgreSQL and Redis.
+_RUN_ONCE = (
+    "access/test_content_policy.py",
+    "access/test_sign_on.py",
+    "browser/test_access.py",
+    "browser/test_accessibility.py",
+    "browser/test_editing.py",
+    "browser/test_jobs.py",
+    "browser/test_transfer.py",
+    "browser/test_workflow.py",
+    "connect/",
+    "homes/",
+    "mcp_server/test_peers.py",
+    "served/test_real_tool_list.py",
+    "served/test_starting.py",
+    "test_permission_matrix.py",
+    "web/test_editor.py",
+    "web/test_languages.py",
+    "web/test_markup.py",
+    "web/test_workflow_form.py",
+)
+_WITHOUT_STORES = ("formats/", "lint/", "routing/", "runtime/", "spec/")
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers(config):
+    if config.getoption("capture") == "no":
+        # What a test prints is lost in a worker.
+        return 0
+    # Each worker needs up to three of Redis's databases.
+    return min(os.cpu_count(), len(stack.REDIS_DATABASES) // 3) if stack.REDIS_URL else None
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        is_listed = item.nodeid.removeprefix("tests/").startswith(_RUN_ONCE + _WITHOUT_STORES)
+        if is_listed and not item.get_closest_marker("external_stack"):
+            item.add_marker("embedded_only")
+
+
+def _lacks_its_stack(item):
+    return item.get_closest_marker("external_stack") and not (stack.POSTGRESQL_URL and stack.REDIS_URL)
+
+
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("external_stack") and not (stack.POSTGRESQL_URL and stack.REDIS_URL):
+    if _lacks_its_stack(item):
         pytest.skip("needs PostgreSQL and Redis: set TEST_DATABASE_URL and TEST_REDIS_URL")
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport():
+def pytest_runtest_makereport(item):
     report = yield
     # The public data is no part of the project, so a checkout may lack it.
-    if report.skipped and os.environ.get("TEST_NO_SKIPS") and "TEST_SHARED_DATA" not in str(report.longrepr):
+    may_skip = _lacks_its_stack(item) or "TEST_SHARED_DATA" in str(report.longrepr)
+    if report.skipped and os.environ.get("TEST_NO_SKIPS") and not may_skip:
         report.outcome, report.longrepr = "failed", f"Skipped under TEST_NO_SKIPS: {report.longrepr}"
     return report
 

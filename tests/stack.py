@@ -5,6 +5,7 @@ import shutil
 
 POSTGRESQL_URL = os.environ.get("TEST_DATABASE_URL", "")
 REDIS_URL = os.environ.get("TEST_REDIS_URL", "")
+REDIS_DATABASES = range(1, 16)
 SHARED_DATA = os.environ.get("TEST_SHARED_DATA", "")
 CHROMIUM = os.environ.get("TEST_CHROMIUM") or next(
     filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None

@@ -73,9 +73,13 @@ def _require_agreement(process: Process) -> None:
         if other.pk == process.pk:
             return
         if _differences(other) and (later := _next_beat(other)) and (differing := _differences(later)):
+            advice = (
+                "Give every process the same REDIS_URL, or the same SKILL_CONSOLE_HOME without Redis."
+                if differing == ["REDIS_URL"]
+                else "Give every process the same values: left unset, each home makes its own."
+            )
             raise CommandError(
-                f"This process and the running {other} differ in {' and '.join(differing)}. "
-                "Give every process the same values: left unset, each home makes its own."
+                f"This process and the running {other} differ in {' and '.join(differing)}. {advice}"
             )
 
 

@@ -1,4 +1,4 @@
-"""The settings of a company's installation, and two web processes that share only their database."""
+"""The settings of a company's installation, and two web processes that share only their stores."""
 
 import re
 import subprocess
@@ -28,7 +28,7 @@ def cluster(tmp_path_factory):
     with installation(folder / "home") as environment, Cluster(environment, folder) as cluster:
         assert cluster.run("migrate").returncode == 0
         with Relay(stack.POSTGRESQL_URL) as cluster.relay:
-            variables = {"DATABASE_URL": f"sqlite:///{folder}/home/console.sqlite3"}
+            variables = {}
             if stack.POSTGRESQL_URL:
                 port, relayed = urlsplit(stack.POSTGRESQL_URL).port, urlsplit(cluster.relay.url).port
                 variables["DATABASE_URL"] = environment["DATABASE_URL"].replace(f":{port}/", f":{relayed}/")
@@ -85,6 +85,13 @@ def test_behind_a_proxy_everything_stays_on_https(cluster):
     assert all("; Secure" in cookie for cookie in reply.headers.get_list("Set-Cookie"))
     plain = cluster.client().get(f"{cluster.webs[1].url}/changes/", headers={"X-Forwarded-Proto": "http"})
     assert plain.headers["Location"] == "https://skills.example.com/changes/"
+
+
+def test_a_process_with_an_embedded_broker_of_its_own_is_refused(cluster, tmp_path):
+    database = cluster.environment.get("DATABASE_URL", f"sqlite:///{cluster.folder}/home/console.sqlite3")
+    ended = cluster.run("worker", SKILL_CONSOLE_HOME=str(tmp_path), DATABASE_URL=database, REDIS_URL="")
+    assert ended.returncode == 1
+    assert "Give every process the same REDIS_URL, or the same SKILL_CONSOLE_HOME" in ended.stderr
 
 
 def test_wrong_passwords_add_up_across_processes(cluster):

@@ -1,10 +1,11 @@
-"""`web` and `worker` as separate commands, each with a home of its own."""
+"""`web` and `worker` as separate commands, each with a home of its own unless the broker lives in it."""
 
 import json
 import re
 import secrets
 import subprocess
 from contextlib import ExitStack
+from pathlib import Path
 
 import httpx
 import psutil
@@ -26,8 +27,10 @@ class Command:
 
     def __init__(self, environment, folder, *arguments):
         self.home, self.arguments = folder / unique(arguments[0]), arguments
-        self.environment = {**environment, "SKILL_CONSOLE_HOME": str(self.home)}
         self._log = self.home.with_suffix(".log")
+        if "REDIS_URL" not in environment:
+            self.home = Path(environment["SKILL_CONSOLE_HOME"])
+        self.environment = {**environment, "SKILL_CONSOLE_HOME": str(self.home)}
         self.start()
 
     def start(self):

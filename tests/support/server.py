@@ -7,6 +7,7 @@ import re
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 import uuid
 from contextlib import ExitStack, contextmanager
@@ -17,13 +18,14 @@ import httpx
 import psutil
 import psycopg
 import pytest
+from filelock import FileLock, Timeout
 
 from tests import stack
 from tests.support import builders
 
 ROOT = Path(__file__).parents[2]
 MANAGE = [sys.executable, str(ROOT / "manage.py")]
-_redis_databases = itertools.cycle(range(1, 16))
+_redis_databases = itertools.cycle(stack.REDIS_DATABASES)
 
 
 def eventually(condition, seconds=60):
@@ -38,6 +40,17 @@ def unique(prefix):
     return f"{prefix}_{uuid.uuid4().hex[:8]}"
 
 
+def _claim_redis_database(cleanup):
+    """Its URL, or None if another installation holds the next one, in this process or another."""
+    address, number = urlsplit(stack.REDIS_URL), next(_redis_databases)
+    lock = FileLock(Path(tempfile.gettempdir(), f"skill-console-redis-{address.port}-{number}.lock"))
+    try:
+        cleanup.enter_context(lock.acquire(blocking=False))
+    except Timeout:
+        return None
+    return address._replace(path=f"/{number}").geturl()
+
+
 @contextmanager
 def installation(home):
     """The environment of an empty installation on this run's stack."""
@@ -46,11 +59,9 @@ def installation(home):
     environment |= {"SKILL_CONSOLE_HOME": str(home), "SKILL_CONSOLE_ENCODER": "none"}
     # Starting that process again and again would take much of the tests' time.
     environment["SKILL_CONSOLE_CHECKS_IDLE_SECONDS"] = "3600"
-    if stack.REDIS_URL:
-        environment["REDIS_URL"] = (
-            urlsplit(stack.REDIS_URL)._replace(path=f"/{next(_redis_databases)}").geturl()
-        )
     with ExitStack() as cleanup:
+        if stack.REDIS_URL:
+            environment["REDIS_URL"] = eventually(lambda: _claim_redis_database(cleanup))
         if stack.POSTGRESQL_URL:
             name, owner = (
                 unique("served"),
