@@ -4,6 +4,7 @@ import time
 from typing import Any, get_args
 
 from django.shortcuts import get_object_or_404
+from django.utils.translation import gettext
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -13,10 +14,12 @@ from rest_framework.response import Response
 
 from console import listings, problem_documents
 from console.routing_effects import decision_as_json
-from skills_app.actions import waiting
+from skills_app.actions import policy, waiting
 from skills_app.actions.routing import linting, previews, unmatched
 from skills_app.actions.skills import add_messages
 from skills_app.actions.skills.add_messages import edit_cases
+from skills_app.formats import pasted_rows
+from skills_app.formats.pasted_cases import read_cases
 from skills_app.models import Environment, Role, RoutedMessage
 from skills_app.spec import limits
 from skills_app.spec.masking import mask
@@ -35,10 +38,27 @@ class Probe(Shape):
     environment = bodies.environment_field(default=None, help_text="Left out: production.")
 
 
-class NewCase(Shape):
+class Expecting(Shape):
+    expect = serializers.ChoiceField(
+        get_args(Expectation), required=False, help_text="Left out: `first`, or what a known case has."
+    )
+    must_pass = serializers.BooleanField(required=False, help_text="Left out: no, or what a known case has.")
+
+
+class NewCase(Expecting):
     message = serializers.CharField(max_length=limits.MESSAGE_CHARACTERS)
-    expect = serializers.ChoiceField(get_args(Expectation), default="first")
-    must_pass = serializers.BooleanField(default=False)
+
+
+class PastedText(Shape):
+    text = serializers.CharField(trim_whitespace=False)
+
+
+class PastedCaseText(PastedText, Expecting):
+    preview = serializers.BooleanField(default=False, help_text="Give the same reply, and add nothing.")
+    whole_lines = serializers.BooleanField(default=False, help_text="Take each line as it is, as a message.")
+    lines = serializers.ListField(
+        child=serializers.IntegerField(), default=None, help_text="Those to add. Left out: all not in doubt."
+    )
 
 
 class Misrouted(Shape):
@@ -54,6 +74,10 @@ class CaseEdits(Shape):
 
 class MessageFilter(serializers.Serializer[Any]):
     skill = bodies.text_field()
+
+
+class UnmatchedFilter(serializers.Serializer[Any]):
+    ignored = serializers.BooleanField(default=False, help_text="Those that were taken off the list.")
 
 
 class RealMessage(Shape):
@@ -101,10 +125,45 @@ def lint(request: Request, name: str) -> Response:
 @extend_schema(request=CaseEdits, responses=DRAFT_REPLY)
 @api_view(["POST"])
 def cases(request: Request, name: str) -> Response:
-    """Adds regression cases to the draft, or removes them. A known message's case is replaced."""
+    """Adds regression cases to the draft, or removes them. A known case keeps the fields left out."""
     skill, values = skill_for(request, name, Role.EDITOR), bodies.body(request, CaseEdits)
     added = [Case(**each) for each in values["add"]]
     return draft_response(edit_cases(actor(request), skill, added, set(values["remove"])))
+
+
+@extend_schema(request=PastedCaseText, responses=OpenApiTypes.OBJECT)
+@api_view(["POST"])
+def paste_cases(request: Request, name: str) -> Response:
+    """Adds the cases in pasted text. Lists how each of its `lines` was read, and `warnings`."""
+    skill, values = skill_for(request, name, Role.EDITOR), bodies.body(request, PastedCaseText)
+    document, picked = skill.main_draft().document, None if values["lines"] is None else set(values["lines"])
+    stated = {field: values[field] for field in ("expect", "must_pass") if field in values}
+    pasted = read_cases(values["text"], document, stated, whole_lines=values["whole_lines"])
+    if (added := pasted.cases(picked)) and not values["preview"]:
+        edit_cases(actor(request), skill, added)
+    known, taken = {case.message: case for case in document.cases}, {e.number for e in pasted.taken(picked)}
+    lines = []
+    for line in pasted.lines:
+        case, state = line.outcome(known)
+        lines.append(
+            {
+                "line": line.number,
+                **case.model_dump(exclude={"calls"}),
+                "state": state if line.number in taken else "left_out",
+                "doubt": line.doubt.text(gettext) if line.doubt else "",
+            }
+        )
+    return Response({"lines": lines, "warnings": list(map(problem_documents.entry, pasted.warnings))})
+
+
+@extend_schema(request=PastedText, responses=OpenApiTypes.OBJECT)
+@api_view(["POST"])
+def pasted_table(request: Request) -> Response:
+    """The `columns`, `rows` and `warnings` of pasted text, read as a look-up table. Nothing is stored."""
+    policy.require_any_team(actor(request), Role.EDITOR)
+    table = pasted_rows.read_table(bodies.body(request, PastedText)["text"])
+    warnings = list(map(problem_documents.entry, table.warnings))
+    return Response({"columns": table.columns, "rows": table.rows, "warnings": warnings})
 
 
 @extend_schema(request=Misrouted, responses=DRAFT_REPLY)
@@ -124,11 +183,12 @@ def routed_messages(request: Request, slug: str) -> Response:
     return bodies.page(request, rows, lambda row: RealMessage(row).data)
 
 
-@extend_schema(responses=OpenApiTypes.OBJECT)
+@extend_schema(parameters=[UnmatchedFilter], responses=OpenApiTypes.OBJECT)
 @api_view(["GET"])
 def unmatched_messages(request: Request, slug: str) -> Response:
     """Recent messages that matched nothing, masked, in `groups` of alike ones."""
-    groups = unmatched.groups(actor(request), get_object_or_404(Environment, slug=slug))
+    environment = get_object_or_404(Environment, slug=slug)
+    groups = unmatched.groups(actor(request), environment, **bodies.query(request, UnmatchedFilter))
     listed = [[{"id": w.message_id, "text": w.text, "count": w.count} for w in group] for group in groups]
     return Response({"groups": listed})
 
@@ -136,6 +196,14 @@ def unmatched_messages(request: Request, slug: str) -> Response:
 @extend_schema(request=Handled, responses={204: None})
 @api_view(["POST"])
 def ignore_messages(request: Request) -> Response:
-    """Takes unmatched messages off the list, with all that read the same."""
-    unmatched.mark_handled(actor(request), bodies.body(request, Handled)["messages"])
+    """Takes unmatched messages off the list of the caller's teams, with all that read the same."""
+    unmatched.ignore(actor(request), bodies.body(request, Handled)["messages"])
+    return Response(status=204)
+
+
+@extend_schema(request=Handled, responses={204: None})
+@api_view(["POST"])
+def restore_messages(request: Request) -> Response:
+    """Puts ignored messages back on the list, with all that read the same."""
+    unmatched.restore(actor(request), bodies.body(request, Handled)["messages"])
     return Response(status=204)

@@ -85,6 +85,7 @@ urlpatterns = [
     path("messages/<environment>/", traffic.traffic, name="messages"),
     path("messages/<environment>/use/", traffic.use, name="messages-use"),
     path("messages/<environment>/ignore/", traffic.dismiss, name="messages-dismiss"),
+    path("messages/<environment>/restore/", traffic.restore, name="messages-restore"),
     path("playground/", playground.start, name="playground"),
     path("playground/<slug:name>/", playground.session, name="playground-session"),
     path("playground/turns/<uuid:id>/answer/", playground.answer, name="playground-answer"),

@@ -37,6 +37,7 @@ ACTIONS = {
     "environment.save": _("Saved an environment"),
     "environment.roll_back": _("Returned to an earlier release"),
     "message.handled": _("Took unmatched messages off the list"),
+    "message.restored": _("Put unmatched messages back on the list"),
     "person.save": _("Saved a person"),
     "person.password": _("Changed their password"),
     "person.invite": _("Invited a person"),

@@ -14,6 +14,7 @@ from . import (
     files,
     frontmatter,
     packs,
+    pasted_rows,
     skill_folders,
     skill_md,
     values,
@@ -84,9 +85,9 @@ def _read_file(batch: Batch, path: str) -> bool:
         return _read_workbook(batch, path)
     text = batch.text(path)
     if batch.options.rows_for:
-        sheets.read_table(batch, grids.of_csv(path, text, sheets.width))
+        sheets.read_table(batch, grids.of_csv(path, text, pasted_rows.table_fit))
     elif batch.options.messages_for:
-        sheets.read_messages(batch, grids.of_csv(path, text, sheets.messages_score))
+        sheets.read_messages(batch, grids.of_csv(path, text, sheets.messages_fit))
     elif batch.files.is_single and _is_main_file(batch, path):
         _read_folder(batch, Folder(posixpath.dirname(path), {posixpath.basename(path): path}))
     elif name.endswith(_DATA):
@@ -96,7 +97,7 @@ def _read_file(batch: Batch, path: str) -> bool:
     elif _is_skill_text(batch, name, text):
         skill_md.read(batch, path, Folder(posixpath.splitext(path)[0]))
     elif name.endswith(_TABLES) or (not name.endswith(_MARKDOWN) and _has_header(text)):
-        sheets.read(batch, grids.of_csv(path, text, sheets.header_score))
+        sheets.read(batch, grids.of_csv(path, text, sheets.header_fit))
     else:
         return batch.files.is_single and not name.endswith(_MARKDOWN) and _read_data(batch, path)
     return True

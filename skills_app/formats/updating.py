@@ -1,8 +1,10 @@
 """What importing again makes of a skill that people have worked on since."""
 
+from collections.abc import Iterable, Sequence
+
 from skills_app.spec import documents
 from skills_app.spec.problems import InputError, Problem, _, problem
-from skills_app.spec.skill import Skill, TableBinding
+from skills_app.spec.skill import Case, Skill, TableBinding
 
 from . import tool_updates, values
 from .batch import Addition
@@ -61,14 +63,39 @@ def with_addition(skill: Skill, addition: Addition) -> Skill:
     if examples := [each for each in dict.fromkeys(addition.examples) if each not in known]:
         document["examples"] = [*skill.examples, *examples]
     if addition.cases:
-        document["cases"] = [
-            case.model_dump() for case in {c.message: c for c in (*skill.cases, *addition.cases)}.values()
-        ]
+        cases = with_cases(skill.cases, addition.cases)
+        # What no row states stays unset, for the draft that these cases may yet be added to.
+        document["cases"] = [case.model_dump(exclude_unset=True) for case in cases]
     if addition.rows:
         position = _table_position(skill)
         rows = under_parameters(addition.rows, skill.tools[position].properties)
         document["tools"][position]["binding"]["rows"] = rows
     return documents.parse(document)
+
+
+def with_cases(known: Sequence[Case], added: Sequence[Case]) -> list[Case]:
+    """New cases at the end. A known message's case takes what is stated, and keeps the rest."""
+    by_message = {case.message: case for case in added}
+    messages = {case.message for case in known}
+    kept = [_over(case, by_message[case.message]) if case.message in by_message else case for case in known]
+    return kept + [case for message, case in by_message.items() if message not in messages]
+
+
+def distinct_cases(lines: Iterable[tuple[int, Case]]) -> list[Case]:
+    """One case for each message. Lines that disagree about one are refused."""
+    found: dict[str, tuple[int, Case]] = {}
+    for line, case in lines:
+        first, known = found.get(case.message, (line, case))
+        both = known.model_fields_set & case.model_fields_set
+        if any(getattr(known, field) != getattr(case, field) for field in both):
+            template = _("Lines %(first)s and %(second)s expect different things of the same message.")
+            raise InputError(problem(template, first=first, second=line))
+        found[case.message] = first, _over(known, case)
+    return [case for _line, case in found.values()]
+
+
+def _over(known: Case, case: Case) -> Case:
+    return known.model_copy(update={field: getattr(case, field) for field in case.model_fields_set})
 
 
 def _table_position(skill: Skill) -> int:

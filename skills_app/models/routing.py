@@ -49,7 +49,10 @@ class RoutedMessage(models.Model):
     # The skill that came first, and the team that it was live for. Empty and None if none was served.
     skill_name = models.CharField(max_length=64, blank=True)
     team = models.ForeignKey(Team, models.PROTECT, null=True, related_name="+")
+    # Off every team's list of unmatched messages.
     is_handled = models.BooleanField(default=False)
+    # The teams that took it off their own: each id between line breaks, so that either database can match it.
+    ignored_by = models.TextField(blank=True, default="", db_default="")
     created_at = models.DateTimeField(auto_now_add=True, db_index=True)
 
     class Meta:

@@ -139,6 +139,13 @@ def test_a_turn_becomes_a_case_with_its_calls(cast, orders, model):
     ]
 
 
+def test_keeping_a_turn_leaves_its_case_must_pass(cast, orders, model):
+    cast.edit(orders, cases=[{"message": "order A1", "must_pass": True}])
+    model.says(calls(("lookup", {"id": "A1"})), "Fine.")
+    [case] = cases.keep_as_case(cast.editor, played(cast, "order A1")).document.cases
+    assert (case.must_pass, [each.tool for each in case.calls]) == (True, ["lookup"])
+
+
 @pytest.mark.parametrize(("misses", "status"), [(1, "passed"), (2, "failed")])
 def test_a_chain_blocks_when_it_fails_twice_and_calls_no_service(
     cast, orders, model, upstream, misses, status

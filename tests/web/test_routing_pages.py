@@ -1,40 +1,10 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from console.web.routing.pasted_cases import read_cases
 from skills_app.models import Skill
-from skills_app.spec.problems import InputError
 from skills_app.spec.skill import Case
 from tests.support import html
 from tests.support.builders import DELIVERY, REFUNDS
-
-LIKE = Case(message="-")
-CLEAN = [Case(message="a, b"), Case(message="退款", expect="not_served", must_pass=True)]
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "a, b\n退款\tnot_served\tyes",
-        "\ufeffMessage\tExpect\tMust pass\r\na, b\tFirst\tNo\r\n\t\t\r\n退款\tNot served\tTRUE\r\n",
-        'Cases\nmessage,expect,must pass\n"a, b",first,no\n退款,not served,yes',
-        "a, b;first;no\n退款;not_served;yes",
-        "十二月用例\t\t\n\n消息\t期望\t必须通过\n a, b \t应排第一\t否\n退款\t不应入选\t是\t\n",
-    ],
-)
-def test_pasted_cases_read_the_same_however_they_were_copied(text):
-    assert read_cases(text, LIKE) == CLEAN
-
-
-@given(st.lists(st.text(list('ab退"，,; '), min_size=1).map(str.strip).filter(bool), max_size=5))
-def test_a_plain_list_keeps_each_line_whole(lines):
-    assert [case.message for case in read_cases("\r\n".join(lines), LIKE)] == lines
-
-
-def test_a_column_that_is_no_expectation_names_its_line():
-    with pytest.raises(InputError, match="Line 2"):
-        read_cases("fine\nwhere is it\tdelivery", LIKE)
+from tests.support.imports import import_file
 
 
 def test_cases_are_pasted_by_the_hundred_changed_and_removed(cast):
@@ -61,6 +31,68 @@ def test_a_bad_paste_is_refused_with_the_text_kept(cast):
         f"/skills/{cast.create().pk}/cases/", {"text": "a\tb", "expect": "first"}
     )
     assert (response.status_code, html.controls(html.soup(response))["text"]) == (422, "a\tb")
+
+
+CALLS = [{"tool": "gift_wrap", "arguments": {}, "result": None}]
+GUARDED = {"message": "Is it free?", "expect": "first", "must_pass": True, "calls": CALLS}
+
+
+def cases_of(skill):
+    return skill.main_draft().document.model_dump()["cases"]
+
+
+def test_a_paste_that_needs_a_guess_is_shown_before_it_is_added(cast):
+    skill, browser = cast.create(), cast.browser(cast.editor)
+    path = f"/skills/{skill.pk}/cases/"
+    shown = browser.post(path, {"text": 'question\r\n"Two\r\nlines"\r\nTotal', "expect": "first"})
+    assert ("looks like a heading" in shown.text, cases_of(skill)) == (True, [])
+    controls = html.controls(html.soup(shown).select_one("#add-cases"))
+    assert browser.post(path, controls | {"text": "message\nAnother text"}).status_code == 200
+    browser.post(path, controls | {"line.1": "on"})
+    assert [case["message"] for case in cases_of(skill)] == ["question", "Two\nlines"]
+
+
+def test_the_api_previews_a_paste_as_the_page_does(cast):
+    skill, api = cast.create(cases=[GUARDED]), cast.api(cast.editor)
+    body = {"text": "Message,Expect\nIs it free?,served\nHow much?,first"}
+    preview = api.send("POST", "skills/gift_wrap/cases/paste", body | {"preview": True}).json()
+    assert [each["state"] for each in preview["lines"]] == ["left_out", "changed", "new"]
+    assert cases_of(skill) == [GUARDED]
+    assert api.send("POST", "skills/gift_wrap/cases/paste", body).json() == preview
+    assert (cases_of(skill)[0], len(cases_of(skill))) == (GUARDED | {"expect": "served"}, 2)
+    assert api.send("POST", "tables/read", {"text": "a;b\n1,5;2"}).json()["rows"] == [{"a": "1,5", "b": "2"}]
+
+
+def test_adding_a_known_message_by_any_path_keeps_must_pass_and_its_calls(cast):
+    skill, message = cast.create(cases=[GUARDED]), GUARDED["message"]
+    browser, api = cast.browser(cast.editor), cast.api(cast.editor)
+    use = {"text": message, "use": "case", "skill": skill.pk, "expect": "first"}
+    sheet = f"name,message\ngift_wrap,{message}".encode()
+    for add in (
+        lambda: browser.post(f"/skills/{skill.pk}/cases/", {"text": message, "expect": "first"}).url,
+        lambda: browser.post("/messages/production/use/", use).url,
+        lambda: api.send("POST", "skills/gift_wrap/teach", {"message": message}).status_code == 200,
+        lambda: (
+            api.send("POST", "skills/gift_wrap/cases", {"add": [{"message": message}]}).status_code == 200
+        ),
+        lambda: import_file(cast.editor, cast.shop, sheet, filename="a.csv").unchanged,
+    ):
+        assert add() and cases_of(skill) == [GUARDED]
+
+
+def test_a_case_changed_on_a_stale_page_keeps_the_colleagues_edit(cast):
+    skill, browser = cast.create(cases=[{"message": "Is it free?"}]), cast.browser(cast.editor)
+    path = f"/skills/{skill.pk}/cases/change/"
+    stale = html.controls(html.soup(browser.get(f"/skills/{skill.pk}/cases/")).select_one(".case form"))
+    cast.edit(skill, cases=[GUARDED])
+    browser.post(path, stale | {"expect": "served"})
+    assert cases_of(skill) == [GUARDED | {"expect": "served"}]
+    clash = browser.post(path, stale | {"expect": "not_served"})
+    assert (clash.status_code, cases_of(skill)[0]["expect"]) == (422, "served")
+    browser.post(path, html.controls(html.soup(clash).select_one("form.narrow")))
+    assert cases_of(skill) == [GUARDED | {"expect": "not_served"}]
+    cast.edit(skill, cases=[])
+    assert "removed or reworded" in browser.post(path, stale).text
 
 
 def test_tips_sit_on_their_controls_and_name_the_other_skill(cast):
@@ -121,6 +153,29 @@ def test_unmatched_messages_become_examples_or_cases(cast, unmatched, use):
     document = skill.main_draft().document
     found = {"example": set(document.examples), "case": {case.message for case in document.cases}}
     assert (found.pop(use), *found.values()) == (MASKED, set())
+
+
+def test_ignoring_takes_only_the_ticked_off_only_ones_own_list_and_can_be_undone(cast, unmatched):
+    def headings(person):
+        return sorted(group.h2.text for group in unmatched(person))
+
+    browser, before, form = cast.browser(cast.editor), headings(cast.editor), unmatched(cast.editor)[0]
+    ticked = form.select("[name=message]")
+    assert [each["type"] for each in ticked] == ["checkbox", "checkbox"]
+    page = html.soup(browser.post(form["action"], {"message": ticked[0]["value"]}, follow=True))
+    assert (
+        headings(cast.editor)
+        == headings(cast.viewer)
+        == [before[0], "发票怎么开，发到 someone@example.com × 1"]
+    )
+    assert headings(cast.outsider) == before
+    ignored = (
+        cast.api(cast.editor).send("GET", "environments/production/messages/unmatched?ignored=true").json()
+    )
+    assert [each["text"] for [each] in ignored["groups"]] == ["发票怎么开"]
+    undo = page.select_one("form.notice")
+    browser.post(undo["action"], html.controls(undo))
+    assert headings(cast.editor) == before
 
 
 def test_the_messages_of_an_agent_for_other_teams_stay_hidden(cast):

@@ -1,5 +1,6 @@
 """A skill's regression cases, and how each fares with the draft."""
 
+import hashlib
 from typing import Any
 from uuid import UUID
 
@@ -7,13 +8,13 @@ from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
 from console import listings
-from console.web import labels
+from console.web import clashes, labels
 from console.web.filters import draft_query
 from console.web.pages import (
     actor,
@@ -27,15 +28,16 @@ from console.web.pages import (
 )
 from skills_app.actions.errors import Conflict, invalid
 from skills_app.actions.routing import previews
-from skills_app.actions.skills.add_messages import edit_cases
+from skills_app.actions.skills import add_messages
+from skills_app.formats.pasted_cases import Line, PastedCases, read_cases
 from skills_app.models import Environment, Role, Skill
 from skills_app.routing.decisions import Decision
 from skills_app.spec import jsontext
 from skills_app.spec.skill import Case
 
-from .pasted_cases import read_cases
-
 _PAGE_SIZE = 50
+# Of a longer paste, the preview lists these and the lines in doubt.
+_LINES_PREVIEWED = 200
 
 
 class ExpectationForm(forms.Form):
@@ -46,10 +48,9 @@ class ExpectationForm(forms.Form):
         help_text=_("Any change that makes it fail is blocked, however narrowly it fails."),
     )
 
-    def case(self, message: str) -> Case:
-        return Case(
-            message=message, expect=self.cleaned_data["expect"], must_pass=self.cleaned_data["must_pass"]
-        )
+    def stated(self) -> dict[str, Any]:
+        """For cases that are added. An empty box takes "must pass" away from none that has it."""
+        return {name: value for name in ("expect", "must_pass") if (value := self.cleaned_data[name])}
 
 
 class AddForm(ExpectationForm):
@@ -62,41 +63,103 @@ class AddForm(ExpectationForm):
         widget=forms.Textarea({"rows": 4}),
     )
 
+    # The preview draws the controls that the rest of this form reads.
+    @property
+    def is_whole(self) -> bool:
+        return "whole_lines" in self.data
+
+    @property
+    def digest(self) -> str:
+        """Ties the ticks of a preview to the text that it showed."""
+        text = "\n".join(self.data.get("text", "").splitlines())
+        return hashlib.sha256(f"{self.is_whole} {text}".encode()).hexdigest()[:16]
+
+    def picked(self, pasted: PastedCases) -> set[int] | None:
+        """The numbers of the lines to add, or None if this text was not previewed."""
+        if self.data.get("previewed") != self.digest:
+            return None
+        listed = {each.number for each in _listed(pasted)}
+        unlisted = {each.number for each in pasted.taken()} - listed
+        return unlisted | {number for number in listed if f"line.{number}" in self.data}
+
+
+class ChangeForm(ExpectationForm):
+    # As JSON, since a browser rewrites the line breaks of what it posts.
+    key = forms.JSONField(widget=forms.HiddenInput)
+    shown_expect = forms.CharField(required=False, widget=forms.HiddenInput)
+    shown_must_pass = forms.NullBooleanField(required=False, widget=forms.HiddenInput)
+
+    def shown(self) -> dict[str, Any]:
+        values = {name: self.cleaned_data[f"shown_{name}"] for name in ("expect", "must_pass")}
+        return {name: value for name, value in values.items() if value not in (None, "")}
+
 
 def cases(request: HttpRequest, id: UUID) -> HttpResponse:
     skill = skill_for(request, id, Role.EDITOR if request.method == "POST" else Role.VIEWER)
-    kind = draft_kind(request)
+    kind, preview = draft_kind(request), {}
+    is_preview = request.method == "POST" and "HX-Request" in request.headers
     if (form := form_for(request, AddForm)).is_valid():
         with errors_into(form):
-            if not (added := read_cases(form.cleaned_data["text"], form.case("-"))):
-                raise invalid("text", str(_("Type at least one message.")))
-            count = len(edit_cases(actor(request), skill, added, kind=kind).document.cases)
-            messages.success(request, _("The draft's test cases: %(count)s.") % {"count": count})
-            return redirect(reverse("skill-cases", args=[id]) + draft_query(kind))
+            document = skill.draft(kind).document
+            pasted = read_cases(form.cleaned_data["text"], document, form.stated(), whole_lines=form.is_whole)
+            picked = form.picked(pasted)
+            preview = _preview(pasted, picked, document.cases)
+            # What had to be guessed is added only once it has been shown.
+            if not is_preview and (pasted.is_plain or picked is not None):
+                if not (added := pasted.cases(picked)):
+                    raise invalid("text", str(_("Type at least one message.")))
+                count = len(add_messages.edit_cases(actor(request), skill, added, kind=kind).document.cases)
+                messages.success(request, _("The draft's test cases: %(count)s.") % {"count": count})
+                return redirect(reverse("skill-cases", args=[id]) + draft_query(kind))
+            pasted.cases(picked)
+    if is_preview:
+        return render(request, "routing/pasted_cases.html", {"form": form, "is_live": True, **preview})
 
     header = skill_header(request, skill, "cases")
     page = Paginator(skill.draft(kind).document.cases[::-1], _PAGE_SIZE).get_page(request.GET.get("page"))
     rows = [{"case": case, "key": jsontext.dumps(case.message)} for case in page]
     outcome = _with_results(request, skill, rows) if rows and header["may_edit"] else {}
-    context = {"page": page, "rows": rows, "expectations": labels.EXPECTATIONS, **header, **outcome}
+    context = {
+        "page": page,
+        "rows": rows,
+        "expectations": labels.EXPECTATIONS,
+        **header,
+        **outcome,
+        **preview,
+    }
     return show(request, "routing/cases.html", form, **context)
 
 
 @require_POST
 def change_case(request: HttpRequest, id: UUID) -> HttpResponse:
-    skill, form = skill_for(request, id, Role.EDITOR), ExpectationForm(request.POST)
-    kind = draft_kind(request)
-    # As JSON, since a browser rewrites the line breaks of what it posts.
-    by_key = {jsontext.dumps(case.message): case for case in skill.draft(kind).document.cases}
-    if (case := by_key.get(request.POST.get("key", ""))) is None or not form.is_valid():
+    user, skill, kind = actor(request), skill_for(request, id, Role.EDITOR), draft_kind(request)
+    if not (form := ChangeForm(request.POST)).is_valid() or not isinstance(form.cleaned_data["key"], str):
         raise Http404
-    if "remove" in request.POST:
-        edit_cases(actor(request), skill, remove=[case.message], kind=kind)
-    elif "any_calls" in request.POST:
-        edit_cases(actor(request), skill, [case.model_copy(update={"calls": None})], kind=kind)
-    else:
-        edit_cases(actor(request), skill, [form.case(case.message)], kind=kind)
-    return redirect(reverse("skill-cases", args=[id], query=request.GET))
+    message, shown = form.cleaned_data["key"], form.shown()
+    chosen = {name: form.cleaned_data[name] for name in ("expect", "must_pass")}
+    with errors_into(form):
+        if "remove" in request.POST:
+            add_messages.edit_cases(user, skill, remove=[message], kind=kind)
+        else:
+            chosen |= {"calls": None} if "any_calls" in request.POST else {}
+            add_messages.change_case(user, skill, message, shown, chosen, clashes.chosen(request.POST), kind)
+        return redirect(reverse("skill-cases", args=[id], query=request.GET))
+    return show(request, "routing/case.html", form, message=message, **skill_header(request, skill, "cases"))
+
+
+def _listed(pasted: PastedCases) -> list[Line]:
+    doubted = [each for each in pasted.lines[_LINES_PREVIEWED:] if each.doubt]
+    return pasted.lines[:_LINES_PREVIEWED] + doubted[-_LINES_PREVIEWED:]
+
+
+def _preview(pasted: PastedCases, picked: set[int] | None, known: list[Case]) -> dict[str, Any]:
+    by_message, taken = {case.message: case for case in known}, {each.number for each in pasted.taken(picked)}
+    lines = [(each, *each.outcome(by_message), each.number in taken) for each in _listed(pasted)]
+    return {
+        "pasted": pasted,
+        "lines": [(line, case, labels.EXPECTATIONS[case.expect], *rest) for line, case, *rest in lines],
+        "unlisted": len(pasted.lines) - len(lines),
+    }
 
 
 def _with_results(request: HttpRequest, skill: Skill, rows: list[dict[str, Any]]) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from django.contrib import messages
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST, require_safe
 
@@ -22,6 +23,7 @@ from skills_app.actions.skills.create import create_skill
 from skills_app.models import Environment, Role, Skill, Team, User
 from skills_app.spec import documents, limits, lists
 from skills_app.spec.masking import mask
+from skills_app.spec.skill import Case
 
 from .cases import ExpectationForm
 
@@ -77,9 +79,10 @@ def traffic(request: HttpRequest, environment: str) -> HttpResponse:
         "may_edit": policy.teams(user, Role.EDITOR).exists(),
     }
     if "skill" not in request.GET:
-        groups = unmatched.groups(user, where)
+        groups = unmatched.groups(user, where, ignored="ignored" in request.GET)
         page = paged(request, [(group, sum(each.count for each in group)) for group in groups], 20)
-        return render(request, "routing/unmatched.html", {**context, "page": page})
+        context |= {"page": page, "just_ignored": request.session.pop("just_ignored", [])}
+        return render(request, "routing/unmatched.html", context)
     names = listings.routed_messages(user, where).order_by("skill_name").values_list("skill_name", flat=True)
     page = paged(request, listings.routed_messages(user, where, request.GET["skill"]), 50)
     context |= {"page": page, "skill_names": names.distinct(), "titles": listings.skill_titles()}
@@ -99,7 +102,7 @@ def use(request: HttpRequest, environment: str) -> HttpResponse:
     if (form := form_for(request, UseForm, user=user, initial=initial)).is_valid():
         with errors_into(form), transaction.atomic():
             skill = _add(user, form)
-            unmatched.mark_handled(user, [each.pk for each in chosen])
+            unmatched.ignore(user, [each.pk for each in chosen])
             messages.success(
                 request, _("Added to the draft. It reaches agents once it is approved and published.")
             )
@@ -109,8 +112,31 @@ def use(request: HttpRequest, environment: str) -> HttpResponse:
 
 @require_POST
 def dismiss(request: HttpRequest, environment: str) -> HttpResponse:
-    unmatched.mark_handled(actor(request), _ids(request.POST))
-    return redirect("messages", environment_named(environment).slug)
+    where, ids = environment_named(environment), _ids(request.POST)
+    # Both buttons post the same ticks.
+    if "use" in request.POST:
+        return redirect(
+            reverse(
+                "messages-use",
+                args=[where.slug],
+                query={"message": ids},
+            )
+        )
+    if unmatched.ignore(actor(request), ids):
+        request.session["just_ignored"] = ids
+    elif not ids:
+        messages.warning(request, _("Tick at least one message."))
+    return redirect("messages", where.slug)
+
+
+@require_POST
+def restore(request: HttpRequest, environment: str) -> HttpResponse:
+    where, ids = environment_named(environment), _ids(request.POST)
+    if unmatched.restore(actor(request), ids):
+        messages.success(request, _("The messages are back on the list."))
+    elif not ids:
+        messages.warning(request, _("Tick at least one message."))
+    return redirect("messages", where.slug)
 
 
 def _add(user: User, form: UseForm) -> Skill:
@@ -118,7 +144,8 @@ def _add(user: User, form: UseForm) -> Skill:
     if values["use"] == "example":
         return add_examples(user, values["skill"], values["text"]).skill
     if values["use"] == "case":
-        return edit_cases(user, values["skill"], [form.case(line) for line in values["text"]]).skill
+        cases = [Case(message=line, **form.stated()) for line in values["text"]]
+        return edit_cases(user, values["skill"], cases).skill
     if not (name := proposed_name(values["title"])):
         raise invalid("title", str(_("Type a name in Latin letters or Chinese.")))
     document = starters.document("answer", name, values["title"], values["team"])

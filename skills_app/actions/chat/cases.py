@@ -1,5 +1,7 @@
 """A turn of the playground, kept as a regression case."""
 
+from typing import Any
+
 from django.utils.translation import gettext as _
 
 from skills_app.actions import policy
@@ -33,16 +35,16 @@ def keep_as_case(actor: User, run: Run) -> Draft:
     tops = sorted((step for step in tops if step.tool in toolbox.tools and not step.error), key=_position)
     owner = next((name for step in tops if (name := toolbox.owners[step.tool].name) in routed), routed[0])
     has_chain = run.turn["stop_reason"] == "answered" and len(tops) <= 20
-    case = Case(
-        message=run.arguments["message"],
-        expect="first" if owner == routed[0] else "served",
-        calls=[_expected(step, toolbox.tools[step.tool], run.arguments["message"]) for step in tops]
-        if has_chain
-        else None,
-    )
     if (skill := Skill.objects.filter(name=owner).first()) is None:
         raise Conflict(_("The skill has been renamed since. Send the message again."))
-    return edit_cases(actor, skill, [case])
+    message = run.arguments["message"]
+    stated: dict[str, Any] = {}
+    # What must pass is not bent to fit whatever happened this time.
+    if not any(case.must_pass and case.message == message for case in skill.main_draft().document.cases):
+        stated["expect"] = "first" if owner == routed[0] else "served"
+    if has_chain:
+        stated["calls"] = [_expected(step, toolbox.tools[step.tool], message) for step in tops]
+    return edit_cases(actor, skill, [Case(message=message, **stated)])
 
 
 def _position(step: Step) -> list[int]:

@@ -5,7 +5,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import F, Q, QuerySet, TextField, Value
+from django.db.models.functions import Concat, Replace
 
 from skills_app.actions import audit, policy
 from skills_app.models import Environment, Role, RoutedMessage, User
@@ -27,9 +28,9 @@ class Wording:
     count: int
 
 
-def groups(actor: User, environment: Environment) -> list[list[Wording]]:
+def groups(actor: User, environment: Environment, *, ignored: bool = False) -> list[list[Wording]]:
     """Alike texts together, the most asked first."""
-    rows = _unmatched(actor, Role.VIEWER).filter(environment=environment, is_small_talk=False)
+    rows = _unmatched(actor, Role.VIEWER, ignored).filter(environment=environment, is_small_talk=False)
     ids: dict[str, list[int]] = defaultdict(list)
     for message_id, text in rows.values_list("pk", "text")[:_NEWEST_READ]:
         ids[mask(text)].append(message_id)
@@ -44,10 +45,37 @@ def groups(actor: User, environment: Environment) -> list[list[Wording]]:
 
 
 @transaction.atomic
-def mark_handled(actor: User, message_ids: Collection[int]) -> int:
-    """Takes these messages off the list, with all that read the same. They stay for replay."""
+def ignore(actor: User, message_ids: Collection[int]) -> int:
+    """Takes these messages, and all that read the same, off the list of the actor's teams.
+
+    An admin does so for every team. The messages stay for replay.
+    """
+    rows = _alike(actor, message_ids, ignored=False)
+    if count := rows.count():
+        if actor.is_admin:
+            rows.update(is_handled=True)
+        for line in _team_lines(actor):
+            rows.exclude(ignored_by__contains=line).update(
+                ignored_by=Concat(F("ignored_by"), Value(line), output_field=TextField())
+            )
+        audit.record(actor, "message.handled", count)
+    return count
+
+
+@transaction.atomic
+def restore(actor: User, message_ids: Collection[int]) -> int:
+    """Undoes `ignore`. What other teams ignored stays so for them."""
+    rows = _alike(actor, message_ids, ignored=True)
+    if count := rows.update(is_handled=False):
+        for line in _team_lines(actor):
+            rows.update(ignored_by=Replace(F("ignored_by"), Value(line), output_field=TextField()))
+        audit.record(actor, "message.restored", count)
+    return count
+
+
+def _alike(actor: User, message_ids: Collection[int], *, ignored: bool) -> QuerySet[RoutedMessage]:
     policy.require_any_team(actor, Role.EDITOR)
-    rows = _unmatched(actor, Role.EDITOR)
+    rows = _unmatched(actor, Role.EDITOR, ignored)
     chosen = {
         (where, mask(text))
         for where, text in rows.filter(pk__in=message_ids).values_list("environment", "text")
@@ -56,10 +84,17 @@ def mark_handled(actor: User, message_ids: Collection[int]) -> int:
         "pk", "environment", "text"
     )
     alike = [pk for pk, where, text in newest[: 2 * _NEWEST_READ] if (where, mask(text)) in chosen]
-    if count := RoutedMessage.objects.filter(pk__in=alike).update(is_handled=True):
-        audit.record(actor, "message.handled", count)
-    return count
+    return RoutedMessage.objects.filter(pk__in=alike)
 
 
-def _unmatched(actor: User, role: Role) -> QuerySet[RoutedMessage]:
-    return policy.messages(actor, role).filter(skill_name="", is_handled=False)
+def _unmatched(actor: User, role: Role, ignored: bool) -> QuerySet[RoutedMessage]:
+    by_all_own_teams = Q(*(Q(ignored_by__contains=line) for line in _team_lines(actor)))
+    is_ignored = Q(is_handled=True) | by_all_own_teams
+    return policy.messages(actor, role).filter(is_ignored if ignored else ~is_ignored, skill_name="")
+
+
+def _team_lines(actor: User) -> list[str]:
+    """The teams whose list this is: those that the actor edits for, or else reads."""
+    if actor.is_admin:
+        return []
+    return [f"\n{team.pk}\n" for team in policy.teams(actor, Role.EDITOR) or policy.teams(actor)]

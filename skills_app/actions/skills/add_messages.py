@@ -4,9 +4,13 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from django.db import transaction
+from django.utils.translation import gettext as _
 
+from skills_app.actions.errors import Conflict, merge_or_refuse
+from skills_app.formats import updating
 from skills_app.models import Draft, Skill, User
 from skills_app.spec import documents
+from skills_app.spec.merge import Choices
 from skills_app.spec.skill import Case
 
 from . import writing
@@ -21,13 +25,31 @@ def edit_cases(
     remove: Collection[str] = (),
     kind: str = Draft.Kind.MAIN,
 ) -> Draft:
-    """A case whose message is already there takes that one's place."""
+    """A case whose message is already there takes the fields that are set, and keeps the others."""
     draft = writing.draft_to_edit(actor, skill, None, kind)
-    added, cases = {case.message: case for case in add}, draft.document.cases
-    known = {case.message for case in cases}
-    kept = [_over(case, added.get(case.message, case)) for case in cases if case.message not in remove]
-    new = [case for message, case in added.items() if message not in known]
-    return _save(actor, draft, cases=[case.model_dump() for case in (*kept, *new)])
+    known = draft.document.cases
+    removed = set(remove) & {case.message for case in known}
+    cases = [case for case in updating.with_cases(known, add) if case.message not in removed]
+    return _save(actor, draft, cases=[case.model_dump() for case in cases])
+
+
+@transaction.atomic
+def change_case(
+    actor: User,
+    skill: Skill,
+    message: str,
+    shown: dict[str, Any],
+    chosen: dict[str, Any],
+    choices: Choices | None = None,
+    kind: str = Draft.Kind.MAIN,
+) -> Draft:
+    """Sets the fields of a case in which `chosen` differs from what was `shown` to the actor."""
+    draft = writing.draft_to_edit(actor, skill, None, kind)
+    if (case := next((each for each in draft.document.cases if each.message == message), None)) is None:
+        raise Conflict(_("Someone has removed or reworded this test case since you opened the page."))
+    stored = case.model_dump(include=set(chosen))
+    merged = merge_or_refuse(stored | shown, chosen, stored, choices)
+    return edit_cases(actor, skill, [Case(message=message, **merged)], kind=kind)
 
 
 @transaction.atomic
@@ -40,12 +62,7 @@ def add_examples(actor: User, skill: Skill, examples: Sequence[str]) -> Draft:
 def teach(actor: User, skill: Skill, message: str) -> Draft:
     """For a message that went elsewhere: the example draws it to this skill, and the case keeps it there."""
     add_examples(actor, skill, [message])
-    return edit_cases(actor, skill, [Case(message=message)])
-
-
-def _over(old: Case, new: Case) -> Case:
-    """Forms and pasted rows say nothing of the calls, which then stay."""
-    return new if "calls" in new.model_fields_set else new.model_copy(update={"calls": old.calls})
+    return edit_cases(actor, skill, [Case(message=message, expect="first")])
 
 
 def _save(actor: User, draft: Draft, **fields: Any) -> Draft:

@@ -76,7 +76,7 @@ _CHOICES: dict[str, dict[str, Any]] = {
         ),
     },
     "must_pass": {
-        **dict.fromkeys(["yes", "y", "true", "1", "x", "是"], True),
+        **dict.fromkeys(["yes", "y", "true", "1", "x", "mustpass", "是", "必须通过"], True),
         **dict.fromkeys(["no", "n", "false", "0", "否"], False),
     },
 }
@@ -109,6 +109,10 @@ def column_of(heading: str) -> str:
     return _COLUMNS.get(_key(heading), "")
 
 
+def is_choice(column: str, cell: str) -> bool:
+    return values.folded(cell[:100]) in _CHOICES[column]
+
+
 def value_of(column: str, cell: str) -> Any:
     text = cell.strip()
     if column == "examples" and "\n" not in cell:
@@ -120,10 +124,10 @@ def value_of(column: str, cell: str) -> Any:
             raise InputError(problem(_("This must be a whole number."), column))
         return int(whole[1])
     if column in _CHOICES:
-        if values.folded(text) not in _CHOICES[column]:
+        if not is_choice(column, text):
             expected = ", ".join(each for pair in _WRITTEN[column].values() for each in pair)
             raise InputError(problem(_("This must be one of %(expected)s."), column, expected=expected))
-        return _CHOICES[column][values.folded(text)]
+        return _CHOICES[column][values.folded(text[:100])]
     if column == "answer" and text.startswith("{"):
         with suppress(InputError):
             return jsontext.loads(text)

@@ -5,27 +5,21 @@ import datetime
 import io
 import re
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import islice
 from typing import Any
 
-from skills_app.formats import files
+from skills_app.formats import files, pasted_rows
 from skills_app.formats.batch import Batch, Place
-from skills_app.spec import limits
-from skills_app.spec.problems import InputError, TooLarge, _, problem
+from skills_app.formats.pasted_rows import Row
+from skills_app.spec.problems import InputError, _, problem
 
 LONGEST_CELL = 32_767
-MOST_CELLS = 1_000_000
 
-_SEPARATORS = ",\t;，；|"
-_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\n')
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
 # XML cannot hold these, so xlsx spells them _x0001_.
 _UNWRITABLE = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]")
 _ESCAPED = re.compile(r"_x(00[01][0-9A-F]|FFF[EF])_")
-
-Row = tuple[int, list[str]]
 
 
 @dataclass
@@ -36,25 +30,9 @@ class Grid:
     rows: list[Row] = field(default_factory=list)
 
 
-def of_csv(name: str, text: str, score: Callable[[list[str]], int]) -> Grid:
-    """The separator is the one that gives the best header, by `score`."""
-    declared = _SEPARATOR_LINE.match(text)
-    text = "\n" + text[declared.end() :] if declared else text
-    separator = declared[1] if declared and declared[1] in _SEPARATORS else _best_separator(text, score)
-    # The csv module's own limit is below that of a skill.
-    csv.field_size_limit(max(csv.field_size_limit(), limits.SKILL_BYTES))
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
-    grid, line, cells_read = Grid(name), 1, 0
-    try:
-        for cells in reader:
-            _add(
-                grid, line, [cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in cells]
-            )
-            line, cells_read = reader.line_num + 1, _counted(cells_read, cells)
-    except csv.Error:
-        template = _("Line %(line)s has a quotation mark without its pair, or a cell that is too long.")
-        raise InputError(problem(template, line=line)) from None
-    return grid
+def of_csv(name: str, text: str, fit: pasted_rows.Fit) -> Grid:
+    rows = pasted_rows.split(text, fit, is_file=True)
+    return Grid(name, [(line, list(map(_without_apostrophe, cells))) for line, cells in rows])
 
 
 def of_workbook(batch: Batch, path: str) -> list[Grid]:
@@ -110,13 +88,8 @@ def _to_workbook(tabs: dict[str, list[list[str]]]) -> bytes:
     return content.getvalue()
 
 
-def _best_separator(text: str, score: Callable[[list[str]], int]) -> str:
-    lines = list(islice((line for line in io.StringIO(text) if line.strip()), 50))
-    scores = {
-        each: max((score(line[:5000].split(each)) for line in lines), default=0) for each in _SEPARATORS
-    }
-    # In a single column, a comma is a part of the text.
-    return max(scores, key=scores.__getitem__) if max(scores.values()) > 1 else "\t"
+def _without_apostrophe(cell: str) -> str:
+    return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell
 
 
 def _tabs(batch: Batch, path: str, content: bytes) -> Iterator[Grid]:
@@ -134,7 +107,7 @@ def _tabs(batch: Batch, path: str, content: bytes) -> Iterator[Grid]:
             batch.warn(Place(grid.name), problem(_("This tab is hidden, and was not read.")))
             continue
         for number, (cells, sources) in enumerate(zip(_rows(sheet), _rows(formulas), strict=True), start=1):
-            cells_read = _counted(cells_read, cells)
+            cells_read = pasted_rows.counted(cells_read, len(cells))
             texts = []
             for cell, source in zip(cells, sources, strict=True):
                 is_unsaved = source.data_type == "f" and cell.value is None and cell.data_type == "n"
@@ -142,7 +115,8 @@ def _tabs(batch: Batch, path: str, content: bytes) -> Iterator[Grid]:
                     template = _("%(cell)s holds an error or a formula without a result, so it is empty.")
                     batch.warn(Place(grid.name, number), problem(template, cell=source.coordinate))
                 texts.append("" if cell.data_type == "e" else _as_shown(cell))
-            _add(grid, number, texts)
+            if pasted_rows.width(texts):
+                grid.rows.append((number, texts))
         yield grid
 
 
@@ -164,14 +138,3 @@ def _as_shown(cell: Any) -> str:
         return str(value) if type(value) is int else f"{value:.15g}"
     text = "" if value is None else str(value)
     return _ESCAPED.sub(lambda match: chr(int(match[1], 16)), text).replace("\r\n", "\n")
-
-
-def _add(grid: Grid, number: int, cells: list[str]) -> None:
-    if any(cell.strip() for cell in cells):
-        grid.rows.append((number, cells))
-
-
-def _counted(so_far: int, cells: Any) -> int:
-    if (total := so_far + max(len(cells), 1)) > MOST_CELLS:
-        raise TooLarge(problem(_("A spreadsheet can hold at most %(limit)s cells."), limit=MOST_CELLS))
-    return total

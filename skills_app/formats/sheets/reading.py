@@ -4,20 +4,19 @@ from collections.abc import Callable, Iterator
 
 from pydantic import ValidationError
 
-from skills_app.formats import naming, skill_fields, values
+from skills_app.formats import naming, pasted_rows, skill_fields, updating, values
 from skills_app.formats.batch import Addition, Batch, Entry, Place
+from skills_app.formats.pasted_rows import Row, width
 from skills_app.spec import documents
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import InputError, _, problem
 from skills_app.spec.skill import Case
 
 from . import columns
-from .grids import Grid, Row
+from .grids import Grid
 
-_HEADER_WITHIN = 50
 _NAMING = {"name", "title"}
 _QUESTIONS = {"message", "answer"}
-_TOTALS = {"total", "totals", "subtotal", "sum", "合计", "总计", "小计"}
 
 
 def header_score(cells: list[str]) -> int:
@@ -30,12 +29,16 @@ def messages_score(cells: list[str]) -> int:
     return len(cells) if set(map(columns.column_of, cells)) & {"examples", "message"} else 0
 
 
-def width(cells: list[str]) -> int:
-    return sum(bool(cell.strip()) for cell in cells)
+def header_fit(rows: list[list[str]]) -> int:
+    return max(map(header_score, rows), default=0)
+
+
+def messages_fit(rows: list[list[str]]) -> int:
+    return max(map(messages_score, rows), default=0)
 
 
 def header_of(grid: Grid, score: Callable[[list[str]], int]) -> Row | None:
-    candidates = [row for row in grid.rows[:_HEADER_WITHIN] if score(row[1])]
+    candidates = [row for row in grid.rows[: pasted_rows.FIRST_ROWS] if score(row[1])]
     return max(candidates, key=lambda row: score(row[1]), default=None)
 
 
@@ -66,21 +69,9 @@ def read_messages(batch: Batch, grid: Grid) -> None:
 
 
 def read_table(batch: Batch, grid: Grid) -> None:
-    # Rows of one cell above a wider table are its title.
-    start = next((index for index, (_number, cells) in enumerate(grid.rows) if width(cells) > 1), 0)
-    if len(grid.rows) - start < 2:
-        raise InputError(problem(_("The sheet needs a row of column names, and at least one row below it.")))
-    (header_line, header), *rows = grid.rows[start:]
-    headings = {index: cell.strip() for index, cell in enumerate(header) if cell.strip()}
-    if len(set(headings.values())) < len(headings):
-        raise InputError(problem(_("Give each column its own name in line %(line)s."), line=header_line))
-    addition = Addition(batch.options.rows_for, Place(grid.name, header_line))
-    for number, cells in rows:
-        filled = {index: cell.strip() for index, cell in enumerate(cells) if cell.strip()}
-        if filled.keys() - headings.keys():
-            raise InputError(problem(_("Line %(line)s has more cells than there are columns."), line=number))
-        addition.rows.append({heading: filled.get(index, "") for index, heading in headings.items()})
-    batch.additions.append(addition)
+    table = pasted_rows.table_of(grid.rows)
+    batch.warn(place := Place(grid.name, grid.rows[0][0]), *table.warnings)
+    batch.additions.append(Addition(batch.options.rows_for, place, rows=table.rows))
 
 
 def _body(batch: Batch, grid: Grid, header: Row, layout: list[str]) -> list[Row]:
@@ -88,7 +79,7 @@ def _body(batch: Batch, grid: Grid, header: Row, layout: list[str]) -> list[Row]
     rows = [row for row in grid.rows if row[0] > header[0] and row[1] != header[1]]
     # A workbook's tab of cases is often left empty.
     if not rows and batch.files.contents.keys() == {grid.name}:
-        raise InputError(problem(_("The sheet needs a row of column names, and at least one row below it.")))
+        raise InputError(problem(_("There must be a line of column names, and at least one row below it.")))
     filled = {index for _number, cells in rows for index, cell in enumerate(cells) if cell.strip()}
     unread = [
         header[1][index].strip() or f"#{index + 1}"
@@ -124,7 +115,7 @@ def _records(
                 raise InputError(problem(_("The entry has no name.")))
             for column, cell in pairs:
                 _add_cell(record, column, cell)
-            is_total = values.folded(place.label) in _TOTALS and record.keys() <= {*_NAMING, "priority"}
+            is_total = pasted_rows.is_total([place.label]) and record.keys() <= {*_NAMING, "priority"}
             if not pairs or is_total or (len(record) == 1 and width(cells) == 1):
                 batch.warn(place, problem(_("This row says nothing about a skill, and was not read.")))
             else:
@@ -172,15 +163,17 @@ def _extend(earlier: JsonObject, record: JsonObject) -> None:
 
 def _read_additions(batch: Batch, grid: Grid, rows: list[Row], layout: list[str]) -> None:
     additions: dict[str, Addition] = {}
+    cases: dict[str, list[tuple[int, Case]]] = {}
     for place, record in _records(batch, grid, rows, layout):
         name = record.get("name") or record["title"]
         with batch.leaving_out(place):
-            case = {column: record[column] for column in columns.CASE_COLUMNS if column in record}
-            try:
-                cases = [Case.model_validate(case)] if case else []
-            except ValidationError as error:
-                raise InputError(*documents.problems_of(error)) from None
-            addition = additions.setdefault(name, Addition(name, place))
-            addition.examples += record.get("examples", [])
-            addition.cases += cases
-    batch.additions += additions.values()
+            if stated := {column: record[column] for column in columns.CASE_COLUMNS if column in record}:
+                try:
+                    cases.setdefault(name, []).append((place.line or 0, Case.model_validate(stated)))
+                except ValidationError as error:
+                    raise InputError(*documents.problems_of(error)) from None
+            additions.setdefault(name, Addition(name, place)).examples += record.get("examples", [])
+    for name, addition in additions.items():
+        with batch.leaving_out(addition.place):
+            addition.cases = updating.distinct_cases(cases.get(name, []))
+            batch.additions.append(addition)
