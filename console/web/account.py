@@ -16,6 +16,7 @@ from skills_app.models import PersonalToken
 
 from .access import sign_in
 from .pages import actor, errors_into, form_for, show
+from .resubmission import once_only
 
 
 def new_password_field(**options: object) -> forms.CharField:
@@ -49,6 +50,7 @@ def first_admin(request: HttpRequest, token: str) -> HttpResponse:
     return show(request, "account/first_admin.html", form)
 
 
+@once_only()
 def overview(request: HttpRequest) -> HttpResponse:
     token = None
     if (form := form_for(request, TokenForm)).is_valid():

@@ -1,3 +1,4 @@
+import secrets
 from collections.abc import Container, Mapping
 from datetime import datetime
 from typing import Any
@@ -46,6 +47,12 @@ def icon(name: str) -> SafeString:
     return format_html(
         '<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', static("console/icons.svg"), name
     )
+
+
+@register.simple_tag
+def form_id() -> SafeString:
+    """Tells one drawing of a form from the next, for `resubmission.once_only`."""
+    return format_html('<input type="hidden" name="form_id" value="{}">', secrets.token_urlsafe(12))
 
 
 @register.filter

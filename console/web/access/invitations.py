@@ -11,6 +11,7 @@ from console import links
 from console.web.account import NewAccountForm
 from console.web.admin.people import PersonForm
 from console.web.pages import admin, errors_into, form_for, show
+from console.web.resubmission import once_only
 from skills_app.actions.access import invitations as actions
 from skills_app.models import Role, Team
 from skills_app.models.access import Invitation
@@ -26,6 +27,7 @@ class InvitationForm(forms.Form):
     is_admin = PersonForm.base_fields["is_admin"]
 
 
+@once_only()
 def invitations(request: HttpRequest) -> HttpResponse:
     user, handover = admin(request), None
     if (form := form_for(request, InvitationForm)).is_valid():

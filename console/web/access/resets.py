@@ -10,6 +10,7 @@ from django.views.decorators.http import require_POST
 from console import links
 from console.web.account import PasswordForm
 from console.web.pages import admin, errors_into, form_for, show
+from console.web.resubmission import once_only
 from skills_app.actions.access import resets, throttle
 from skills_app.models import User
 
@@ -51,6 +52,7 @@ def reset(request: HttpRequest, token: str) -> HttpResponse:
 
 
 @require_POST
+@once_only("person")
 def make_link(request: HttpRequest, id: int) -> HttpResponse:
     link, token = resets.make_link(admin(request), get_object_or_404(User, pk=id))
     handover = links.send_reset(links.base_url(request), link, token)

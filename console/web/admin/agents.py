@@ -9,6 +9,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from console.delivery.rate_limits import MOST_REQUESTS_A_MINUTE
 from console.web.pages import admin, errors_into, existing_or_new, form_for, initial_from, show
+from console.web.resubmission import once_only
 from skills_app.actions.admin import agents as actions
 from skills_app.models import Agent, AgentKey, Environment, Team
 from skills_app.spec import jsontext, lists
@@ -107,6 +108,7 @@ def agent(request: HttpRequest, id: int | None = None) -> HttpResponse:
 
 
 @require_POST
+@once_only("agent")
 def issue_key(request: HttpRequest, id: int) -> HttpResponse:
     user, row = admin(request), get_object_or_404(Agent, pk=id)
     _key, token = actions.issue_key(user, row)

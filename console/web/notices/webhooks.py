@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST, require_safe
 
 from console.web.pages import admin, errors_into, existing_or_new, form_for, initial_from, paged, show
+from console.web.resubmission import once_only
 from skills_app.actions.notices import webhooks as actions
 from skills_app.models import Environment, Team
 from skills_app.models.notices import Delivery, Event, Webhook
@@ -78,6 +79,7 @@ def emails(request: HttpRequest) -> HttpResponse:
     return render(request, "notices/emails.html", {"page": page, "sends_email": settings.SENDS_EMAIL})
 
 
+@once_only()
 def webhook(request: HttpRequest, id: int | None = None) -> HttpResponse:
     user, row = admin(request), existing_or_new(Webhook, id)
     initial = initial_from(row, WebhookForm) | ({"language": get_language()} if id is None else {})

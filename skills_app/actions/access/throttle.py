@@ -19,6 +19,7 @@ WINDOW = timedelta(minutes=5)
 class Limit(NamedTuple):
     what: tuple[str, ...]
     most: int
+    window: timedelta = WINDOW
 
     @property
     def key(self) -> str:
@@ -49,6 +50,11 @@ def for_reset(name: str, address: str) -> list[Limit]:
     return [Limit(("reset of", _folded(name)), 2), Limit(("reset from", address), 10)]
 
 
+def for_form(posted: str) -> list[Limit]:
+    """A form that must act only once. Its tab may stay open for longer than a session."""
+    return [Limit(("form", posted), 1, timedelta(days=30))]
+
+
 def spend(limits: list[Limit]) -> None:
     """Counts an attempt before it is made, so that many at once get no further than one after another.
 
@@ -61,7 +67,7 @@ def spend(limits: list[Limit]) -> None:
     with transaction.atomic():
         for limit in limits:
             # One statement that locks the row, whether it is new or not.
-            fresh = Attempts(pk=limit.key, until=now + WINDOW)
+            fresh = Attempts(pk=limit.key, until=now + limit.window)
             Attempts.objects.bulk_create(
                 [fresh], update_conflicts=True, unique_fields=["id"], update_fields=["last_at"]
             )
