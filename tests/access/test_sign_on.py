@@ -139,6 +139,12 @@ def test_a_matching_username_or_unverified_email_opens_no_account(cast, visitor,
     assert "already exists" in browser.text
 
 
+def test_a_newcomer_with_someone_elses_name_gets_one_that_tells_them_apart(cast, visitor):
+    save_person(cast.admin, cast.editor, name="张伟")
+    person = visitor().sign_on(name="张伟", preferred_username="zw", groups=["sellers"]).person
+    assert person.name == "张伟 (zw)"
+
+
 def test_an_unverified_email_is_not_kept_and_namesakes_get_accounts_of_their_own(visitor):
     about = {"preferred_username": "li", "groups": ["sellers"]}
     first = visitor().sign_on("s1", email="li@example.com", **about).person

@@ -52,7 +52,11 @@ def people(request: HttpRequest) -> HttpResponse:
         request,
         "admin/people.html",
         {
-            "page": paged(request, User.objects.prefetch_related("memberships__team"), 50),
+            "page": paged(
+                request,
+                User.objects.order_by("-is_active", "username").prefetch_related("memberships__team"),
+                50,
+            ),
             "has_sign_on": bool(settings.OIDC_ISSUER),
         },
     )

@@ -1,6 +1,6 @@
 from django import forms
 from django.contrib import messages
-from django.db.models import Count
+from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
@@ -27,7 +27,8 @@ class RoleForm(forms.Form):
 @require_safe
 def teams(request: HttpRequest) -> HttpResponse:
     admin(request)
-    rows = Team.objects.annotate(member_count=Count("memberships")).order_by("slug")
+    members = Count("memberships", filter=Q(memberships__user__is_active=True))
+    rows = Team.objects.annotate(member_count=members).order_by("slug")
     return render(request, "admin/teams.html", {"teams": rows})
 
 

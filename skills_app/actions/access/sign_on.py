@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from skills_app.actions import audit, policy
 from skills_app.actions.admin.people import write_person
+from skills_app.actions.admin.saving import is_taken
 from skills_app.actions.errors import Conflict, Forbidden
 from skills_app.actions.locking import locked
 from skills_app.models import User
@@ -109,14 +110,21 @@ def _newcomer(claims: Claims) -> User:
             _("None of your groups has a role here. Ask an admin to invite you. Your groups: %(groups)s")
             % {"groups": ", ".join(claims.groups)[:500] or "—"}
         )
-    return write_person(
-        None, User(), None, {"username": _free_username(claims), "name": claims.name, "email": email}
-    )
+    return write_person(None, User(), None, {**_free_names(claims, claims.name), "email": email})
 
 
 def _invited(invitation: Invitation, claims: Claims) -> User:
-    name = claims.name or invitation.name
-    return invitations.accept(invitation, username=_free_username(claims), name=name, password=None)
+    return invitations.accept(
+        invitation, **_free_names(claims, claims.name or invitation.name), password=None
+    )
+
+
+def _free_names(claims: Claims, name: str) -> dict[str, str]:
+    """Returns a username and a name that nobody has, since a newcomer is not asked for either."""
+    username = _free_username(claims)
+    if is_taken(User(), "name", name):
+        name = f"{name} ({username})" if len(name + username) < 148 else ""
+    return {"username": username, "name": name}
 
 
 def _free_username(claims: Claims) -> str:

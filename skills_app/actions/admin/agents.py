@@ -6,13 +6,14 @@ from django.utils import timezone
 from skills_app.actions import audit, policy
 from skills_app.models import Agent, AgentKey, Generation, User
 
-from .saving import current, save_fields
+from .saving import current, require_distinct, save_fields
 
 
 @transaction.atomic
 def save_agent(actor: User, agent: Agent, **values: Any) -> Agent:
     policy.require_admin(actor)
     agent = current(agent)
+    require_distinct(agent, values, "name")
     changed = save_fields(agent, values)
     Generation.bump()
     audit.record(actor, "agent.save", agent.name, **changed)

@@ -99,7 +99,18 @@ def probe(actor: User, connection: Connection, environment: Environment) -> Prob
             False, _("The service refused the credentials (HTTP %(status)s).") % {"status": status}, status
         )
     values = {"status": status, "time": round((time.monotonic() - started) * 1000)}
-    return Probe(status < 500, _("The service answered HTTP %(status)s in %(time)s ms.") % values, status)
+    if status < 300:
+        return Probe(True, _("The service answered HTTP %(status)s in %(time)s ms.") % values, status)
+    if status < 400:
+        text = _("The service redirects elsewhere (HTTP %(status)s). Give the address that it redirects to.")
+    elif status == 429 or status >= 500:
+        text = _("The service answered HTTP %(status)s, so it is busy or failing. Try again later.")
+    else:
+        text = _(
+            "The service answered HTTP %(status)s, which confirms neither the address nor the credentials. "
+            "Check the base URL. Some services serve nothing there: try one of its tools to be sure."
+        )
+    return Probe(False, text % values, status)
 
 
 def _check_credentials(auth: str, auth_name: str, secret: str, *, has_secret: bool) -> None:

@@ -7,13 +7,14 @@ from skills_app.actions.changes import approvals
 from skills_app.actions.locking import locked
 from skills_app.models import Change, Environment, User
 
-from .saving import current, save_fields
+from .saving import current, require_distinct, save_fields
 
 
 @transaction.atomic
 def save_environment(actor: User, environment: Environment, **values: Any) -> Environment:
     policy.require_admin(actor)
     environment = current(environment)
+    require_distinct(environment, values, "name")
     changed = save_fields(environment, values, permanent=["slug"])
     # A new number of approvals applies to the changes already under way.
     for change in map(locked, environment.changes.filter(state__in=Change.WAITING)):

@@ -10,7 +10,7 @@ from skills_app.actions.access import revoking
 from skills_app.actions.errors import invalid
 from skills_app.models import User
 
-from .saving import current, save_fields
+from .saving import current, require_distinct, save_fields
 
 
 @transaction.atomic
@@ -36,6 +36,8 @@ def write_person(
     username, is_new = values.get("username", person.username), person._state.adding
     if User.objects.filter(username__iexact=username).exclude(pk=person.pk).exists():
         raise invalid("username", _("Someone already has this username."))
+    require_distinct(person, values, "name")
+    require_distinct(person, values, "email", _("Someone already has this email address."))
     if password is None:
         person.set_unusable_password()
     elif password or is_new:

@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from skills_app.actions.errors import Conflict, invalid, validate
 from skills_app.actions.locking import Row, locked
+from skills_app.spec.choices import folded
 
 
 def current(row: Row) -> Row:
@@ -38,6 +39,20 @@ def save_fields(row: Model, values: Mapping[str, Any], permanent: Iterable[str] 
     for name in sets:
         getattr(row, name).set(values[name])
     return changed
+
+
+def require_distinct(row: Model, values: Mapping[str, Any], field: str, message: str = "") -> None:
+    """Refuses a new value that another row has. One that was already shared may stay."""
+    stored = "" if row._state.adding else getattr(row, field)
+    value = values.get(field, getattr(row, field))
+    if folded(value) != folded(stored) and is_taken(row, field, value):
+        raise invalid(field, message or _("This name is already taken. Choose one that tells them apart."))
+
+
+def is_taken(row: Model, field: str, value: str) -> bool:
+    """Tells whether another row has the value, in any case, width or spacing."""
+    others = row.__class__._default_manager.exclude(pk=row.pk).values_list(field, flat=True)
+    return bool(value) and folded(value) in map(folded, others)
 
 
 def _loggable(value: Any) -> Any:

@@ -7,13 +7,14 @@ from skills_app.actions.access import roles
 from skills_app.actions.locking import locked
 from skills_app.models import Membership, Role, Team, User
 
-from .saving import current, save_fields
+from .saving import current, require_distinct, save_fields
 
 
 @transaction.atomic
 def save_team(actor: User, team: Team, **values: Any) -> Team:
     policy.require_admin(actor)
     team = current(team)
+    require_distinct(team, values, "name")
     changed = save_fields(team, values, permanent=["slug"])
     audit.record(actor, "team.save", team.slug, **changed)
     return team

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 
 from skills_app.actions import audit, policy
 from skills_app.actions.admin.connections import Probe
-from skills_app.actions.admin.saving import current, save_fields
+from skills_app.actions.admin.saving import current, require_distinct, save_fields
 from skills_app.actions.errors import invalid
 from skills_app.models import User
 from skills_app.models.encryption import KeyUnavailable
@@ -33,6 +33,7 @@ def save_webhook(
     """An empty address or secret keeps the stored one. Also returns a secret that it made, to show once."""
     policy.require_admin(actor)
     webhook = current(webhook)
+    require_distinct(webhook, values, "name")
     kind = values.get("format", webhook.format)
     stored_url, stored_secret = _stored(webhook)
     address = url or stored_url
