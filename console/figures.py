@@ -8,6 +8,7 @@ from django.db.models import QuerySet, Sum
 from django.utils import timezone
 
 from skills_app.actions import policy
+from skills_app.actions.traces import counts
 from skills_app.models import Environment, Tally, User
 
 _MOST_SKILLS, _MOST_RELEASES = 50, 12
@@ -38,7 +39,7 @@ def figures(viewer: User, environment: Environment, days: int, skill: str = "") 
     return Figures(
         _with_rates({name: sum(row[name] for row in by_day) for name in Tally.COUNTS}),
         by_day,
-        sorted(by_skill, key=lambda row: (-row["failed"], -row["uses"]))[:_MOST_SKILLS],
+        sorted(by_skill, key=lambda row: (-row["failures"], -row["uses"]))[:_MOST_SKILLS],
         _sums(tallies, "release")[::-1][:_MOST_RELEASES],
     )
 
@@ -56,10 +57,6 @@ def _sums(tallies: QuerySet[Tally], *keys: str) -> list[Counts]:
 
 
 def _with_rates(row: Counts) -> Counts:
-    """A refusal is the skill working as it should, so only failures count against it."""
-    counts = row | {name: int(row[name]) for name in Tally.COUNTS}
-    uses, timed = counts["uses"], counts["timed"]
-    return counts | {
-        "success": round(100 * (uses - counts["failed"]) / uses, 1) if uses else None,
-        "mean_ms": round(counts["milliseconds"] / timed) if timed else None,
-    }
+    sums = counts.Counts.from_row(row)
+    rates = {"failures": sums.failures, "success": sums.success_percent, "mean_ms": sums.mean_ms}
+    return row | {name: int(row[name]) for name in Tally.COUNTS} | rates

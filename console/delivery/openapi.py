@@ -7,7 +7,7 @@ from skills_app.formats import catalog
 from skills_app.models import Run
 from skills_app.routing.decisions import Cause
 from skills_app.runtime.chat.stop_rules import StopReason
-from skills_app.runtime.errors import Code
+from skills_app.runtime.errors import Code, Fault
 from skills_app.spec.jsontext import JsonObject
 
 from . import chat
@@ -75,6 +75,10 @@ _ERROR = _object(
     confirmation=_described("With `needs_confirmation`: names this stop of the run."),
     queue=_described("With `handoff`: who takes over."),
     reason=_described("With `handoff`: why."),
+    fault=_described(
+        "With `rejected`, `forbidden` or `handoff`: whose failure it is. A refusal that was meant has none.",
+        {"enum": list(get_args(Fault))},
+    ),
     done=_described("The tools that changed data before the failure.", {"type": "array", "items": _TEXT}),
     retry_after=_described("The seconds that the service asked to be left alone.", {"type": "number"}),
 )

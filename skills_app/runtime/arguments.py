@@ -42,7 +42,7 @@ def prepare(tool: Tool, given: JsonObject, context: JsonObject, *, later: Collec
 
     # The model can mend nothing here, and must not learn the value.
     if at_fault := [error.path[0] for error in errors if error.path and error.path[0] in tool.context]:
-        raise ToolError("forbidden", f"The agent's host sent an invalid value for the context {at_fault[0]}.")
+        raise _bad_context(f"The agent's host sent an invalid value for the context {at_fault[0]}.")
     fields = [each for error in errors for each in _fields_of(error)]
     fields += [_field(path, "invalid_argument", "this is not a known field") for path in repairer.undeclared]
     if fields := [
@@ -71,12 +71,16 @@ def _context_values(tool: Tool, given: JsonObject, context: JsonObject) -> JsonO
     values = {}
     for name in tool.context:
         if context.get(name) is None:
-            raise ToolError("forbidden", f"The agent's host did not send the context {name}.")
+            raise _bad_context(f"The agent's host did not send the context {name}.")
         declared = tool.properties.get(name)
         values[name] = _as_declared(context[name], declared)
         if name in given and not jsontext.same(_as_declared(given[name], declared), values[name]):
-            raise ToolError("forbidden", f"{name} is filled by the system, and cannot be set in a call.")
+            raise _bad_context(f"{name} is filled by the system, and cannot be set in a call.")
     return values
+
+
+def _bad_context(message: str) -> ToolError:
+    return ToolError("forbidden", message, fault="setup")
 
 
 def _as_declared(value: Any, part: Any) -> Any:

@@ -18,6 +18,10 @@ Code = Literal[
     "handoff",
 ]
 
+# Whose failure is behind an error whose code would otherwise pass for a refusal.
+Fault = Literal["service", "setup"]
+_REFUSALS = ("rejected", "forbidden", "handoff", "needs_confirmation")
+
 _HINTS: dict[Code, str] = {
     "unknown_tool": "Use only the tools that you were given.",
     "missing_argument": "Ask the user for the missing value, then call again.",
@@ -45,12 +49,26 @@ class ToolError(Exception):
         return basics | self.details
 
 
+def is_failure(error: JsonObject) -> bool:
+    """Tells a failure from a refusal, which is a no that a rule, the service's data or the user meant."""
+    return error["code"] not in _REFUSALS or bool(error.get("fault"))
+
+
 def unknown_tool(name: str) -> ToolError:
     return ToolError("unknown_tool", f"There is no tool named {name[:80]!r}.")
 
 
-def handoff(queue: str, reason: str) -> ToolError:
-    return ToolError("handoff", reason, queue=queue, reason=reason)
+def handoff(queue: str, reason: str, fault: Fault | None = None) -> ToolError:
+    blame: JsonObject = {"fault": fault} if fault else {}
+    return ToolError("handoff", reason, queue=queue, reason=reason, **blame)
+
+
+def fault_behind(error: JsonObject) -> Fault | None:
+    """Whose failure an error is, for the hand-over that it leads to."""
+    if not is_failure(error):
+        return None
+    is_outage = error["code"] in ("unavailable", "timeout", "outcome_unknown")
+    return "service" if is_outage else error.get("fault", "setup")
 
 
 def after_writes(error: JsonObject, writes: Sequence[str]) -> JsonObject:

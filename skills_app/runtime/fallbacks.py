@@ -59,7 +59,7 @@ class Chain:
                 )
             case HandOver():
                 reason = fallback.reason or f"{self.tool.name} is not available."
-                outcome = Outcome(error=handoff(fallback.queue, reason).as_json())
+                outcome = Outcome(error=handoff(fallback.queue, reason, "service").as_json())
         self.journal.note(step, "", {}, replace(outcome, trace={"fallback": fallback.kind}))
         return outcome
 

@@ -60,7 +60,7 @@ def call_tool(endpoint: Endpoint, path: str, name: str, arguments: JsonObject, s
     # Images and the like mean nothing to a caller that gets JSON.
     text = "\n".join(block.get("text") or f"[{block['type']}]" for block in result["content"])
     if result.get("isError"):
-        raise ToolError("rejected", f"The service refused. {text[:500]}".strip())
+        raise ToolError("rejected", f"The service refused. {text[:500]}".strip(), fault="service")
     if result.get("structuredContent") is not None:
         return result["structuredContent"]
     with suppress(InputError):

@@ -34,11 +34,14 @@ def result_of(reply: Reply, tool: Tool) -> Any:
     if status == 401:
         raise ToolError("unavailable", "The service refused this connection's credentials.")
     if status == 403:
-        raise ToolError("forbidden", _reason(reply))
+        raise ToolError("forbidden", _reason(reply), fault="service")
     if was_turned_away:
         raise ToolError("unavailable", f"The service is busy (HTTP {status}).", retryable=True)
-    if 400 <= status < 500:
+    if status == 409:
+        # The service understood the request, and its data does not allow it.
         raise ToolError("rejected", _reason(reply))
+    if 400 <= status < 500:
+        raise ToolError("rejected", _reason(reply), fault="service")
     if may_have_acted:
         raise ToolError("outcome_unknown", f"The service answered HTTP {status} after the request was sent.")
     raise ToolError("unavailable", f"The service failed (HTTP {status}).", retryable=status >= 500)

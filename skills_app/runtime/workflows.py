@@ -13,7 +13,7 @@ from skills_app.spec.workflow import Branch, Call, Finish, Handoff, Message, Rep
 from skills_app.spec.workflow_inputs import inputs_read, late_inputs
 
 from . import arguments, results
-from .errors import ToolError, after_writes, handoff
+from .errors import ToolError, after_writes, fault_behind, handoff, is_failure
 from .journal import Journal, NeedsInput, Outcome
 
 # A workflow cannot go on past these, whatever its step says.
@@ -28,7 +28,9 @@ class Allowance:
 
     def take(self) -> None:
         if next(self._taken) > limits.STEPS_PER_RUN:
-            raise ToolError("rejected", f"A run can take at most {limits.STEPS_PER_RUN} steps.")
+            raise ToolError(
+                "rejected", f"A run can take at most {limits.STEPS_PER_RUN} steps.", fault="setup"
+            )
 
 
 def prepare(tool: Tool, given: JsonObject, context: JsonObject, *, can_ask: bool) -> arguments.Prepared:
@@ -91,7 +93,7 @@ class Run:
             writes=writes,
             notes=tuple(note for each in self._called for note in each.notes),
             is_stale=any(each.is_stale for each in self._called),
-            fell_back=any(each.fell_back for each in self._called),
+            fell_back=any(each.fell_back or (each.error and is_failure(each.error)) for each in self._called),
         )
 
     def _block(self, steps: Sequence[Step], data: JsonObject, prefix: str) -> None:
@@ -178,7 +180,7 @@ class Run:
                 Outcome(error=error if error["code"] == "handoff" else {**error, "message": message})
             )
         if step.on_failure == "handoff":
-            raise _Ended(Outcome(error=handoff(step.queue, message).as_json()))
+            raise _Ended(Outcome(error=handoff(step.queue, message, fault_behind(error)).as_json()))
         data["errors"][step.id] = {"code": error["code"], "message": error["message"]}
 
     def _ask_for_inputs(self, step: Step) -> None:

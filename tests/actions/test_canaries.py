@@ -9,13 +9,14 @@ from skills_app.actions.admin import agents
 from skills_app.actions.admin.environments import save_environment
 from skills_app.actions.canaries import comparison, ending
 from skills_app.actions.canaries.audience import set_audience
-from skills_app.actions.canaries.comparison import Counts, Sides
+from skills_app.actions.canaries.comparison import Sides
 from skills_app.actions.changes import publish, review, withdraw
 from skills_app.actions.errors import Conflict, Forbidden
 from skills_app.actions.releases import revert, roll_back, switch
 from skills_app.actions.releases.upkeep import keep_releases
 from skills_app.actions.runs import accept
 from skills_app.actions.runs.execute import execute
+from skills_app.actions.traces.counts import Counts
 from skills_app.models import Canary, Change, Deployment, Environment, Run, Tally
 from skills_app.models.canaries import Audience
 from skills_app.spec.problems import InputError

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from django.db.models import F, Q, Sum
+from django.db.models import F
 from django.utils import timezone
 
 from skills_app.actions import policy
-from skills_app.actions.canaries.comparison import Counts
+from skills_app.actions.traces.counts import Counts
 from skills_app.models import Change, Deployment, Environment, Role, Tally, User
 
 _MOST_RELEASES, _WEEK = 5, timedelta(days=7)
@@ -52,12 +52,11 @@ def _counts(viewer: User, deployment: Deployment) -> tuple[Counts, Counts]:
         day__gte=(deployment.created_at - _WEEK).date(),
         skill__in=policy.skills(viewer).filter(change_items__change=deployment.change_id),
     )
-    sides = {"since": Q(release__gte=deployment.number), "before": Q(release__lt=deployment.number)}
-    fields = ("uses", "failed", "absorbed")
-    sums = tallies.aggregate(
-        **{f"{side}_{field}": Sum(field, filter=rows) for side, rows in sides.items() for field in fields}
-    )
+    # A trial's uses belong to neither side.
+    trials = Deployment.objects.filter(environment=deployment.environment_id, kind=Deployment.Kind.CANARY)
+    tallies = tallies.exclude(release__in=trials.values("number"))
     since, before = (
-        Counts(**{field: int(sums[f"{side}_{field}"] or 0) for field in fields}) for side in sides
+        tallies.filter(release__gte=deployment.number),
+        tallies.filter(release__lt=deployment.number),
     )
-    return since, before
+    return Counts.sum_of(since), Counts.sum_of(before)

@@ -107,6 +107,7 @@ def _record(turn: Turn, ending: Ending, all_tools: int) -> JsonObject:
             "tool": each.call.name,
             "step": each.step,
             "code": each.code,
+            "fault": (each.error or {}).get("fault", ""),
             "ms": each.milliseconds,
             "fell_back": each.fell_back,
             "asks_the_user": each.asks_the_user,

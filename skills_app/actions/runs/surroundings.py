@@ -113,7 +113,7 @@ class RunSurroundings:
         if found is None or str(found[0].skill_id) in withdrawn:
             raise Stopped(unknown_tool(entry))
         if str(self.release.by_tool[tool.name].skill_id) in withdrawn:
-            raise ToolError("forbidden", f"{tool.name} has been switched off.")
+            raise ToolError("forbidden", f"{tool.name} has been switched off.", fault="setup")
 
     def scope(self) -> Scope | None:
         """What the run's agent may see now, or None for a person's run. Raises if the run must end."""

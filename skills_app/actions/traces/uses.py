@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from skills_app.models import Cause, Mention, Run
 from skills_app.runtime.chat import offers
 from skills_app.runtime.chat.stop_rules import ARGUMENT_ERRORS
+from skills_app.runtime.errors import is_failure
 from skills_app.spec.dependencies import Toolbox
 from skills_app.spec.jsontext import JsonObject
 
@@ -14,7 +15,6 @@ _CAUSES = {
     **dict.fromkeys(ARGUMENT_ERRORS, Cause.ARGUMENTS),
     **dict.fromkeys(("unavailable", "timeout", "outcome_unknown"), Cause.UPSTREAM),
 }
-_REFUSALS = ("rejected", "forbidden", "handoff", "needs_confirmation")
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def of(run: Run, toolbox: Toolbox) -> list[Use]:
             Use(uses[-1].skill if uses else first, Outcome.FAILED, code=reason, cause=Cause.DESCRIPTION),
         ]
     if run.error or reason in ("model_error", "deadline"):
-        is_users_doing = run.state == Run.State.EXPIRED or reason in _REFUSALS
+        is_users_doing = run.state == Run.State.EXPIRED or not is_failure(run.error or {"code": reason})
         return [*uses, Use(first, Outcome.REFUSED if is_users_doing else Outcome.FAILED, code=reason)]
     return uses or [Use(first, Outcome.SUCCEEDED)]
 
@@ -60,7 +60,7 @@ def _of_direct_call(run: Run, toolbox: Toolbox) -> Use:
         if run.finished_at and is_timed
         else 0
     )
-    call = {"tool": run.tool, "code": run.error["code"] if run.error else "", "ms": milliseconds, **run.trace}
+    call = {"code": "", **(run.error or {}), "tool": run.tool, "ms": milliseconds, **run.trace}
     use = _of_call(call, toolbox.owners[run.tool].name)
     if run.state in (Run.State.WAITING, Run.State.EXPIRED):
         return replace(
@@ -85,5 +85,6 @@ def _of_call(call: JsonObject, skill: str) -> Use:
     if not code:
         outcome = Outcome.ABSORBED if call.get("fell_back") else Outcome.SUCCEEDED
     else:
-        outcome = Outcome.REFUSED if code in _REFUSALS else Outcome.FAILED
-    return Use(skill, outcome, call["tool"], code, _CAUSES.get(code, ""), max(call["ms"], 0))
+        outcome = Outcome.FAILED if is_failure(call) else Outcome.REFUSED
+    cause = Cause.UPSTREAM if call.get("fault") == "service" else _CAUSES.get(code, "")
+    return Use(skill, outcome, call["tool"], code, cause, max(call["ms"], 0))
