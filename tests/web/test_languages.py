@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import html
 from tests.support.routes import PAGES
-from tests.support.scene import ask
+from tests.support.scene import ask, undone
 from tests.support.server import MANAGE, ROOT
 
 CATALOG = "console/locale/zh_Hans/LC_MESSAGES/django"
@@ -47,3 +47,28 @@ def test_no_page_shows_english_to_a_chinese_reader(cast, scene):
                 route.path,
                 [],
             )
+
+
+@pytest.mark.parametrize("came_from", ["http://testserver/changes/?page=1", "the same button", ""])
+def test_the_language_can_be_switched_on_every_page_that_a_post_draws(cast, scene, came_from):
+    drawn = 0
+    for route in (each for each in PAGES if each.method == "POST"):
+        address = "http://testserver/" + route.path.format(**scene)
+        referer = address if came_from == "the same button" else came_from
+        with undone():
+            refused = ask(cast, scene, route, "viewer" if drawn % 2 else "admin", Referer=referer)
+            if not (form := html.soup(refused).select_one("form.language")):
+                continue
+            drawn += 1
+            values, headers = html.controls(form) | {"language": "zh-hans"}, {"Accept": "text/html"}
+            page = refused.client.post(
+                form["action"], values, headers=headers | {"Referer": address}, follow=True
+            )
+        assert (route.path, page.status_code != 405, page["Content-Language"]) == (
+            route.path,
+            True,
+            "zh-hans",
+        )
+        if came_from.startswith("http"):
+            assert page.redirect_chain == [(came_from, 302)]
+    assert drawn > 30
