@@ -87,7 +87,7 @@ def queues(processes: list[Process]) -> list[Queue]:
     def workers(queue: str) -> int:
         return sum(queue in each.queues and not each.is_draining for each in processes)
 
-    free = Q(claim=None)
+    free = Q(claim=None) | Q(due_at__lte=timezone.now())
     counts = {"waiting": Count("pk", filter=free), "running": Count("pk", filter=~free)}
     runs = Run.objects.filter(due_at__isnull=False, state__in=Run.BUSY)
     jobs = [model.objects.filter(due_at__isnull=False).aggregate(**counts) for model in (Check, Fitting)]

@@ -14,6 +14,7 @@ from rest_framework.response import Response
 
 from console import chat_replies
 from skills_app.actions import waiting
+from skills_app.actions.activity import activity_of
 from skills_app.actions.chat import cases, starting
 from skills_app.actions.skills.proposals import propose
 from skills_app.models import Agent, Role, Run
@@ -80,5 +81,5 @@ def _own_turn(request: Request, id: UUID) -> Run:
 def _when_settled(run: Run) -> Response:
     waiting.while_true(lambda: run.state in Run.BUSY, run, WAIT_SECONDS)
     if run.state in Run.BUSY:
-        return Response({"run": run.pk, "state": run.state}, 202)
+        return Response({"run": run.pk, "state": run.current_state, "activity": activity_of(run)}, 202)
     return Response(chat_replies.reply(run))

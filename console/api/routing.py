@@ -15,6 +15,7 @@ from rest_framework.response import Response
 from console import listings, problem_documents
 from console.routing_effects import decision_as_json
 from skills_app.actions import policy, waiting
+from skills_app.actions.activity import activity_of
 from skills_app.actions.routing import linting, previews, unmatched
 from skills_app.actions.skills import add_messages
 from skills_app.actions.skills.add_messages import edit_cases
@@ -108,7 +109,9 @@ def probe(request: Request, name: str) -> Response:
         preview := previews.preview(actor(request), skill, environment, [values["message"]])
     ).decisions:
         if time.monotonic() >= deadline or waiting.stopping.wait(0.2):
-            return Response({"percent_done": preview.percent_done}, 202)
+            fitting = preview.fitting
+            assert fitting
+            return Response({"percent_done": fitting.percent_done, "activity": activity_of(fitting)}, 202)
     [(live, draft)] = preview.decisions
     return Response({"live": decision_as_json(live), "draft": decision_as_json(draft)})
 

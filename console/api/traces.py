@@ -15,6 +15,7 @@ from rest_framework.response import Response
 from console import traces
 from console.figures import figures
 from console.routing_effects import decision_as_json
+from skills_app.actions.activity import activity_of
 from skills_app.models import Cause, Environment, Mention
 
 from . import bodies
@@ -35,7 +36,6 @@ _STEP_FIELDS = (
 )
 _RUN_FIELDS = (
     "kind",
-    "state",
     "tool",
     "session",
     "arguments",
@@ -99,6 +99,8 @@ def trace(request: Request, id: UUID) -> Response:
     return Response(
         {
             "run": id,
+            "state": found.run.current_state,
+            "activity": activity_of(found.run),
             **{name: getattr(found.run, name) for name in _RUN_FIELDS},
             "release": found.run.deployment.number if found.run.deployment else 0,
             "routing": found.decision and decision_as_json(found.decision),

@@ -8,6 +8,7 @@ from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from skills_app.actions.activity import activity_of
 from skills_app.actions.runs import try_out
 from skills_app.models import Role, Run
 from skills_app.spec.jsontext import JsonObject
@@ -47,5 +48,7 @@ def show_try_out(request: Request, name: str, run: str) -> Response:
 
 def _try_out_response(run: Run) -> Response:
     steps = list(run.steps.values("tool", "key", "state", "arguments", "request", "result", "error", "trace"))
-    reply: JsonObject = {"run": run.pk, "state": run.state, "result": run.result, "error": run.error}
-    return Response({**reply, "steps": steps}, 202 if run.state in Run.BUSY else 200)
+    reply: JsonObject = {"run": run.pk, "state": run.current_state, "result": run.result, "error": run.error}
+    return Response(
+        {**reply, "activity": activity_of(run), "steps": steps}, 202 if run.state in Run.BUSY else 200
+    )

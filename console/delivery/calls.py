@@ -52,7 +52,7 @@ async def show_run(request: Request) -> Response:
     if run.state in Run.BUSY and (seconds := wait_seconds(request, 0)):
         run = await calling.settled(caller, run.pk, seconds)
     outcome = {} if run.state in Run.BUSY else calling.outcome(run, _page(request))
-    return JSONResponse({"run": str(run.pk), "state": run.state, "release": release, **outcome})
+    return JSONResponse({"run": str(run.pk), "state": run.current_state, "release": release, **outcome})
 
 
 async def confirm_run(request: Request) -> Response:
@@ -85,7 +85,7 @@ async def reply_when_settled(caller: Caller, run_id: UUID, seconds: float) -> Re
     run = await calling.settled(caller, run_id, seconds)
     if run.state in Run.BUSY:
         return JSONResponse(
-            {"run": str(run.pk), "state": run.state}, 202, {"Location": f"/api/v1/runs/{run.pk}"}
+            {"run": str(run.pk), "state": run.current_state}, 202, {"Location": f"/api/v1/runs/{run.pk}"}
         )
     return JSONResponse(calling.outcome(run))
 

@@ -89,13 +89,13 @@ async def _events(caller: Caller, run_id: UUID) -> AsyncIterator[str]:
             yield _event(event.name, event.data)
         if time.monotonic() - spoke_at > _KEEP_ALIVE_SECONDS:
             spoke_at = time.monotonic()
-            yield ": still working\n\n"
+            yield ": keep-alive\n\n"
     run = await calling.settled(caller, run_id, 0)
     is_over = run.state not in Run.BUSY
     yield (
         _event("done", calling.outcome(run))
         if is_over
-        else _event("busy", {"run": str(run_id), "state": run.state})
+        else _event("busy", {"run": str(run_id), "state": run.current_state})
     )
 
 

@@ -107,7 +107,7 @@ _ANSWER = _object(
 )
 _CALL_RESPONSES = {
     "200": _json("The result, or an error written for the model.", {"oneOf": [_SUCCESS, _FAILURE, _ANSWER]}),
-    "202": _json("Still running. Fetch the run for its result.", _object({"run": _TEXT, "state": _STATE})),
+    "202": _json("Not ended yet. Fetch the run for its result.", _object({"run": _TEXT, "state": _STATE})),
 }
 _NUMBER = {"type": "number"}
 _PICKS = {

@@ -54,7 +54,12 @@ TEMPLATES = [
                 "django.contrib.messages.context_processors.messages",
                 "console.web.navigation.context",
             ],
-            "builtins": ["django.templatetags.i18n", "django.templatetags.static", "console.web.filters"],
+            "builtins": [
+                "django.templatetags.i18n",
+                "django.templatetags.static",
+                "console.web.filters",
+                "console.web.activity",
+            ],
         },
     }
 ]

@@ -11,6 +11,7 @@ from django.views.decorators.http import require_safe
 from skills_app.actions.errors import Conflict
 from skills_app.actions.runs import try_out
 from skills_app.models import Role, Run
+from skills_app.runtime.errors import is_failure
 from skills_app.spec import documents
 from skills_app.spec.jsontext import ABSENT
 from skills_app.spec.problems import InputError
@@ -78,6 +79,7 @@ def _outcome(run: Run) -> dict[str, Any]:
     return {
         "run": run,
         "is_busy": run.state in Run.BUSY,
+        "is_refusal": run.state == Run.State.FAILED and not is_failure(run.error),
         "steps": steps,
         "diagram": paths_taken.on_diagram(tools[index], steps),
         "tool_index": index,

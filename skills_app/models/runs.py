@@ -2,6 +2,7 @@ import uuid
 from typing import Any
 
 from django.db import models
+from django.utils import timezone
 
 from skills_app.runtime.presenting import Answer
 from skills_app.spec.jsontext import JsonObject
@@ -94,6 +95,12 @@ class Run(models.Model):
                 condition=models.Q(agent=None) | models.Q(draft_text=""), name="agents_never_run_drafts"
             ),
         ]
+
+    @property
+    def current_state(self) -> str:
+        """The state to report. A run whose worker let its lease end is queued, whatever its row says."""
+        is_abandoned = self.state == self.State.RUNNING and self.due_at and self.due_at <= timezone.now()
+        return self.State.QUEUED.value if is_abandoned else self.state
 
     @property
     def result(self) -> Any:

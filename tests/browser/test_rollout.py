@@ -23,7 +23,7 @@ def test_a_trial_that_fails_stops_by_itself_and_the_page_says_why(server, sign_i
     control(page, "percent").fill("50")
     press(page, "Start the trial")
     expect(page.locator("#canary")).to_contain_text("50 in 100 sessions")
-    expect(page.locator("#canary .busy")).to_have_count(0)
+    expect(page.locator("#canary")).not_to_contain_text("Paused")
 
     sides = {}
     for session in map(str, range(12)):

@@ -12,7 +12,7 @@ def test_cases_are_pasted_by_the_hundred_changed_and_removed(cast):
     path, text = f"/skills/{skill.pk}/cases/", "\n".join(f"When will parcel {n} arrive" for n in range(300))
     for _ in range(2):
         browser.post(path, {"text": text, "expect": "served"})
-    assert html.soup(browser.get(path)).select("progress")
+    assert "No worker is running" in browser.get(path).text
     cast.run_fittings()
     page = html.soup(browser.get(path))
     assert len(page.select(".case .success")) == 50

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from skills_app.actions import policy
 from skills_app.actions.errors import Conflict
-from skills_app.models import Draft, Environment, Role, Skill, User, release_cache
+from skills_app.models import Draft, Environment, Fitting, Role, Skill, User, release_cache
 from skills_app.routing.decisions import Decision
 from skills_app.routing.encoders import EncoderUnavailable
 from skills_app.routing.index import UnreadableIndex, index_key
@@ -20,7 +20,7 @@ from . import encoders, fitting, indexes
 class Preview:
     # For each message: where it goes live, and where it would go with the draft. None while the worker fits.
     decisions: list[tuple[Decision, Decision]] | None
-    percent_done: int = 100
+    fitting: Fitting | None = None
 
 
 def preview(
@@ -36,7 +36,7 @@ def preview(
             asked = fitting.ask_for(key, encoder, release_id, skill.pk, draft_text)
             if asked.error:
                 raise EncoderUnavailable(asked.error)
-            return Preview(None, asked.percent_done)
+            return Preview(None, asked)
         live = release_cache.load(release_id) if release_id else release_cache.EMPTY
         masked = set(environment.switch_offs.values_list("skill", flat=True))
         hidden = {name for name, each in live.skills.items() if each.skill_id in masked}
