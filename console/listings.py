@@ -6,6 +6,8 @@ from django.db.models import Exists, F, OuterRef, Prefetch, Q, QuerySet, Subquer
 from django.utils.translation import gettext_lazy as _
 
 from skills_app.actions import policy
+from skills_app.actions.changes import lifecycle
+from skills_app.actions.changes.lifecycle import Status
 from skills_app.actions.skills.writing import fold
 from skills_app.models import (
     Change,
@@ -14,6 +16,7 @@ from skills_app.models import (
     Environment,
     LiveSkill,
     Review,
+    Role,
     RoutedMessage,
     Skill,
     SwitchOff,
@@ -96,18 +99,20 @@ def tags(actor: User) -> list[str]:
 
 
 def awaiting_review(actor: User) -> QuerySet[Change]:
-    reviewed = Review.objects.filter(user=actor).values("change")
-    waiting = policy.reviewable_changes(actor).filter(state=Change.State.OPEN).exclude(pk__in=reviewed)
-    return waiting.exclude(_is_overtaken())
+    """The open changes to which this person's approval would still add something."""
+    own_teams = policy.teams(actor, Role.APPROVER)
+    approved = Review.objects.filter(user=actor, decision=Review.Decision.APPROVE)
+    spoken_for = approved.filter(change=OuterRef("change"), teams=OuterRef("team"))
+    to_agree = Change.affected_teams.through.objects.filter(~Exists(spoken_for), team__in=own_teams)
+    waiting = policy.reviewable_changes(actor).filter(
+        ~Q(pk__in=approved.values("change")) | Q(pk__in=to_agree.values("change"))
+    )
+    return lifecycle.with_status(waiting.filter(state=Change.State.OPEN))
 
 
 def ready_to_publish(actor: User) -> QuerySet[Change]:
-    return policy.changes(actor).filter(state=Change.State.APPROVED).exclude(_is_overtaken())
-
-
-def with_conflicts(changes: QuerySet[Change]) -> QuerySet[Change]:
-    """Adds `is_overtaken`. A change's own state turns to `conflict` only when someone tries to publish it."""
-    return changes.annotate(is_overtaken=Q(state__in=Change.IN_REVIEW) & Q(_is_overtaken()))
+    ready = [Status.APPROVED, Status.SCHEDULED]
+    return lifecycle.with_status(policy.changes(actor)).filter(status__in=ready)  # type: ignore[misc]
 
 
 def skill_titles() -> dict[str, str]:
@@ -122,13 +127,3 @@ def routed_messages(actor: User, environment: Environment, skill: str = "") -> Q
 
 def _live() -> QuerySet[LiveSkill]:
     return LiveSkill.objects.filter(skill=OuterRef("pk")).exclude(version=None)
-
-
-def _is_overtaken() -> Exists:
-    return Exists(
-        LiveSkill.objects.filter(
-            environment=OuterRef("environment"),
-            skill__change_items__change=OuterRef("pk"),
-            moved_in__gt=OuterRef("base_number"),
-        )
-    )

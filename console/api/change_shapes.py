@@ -1,10 +1,11 @@
 """A change and its checks, as the API gives them."""
 
 from django.utils.translation import gettext_noop
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from console import problem_documents, routing_effects
-from skills_app.actions.changes import approvals
+from skills_app.actions.changes import approvals, lifecycle
 from skills_app.models import Change, Check
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import Problem, problem
@@ -84,13 +85,19 @@ class Overridden(Shape):
 class ChangeSummary(Shape):
     id = serializers.IntegerField()
     state = serializers.ChoiceField(Change.State.values)
+    status = serializers.SerializerMethodField(help_text="Where it stands, in more detail than `state`.")
     title = serializers.CharField()
     environment = serializers.CharField(source="environment.slug")
     submitter = serializers.CharField(source="submitter.username")
     draft = serializers.CharField(source="draft_kind")
     publish_at = serializers.DateTimeField(allow_null=True)
     ends_at = serializers.DateTimeField(allow_null=True)
+    superseded_by = serializers.IntegerField(source="superseded_by_id", allow_null=True)
     created_at = serializers.DateTimeField()
+
+    @extend_schema_field(serializers.ChoiceField(lifecycle.Status.values))
+    def get_status(self, change: Change) -> str:
+        return lifecycle.status_of(change).value
 
 
 class ChangeDetail(ChangeSummary):
@@ -105,6 +112,18 @@ class ChangeDetail(ChangeSummary):
     approvals_needed = serializers.SerializerMethodField(
         help_text="`teams`: how many more; `admin`: from one."
     )
+    affected_teams = serializers.SerializerMethodField(help_text="The other teams whose messages it takes.")
+    supersedes = serializers.SerializerMethodField(help_text="The changes that it replaced.")
+    allowed_steps = serializers.SerializerMethodField(help_text="What the caller may do with it now.")
+
+    def get_affected_teams(self, change: Change) -> list[str]:
+        return [team.slug for team in change.affected_teams.all()]
+
+    def get_supersedes(self, change: Change) -> list[int]:
+        return list(change.supersedes.values_list("pk", flat=True))
+
+    def get_allowed_steps(self, change: Change) -> list[str]:
+        return [step.value for step in lifecycle.allowed_steps(self.context["viewer"], change)]
 
     def get_approvals_needed(self, change: Change) -> JsonObject:
         needed = approvals.outstanding(change)

@@ -17,6 +17,7 @@ from skills_app.actions import policy
 from skills_app.actions.changes import (
     checking,
     comment,
+    lifecycle,
     override,
     promote,
     publish,
@@ -67,6 +68,13 @@ class Submission(Shape):
     publish_at = bodies.MomentField(default=None, allow_null=True)
     ends_at = bodies.MomentField(default=None, allow_null=True, help_text="It is undone by itself then.")
     draft = serializers.ChoiceField(Draft.Kind.values, default=Draft.Kind.MAIN, source="kind")
+    again = serializers.IntegerField(
+        default=None,
+        allow_null=True,
+        min_value=1,
+        max_value=2**31,
+        help_text="A change to repeat. The edits of a quick fix or of an ended change return to the drafts.",
+    )
 
 
 class Remark(Shape):
@@ -82,7 +90,22 @@ class Promotion(Shape):
 
 
 class MergeChoice(Shape):
-    take_live = serializers.ListField(child=serializers.CharField(), help_text="The keys to take from live.")
+    take_live = serializers.ListField(
+        child=serializers.CharField(),
+        default=None,
+        help_text="The keys of whole fields to take from live. Left out, the edits of both sides merge.",
+    )
+    choices = serializers.DictField(
+        child=serializers.ChoiceField(["mine", "theirs"]),
+        default=dict,
+        help_text="By the key of each clash that such a merge was refused with: the draft's side, or live's.",
+    )
+
+
+class Comparison(serializers.Serializer[Any]):
+    since = serializers.IntegerField(
+        required=False, min_value=1, max_value=2**31, help_text="Compares with this earlier change instead."
+    )
 
 
 class ChangesView(APIView):
@@ -96,15 +119,18 @@ class ChangesView(APIView):
         wanted = bodies.query(request, ChangeFilter)
         rows = listings.awaiting_review(actor(request)) if wanted["inbox"] else policy.changes(actor(request))
         rows = rows.filter(state=wanted["state"]) if "state" in wanted else rows
-        return bodies.page(
-            request, rows.select_related("environment", "submitter"), lambda row: ChangeSummary(row).data
-        )
+        rows = lifecycle.with_status(rows).select_related("environment", "submitter")
+        return bodies.page(request, rows, lambda row: ChangeSummary(row).data)
 
     @extend_schema(request=Submission, responses={201: ChangeDetail})
     def post(self, request: Request) -> Response:
-        """Freezes the named drafts as versions, and aims them at an environment."""
+        """Freezes the named drafts as versions, and aims them at an environment.
+
+        It replaces unfinished changes of the same skills. If the very same is under way, that is the answer.
+        """
         values = bodies.body(request, Submission)
         skills, removals = (_skills(field, values.pop(field)) for field in ("skills", "remove"))
+        values["again"] = values["again"] and change_for(request, values["again"])
         return detail(request, submit.submit(actor(request), skills=skills, removals=removals, **values), 201)
 
 
@@ -115,12 +141,22 @@ def show(request: Request, id: int) -> Response:
     return detail(request, change_for(request, id))
 
 
-@extend_schema(responses=OpenApiTypes.OBJECT)
+@extend_schema(parameters=[Comparison], responses=OpenApiTypes.OBJECT)
 @api_view(["GET"])
 def compare(request: Request, id: int) -> Response:
     """By skill, the fields that differ from what was live when the change was submitted."""
     items = change_for(request, id).items.select_related("skill", "version", "replaces")
-    return Response({item.skill.name: history.field_changes(*item.documents) for item in items})
+    since = bodies.query(request, Comparison).get("since")
+    earlier = (
+        {each.skill_id: each.documents[1] for each in change_for(request, since).items.all()} if since else {}
+    )
+    return Response(
+        {
+            item.skill.name: history.field_changes(earlier.get(item.skill_id, before), after)
+            for item in items
+            for before, after in [item.documents]
+        }
+    )
 
 
 @extend_schema(request=Remark, responses={201: ChangeDetail})
@@ -218,9 +254,9 @@ class MergeView(APIView):
     def post(self, request: Request, id: int, name: str) -> Response:
         """Takes the chosen fields of the live version into the draft, which can then be submitted again."""
         item = self._item(request, id, name)
-        kind, take_live = kind_of(request), bodies.body(request, MergeChoice)["take_live"]
+        kind, values = kind_of(request), bodies.body(request, MergeChoice)
         revision = matched_revision(request, item.skill, kind)
-        draft = merge.merge_live(actor(request), item, take_live, revision, kind)
+        draft = merge.merge_live(actor(request), item, values["take_live"], revision, kind, values["choices"])
         return draft_response(draft)
 
     def _item(self, request: Request, change_id: int, name: str) -> ChangeItem:

@@ -9,7 +9,7 @@ from django.db import InterfaceError, OperationalError, connection
 from console import database_watch
 from skills_app.actions.jobs import renew_job_leases
 from skills_app.actions.presence import forget_missing
-from skills_app.actions.releases.upkeep import keep_releases
+from skills_app.actions.releases.upkeep import keep_releases, settle_changes
 from skills_app.actions.routing.upkeep import adopt_encoder, keep_routing
 from skills_app.actions.runs.claims import renew_leases
 from skills_app.actions.sweep import sweep
@@ -25,6 +25,7 @@ _UPKEEP = {
     keep_routing: 60,
     forget_missing: 60,
     purge: 3600,
+    settle_changes: 3600,
 }
 # A chore that rests this long gives up its connection meanwhile.
 _LONG_REST = 10

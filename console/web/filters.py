@@ -5,11 +5,11 @@ from typing import Any
 
 from django import template
 from django.templatetags.static import static
-from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext
 
+from skills_app.actions.changes import lifecycle
 from skills_app.models import Change, Draft
 from skills_app.routing.decisions import Decision
 from skills_app.spec import jsontext
@@ -93,12 +93,8 @@ def value_for(values: Mapping[str, Any], key: str) -> Any:
 
 
 @register.filter
-def state_name(change: Change) -> str:
-    if change.state == Change.State.APPROVED and change.publish_at:
-        return gettext("Scheduled")
-    if change.state == Change.State.REVERTED and change.ends_at and change.ends_at <= timezone.now():
-        return gettext("Ended")
-    return change.get_state_display()
+def status_of(change: Change) -> lifecycle.Status:
+    return lifecycle.status_of(change)
 
 
 @register.filter

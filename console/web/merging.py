@@ -1,3 +1,7 @@
+"""The page that merges what went live meanwhile into a draft."""
+
+from contextlib import suppress
+from dataclasses import replace
 from uuid import UUID
 
 from django.contrib import messages
@@ -6,10 +10,13 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
+from skills_app.actions.errors import EditConflict
 from skills_app.actions.skills import merge as merging
-from skills_app.models import Role
+from skills_app.models import Change, Role
+from skills_app.spec import documents
+from skills_app.spec.problems import InputError
 
-from . import diffs
+from . import clashes, diffs
 from .filters import draft_query
 from .history import RevisionForm
 from .pages import actor, change_for, draft_kind, errors_into, form_for, show, skill_for
@@ -21,12 +28,23 @@ def merge(request: HttpRequest, id: int, skill: UUID) -> HttpResponse:
     draft = item.skill.drafts.filter(kind=draft_kind(request)).first() or item.skill.main_draft()
     if (form := form_for(request, RevisionForm)).is_valid():
         with errors_into(form):
-            revision = form.cleaned_data["revision"]
-            merging.merge_live(actor(request), item, keys_taken(request.POST), revision, draft.kind)
-            messages.success(request, _("Merged. Look the draft over, then submit it again."))
-            return redirect(reverse("skill", args=[skill]) + draft_query(draft.kind))
-    choices = diffs.choices(merging.differences(item, draft))
-    return show(request, "changes/merge.html", form, item=item, draft=draft, choices=choices)
+            revision, choices = form.cleaned_data["revision"], clashes.chosen(request.POST)
+            try:
+                merging.merge_live(actor(request), item, None, revision, draft.kind, choices)
+            except EditConflict as refusal:
+                # The page draws the clashes itself, as they are now.
+                form.add_error(None, str(refusal))
+            else:
+                messages.success(request, _("Merged. Look the draft over, then submit it again."))
+                return redirect(reverse("skill", args=[skill]) + draft_query(draft.kind))
+    found = merging.preview(item, draft).clashes
+    # What ended by itself does not come back unless someone chooses it.
+    has_ended = (unmerged := draft.unmerged()) is not None and unmerged.change.last_step == Change.Step.END
+    context = {"choices": [replace(each, suggests_theirs=has_ended) for each in clashes.of_skill(found)]}
+    with suppress(InputError):
+        settled = merging.preview(item, draft, {each.key: "mine" for each in found})
+        context["rows"] = diffs.rows(draft.document, documents.parse(settled.value))  # type: ignore[assignment]
+    return show(request, "changes/merge.html", form, item=item, draft=draft, **context)
 
 
 def keys_taken(data: QueryDict) -> set[str]:

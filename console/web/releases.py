@@ -1,5 +1,6 @@
 """What is live, and the three ways to undo it."""
 
+from collections.abc import Callable
 from uuid import UUID
 
 from django import forms
@@ -11,11 +12,13 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST, require_safe
 
 from skills_app.actions import policy
+from skills_app.actions.changes import conflicts, lifecycle
+from skills_app.actions.errors import Conflict
 from skills_app.actions.releases import revert as reverting
 from skills_app.actions.releases import roll_back as rolling_back
 from skills_app.actions.releases import switch
 from skills_app.actions.releases.deploying import Moves, moves_between
-from skills_app.models import Change, Environment, Role, Skill, Version
+from skills_app.models import Change, Environment, Role, Skill, User, Version
 
 from .pages import (
     actor,
@@ -30,7 +33,7 @@ from .pages import (
     skill_header,
 )
 
-_IS_PLANNED = Q(state=Change.State.APPROVED, publish_at__isnull=False) | Q(
+_IS_PLANNED = Q(state__in=[Change.State.APPROVED, Change.State.CANARY], publish_at__isnull=False) | Q(
     state=Change.State.PUBLISHED, ends_at__isnull=False
 )
 
@@ -47,15 +50,16 @@ class RollBackForm(forms.Form):
 def releases(request: HttpRequest, environment: str) -> HttpResponse:
     user, shown = actor(request), environment_named(environment)
     deployments = policy.deployments(user).filter(environment=shown).select_related("change", "actor")
+    page = paged(request, deployments)
     context = {
         "environment": shown,
         "environments": Environment.objects.all(),
-        "page": paged(request, deployments),
+        "page": page,
         "canary": shown.canaries.filter(ending="", change__in=policy.changes(user)).first(),
-        "planned": policy.changes(user).filter(_IS_PLANNED, environment=shown)[:10],
+        "planned": lifecycle.with_status(policy.changes(user).filter(_IS_PLANNED, environment=shown))[:10],
         "revertible": set(
-            policy.changes(user, Role.APPROVER)
-            .filter(environment=shown, state="published")
+            conflicts.undoable(policy.changes(user, Role.APPROVER))
+            .filter(pk__in=[each.change_id for each in page])
             .values_list("pk", flat=True)
         ),
         "masks": shown.switch_offs.filter(skill__in=policy.skills(user)).select_related("skill", "actor"),
@@ -77,7 +81,7 @@ def skill_status(request: HttpRequest, id: UUID) -> HttpResponse:
         for each in header["standings"]
     ]
     changes = policy.changes(user).filter(items__skill=skill).select_related("environment", "submitter")
-    page = paged(request, changes.prefetch_related("teams"), 10)
+    page = paged(request, lifecycle.with_status(changes).prefetch_related("teams"), 10)
     return render(request, "skills/live.html", {"cards": cards, "page": page, **header})
 
 
@@ -103,9 +107,24 @@ def revert(request: HttpRequest, id: int) -> HttpResponse:
         reverting.revert(actor(request), change)
         messages.success(request, _("The change is undone. Agents have the earlier versions now."))
         return redirect("change", id)
-    environment = change.environment
-    moves = moves_between(environment.live_versions(), reverting.versions_without(change, environment))
+    lifecycle.require(actor(request), change, Change.Step.UNDO)
+    moves = moves_between(change.environment.live_versions(), conflicts.versions_without(change))
     return render(request, "releases/revert.html", {"change": change, "moves": _described(moves)})
+
+
+def confirmed_step(
+    request: HttpRequest, id: int, step: Change.Step, action: Callable[[User, Change], None], template: str
+) -> HttpResponse:
+    """Says what a step that cannot be taken back will do, and takes it once the person agrees."""
+    change = change_for(request, id)
+    try:
+        if request.method != "POST":
+            lifecycle.require(actor(request), change, step)
+            return render(request, template, {"change": change})
+        action(actor(request), change)
+    except Conflict as refusal:
+        messages.error(request, str(refusal))
+    return redirect("change", id)
 
 
 def roll_back(request: HttpRequest, environment: str, number: int) -> HttpResponse:

@@ -1,6 +1,6 @@
 """The inbox, and the page on which a change is reviewed and published."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import wraps
 from typing import Any
 
@@ -13,18 +13,19 @@ from django_htmx.http import HttpResponseClientRefresh, reswap, retarget
 
 from console import listings, routing_effects
 from skills_app.actions import policy
-from skills_app.actions.changes import checking, comment, review, schedule
+from skills_app.actions.changes import checking, comment, lifecycle, review
 from skills_app.actions.changes import override as overriding
 from skills_app.actions.changes import promote as promotion
 from skills_app.actions.changes import publish as publishing
 from skills_app.actions.changes import withdraw as withdrawal
 from skills_app.actions.errors import Conflict
-from skills_app.models import Change, Check
+from skills_app.models import Change, ChangeItem, Check, User
 from skills_app.spec.problems import InputError
 
 from . import diffs
 from .highlights import highlights
 from .pages import actor, change_for, environment_named, paged
+from .releases import confirmed_step
 from .rollout import canary_card
 from .status_panel import status_panel
 
@@ -44,11 +45,8 @@ def inbox(request: HttpRequest) -> HttpResponse:
     counts = {key: rows.count() for key, (_label, rows) in tabs.items()}
     tab = request.GET.get("tab", "")
     tab = tab if tab in tabs else "inbox" if counts["inbox"] else "all"
-    rows = (
-        listings.with_conflicts(tabs[tab][1])
-        .select_related("environment", "submitter")
-        .prefetch_related("teams")
-    )
+    rows = lifecycle.with_status(tabs[tab][1]).select_related("environment", "submitter")
+    rows = rows.prefetch_related("teams")
     links = [(key, label, counts[key]) for key, (label, _rows) in tabs.items()]
     return render(request, "changes/inbox.html", {"page": paged(request, rows), "tab": tab, "tabs": links})
 
@@ -89,6 +87,19 @@ def _acts_on_change(action: Callable[..., Change | None]) -> Callable[..., HttpR
     return view
 
 
+def _keeps_the_comment(action: Callable[..., Change | None]) -> Callable[..., Change | None]:
+    """All the buttons share the comment box, and this one has no use of its own for the text."""
+
+    @wraps(action)
+    def act(request: HttpRequest, change: Change, **more: str) -> Change | None:
+        shown = action(request, change, **more)
+        if (text := request.POST.get("text", "")).strip():
+            comment.add_comment(actor(request), shown or change, text)
+        return shown
+
+    return act
+
+
 @_acts_on_change
 def add_comment(request: HttpRequest, change: Change) -> None:
     comment.add_comment(actor(request), change, request.POST.get("text", ""))
@@ -99,7 +110,11 @@ def approve(request: HttpRequest, change: Change) -> None:
     review.approve(actor(request), change, request.POST.get("text", ""))
     change.refresh_from_db()
     if "publish" in request.POST and change.state == Change.State.APPROVED:
-        publishing.publish(actor(request), change, _PUBLISH_WAIT_SECONDS)
+        try:
+            publishing.publish(actor(request), change, _PUBLISH_WAIT_SECONDS)
+        except Conflict as refusal:
+            # The approval and its text are stored.
+            messages.error(request, str(refusal))
 
 
 @_acts_on_change
@@ -107,12 +122,12 @@ def request_changes(request: HttpRequest, change: Change) -> None:
     review.request_changes(actor(request), change, request.POST.get("text", ""))
 
 
-@_acts_on_change
-def withdraw(request: HttpRequest, change: Change) -> None:
-    withdrawal.withdraw(actor(request), change)
+def withdraw(request: HttpRequest, id: int) -> HttpResponse:
+    return confirmed_step(request, id, Change.Step.WITHDRAW, withdrawal.withdraw, "changes/withdraw.html")
 
 
 @_acts_on_change
+@_keeps_the_comment
 def recheck(request: HttpRequest, change: Change) -> None:
     checking.recheck(actor(request), change)
 
@@ -123,34 +138,73 @@ def override(request: HttpRequest, change: Change) -> None:
 
 
 @_acts_on_change
+@_keeps_the_comment
 def publish(request: HttpRequest, change: Change) -> None:
     publishing.publish(actor(request), change, _PUBLISH_WAIT_SECONDS)
 
 
 @_acts_on_change
+@_keeps_the_comment
 def promote(request: HttpRequest, change: Change, environment: str) -> Change:
     return promotion.promote(actor(request), change, environment_named(environment))
 
 
 def _page(request: HttpRequest, change: Change, status_code: int = 200, text_error: str = "") -> HttpResponse:
     page = paged(request, change.items.select_related("skill", "version", "replaces"), 20)
+    earlier = _replaced(change)
     said = [
-        *change.reviews.select_related("user"),
-        *change.comments.select_related("user"),
-        *change.overrides.all(),
+        entry
+        for each in (change, *earlier)
+        for entries in (each.reviews, each.comments, each.overrides)
+        for entry in entries.select_related("user")
     ]
     context = {
         "page": page,
         "items": [(item, diffs.rows(*item.documents) if item.version else []) for item in page],
         "highlights": highlights(change),
-        "conversation": sorted(said, key=lambda each: each.created_at),  # type: ignore[attr-defined]
+        "conversation": sorted(said, key=lambda each: each.created_at),
+        "corrections": _corrections(change, page),
+        "rivals": _rivals(actor(request), change),
+        "readable_teams": set(policy.teams(actor(request)).values_list("pk", flat=True)),
         "text_error": text_error,
-        "outlasted": schedule.outlasted_by(change),
         **canary_card(change),
     }
     panel = status_panel(actor(request), change)
     context |= panel | _effects(request, panel["check"])
     return render(request, "changes/change.html", context, status=status_code)
+
+
+def _replaced(change: Change) -> list[Change]:
+    """The changes that this one replaced, and those that they did."""
+    found, newer = [], [change]
+    while newer := list(Change.objects.filter(superseded_by__in=newer)):
+        found += newer
+    return found
+
+
+def _corrections(change: Change, items: Iterable[ChangeItem]) -> list[tuple[Change, list[Any]]]:
+    """For each change that this one replaced, how these skills differ from what it held."""
+    now = {item.skill_id: item.documents[1] for item in items}
+    return [
+        (
+            earlier,
+            [
+                (item.skill, diffs.rows(item.documents[1], now[item.skill_id]))
+                for item in earlier.items.filter(skill__in=now).select_related("skill", "version", "replaces")
+            ],
+        )
+        for earlier in change.supersedes.all()
+    ]
+
+
+def _rivals(user: User, change: Change) -> list[Change]:
+    """The other changes under way that hold one of its skills."""
+    if change.state not in Change.UNDER_WAY:
+        return []
+    others = policy.changes(user).filter(environment=change.environment_id, state__in=Change.UNDER_WAY)
+    return list(
+        others.filter(items__skill__in=change.items.values("skill")).exclude(pk=change.pk).distinct()[:5]
+    )
 
 
 def _effects(request: HttpRequest, check: Check) -> dict[str, Any]:

@@ -1,20 +1,24 @@
 """Releasing with care: a canary, or a set time."""
 
+from contextlib import nullcontext, suppress
 from typing import Any
 
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_safe
 from django_htmx.http import HttpResponseClientRefresh
 
-from skills_app.actions import policy
 from skills_app.actions.canaries import audience, comparison, ending
+from skills_app.actions.changes import lifecycle
 from skills_app.actions.changes import schedule as scheduling
+from skills_app.actions.changes.lifecycle import Step
+from skills_app.actions.errors import Conflict
 from skills_app.models import Agent, Canary, Change
 
 from .pages import actor, change_for, errors_into, form_for, show
+from .releases import confirmed_step
 from .times import MomentField, ZonedForm
 
 _WAIT_SECONDS = 5
@@ -52,21 +56,20 @@ class ScheduleForm(ZonedForm):
 
 
 def choose_audience(request: HttpRequest, id: int) -> HttpResponse:
-    change = _own_change(request, id)
+    change = change_for(request, id)
+    is_running = change.state == Change.State.CANARY
+    _require(request, change, Step.STEER_TRIAL if is_running else Step.START_TRIAL)
     if (form := form_for(request, AudienceForm, change=change)).is_valid():
         with errors_into(form):
             audience.set_audience(actor(request), change, wait_seconds=_WAIT_SECONDS, **form.cleaned_data)
             return redirect("change", id)
-    is_running = change.state == Change.State.CANARY
     title = _("Change who is in the trial") if is_running else _("Try it on a few first")
     button = _("Save") if is_running else _("Start the trial")
     return show(request, "canaries/audience.html", form, title=title, button=button, change=change)
 
 
-@require_POST
 def abort(request: HttpRequest, id: int) -> HttpResponse:
-    ending.abort(actor(request), change_for(request, id))
-    return redirect("change", id)
+    return confirmed_step(request, id, Step.STOP_TRIAL, ending.abort, "canaries/stop.html")
 
 
 @require_safe
@@ -78,7 +81,7 @@ def figures(request: HttpRequest, id: int) -> HttpResponse:
 
 
 def schedule(request: HttpRequest, id: int) -> HttpResponse:
-    change = _own_change(request, id)
+    _require(request, change := change_for(request, id), Step.SCHEDULE)
     if (form := form_for(request, ScheduleForm, initial={"publish_at": change.publish_at})).is_valid():
         with errors_into(form):
             scheduling.schedule(actor(request), change, **form.cleaned_data)
@@ -93,6 +96,7 @@ def canary_card(change: Change) -> dict[str, Any]:
     return {"canary": canary, "groups": groups, "fewest_uses": comparison.FEWEST_USES}
 
 
-def _own_change(request: HttpRequest, change_id: int) -> Change:
-    policy.require_party(actor(request), change := change_for(request, change_id))
-    return change
+def _require(request: HttpRequest, change: Change, step: Step) -> None:
+    """A form that was sent keeps its input, and shows the action's refusal beside it."""
+    with suppress(Conflict) if request.method == "POST" else nullcontext():
+        lifecycle.require(actor(request), change, step)

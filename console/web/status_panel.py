@@ -2,55 +2,65 @@
 
 from typing import Any
 
-from django.db.models import QuerySet
-
 from skills_app.actions import policy
-from skills_app.actions.changes import approvals, gate
-from skills_app.actions.changes.withdraw import WITHDRAWABLE
+from skills_app.actions.changes import approvals, conflicts, gate, lifecycle, schedule
+from skills_app.actions.changes.lifecycle import Step
+from skills_app.actions.errors import Conflict
 from skills_app.models import Change, Check, Environment, Role, User
-
-_SET_BACK = (Change.State.CHANGES_REQUESTED, Change.State.WITHDRAWN, Change.State.REVERTED)
 
 
 def status_panel(user: User, change: Change) -> dict[str, Any]:
-    check, needed = change.latest_check(), approvals.outstanding(change)
+    check, steps = change.latest_check(), lifecycle.allowed_steps(user, change)
+    status, is_under_way = lifecycle.status_of(change), change.state in Change.UNDER_WAY
     may_conflict = change.state in (*Change.IN_REVIEW, Change.State.CONFLICT)
-    moved = list(change.moved_skills()) if may_conflict else []
-    may_review = change.state in Change.IN_REVIEW and policy.may_review(user, change)
-    may_go_on = not moved and check.status != Check.Status.FAILED
-    is_party, is_published = policy.is_party(user, change), change.state == Change.State.PUBLISHED
-    may_edit = policy.has_role_in_change(user, Role.EDITOR, change)
-    may_approve = may_review and may_go_on and change.state == Change.State.OPEN
-    may_approve = may_approve and not change.reviews.filter(user=user).exists()
-    is_blocked = change.state in Change.IN_REVIEW and check.status == Check.Status.FAILED
-    may_publish = is_party and may_go_on and change.state == Change.State.APPROVED
+    needed = approvals.outstanding(change) if is_under_way else None
+    may_approve = Step.APPROVE in steps and bool(needed)
+    is_last_approval = (
+        may_approve and change.state == Change.State.OPEN and approvals.would_complete(change, user)
+    )
     return {
         "change": change,
+        "status": status,
         "check": check,
+        "may": dict.fromkeys(steps, True),
         "needed": needed,
-        "moved": moved,
-        "is_busy": change.state == Change.State.PUBLISHING or check.status == Check.Status.PENDING,
-        "is_own": policy.own_changes(user).filter(pk=change.pk).exists(),
-        "may_edit": may_edit,
+        "moved": conflicts.moved_skills(change) if may_conflict else [],
+        "is_under_way": is_under_way,
+        "is_busy": change.state == Change.State.PUBLISHING
+        or (is_under_way and check.status == Check.Status.PENDING),
+        "is_barred": not approvals.eligible(change).filter(pk=user.pk).exists(),
+        "may_edit": policy.has_role_in_change(user, Role.EDITOR, change),
         "may_approve": may_approve,
-        "would_complete": may_approve and not change.publish_at and approvals.would_complete(change, user),
-        "may_request_changes": may_review,
-        "may_publish": may_publish,
-        "may_schedule": may_publish or (is_party and change.state == Change.State.OPEN and change.publish_at),
-        "may_steer_canary": is_party and change.state == Change.State.CANARY,
-        "may_withdraw": is_party and change.state in WITHDRAWABLE,
-        "may_recheck": may_edit and change.state in Change.IN_REVIEW,
+        "would_complete": is_last_approval and not change.publish_at and policy.is_party(user, change),
         "blocking_cases": len(gate.blocking_cases(change, check)),
-        "may_override": user.is_admin and change.state in Change.IN_REVIEW,
-        "may_submit_again": may_edit and (bool(moved) or is_blocked or change.state in _SET_BACK),
-        "may_revert": is_published and policy.has_role_in_change(user, Role.APPROVER, change),
-        "promote_to": _next_environments(change) if is_published and may_edit else [],
+        "taken_messages": _taken_messages(change),
+        "promotions": _promotions(change) if Step.PROMOTE in steps else [],
+        "why_not_undo": _why_not_undo(user, change) if Step.UNDO not in steps else "",
+        "outlasted": schedule.outlasted_by(change),
     }
 
 
-def _next_environments(change: Change) -> QuerySet[Environment]:
+def _taken_messages(change: Change) -> list[tuple[Any, int]]:
+    lost = approvals.teams_losing_messages(change) if (teams := list(change.affected_teams.all())) else {}
+    return [(team, lost.get(team, 0)) for team in teams]
+
+
+def _promotions(change: Change) -> list[tuple[Environment, list[Any]]]:
+    """Each environment that the change may go on to, with the skills in which it would overwrite work."""
     if change.environment.slug == Environment.PRODUCTION:
-        return Environment.objects.none()
+        return []
     promoted = change.promotions.filter(state__in=[*Change.UNDER_WAY, Change.State.PUBLISHED])
     others = Environment.objects.exclude(slug__in=[change.environment.slug, Environment.STAGING])
-    return others.exclude(pk__in=promoted.values("environment"))
+    return [
+        (environment, conflicts.unseen_by_promotion(change, environment))
+        for environment in others.exclude(pk__in=promoted.values("environment"))
+    ]
+
+
+def _why_not_undo(user: User, change: Change) -> str:
+    if change.state == Change.State.PUBLISHED and policy.has_role_in_change(user, Role.APPROVER, change):
+        try:
+            lifecycle.require(user, change, Step.UNDO)
+        except Conflict as refusal:
+            return str(refusal)
+    return ""

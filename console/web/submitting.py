@@ -1,10 +1,10 @@
 """The page that turns drafts, or a removal, into a change."""
 
 from collections.abc import Collection
+from dataclasses import dataclass, field
 from typing import Any
 
 from django import forms
-from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -13,13 +13,14 @@ from django.utils.translation import gettext_lazy as _
 
 from console import listings
 from skills_app.actions import policy
-from skills_app.actions.changes import schedule
+from skills_app.actions.changes import opening, schedule
 from skills_app.actions.changes import submit as submitting
 from skills_app.actions.errors import Forbidden
-from skills_app.models import Change, Draft, Environment, Role, Skill
+from skills_app.models import Change, Draft, Environment, Role, Skill, User
 from skills_app.spec import completeness
 from skills_app.spec.problems import Problem
 
+from .catalog import filters_of
 from .fields import skills_field
 from .pages import actor, draft_kind, environment_named, errors_into, form_for, show
 from .times import MomentField, ZonedForm
@@ -33,7 +34,6 @@ class Selection(forms.Form):
 
     skill = forms.ModelMultipleChoiceField(Skill.objects.all(), required=False)
     remove = forms.ModelMultipleChoiceField(Skill.objects.all(), required=False)
-    team = forms.CharField(required=False)
     again = forms.ModelChoiceField(Change.objects.all(), required=False)
 
 
@@ -53,67 +53,86 @@ class SubmitForm(ZonedForm):
     ends_at = MomentField(label=_("End at"), required=False)
 
 
+@dataclass
+class Row:
+    skill: Skill
+    is_removal: bool
+    is_chosen: bool
+    problems: list[Problem] = field(default_factory=list)
+
+
 def submit(request: HttpRequest) -> HttpResponse:
     user = actor(request)
     if not policy.teams(user, Role.EDITOR).exists():
         raise Forbidden(_("You need the editor role in a team to submit changes. An admin can give it."))
     (selection := Selection(request.GET)).is_valid()
-    asked = selection.cleaned_data
-    kind = draft_kind(request)
-    initial: dict[str, Any] = {"environment": request.GET.get("environment", Environment.PRODUCTION)}
-    # A fix to a sale should end with it.
-    if sale := schedule.ending_in(environment_named(Environment.PRODUCTION), asked.get("skill", [])).first():
-        initial["ends_at"] = sale.ends_at
-    if (earlier := asked.get("again")) and policy.has_role_in_change(user, Role.EDITOR, earlier):
-        initial = {"environment": earlier.environment.slug, "title": earlier.title, "note": earlier.note}
-        for field in ("publish_at", "ends_at"):
-            if (moment := getattr(earlier, field)) and moment > timezone.now():
-                initial[field] = moment
-        if Draft.objects.filter(skill__change_items__change=earlier, kind=earlier.draft_kind).exists():
-            kind = earlier.draft_kind
-        updated = earlier.items.exclude(version=None)
-        asked["skill" if updated else "remove"] = [item.skill_id for item in updated or earlier.items.all()]
-    is_removal = bool(asked.get("remove"))
-    if (form := form_for(request, SubmitForm, initial=initial)).is_valid():
-        with errors_into(form):
-            values = dict(form.cleaned_data)
-            values["removals" if is_removal else "skills"] = list(values.pop("skills"))
-            return redirect("change", submitting.submit(user, kind=kind, **values).pk)
-
-    named = asked.get("remove") or asked.get("skill")
-    if named:
-        offered = policy.skills(user, Role.EDITOR).filter(pk__in=named)
-    else:
-        edited = listings.skills(user, team=asked.get("team", ""), state=listings.SkillState.EDITED)
-        offered = edited.filter(team__in=policy.teams(user, Role.EDITOR))
-    rows = _rows(offered, kind, check=not is_removal)
-    for row in rows:
-        is_wanted = (
-            str(row["skill"].pk) in request.POST.getlist("skills")
-            if form.is_bound
-            else named or asked.get("team")
-        )
-        row["is_chosen"] = is_wanted and not row["problems"]
+    if again := selection.cleaned_data.get("again"):
+        policy.require_role_in_change(user, Role.EDITOR, again)
+    kind = again.draft_kind if again else draft_kind(request)
+    rows = _rows(user, selection.cleaned_data, filters_of(request), kind)
     environments = Environment.objects.all()
     if kind == Draft.Kind.QUICK_FIX:
         environments = environments.filter(slug=Environment.PRODUCTION)
-    context = {"rows": rows, "is_removal": is_removal, "environments": environments, "kind": kind}
-    unconnected = [row["skill"] for row in rows if any(map(_asks_for_connection, row["problems"]))]
-    if unconnected and kind == Draft.Kind.MAIN:
-        query = {**naming(unconnected, state="edited"), "then": "submit"}
-        context["connect_url"] = reverse("bulk", args=["connect"], query=query)
+    chosen = [row.skill.pk for row in rows if row.is_chosen]
+    earlier = {each.slug: list(opening.replaceable(each, kind, chosen)[:5]) for each in environments}
+    target = again.environment.slug if again else request.GET.get("environment", Environment.PRODUCTION)
+    initial = _initial(again or next(iter(earlier.get(target, [])), None), chosen, keeps_words=bool(again))
+    form = form_for(request, SubmitForm, initial={**initial, "environment": target})
+    # A sale does not become lasting because its old end was left out.
+    form.fields["ends_at"].required = bool(again and again.is_past_its_end)
+    if form.is_valid():
+        with errors_into(form):
+            values, removals = dict(form.cleaned_data), {row.skill for row in rows if row.is_removal}
+            picked = set(values.pop("skills"))
+            values |= {"skills": list(picked - removals), "removals": list(picked & removals)}
+            return redirect("change", submitting.submit(user, kind=kind, again=again, **values).pk)
+    for row in rows if form.is_bound else []:
+        row.is_chosen = str(row.skill.pk) in request.POST.getlist("skills")
+    context = {
+        "rows": rows,
+        "is_removal": all(row.is_removal for row in rows),
+        "environments": [(each, earlier[each.slug]) for each in environments],
+        "kind": kind,
+        "connect_url": _connect_url(rows) if kind == Draft.Kind.MAIN else "",
+    }
     return show(request, "changes/submit.html", form, **context)
 
 
-def _asks_for_connection(problem: Problem) -> bool:
-    return problem.template == completeness.NO_CONNECTION
-
-
-def _rows(skills: QuerySet[Skill], kind: str, *, check: bool) -> list[dict[str, Any]]:
-    rows = {skill.name: {"skill": skill, "problems": []} for skill in skills}
-    if check:
-        drafts = Draft.objects.filter(skill__in=skills.values("pk"), kind=kind)
-        for each in submitting.blockers(drafts):
-            if each.subject in rows:
-                rows[each.subject]["problems"].append(each)  # type: ignore[attr-defined]
+def _rows(user: User, asked: dict[str, Any], filters: dict[str, str], kind: str) -> list[Row]:
+    updates, removals = asked.get("skill", []), asked.get("remove", [])
+    if again := asked.get("again"):
+        updates = Skill.objects.filter(pk__in=again.items.exclude(version=None).values("skill"))
+        removals = Skill.objects.filter(pk__in=again.items.filter(version=None).values("skill"))
+    if is_named := bool(updates or removals):
+        offered = Skill.objects.filter(pk__in=[each.pk for each in (*updates, *removals)])
+    else:
+        offered = listings.skills(user, **filters).filter(has_unpublished_edits=True)  # type: ignore[misc]
+    offered = offered.filter(team__in=policy.teams(user, Role.EDITOR))
+    leaving = set(removals)
+    rows = {skill.name: Row(skill, skill in leaving, is_named or any(filters.values())) for skill in offered}
+    drafts = Draft.objects.filter(skill__in=offered.values("pk"), kind=kind).exclude(skill__in=leaving)
+    for each in submitting.blockers(drafts):
+        if each.subject in rows:
+            rows[each.subject].problems.append(each)
     return list(rows.values())
+
+
+def _initial(earlier: Change | None, skills: list[Any], *, keeps_words: bool) -> dict[str, Any]:
+    """A correction keeps the times of what it corrects, and a fix to a sale ends with the sale."""
+    initial: dict[str, Any] = (
+        {"title": earlier.title, "note": earlier.note} if earlier and keeps_words else {}
+    )
+    if sale := schedule.ending_in(environment_named(Environment.PRODUCTION), skills).first():
+        initial["ends_at"] = sale.ends_at
+    for name in ("publish_at", "ends_at"):
+        if (moment := getattr(earlier, name, None)) and moment > timezone.now():
+            initial[name] = moment
+    return initial
+
+
+def _connect_url(rows: list[Row]) -> str:
+    unconnected = [
+        row.skill for row in rows if any(each.template == completeness.NO_CONNECTION for each in row.problems)
+    ]
+    query = {**naming(unconnected, state="edited"), "then": "submit"}
+    return reverse("bulk", args=["connect"], query=query) if unconnected else ""

@@ -22,6 +22,7 @@ ACTIONS = {
     "change.approve": _("Approved a change"),
     "change.request_changes": _("Requested changes"),
     "change.withdraw": _("Withdrew a change"),
+    "change.supersede": _("Replaced a change with a newer one"),
     "change.recheck": _("Ran the checks again"),
     "change.override": _("Overrode failing test cases"),
     "change.publish": _("Published a change"),

@@ -35,9 +35,18 @@ def skills(actor: User, role: Role = Role.VIEWER) -> QuerySet[Skill]:
 
 
 def changes(actor: User, role: Role = Role.VIEWER) -> QuerySet[Change]:
-    """The changes that touch a team in which the actor has the role."""
-    touched = Change.teams.through.objects.filter(team__in=teams(actor, role))
-    return Change.objects.filter(pk__in=touched.values("change"))
+    """The changes that touch a team in which the actor has the role.
+
+    A team whose messages a change would take may read and review it, and do nothing else with it.
+    """
+    return _changes_of(teams(actor, role), or_affecting=role == Role.VIEWER)
+
+
+def _changes_of(some_teams: QuerySet[Team], *, or_affecting: bool) -> QuerySet[Change]:
+    found = Q(pk__in=Change.teams.through.objects.filter(team__in=some_teams).values("change"))
+    if or_affecting:
+        found |= Q(pk__in=Change.affected_teams.through.objects.filter(team__in=some_teams).values("change"))
+    return Change.objects.filter(found)
 
 
 def own_changes(actor: User) -> QuerySet[Change]:
@@ -47,7 +56,10 @@ def own_changes(actor: User) -> QuerySet[Change]:
 
 
 def reviewable_changes(actor: User) -> QuerySet[Change]:
-    return changes(actor, Role.APPROVER).exclude(pk__in=own_changes(actor))
+    """Those that the actor approves for, and neither wrote nor submitted. Promoting is neither."""
+    written = Change.authors.through.objects.filter(user=actor).values("change")
+    for_actor = _changes_of(teams(actor, Role.APPROVER), or_affecting=True)
+    return for_actor.exclude(pk__in=written).exclude(submitter=actor, promoted_from=None)
 
 
 def deployments(actor: User) -> QuerySet[Deployment]:
@@ -150,9 +162,11 @@ def require_role_in_change(actor: User, role: Role, change: Change) -> None:
 
 
 def require_reviewer(actor: User, change: Change) -> None:
-    require_role_in_change(actor, Role.APPROVER, change)
-    if not may_review(actor, change):
-        raise Forbidden(_("You wrote or submitted this change, so someone else must review it."))
+    if may_review(actor, change):
+        return
+    if not change.affected_teams.filter(pk__in=teams(actor, Role.APPROVER)).exists():
+        require_role_in_change(actor, Role.APPROVER, change)
+    raise Forbidden(_("You wrote or submitted this change, so someone else must review it."))
 
 
 def require_party(actor: User, change: Change) -> None:

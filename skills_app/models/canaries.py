@@ -34,7 +34,7 @@ class Canary(models.Model):
     class Ending(models.TextChoices):
         FINISHED = "finished", _("It was published to everyone.")
         STOPPED = "stopped", _("A person stopped it.")
-        FAILURES = "failures", _("It stopped by itself, because it failed clearly more often than live.")
+        FAILURES = "failures", _("It stopped by itself, because it failed too often.")
         CHECKS = "checks", _("It stopped by itself, because its checks failed after another publish.")
         OVERTAKEN = "overtaken", _("It stopped, because one of its skills was changed in live.")
         ROLLED_BACK = "rolled_back", _("It stopped, because an admin returned to an earlier release.")

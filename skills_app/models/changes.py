@@ -3,6 +3,7 @@ from functools import cached_property
 from typing import Any
 
 from django.db import models
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from skills_app.routing.gate import GateReport
@@ -28,6 +29,35 @@ class Change(models.Model):
         CONFLICT = "conflict", _("Conflict")
         REVERTED = "reverted", _("Undone")
 
+    class Step(models.TextChoices):
+        """What can happen to a change. `actions/changes/lifecycle.py` says when, and by whom."""
+
+        COMMENT = "comment"
+        APPROVE = "approve"
+        REQUEST_CHANGES = "request_changes"
+        RECHECK = "recheck"
+        OVERRIDE = "override"
+        SCHEDULE = "schedule"
+        PUBLISH = "publish"
+        START_TRIAL = "start_trial"
+        STEER_TRIAL = "steer_trial"
+        STOP_TRIAL = "stop_trial"
+        WITHDRAW = "withdraw"
+        PROMOTE = "promote"
+        UNDO = "undo"
+        SUBMIT_AGAIN = "submit_again"
+        # These follow from the rows or the clock.
+        GAIN_APPROVAL = "gain_approval"
+        LOSE_APPROVAL = "lose_approval"
+        FAIL_CHECKS = "fail_checks"
+        CANCEL_TRIAL = "cancel_trial"
+        GO_LIVE = "go_live"
+        CONFLICT = "conflict"
+        SUPERSEDE = "supersede"
+        EXPIRE = "expire"
+        END = "end"
+        ROLL_BACK = "roll_back"
+
     IN_REVIEW = (State.OPEN, State.APPROVED)
     WAITING = (*IN_REVIEW, State.PUBLISHING)
     UNDER_WAY = (*WAITING, State.CANARY)
@@ -36,13 +66,19 @@ class Change(models.Model):
     title = models.CharField(max_length=200)
     note = models.TextField(blank=True, max_length=5000)
     state = models.CharField(max_length=20, choices=State, default=State.OPEN, db_index=True)
+    # The step that led to the state.
+    last_step = models.CharField(max_length=20, blank=True)
     # The number of the deployment that was live at submission.
     base_number = models.PositiveIntegerField()
+    # The same for every environment, by its id, when the drafts were frozen. A promotion inherits it.
+    frozen_over = JsonTextField(default=dict, blank=True)
     teams = models.ManyToManyField(Team, related_name="changes")
+    # The other teams whose real messages it would take. Each must agree.
+    affected_teams = models.ManyToManyField(Team, related_name="+", blank=True)
     authors = models.ManyToManyField(User, related_name="+")
     # The tools whose risk it lowers. With any, an admin must be among the approvers.
     lowered_tools = JsonTextField(default=list, blank=True)
-    # Whether it went live with approvals, as opposed to its environment asking for none.
+    # Whether it went live in production with approvals, which vouches for its authors' work.
     was_approved = models.BooleanField(default=False)
     submitter = models.ForeignKey(User, models.PROTECT, related_name="+")
     publisher = models.ForeignKey(User, models.PROTECT, null=True, blank=True, related_name="+")
@@ -57,6 +93,9 @@ class Change(models.Model):
     promoted_from = models.ForeignKey(
         "self", models.PROTECT, null=True, blank=True, related_name="promotions"
     )
+    superseded_by = models.ForeignKey(
+        "self", models.PROTECT, null=True, blank=True, related_name="supersedes"
+    )
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -64,6 +103,10 @@ class Change(models.Model):
 
     def __str__(self) -> str:
         return f"#{self.pk} {self.title}"
+
+    @property
+    def is_past_its_end(self) -> bool:
+        return self.ends_at is not None and self.ends_at <= timezone.now()
 
     def latest_check(self) -> "Check":
         return self.checks.latest("base_number")
@@ -76,17 +119,6 @@ class Change(models.Model):
     def laid_over(self, base: VersionMap) -> VersionMap:
         items = {str(skill): version for skill, version in self.items.values_list("skill", "version")}
         return {skill: version for skill, version in {**base, **items}.items() if version is not None}
-
-    def moved_skills(self) -> models.QuerySet[Skill]:
-        """Those of its skills that a deployment has moved since it was submitted, even there and back."""
-        return Skill.objects.filter(
-            pk__in=self.items.values("skill"),
-            live_in__environment=self.environment_id,
-            live_in__moved_in__gt=self.base_number,
-        )
-
-    def undoing(self) -> Deployment | None:
-        return self.deployments.filter(kind__in=[Deployment.Kind.REVERT, Deployment.Kind.ABORT]).first()
 
     def publication(self) -> Deployment | None:
         return self.deployments.filter(kind=Deployment.Kind.PUBLISH).first()

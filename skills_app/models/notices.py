@@ -18,6 +18,10 @@ from .skills import Skill
 
 class Event(models.TextChoices):
     REVIEW_REQUESTED = "review_requested", _("Review requested")
+    SUBMITTED = "submitted", _("Submitted, with no approval needed")
+    MESSAGES_TAKEN = "messages_taken", _("Would take another team's messages")
+    COMMENTED = "commented", _("New comment")
+    SUPERSEDED = "superseded", _("Replaced by a newer change")
     APPROVED = "approved", _("Change approved")
     CHANGES_REQUESTED = "changes_requested", _("Changes requested")
     PUBLISHED = "published", _("Published")
@@ -27,6 +31,7 @@ class Event(models.TextChoices):
     CANARY_STARTED = "canary_started", _("Canary started")
     CANARY_ABORTED = "canary_aborted", _("Canary aborted")
     SCHEDULE_FAILED = "schedule_failed", _("Not published at its set time")
+    EXPIRED = "expired", _("Not published before its end time")
     ENDED = "ended", _("Ended at its set time")
     END_FAILED = "end_failed", _("Not ended at its set time")
     HANDED_OVER = "handed_over", _("Handed over to a person")

@@ -101,9 +101,11 @@ class Draft(models.Model):
         return documents.from_text(self.text)
 
     def unmerged(self) -> "ChangeItem | None":
-        """What publishing this draft as it is would overwrite."""
-        item = self.overtaken_by
-        return item if item and item.change.state == item.change.State.PUBLISHED else None
+        """What this draft, as it is, would overwrite in production, or bring back after its end."""
+        if (item := self.overtaken_by) is None:
+            return None
+        change = item.change
+        return item if change.state == change.State.PUBLISHED or change.last_step == change.Step.END else None
 
 
 class Contribution(models.Model):

@@ -184,7 +184,7 @@ def test_one_at_a_time_and_neither_withdrawn_nor_finished_short_of_approvals(cas
     with pytest.raises(Conflict):
         withdraw.withdraw(cast.editor, trial)
     save_environment(cast.admin, Environment.objects.get(slug="production"), required_approvals=2)
-    with pytest.raises(Conflict, match="more approvals"):
+    with pytest.raises(Conflict, match="waiting for approval"):
         publish.publish(cast.editor, trial)
     assert state(trial) == ("canary", "")
 

@@ -93,14 +93,15 @@ def test_if_only_others_moved_approvals_stand_and_the_checks_run_again(cast):
 def test_if_its_own_skill_moved_it_is_a_conflict_that_a_merge_mends(cast):
     cast.ship(row := cast.create())
     cast.edit(row, keywords=["theirs"])
-    theirs = cast.submit(row)
+    theirs = cast.submit(row, cast.create("other"))
     cast.edit(row, keywords=[], title="Mine")
     review.approve(cast.approver, mine := cast.submit(row))
     review.approve(cast.approver, theirs)
     cast.publish(theirs)
     with pytest.raises(Conflict, match="gift_wrap changed"):
         publish.publish(cast.editor, mine)
-    assert (mine.state, cast.live()) == ("conflict", {"gift_wrap": 2})
+    mine.refresh_from_db()
+    assert (mine.state, cast.live()) == ("conflict", {"gift_wrap": 2, "other": 1})
 
     merge.merge_live(cast.editor, mine.items.get(), {"keywords"}, None)
     cast.ship(row)
@@ -125,5 +126,5 @@ def test_the_database_itself_refuses_to_rewrite_history(cast, model):
 def test_promoting_cannot_overwrite_a_newer_fix(cast):
     on_staging = cast.ship(row := cast.create(), to=cast.staging)
     cast.ship(cast.edit(row, title="Fixed").skill)
-    with pytest.raises(Conflict, match="newer version of gift_wrap"):
+    with pytest.raises(Conflict, match="gift_wrap changed in Production"):
         promote.promote(cast.editor, on_staging, cast.production)

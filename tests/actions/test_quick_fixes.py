@@ -41,7 +41,8 @@ def test_it_ships_without_the_waiting_draft_which_cannot_then_overwrite_it(cast,
     fix = ship_fix(cast, skill, not_for="Gift cards.")
     assert live(cast, skill) == ("Live", "Gift cards.")
     assert [draft.text for draft in skill.drafts.all()] == [before.text]
-    assert list(waiting.moved_skills()) == [skill]
+    waiting.refresh_from_db()
+    assert waiting.state == "conflict"
     with pytest.raises(InputError, match="Merge it first"):
         cast.submit(skill)
 

@@ -35,7 +35,7 @@ def test_a_trial_that_fails_stops_by_itself_and_the_page_says_why(server, sign_i
         sides[called["ok"]] = session
     for session in [sides[True], sides[False]] * 25:
         server.call(name, session=session)
-    expect(page.locator("#canary")).to_contain_text("failed clearly more often than live")
+    expect(page.locator("#canary")).to_contain_text("failed too often")
     assert ok(server.call(name, session=sides[False]))["ok"]
 
 
@@ -85,3 +85,24 @@ def test_a_quick_fix_ships_and_the_drafts_owner_merges_it(server, sign_in):
     press(page, "Merge into the draft")
     expect(control(page, "not_for")).to_have_value("Gift cards.")
     expect(control(page, "description")).to_have_value("A rewrite that is not ready.")
+
+
+def test_withdrawing_and_stopping_ask_first_and_an_unsent_comment_survives(server, sign_in):
+    change, page = server.approved(server.put(unique("asks"))), sign_in("approver")
+    server.checked(change)
+    page.goto(f"/changes/{change}/")
+    page.get_by_label("Your comment").fill("Half a thought")
+    press(page, "Withdraw")
+    expect(page.get_by_text("its approvals no longer count")).to_be_visible()
+    press(page, "Cancel")
+    press(page, "Try it on a few first")
+    press(page, "Start the trial")
+    press(page, "Stop the trial")
+    expect(page.get_by_text("needs a new approval to return")).to_be_visible()
+    assert ok(server.editor.get(f"changes/{change}"))["state"] == "canary"
+    press(page, "Stop the trial")
+    expect(page.locator("#state")).to_have_text("Trial stopped")
+    expect(page.get_by_label("Your comment")).to_have_value("Half a thought")
+    press(page, "Comment")
+    expect(page.locator(".conversation")).to_contain_text("Half a thought")
+    expect(page.get_by_label("Your comment")).to_have_value("")

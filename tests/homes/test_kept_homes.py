@@ -2,6 +2,7 @@
 
 import base64
 import hmac
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -90,6 +91,19 @@ def test_a_conversation_goes_on_with_the_models_key(server):
     assert ok(server.agent.post("chat", json={"message": "P10024?", "session": "s1"}))["answer"] == "Seven."
     assert "还有 3 件。" in [message["content"] for message in server.model.asked[0]["messages"]]
     assert server.model.requests[0].headers["Authorization"] == f"Bearer {server.record['secrets']['model']}"
+
+
+def test_a_set_time_is_kept_and_still_publishes(server):
+    changes = ok(server.admin.get("changes"))["results"]
+    [timed] = [each for each in changes if each["status"] == "scheduled"]
+    assert timed["publish_at"].startswith("299")
+    soon = datetime.now(UTC) + timedelta(seconds=2)
+    ok(server.editor.put(f"changes/{timed['id']}/schedule", json={"publish_at": soon.isoformat()}))
+    eventually(lambda: server.catalog()["refund"]["returns"] == "Later")
+    # The trial is laid over the new release.
+    eventually(
+        lambda: ok(server.editor.get(f"changes/{server.record['changes']['canary']}/canary"))["is_serving"]
+    )
 
 
 def test_changes_go_on_from_where_they_were_and_the_webhook_hears_of_it(server):

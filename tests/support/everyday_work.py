@@ -6,6 +6,7 @@ from itertools import count
 from django.urls import reverse
 
 from console.delivery import snapshot
+from skills_app.actions.changes.withdraw import withdraw
 from skills_app.models import Change, Generation, Skill
 
 _SYLLABLES = [first + second for first in "bdfgklmnprstvz" for second in "aeiou"]
@@ -23,6 +24,9 @@ class EverydayWork:
 
     def grow_to(self, size, cases):
         """So many live skills, of which the first have a test case, and a change that waits for review."""
+        # Or the new one would replace it, and have more to show.
+        for change in Change.objects.filter(state="open"):
+            withdraw(self.cast.editor, change)
         numbers = range(Skill.objects.count(), size)
         skills = [self.cast.create(**_skill(each, has_case=each < cases)) for each in numbers]
         assert self.cast.ship(*skills).state == "published"

@@ -108,7 +108,7 @@ def test_a_refused_review_keeps_the_comment(cast):
 
 def test_a_conflict_is_shown_before_anyone_approves_and_leads_to_the_merge(cast):
     cast.ship(row := cast.create())
-    theirs = cast.submit(cast.edit(row, keywords=["theirs"]).skill)
+    theirs = cast.submit(cast.edit(row, keywords=["theirs"]).skill, cast.create("other"))
     mine = cast.submit(cast.edit(row, keywords=[], title="Mine").skill)
     review.approve(cast.approver, theirs)
     cast.publish(theirs)
@@ -181,10 +181,13 @@ def test_markup_stays_text(cast):
 
 def test_a_change_that_was_overtaken_leaves_the_inbox_and_can_be_submitted_again(cast):
     skill = cast.create()
-    overtaken = cast.submit(skill)
+    overtaken = cast.submit(skill, other := cast.create("other"))
     cast.ship(cast.edit(skill, title="Newer").skill)
     approver = cast.browser(cast.approver)
     assert not html.soup(approver.get("/changes/?tab=inbox")).select("tbody tr")
     assert html.soup(approver.get("/changes/?tab=all")).select(".change-conflict")
     again = html.soup(cast.browser(cast.editor).get(f"/changes/new/?again={overtaken.pk}"))
-    assert html.controls(again.main)["skills"] == str(skill.pk)
+    assert {each["value"] for each in again.select("[name=skills][checked]")} == {
+        str(skill.pk),
+        str(other.pk),
+    }

@@ -39,6 +39,14 @@ function countTicked(form) {
   }
 }
 
+// Unsent text outlasts a reload or a visit to another page. A form that is refused draws it again itself.
+function keepUnsent(field) {
+  const key = field.dataset.keeps;
+  field.value ||= sessionStorage.getItem(key) ?? "";
+  field.addEventListener("input", () => sessionStorage.setItem(key, field.value));
+  field.form.addEventListener("submit", () => sessionStorage.removeItem(key));
+}
+
 // The choice is kept only while it differs from the system's.
 function switchTheme() {
   const root = document.documentElement;
@@ -104,6 +112,7 @@ addEventListener("pageshow", () => {
 
 document.addEventListener("htmx:afterSwap", showLocalTimes);
 document.querySelectorAll("[data-proposes]").forEach(proposeNames);
+document.querySelectorAll("[data-keeps]").forEach(keepUnsent);
 showLocalTimes();
 for (const field of document.querySelectorAll("[data-zone]")) {
   field.value = Intl.DateTimeFormat().resolvedOptions().timeZone;

@@ -12,6 +12,7 @@ from console.figures import figures
 from console.web import starters
 from console.web.pages import actor, environment_named
 from skills_app.actions import policy
+from skills_app.actions.changes import lifecycle
 from skills_app.models import Change, ChangeItem, Contribution, Environment, Role, Skill, User
 
 from . import health, setting_up
@@ -43,7 +44,7 @@ def home(request: HttpRequest) -> HttpResponse:
 
 
 def _first(changes: QuerySet[Change]) -> list[Any]:
-    return list(listings.with_conflicts(changes).select_related("environment", "submitter")[:_MOST_ROWS])
+    return list(lifecycle.with_status(changes).select_related("environment", "submitter")[:_MOST_ROWS])
 
 
 def _unfinished(user: User) -> QuerySet[Change]:

@@ -3,8 +3,7 @@ from typing import Any
 from django.db import transaction
 
 from skills_app.actions import audit, policy
-from skills_app.actions.changes import approvals
-from skills_app.actions.locking import locked
+from skills_app.actions.changes.settle import settle
 from skills_app.models import Change, Environment, User
 
 from .saving import current, require_distinct, save_fields
@@ -17,8 +16,7 @@ def save_environment(actor: User, environment: Environment, **values: Any) -> En
     require_distinct(environment, values, "name")
     changed = save_fields(environment, values, permanent=["slug"])
     # A new number of approvals applies to the changes already under way.
-    for change in map(locked, environment.changes.filter(state__in=Change.WAITING)):
-        if change.state in Change.WAITING:
-            approvals.settle(change)
+    for change in environment.changes.filter(state__in=Change.WAITING):
+        settle(change)
     audit.record(actor, "environment.save", environment.slug, **changed)
     return environment

@@ -1,46 +1,47 @@
 """Keeps a canary laid over what is live, and only ever serves a release that was checked."""
 
 from django.db import transaction
-from django.utils import timezone
 
-from skills_app.actions.changes import checking, findings
+from skills_app.actions.changes import approvals, checking, conflicts
+from skills_app.actions.changes.settle import settle
 from skills_app.actions.locking import locked
 from skills_app.actions.notices.events import Event, announce
 from skills_app.actions.releases import deploying
-from skills_app.models import Canary, Check, Deployment, Environment
+from skills_app.models import Canary, Check, Environment
 
 from . import comparison
 from .ending import take_back
 
 
 def running_in(environment: Environment) -> Canary | None:
-    return environment.canaries.filter(ending="").first()
+    if canary := environment.canaries.filter(ending="").select_related("change").first():
+        canary.change.environment = environment
+    return canary
 
 
 def follow_live(environment: Environment) -> None:
-    """The caller has locked the environment. Until the checks pass again, all sessions get live."""
-    if (canary := running_in(environment)) is None or canary.is_serving:
-        return None
+    """The caller has locked the environment. Until the trial may be served again, all sessions get live."""
+    if (canary := running_in(environment)) is None:
+        return
     change = canary.change
-    if change.moved_skills().exists():
-        return take_back(canary, environment, Canary.Ending.OVERTAKEN)
-    check = checking.check_against_live(change, environment)
-    if check.status == Check.Status.PASSED and (problems := list(findings.in_surroundings(change))):
-        Check.objects.filter(pk=check.pk).update(**Check.verdict(problems))
-        check.refresh_from_db()
-    if check.status == Check.Status.FAILED:
-        take_back(canary, environment, Canary.Ending.CHECKS)
-    elif check.status == Check.Status.PASSED:
-        _serve(canary, environment, check)
-    return None
+    if change.is_past_its_end:
+        take_back(canary, Canary.Ending.EXPIRED)
+    elif canary.is_serving:
+        return
+    elif conflicts.moved_skills(change):
+        take_back(canary, Canary.Ending.OVERTAKEN)
+    elif (verdict := checking.final_check(change).status) == Check.Status.FAILED:
+        take_back(canary, Canary.Ending.CHECKS)
+    elif verdict == Check.Status.PASSED:
+        settle(change)
+        if not approvals.outstanding(change):
+            _serve(canary, environment)
 
 
 def watch(canary: Canary) -> None:
     """Takes the environment's lock only when there is something to do."""
-    ends_at = canary.change.ends_at
-    is_over = ends_at is not None and ends_at <= timezone.now()
     worse = comparison.clearly_worse(comparison.compare(canary))
-    if canary.is_serving and not (is_over or worse):
+    if canary.is_serving and not (worse or canary.change.is_past_its_end):
         return
     with transaction.atomic():
         environment = locked(canary.environment)
@@ -48,23 +49,16 @@ def watch(canary: Canary) -> None:
             return
         if worse:
             figures = " > ".join(f"{each.failures}/{each.uses}" for each in worse)
-            take_back(held, environment, Canary.Ending.FAILURES, detail=figures)
-        elif is_over:
-            take_back(held, environment, Canary.Ending.EXPIRED)
+            take_back(held, Canary.Ending.FAILURES, detail=figures)
         else:
             follow_live(environment)
 
 
-def _serve(canary: Canary, environment: Environment, check: Check) -> None:
+def _serve(canary: Canary, environment: Environment) -> None:
     is_first = canary.deployment_id is None
     if is_first:
         canary.first_live_number = environment.live_number
         canary.counts_before = comparison.counts_so_far(canary, environment.live_number)
-    moves = deploying.moves_between(environment.live_versions(), check.release.versions)
-    canary.base = environment.live
-    canary.deployment = deploying.append(
-        canary.starter, environment, check.release, Deployment.Kind.CANARY, moves, change=canary.change
-    )
-    canary.save()
+    deploying.serve_trial(canary)
     if is_first:
         announce(Event.CANARY_STARTED, canary.change, canary.starter)

@@ -4,26 +4,23 @@ import logging
 from typing import Any
 
 from django.db import Error as DatabaseError
-from django.db import transaction
-from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
-from skills_app.actions import audit, jobs, policy, wake
-from skills_app.actions.errors import Conflict
-from skills_app.actions.locking import locked
-from skills_app.models import Change, Check, Environment, Release, Role, User
+from skills_app.actions import audit, jobs, wake
+from skills_app.models import Change, Check, Release, User
 from skills_app.routing.encoders import EncoderUnavailable
 from skills_app.runtime.chat.language_model import ModelError
 from skills_app.spec.problems import problem
 
-from . import findings, gate
-from .states import require_state
+from . import findings, gate, lifecycle
+from .settle import settle
 
 logger = logging.getLogger(__name__)
 
 
-def check_against_live(change: Change, environment: Environment) -> Check:
-    """The check for what is live now, asked for if there is none. The caller has locked the environment."""
+def check_against_live(change: Change) -> Check:
+    """The check of a held change for what is live now, asked for if there is none."""
+    environment = change.environment
     check = change.checks.filter(base_number=environment.live_number).first()
     if check is None:
         release = Release.objects.create(versions=change.laid_over(environment.live_versions()))
@@ -34,10 +31,22 @@ def check_against_live(change: Change, environment: Environment) -> Check:
     return check
 
 
+def final_check(change: Change) -> Check:
+    """As `check_against_live`, but failed if connections or agents have changed for the worse since."""
+    check = check_against_live(change)
+    if check.status == Check.Status.PASSED and (problems := list(findings.in_surroundings(change))):
+        Check.objects.filter(pk=check.pk).update(**Check.verdict(problems))
+        check.refresh_from_db()
+    return check
+
+
 def run_check(check: Check) -> None:
     with jobs.claimed(check) as hold:
         if hold:
-            hold.end(**_results(check, hold))
+            results = _results(check, hold)
+            with lifecycle.held(check.change) as change:
+                hold.end(**results)
+                settle(change)
 
 
 def _results(check: Check, hold: jobs.Hold) -> dict[str, Any]:
@@ -61,22 +70,14 @@ def _results(check: Check, hold: jobs.Hold) -> dict[str, Any]:
     return Check.verdict([*problems, problem(template, reason=reason)])
 
 
-def failed_checks() -> Conflict:
-    return Conflict(_("The checks failed. Mend what they found, then run them again or submit again."))
-
-
-@transaction.atomic
 def recheck(actor: User, change: Change) -> None:
-    policy.require_role_in_change(actor, Role.EDITOR, change)
-    environment, change = locked(change.environment), locked(change)
-    require_state(change, *Change.IN_REVIEW)
-    check_afresh(change, environment)
-    audit.record(actor, "change.recheck", change)
+    with lifecycle.taking(actor, change, Change.Step.RECHECK) as change:
+        check_afresh(change)
+        audit.record(actor, "change.recheck", change)
 
 
-def check_afresh(change: Change, environment: Environment) -> None:
-    """The caller has locked the environment."""
-    check = check_against_live(change, environment)
+def check_afresh(change: Change) -> None:
+    check = check_against_live(change)
     if check.status != Check.Status.PENDING:
         check.status, check.due_at = Check.Status.PENDING, wake.reminder_time()
         check.findings, check.lint, check.gate, check.replay, check.rehearsals = [], [], None, None, None

@@ -1,49 +1,46 @@
-from django.db import transaction
+"""Approving a change, or sending it back."""
+
 from django.utils.translation import gettext as _
 
-from skills_app.actions import audit, policy
-from skills_app.actions.errors import Conflict, invalid, validate
-from skills_app.actions.locking import locked
+from skills_app.actions import audit
+from skills_app.actions.canaries import following
+from skills_app.actions.errors import invalid, validate
 from skills_app.actions.notices.events import Event, announce
-from skills_app.models import Change, Check, Review, Role, User
+from skills_app.models import Change, Comment, Review, User
 
-from . import approvals, checking
-from .states import require_state
+from . import approvals, lifecycle
+from .lifecycle import Step
+from .settle import settle
 
 
-@transaction.atomic
 def approve(actor: User, change: Change, text: str = "") -> None:
-    change = _change_to_review(actor, change)
-    if change.latest_check().status == Check.Status.FAILED:
-        raise checking.failed_checks()
-    if change.reviews.filter(user=actor).exists():
-        raise Conflict(_("You have already approved this change."))
-    _record(actor, change, Review.Decision.APPROVE, text)
-    approvals.settle(change)
-    announce(Event.APPROVED, change, actor, text)
+    with lifecycle.taking(actor, change, Step.APPROVE) as change:
+        _record(actor, change, Review.Decision.APPROVE, text)
+        settle(change)
+        announce(Event.APPROVED, change, actor, text)
+        # A trial may have been waiting for this.
+        following.follow_live(change.environment)
 
 
-@transaction.atomic
 def request_changes(actor: User, change: Change, text: str) -> None:
-    change = _change_to_review(actor, change)
-    if not text.strip():
-        raise invalid("text", _("Say what should change."))
-    _record(actor, change, Review.Decision.REQUEST_CHANGES, text)
-    change.state = Change.State.CHANGES_REQUESTED
-    change.save(update_fields=["state"])
-    announce(Event.CHANGES_REQUESTED, change, actor, text)
-
-
-def _change_to_review(actor: User, change: Change) -> Change:
-    policy.require_reviewer(actor, change)
-    change = locked(change)
-    require_state(change, *Change.IN_REVIEW)
-    return change
+    with lifecycle.taking(actor, change, Step.REQUEST_CHANGES) as change:
+        if not text.strip():
+            raise invalid("text", _("Say what should change."))
+        _record(actor, change, Review.Decision.REQUEST_CHANGES, text)
+        lifecycle.move(change, Step.REQUEST_CHANGES)
+        announce(Event.CHANGES_REQUESTED, change, actor, text)
 
 
 def _record(actor: User, change: Change, decision: Review.Decision, text: str) -> None:
-    review = Review(change=change, user=actor, decision=decision, as_admin=actor.is_admin, text=text)
-    validate(review)
-    review.save()
-    review.teams.set(change.teams.filter(pk__in=policy.teams(actor, Role.APPROVER)))
+    teams = approvals.unspoken_teams(change, actor)
+    review = change.reviews.filter(user=actor, decision=decision).first()
+    if review is None:
+        review = Review(change=change, user=actor, decision=decision, as_admin=actor.is_admin, text=text)
+        validate(review)
+        review.save()
+    elif text.strip():
+        # They now speak for a team that has come in since. Reviews are never rewritten.
+        validate(comment := Comment(change=change, user=actor, text=text.strip()))
+        comment.save()
+    review.teams.add(*teams)
     audit.record(actor, f"change.{decision}", change)

@@ -4,31 +4,26 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
-from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from skills_app.actions import audit, policy
-from skills_app.actions.errors import invalid
-from skills_app.actions.locking import locked
-from skills_app.actions.notices.events import Event, announce
+from skills_app.actions.errors import Conflict, invalid
 from skills_app.models import Change, Environment, User
 
-from . import checking, publish
-from .states import require_state
+from . import checking, lifecycle, publish
+from .lifecycle import State, Step
+from .settle import settle
 
 
-@transaction.atomic
 def schedule(actor: User, change: Change, publish_at: datetime | None) -> None:
     """None takes the time away, so that the change waits for a person again."""
-    policy.require_party(actor, change)
-    change = locked(change)
-    require_state(change, *Change.IN_REVIEW)
-    require_possible(publish_at, change.ends_at)
-    change.publish_at, change.publisher = publish_at, actor if publish_at else None
-    change.save(update_fields=["publish_at", "publisher"])
-    audit.record(actor, "change.schedule", change, at=publish_at.isoformat() if publish_at else None)
+    with lifecycle.taking(actor, change, Step.SCHEDULE) as change:
+        require_possible(publish_at, change.ends_at)
+        change.publish_at, change.publisher = publish_at, actor if publish_at else None
+        change.save(update_fields=["publish_at", "publisher"])
+        audit.record(actor, "change.schedule", change, at=publish_at.isoformat() if publish_at else None)
 
 
 def require_possible(publish_at: datetime | None, ends_at: datetime | None) -> None:
@@ -39,22 +34,29 @@ def require_possible(publish_at: datetime | None, ends_at: datetime | None) -> N
         raise invalid("publish_at", _("It must start before its end time."))
 
 
-@transaction.atomic
+def due() -> QuerySet[Change]:
+    """The changes whose time has come. One on trial then goes to everyone."""
+    ready = Change.objects.filter(state__in=[State.APPROVED, State.CANARY], publish_at__lte=timezone.now())
+    return ready.order_by("publish_at", "id")
+
+
 def publish_if_due(change: Change) -> None:
-    environment, change = locked(change.environment), locked(change)
-    if not (
-        change.state == Change.State.APPROVED and change.publish_at and change.publish_at <= timezone.now()
-    ):
-        return
-    # Whoever set the time may have left the team since.
-    if not (change.publisher and policy.is_party(change.publisher, change)):
-        Change.objects.filter(pk=change.pk).update(publish_at=None, publisher=None)
-        announce(Event.SCHEDULE_FAILED, change, None)
-        return
-    change.state = Change.State.PUBLISHING
-    if not change.moved_skills().exists():
-        checking.check_afresh(change, environment)
-    publish.advance(change, environment)
+    with lifecycle.held(change) as change:
+        settle(change)
+        if not due().filter(pk=change.pk).exists():
+            return
+        # Whoever set the time may have left the team since.
+        if not (change.publisher and policy.is_party(change.publisher, change)):
+            publish.miss_set_time(change)
+        elif change.state == State.APPROVED:
+            checking.check_afresh(change)
+            publish.begin(change)
+        # A trial that is paused, or short of approvals, keeps its time and goes once it can.
+        elif Step.PUBLISH in lifecycle.allowed_steps(change.publisher, change):
+            try:
+                publish.begin(change)
+            except Conflict:
+                publish.miss_set_time(change)
 
 
 def ending_in(environment: Environment, skills: Iterable[Any]) -> QuerySet[Change]:

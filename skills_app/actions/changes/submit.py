@@ -8,6 +8,7 @@ from django.utils.translation import gettext_noop
 from skills_app.actions import handlers, policy
 from skills_app.actions.errors import invalid
 from skills_app.actions.locking import locked
+from skills_app.actions.skills import undone_text
 from skills_app.models import (
     Change,
     ChangeItem,
@@ -27,7 +28,7 @@ from . import findings, schedule
 from .opening import open_change
 
 _UNMERGED = gettext_noop(
-    "Another edit of this skill went live meanwhile. Merge it first, or it would be lost."
+    "What is live of this skill changed meanwhile. Merge it first, or that would be undone."
 )
 
 
@@ -43,8 +44,12 @@ def submit(
     publish_at: datetime | None = None,
     ends_at: datetime | None = None,
     kind: str = Draft.Kind.MAIN,
+    again: Change | None = None,
 ) -> Change:
-    """Freezes the drafts of `skills` as versions, and aims them and the removals at the environment."""
+    """Freezes the drafts of `skills` as versions, and aims them and the removals at the environment.
+
+    `again` is an earlier change that this repeats. It brings back drafts that no longer hold its text.
+    """
     policy.require_person(actor)
     if not (skills or removals):
         raise invalid("skills", _("Choose at least one skill."))
@@ -55,6 +60,11 @@ def submit(
     held = [locked(skill) for skill in sorted({*skills, *removals}, key=lambda each: each.name)]
     policy.require_role(actor, Role.EDITOR, *(skill.team for skill in held))
 
+    if again:
+        policy.require_role_in_change(actor, Role.EDITOR, again)
+        kind = again.draft_kind
+        for item in again.items.filter(skill__in=skills).exclude(version=None):
+            undone_text.bring_back(actor, item)
     if kind == Draft.Kind.QUICK_FIX:
         _require_quick_fixes(held, environment, removals)
     drafts = [skill.draft(kind) for skill in held if skill not in removals]
@@ -73,6 +83,9 @@ def submit(
     authors = Contribution.objects.filter(draft__in=drafts).values_list("user", flat=True)
     change = Change(environment=environment, title=title, note=note, submitter=actor, draft_kind=kind)
     change.publish_at, change.publisher, change.ends_at = publish_at, actor if publish_at else None, ends_at
+    # Read after the skills are locked, so a publish that is missed here has not marked their drafts yet.
+    live_numbers = Environment.objects.exclude(live=None).values_list("pk", "live__number")
+    change.frozen_over = {str(pk): number for pk, number in live_numbers}
     return open_change(change, items, authors)
 
 

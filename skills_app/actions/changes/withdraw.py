@@ -1,19 +1,11 @@
-from django.db import transaction
-
-from skills_app.actions import audit, policy
-from skills_app.actions.locking import locked
+from skills_app.actions import audit
 from skills_app.models import Change, User
 
-from .states import require_state
+from . import lifecycle
+from .lifecycle import Step
 
-WITHDRAWABLE = (*Change.WAITING, Change.State.CHANGES_REQUESTED, Change.State.CONFLICT)
 
-
-@transaction.atomic
 def withdraw(actor: User, change: Change) -> None:
-    policy.require_party(actor, change)
-    change = locked(change)
-    require_state(change, *WITHDRAWABLE)
-    change.state = Change.State.WITHDRAWN
-    change.save(update_fields=["state"])
-    audit.record(actor, "change.withdraw", change)
+    with lifecycle.taking(actor, change, Step.WITHDRAW) as change:
+        lifecycle.move(change, Step.WITHDRAW)
+        audit.record(actor, "change.withdraw", change)

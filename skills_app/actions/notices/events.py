@@ -3,25 +3,37 @@
 from django.db.models import Q, QuerySet
 
 from skills_app.actions.changes import approvals
-from skills_app.models import Change, Draft, Role, User
+from skills_app.models import Change, Draft, Role, Team, User
 from skills_app.models.notices import Event as Event
 from skills_app.models.notices import Notice, Receipt
 
 from . import posting
 
 _FOR_AUTHORS_ONLY = (Event.APPROVED, Event.CHANGES_REQUESTED, Event.CONFLICT)
+_ENDS_THE_REVIEW = (Event.CHANGES_REQUESTED, Event.CONFLICT, Event.SUPERSEDED, Event.EXPIRED)
 
 
 def announce(event: Event, change: Change, actor: User | None, detail: str = "") -> None:
     """`actor` is None for what happened by itself. `detail` is shown as it is, in every language."""
-    if event == Event.REVIEW_REQUESTED and not approvals.outstanding(change):
-        return
-    if event == Event.CHANGES_REQUESTED or (event == Event.APPROVED and not approvals.outstanding(change)):
+    if event in _ENDS_THE_REVIEW or (event == Event.APPROVED and not approvals.outstanding(change)):
         # Nothing is left for the other reviewers to do.
         Receipt.objects.filter(notice__change=change, notice__event=Event.REVIEW_REQUESTED).update(
             is_read=True
         )
-    notice = Notice.objects.create(
+    teams = {team.pk for team in (*change.teams.all(), *change.affected_teams.all())}
+    posting.post(_notice(event, change, actor, detail), teams, _audience(event, change))
+
+
+def announce_taken_messages(change: Change, team: Team, count: int) -> None:
+    """Tells a team that the change would take its real messages, and the authors that it must agree."""
+    notice = _notice(Event.MESSAGES_TAKEN, change, None, f"{team}: {count}")
+    told = Q(memberships__team=team, memberships__role__in=[Role.EDITOR, Role.APPROVER])
+    told |= _authors(change) | Q(pk__in=_reviewers(change, only=team).values("pk"))
+    posting.post(notice, {team.pk, *change.teams.values_list("pk", flat=True)}, User.objects.filter(told))
+
+
+def _notice(event: Event, change: Change, actor: User | None, detail: str) -> Notice:
+    return Notice.objects.create(
         event=event,
         environment_id=change.environment_id,
         actor=actor,
@@ -29,7 +41,6 @@ def announce(event: Event, change: Change, actor: User | None, detail: str = "")
         subject=posting.storable(str(change)),
         detail=posting.storable(detail),
     )
-    posting.post(notice, set(change.teams.values_list("pk", flat=True)), _audience(event, change))
 
 
 def announce_overtaken_draft(draft: Draft, change: Change) -> None:
@@ -48,24 +59,36 @@ def announce_overtaken_draft(draft: Draft, change: Change) -> None:
     )
 
 
+def _authors(change: Change) -> Q:
+    return Q(pk=change.submitter_id) | Q(pk__in=change.authors.values("pk"))
+
+
 def _audience(event: Event, change: Change) -> QuerySet[User]:
-    authors = Q(pk=change.submitter_id) | Q(pk__in=change.authors.values("pk"))
+    approvers = Q(memberships__role=Role.APPROVER, memberships__team__in=change.teams.all())
     if event in _FOR_AUTHORS_ONLY:
-        return User.objects.filter(authors)
+        return User.objects.filter(_authors(change))
     if event == Event.REVIEW_REQUESTED:
-        return _reviewers(change, User.objects.filter(is_active=True).exclude(authors))
-    involved = authors | Q(pk=change.publisher_id) | Q(pk__in=change.reviews.values("user"))
+        return _reviewers(change)
+    if event == Event.SUBMITTED:
+        return User.objects.filter(approvers)
+    involved = _authors(change) | Q(pk=change.publisher_id) | Q(pk__in=change.reviews.values("user"))
+    if event == Event.COMMENTED:
+        involved |= Q(pk__in=change.comments.values("user"))
+        if change.state == Change.State.OPEN:
+            involved |= Q(pk__in=_reviewers(change).values("pk"))
     if event == Event.END_FAILED:
         # It is still live, and only an approver can undo it.
-        involved |= Q(memberships__role=Role.APPROVER, memberships__team__in=change.teams.all())
+        involved |= approvers
     return User.objects.filter(involved)
 
 
-def _reviewers(change: Change, eligible: QuerySet[User]) -> QuerySet[User]:
+def _reviewers(change: Change, only: Team | None = None) -> QuerySet[User]:
     """Admins may approve anything, but are asked only when the teams' own approvers are not enough."""
-    needed = approvals.outstanding(change)
-    asked, needs_admin = set[int](), needed.admin
+    eligible, needed = approvals.eligible(change), approvals.outstanding(change)
+    asked, needs_admin = set[int](), needed.admin and not only
     for team, count in needed.by_team.items():
+        if only and team != only:
+            continue
         approvers = eligible.filter(memberships__team=team, memberships__role=Role.APPROVER)
         asked.update(own := list(approvers.values_list("pk", flat=True)))
         needs_admin |= len(own) < count

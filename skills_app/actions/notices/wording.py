@@ -15,6 +15,14 @@ _ADVICE: dict[str, object] = {
     Event.DRAFT_OVERTAKEN: gettext_lazy(
         "This change has just moved the skill in live. Your draft is kept, but lacks it until you merge."
     ),
+    Event.MESSAGES_TAKEN: gettext_lazy(
+        "This many of the team's real messages would go to this change's skills instead. "
+        "Where approvals are needed, an approver of that team must agree."
+    ),
+    Event.SUPERSEDED: gettext_lazy("The review goes on in the newer change, which needs its own approvals."),
+    Event.SCHEDULE_FAILED: gettext_lazy("It will not go live by itself. Its page says why, and the way on."),
+    Event.EXPIRED: gettext_lazy("It never went live. To use it, submit it again with new times."),
+    Event.ENDED: gettext_lazy("The earlier versions are back, and its edits have left the drafts too."),
     Event.END_FAILED: gettext_lazy("It is still live. An approver must undo it, or publish a fix."),
 }
 

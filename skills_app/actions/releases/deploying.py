@@ -1,16 +1,24 @@
-"""Moving an environment's live pointer, which publishing and undoing share."""
+"""The one gate in front of what agents are served. Nothing else moves a live pointer or serves a trial.
 
+Callers hold the environment. Whatever they found before, the gate works it out again from the rows.
+"""
+
+from collections.abc import Iterable
 from typing import Any
 from uuid import UUID
 
 from django.db.models import F
 from django.utils.translation import gettext as _
 
+from skills_app.actions.changes import lifecycle
+from skills_app.actions.changes.settle import settle
 from skills_app.actions.errors import Conflict
-from skills_app.actions.notices.events import Event, announce
 from skills_app.actions.routing import serving
 from skills_app.models import (
+    Canary,
     Change,
+    ChangeItem,
+    Check,
     Deployment,
     Environment,
     Generation,
@@ -31,10 +39,68 @@ def moves_between(before: VersionMap, after: VersionMap) -> Moves:
     return {skill: (old, new) for skill, (old, new) in pairs.items() if old != new}
 
 
-def append(
+def publish(actor: User, change: Change, *, is_automatic: bool) -> Deployment:
+    release, kind = admit(change), Deployment.Kind.PUBLISH
+    return _deploy(actor, change.environment, release, kind, change=change, is_automatic=is_automatic)
+
+
+def serve_trial(canary: Canary) -> None:
+    """Lays the trial's change over what is live, for the trial's audience."""
+    environment, release = canary.change.environment, admit(canary.change)
+    moves = moves_between(environment.live_versions(), release.versions)
+    canary.base = environment.live
+    canary.deployment = _append(
+        canary.starter, environment, release, Deployment.Kind.CANARY, moves, change=canary.change
+    )
+    canary.save()
+
+
+def withdraw_trial(actor: User, canary: Canary, *, is_automatic: bool) -> None:
+    """Serves the live release under a new number, so that no session sees its number fall."""
+    environment = canary.change.environment
+    assert environment.live and canary.deployment
+    moves = {skill: (after, before) for skill, (before, after) in canary.deployment.moves.items()}
+    facts = {"change": canary.change, "is_automatic": is_automatic}
+    _point_at(_append(actor, environment, environment.live.release, Deployment.Kind.ABORT, moves, **facts))
+
+
+def go_back(
+    actor: User, environment: Environment, release: Release, kind: Deployment.Kind, **more: Any
+) -> Deployment:
+    """Undoes, once the changes to be undone are no longer marked as published."""
+    require_standing(environment, moves_between(environment.live_versions(), release.versions))
+    return _deploy(actor, environment, release, kind, **more)
+
+
+def admit(change: Change) -> Release:
+    """The release that the change may be served in. Raises unless it is approved, current and checked."""
+    for condition in lifecycle.FIT_TO_SERVE:
+        condition(change)
+    passed = change.checks.filter(base_number=change.environment.live_number, status=Check.Status.PASSED)
+    if check := passed.first():
+        return check.release
+    raise Conflict(_("Its checks are running against what is live now. Try again in a moment."))
+
+
+def require_standing(environment: Environment, moves: Moves) -> None:
+    """Refuses to go back to a version unless a change that is still published has put it there."""
+    arriving = Version.objects.filter(pk__in=[after for _before, after in moves.values() if after])
+    standing = ChangeItem.objects.filter(
+        change__environment=environment, change__state=Change.State.PUBLISHED, version__in=arriving
+    )
+    if undone := list(arriving.exclude(pk__in=standing.values("version")).defer("text")[:20]):
+        raise needs_new_approval(undone)
+
+
+def needs_new_approval(undone: Iterable[object]) -> Conflict:
+    message = _("That release holds %(versions)s, which was undone and needs a new approval to return.")
+    return Conflict(message % {"versions": ", ".join(map(str, undone))})
+
+
+def _append(
     actor: User, environment: Environment, release: Release, kind: Deployment.Kind, moves: Moves, **more: Any
 ) -> Deployment:
-    """The caller has locked the environment. Canaries take numbers too, so the last need not be live."""
+    """Canaries take numbers too, so the last deployment need not be the live one."""
     number = (environment.deployments.values_list("number", flat=True).first() or 0) + 1
     Generation.bump()
     return environment.deployments.create(
@@ -42,20 +108,19 @@ def append(
     )
 
 
-def point_at(environment: Environment, deployment: Deployment) -> None:
+def _point_at(deployment: Deployment) -> None:
+    environment = deployment.environment
     if not Environment.objects.filter(pk=environment.pk, live=environment.live).update(live=deployment):
         raise Conflict(_("Something else was published at the same moment. Try again."))
     environment.live = deployment
 
 
-def deploy(
+def _deploy(
     actor: User, environment: Environment, release: Release, kind: Deployment.Kind, **more: Any
 ) -> Deployment:
-    """The caller has locked the environment."""
     moves, earlier = moves_between(environment.live_versions(), release.versions), environment.live
-    deployment = append(actor, environment, release, kind, moves, **more)
-    point_at(environment, deployment)
-    _tell_overtaken(deployment)
+    deployment = _append(actor, environment, release, kind, moves, **more)
+    _point_at(deployment)
     LiveSkill.objects.bulk_create(
         [
             LiveSkill(environment=environment, skill_id=skill, version_id=after, moved_in=deployment.number)
@@ -74,14 +139,7 @@ def deploy(
     if kind != Deployment.Kind.PUBLISH and earlier:
         serving.assign_encoder(release, earlier.release.encoder)
     serving.follow(environment, release)
+    waiting = environment.changes.filter(state__in=Change.WAITING, items__skill__in=map(UUID, moves))
+    for overtaken in waiting.distinct():
+        settle(overtaken, actor)
     return deployment
-
-
-def _tell_overtaken(deployment: Deployment) -> None:
-    """Before the live rows move, so that a change which was in conflict already is not told again."""
-    others = deployment.environment.changes.filter(state__in=Change.UNDER_WAY)
-    touched = others.filter(items__skill__in=deployment.moves).distinct()
-    for change in touched:
-        if change.pk != deployment.change_id and not change.moved_skills().exists():
-            names = change.items.filter(skill__in=deployment.moves).values_list("skill__name", flat=True)
-            announce(Event.CONFLICT, change, deployment.actor, ", ".join(names[:20]))

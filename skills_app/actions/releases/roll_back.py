@@ -8,13 +8,14 @@ from django.utils.translation import gettext as _
 
 from skills_app.actions import audit, policy
 from skills_app.actions.canaries import ending, following
-from skills_app.actions.changes import authorship
+from skills_app.actions.changes import authorship, lifecycle
 from skills_app.actions.errors import Conflict
 from skills_app.actions.locking import locked
 from skills_app.actions.notices.events import Event, announce
 from skills_app.models import Canary, Change, ChangeItem, Deployment, Environment, User
 
-from .deploying import Moves, deploy, moves_between
+from . import deploying
+from .deploying import Moves, moves_between
 
 
 @dataclass(frozen=True)
@@ -30,12 +31,10 @@ def plan(target: Deployment, environment: Environment) -> Plan:
     moves = moves_between(environment.live_versions(), target.release.versions)
     if not moves:
         raise Conflict(_("That release is the same as what is live now."))
-    if returning := _undone_work(target, moves):
-        raise Conflict(
-            _("That release holds %(versions)s, which was undone and needs a new approval to return.")
-            % {"versions": ", ".join(str(item.version or item.change) for item in returning[:20])}
-        )
-    since = environment.deployments.filter(number__gt=target.number)
+    deploying.require_standing(environment, moves)
+    if removals := _undone_removals(target, moves):
+        raise deploying.needs_new_approval(removals[:20])
+    since = environment.deployments.filter(number__gt=target.number, kind=Deployment.Kind.PUBLISH)
     published = Change.objects.filter(deployments__in=since, state=Change.State.PUBLISHED)
     return Plan(moves, [*published.distinct(), *environment.changes.filter(state=Change.State.CANARY)])
 
@@ -50,13 +49,13 @@ def roll_back(actor: User, target: Deployment, seen_live: int | None = None) -> 
     changes = plan(target, environment).undone_changes
     undone = [change.pk for change in changes]
     if canary := following.running_in(environment):
-        ending.take_back(canary, environment, Canary.Ending.ROLLED_BACK, actor)
+        ending.take_back(canary, Canary.Ending.ROLLED_BACK, actor)
     published = [change for change in changes if change.state == Change.State.PUBLISHED]
-    Change.objects.filter(pk__in=[change.pk for change in published]).update(state=Change.State.REVERTED)
-    authorship.reinstate_undone(published)
     for change in published:
+        lifecycle.move(change, Change.Step.ROLL_BACK)
         announce(Event.UNDONE, change, actor)
-    deployment = deploy(
+    authorship.reinstate_undone(published)
+    deployment = deploying.go_back(
         actor, environment, target.release, Deployment.Kind.ROLLBACK, returned_to=target.number
     )
     audit.record(
@@ -70,18 +69,15 @@ def roll_back(actor: User, target: Deployment, seen_live: int | None = None) -> 
     return deployment
 
 
-def _undone_work(target: Deployment, moves: Moves) -> list[ChangeItem]:
-    """What would come back although every change that put it there has been undone."""
-    items = ChangeItem.objects.filter(change__environment=target.environment_id, skill__in=map(UUID, moves))
-    standing = set(items.filter(change__state=Change.State.PUBLISHED).values_list("skill", "version"))
-    undone = items.filter(
+def _undone_removals(target: Deployment, moves: Moves) -> list[Change]:
+    """The removals that would take effect again, although they have been undone."""
+    leaving = [UUID(skill) for skill, (_before, after) in moves.items() if after is None]
+    removals = ChangeItem.objects.filter(
+        change__environment=target.environment_id, skill__in=leaving, version=None
+    )
+    undone = removals.filter(
         change__state=Change.State.REVERTED,
         change__deployments__kind=Deployment.Kind.PUBLISH,
         change__deployments__number__lte=target.number,
-    )
-    return [
-        item
-        for item in undone
-        if item.version_id == moves[str(item.skill_id)][1]
-        and (item.skill_id, item.version_id) not in standing
-    ]
+    ).exclude(skill__in=removals.filter(change__state=Change.State.PUBLISHED).values("skill"))
+    return [item.change for item in undone]

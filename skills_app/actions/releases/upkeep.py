@@ -9,7 +9,8 @@ from django.db.models import F
 from django.utils import timezone
 
 from skills_app.actions.canaries import following
-from skills_app.actions.changes import schedule
+from skills_app.actions.changes import lifecycle, schedule
+from skills_app.actions.changes.settle import settle
 from skills_app.models import Canary, Change
 
 from . import revert
@@ -22,12 +23,26 @@ def keep_releases() -> None:
     over = Change.objects.filter(state=Change.State.PUBLISHED, ends_at__lte=now)
     # Newest first, since a fix to a sale must end before the sale can.
     over = over.exclude(end_refused_in=F("environment__live__number")).order_by("-id")
-    due = Change.objects.filter(state=Change.State.APPROVED, publish_at__lte=now).order_by("publish_at", "id")
-    tasks: list[Callable[[], None]] = [
+    missed = Change.objects.filter(state__in=Change.WAITING, ends_at__lte=now)
+    _each_apart(
         *(partial(revert.end, change) for change in over),
-        *(partial(schedule.publish_if_due, change) for change in due),
+        *(partial(_settle, change) for change in missed),
+        *(partial(schedule.publish_if_due, change) for change in schedule.due()),
         *(partial(following.watch, canary) for canary in Canary.objects.filter(ending="")),
-    ]
+    )
+
+
+def settle_changes() -> None:
+    """For changes that an earlier version left, which judged conflicts and approvals only when asked."""
+    _each_apart(*(partial(_settle, change) for change in Change.objects.filter(state__in=Change.UNDER_WAY)))
+
+
+def _settle(change: Change) -> None:
+    with lifecycle.held(change) as change:
+        settle(change)
+
+
+def _each_apart(*tasks: Callable[[], None]) -> None:
     for task in tasks:
         try:
             task()

@@ -1,38 +1,68 @@
-"""Mending a conflict: what went live meanwhile is merged into the draft, field by field."""
+"""Mending a conflict: what went live meanwhile is merged into the draft."""
 
 from collections.abc import Collection
+from typing import Any
 
 from django.db import transaction
 from django.utils.translation import gettext as _
 
 from skills_app.actions import audit
 from skills_app.actions.changes.authorship import unapproved_authors
-from skills_app.actions.errors import Conflict
-from skills_app.models import ChangeItem, Draft, User, Version
+from skills_app.actions.errors import Conflict, merge_or_refuse
+from skills_app.models import Change, ChangeItem, Draft, User, Version
 from skills_app.spec import documents, merge
+from skills_app.spec import skill as spec
 
 from . import writing
 
 
 def differences(item: ChangeItem, draft: Draft) -> list[merge.Difference]:
-    base = item.replaces.document if item.replaces else None
-    return merge.differences(base, draft.document, _live_version(item).document)
+    return merge.differences(_base(item, draft), draft.document, _live_version(item).document)
+
+
+def preview(item: ChangeItem, draft: Draft, choices: merge.Choices | None = None) -> merge.Merged:
+    """The draft with live's edits merged in, and the clashes that someone must settle."""
+    return merge.three_way(*_sides(item, draft), choices)
 
 
 @transaction.atomic
 def merge_live(
     actor: User,
     item: ChangeItem,
-    take_live: Collection[str],
+    take_live: Collection[str] | None,
     revision: int | None,
     kind: str = Draft.Kind.MAIN,
+    choices: merge.Choices | None = None,
 ) -> Draft:
+    """Takes the whole fields in `take_live`. With None, both sides merge, and `choices` settle clashes."""
     draft = writing.draft_to_edit(actor, item.skill, revision, kind)
     live = _live_version(item)
-    document = documents.parse(merge.merged(draft.document, live.document, take_live))
+    if take_live is None:
+        document = documents.parse(merge_or_refuse(*_sides(item, draft), choices))
+        take_live = [each.key for each in merge.differences(None, draft.document, document)]
+    else:
+        document = documents.parse(merge.merged(draft.document, live.document, take_live))
     writing.replace(actor, draft, document, unapproved_authors(live), base=live)
     audit.record(actor, "skill.merge", document.name, version=live.number, fields=sorted(take_live))
     return draft
+
+
+def _sides(item: ChangeItem, draft: Draft) -> tuple[Any, Any, Any]:
+    base = _base(item, draft)
+    return (
+        base.model_dump() if base else {},
+        draft.document.model_dump(),
+        _live_version(item).document.model_dump(),
+    )
+
+
+def _base(item: ChangeItem, draft: Draft) -> spec.Skill | None:
+    """What the draft and live last had in common."""
+    unmerged = draft.unmerged()
+    if unmerged is None or unmerged.change.environment_id != item.change.environment_id:
+        return item.documents[0]
+    before, after = unmerged.documents
+    return after if unmerged.change.last_step == Change.Step.END else before
 
 
 def _live_version(item: ChangeItem) -> Version:

@@ -59,10 +59,16 @@ def replace(
 
 def fast_forward(draft: Draft, version: Version, authors: Iterable[User]) -> None:
     """For a main draft with no edits of its own. Only those who wrote the version become its authors."""
-    with _unique_names(version.document, draft.skill):
-        _index(draft.skill, version.team, version.document)
     draft.base, draft.overtaken_by = version, None
-    _write(draft, version.document, version.created_by, authors)
+    overwrite(draft, version.document, version.created_by, authors)
+
+
+def overwrite(draft: Draft, document: spec.Skill, saver: User, authors: Iterable[User] = ()) -> None:
+    """Writes what follows from a release. Nobody typed it, so it needs no role and adds only `authors`."""
+    if draft.kind == Draft.Kind.MAIN:
+        with _unique_names(document, draft.skill):
+            _index(draft.skill, Team.objects.get(slug=document.team), document)
+    _write(draft, document, saver, authors)
 
 
 def name_problems(document: spec.Skill, skill: Skill) -> Iterator[Problem]:

@@ -60,7 +60,7 @@ PAGES = routes(
     ("POST", "changes/{open}/comment/", TEAM, {"text": "Why?"}),
     ("POST", "changes/{open}/approve/", APPROVERS),
     ("POST", "changes/{open}/request-changes/", APPROVERS, {"text": "No."}),
-    ("POST", "changes/{open}/withdraw/", EDITORS),
+    ("GET POST", "changes/{open}/withdraw/", EDITORS),
     ("POST", "changes/{open}/recheck/", EDITORS),
     ("POST", "changes/{blocked}/override/", ADMIN, {"reason": "Meant."}),
     ("POST", "changes/{approved}/publish/", EDITORS),

@@ -13,7 +13,7 @@ PAGES = [
     ("GET POST", "changes/{canary}/canary/", EDITORS),
     ("GET", "changes/{canary}/canary/figures/", TEAM),
     ("GET", "changes/{canary}/", TEAM),
-    ("POST", "changes/{canary}/canary/abort/", EDITORS),
+    ("GET POST", "changes/{canary}/canary/abort/", EDITORS),
 ]
 API = [
     ("GET", "skills/{name}/quick-fix", TEAM),

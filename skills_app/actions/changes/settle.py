@@ -1,0 +1,35 @@
+"""Brings a change's state in line with its rows, and tells whoever that concerns."""
+
+from skills_app.actions.notices import events
+from skills_app.actions.notices.events import Event, announce
+from skills_app.models import Change, User
+
+from . import approvals, conflicts, lifecycle
+from .lifecycle import State, Step
+
+
+def settle(change: Change, actor: User | None = None) -> None:
+    """For a held change, after anything that bears on it. A trial's own rules are in `canaries`."""
+    if change.state not in Change.UNDER_WAY:
+        return
+    _involve_affected_teams(change)
+    if change.state == State.CANARY:
+        return
+    if moved := conflicts.moved_skills(change):
+        lifecycle.move(change, Step.CONFLICT)
+        announce(Event.CONFLICT, change, actor, ", ".join(skill.name for skill in moved[:20]))
+        if change.publish_at:
+            announce(Event.SCHEDULE_FAILED, change, None)
+    elif change.is_past_its_end:
+        lifecycle.move(change, Step.EXPIRE)
+        announce(Event.EXPIRED, change, None)
+    elif bool(approvals.outstanding(change)) != (change.state == State.OPEN):
+        lifecycle.move(change, Step.GAIN_APPROVAL if change.state == State.OPEN else Step.LOSE_APPROVAL)
+
+
+def _involve_affected_teams(change: Change) -> None:
+    """A team stays involved, so that waiting for its messages to expire is no way around it."""
+    for team, count in approvals.teams_losing_messages(change).items():
+        if not change.affected_teams.filter(pk=team.pk).exists():
+            change.affected_teams.add(team)
+            events.announce_taken_messages(change, team, count)

@@ -1,0 +1,67 @@
+"""Takes an ended change's edits out of the drafts, and puts an undone change's back when someone asks."""
+
+from django.utils.translation import gettext as _
+
+from skills_app.actions.changes.authorship import unapproved_authors
+from skills_app.actions.errors import Conflict
+from skills_app.actions.locking import locked
+from skills_app.actions.notices.events import announce_overtaken_draft
+from skills_app.models import Change, ChangeItem, Draft, Environment, User
+from skills_app.spec import documents, merge
+from skills_app.spec.problems import InputError
+
+from . import quick_fix, writing
+
+
+def take_out(change: Change) -> None:
+    """Keeps a sale that is over from returning with the next edit. Its version stays in the history."""
+    if change.environment.slug != Environment.PRODUCTION:
+        return
+    updates = change.items.exclude(version=None).exclude(replaces=None)
+    for item in updates.select_related("skill", "version", "replaces").order_by("skill__name"):
+        for draft in locked(item.skill).drafts.all():
+            if draft.overtaken_by_id == item.pk:
+                # The draft never took the change in.
+                Draft.objects.filter(pk=draft.pk).update(overtaken_by=None)
+            elif not (_takes_out(draft, item) or draft.unmerged()):
+                Draft.objects.filter(pk=draft.pk).update(overtaken_by=item)
+                announce_overtaken_draft(draft, change)
+
+
+def _takes_out(draft: Draft, item: ChangeItem) -> bool:
+    """False if someone has since edited the very fields, and so must choose."""
+    assert item.version and item.replaces
+    sides = item.version.document, draft.document, item.replaces.document
+    merged = merge.three_way(*(each.model_dump() for each in sides))
+    if merged.clashes:
+        return False
+    try:
+        document = documents.parse(merged.value)
+        if documents.content_hash(document) != draft.content_hash:
+            writing.overwrite(draft, document, draft.saved_by)
+    except InputError:
+        return False
+    if draft.content_hash == item.replaces.content_hash:
+        # Nobody's work is left in it.
+        draft.contributions.exclude(user__in=unapproved_authors(item.replaces)).delete()
+    return True
+
+
+def bring_back(actor: User, item: ChangeItem) -> None:
+    """Puts the item's edits into its draft, if it ended or was a quick fix that is gone."""
+    assert item.version
+    change, kind = item.change, item.change.draft_kind
+    is_gone = not item.skill.drafts.filter(kind=kind).exists()
+    if not (item.replaces and (is_gone or change.last_step == Change.Step.END)):
+        return
+    draft = (
+        quick_fix.start(actor, item.skill)
+        if is_gone
+        else writing.draft_to_edit(actor, item.skill, None, kind)
+    )
+    sides = item.replaces.document, item.version.document, draft.document
+    merged = merge.three_way(*(each.model_dump() for each in sides))
+    if merged.clashes:
+        message = _("%(skill)s has since been edited in the same fields. Make the edit again by hand.")
+        raise Conflict(message % {"skill": item.skill})
+    writing.replace(actor, draft, documents.parse(merged.value), unapproved_authors(item.version))
