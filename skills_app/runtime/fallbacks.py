@@ -39,9 +39,16 @@ class Chain:
         if not _is_outage(outcome):
             return outcome
         for index, fallback in enumerate(self.tool.fallback):
+            if self._evades_a_condition(fallback, outcome):
+                continue
             if (found := self._try(fallback, f"{step}/fallback:{index}")) and not _is_outage(found):
                 return replace(found, fell_back=True)
         return outcome
+
+    def _evades_a_condition(self, fallback: Fallback, outcome: Outcome) -> bool:
+        """Another tool must not make the write that a formula without an answer has stopped."""
+        is_write = isinstance(fallback, OtherTool) and self.surroundings.tool(fallback.tool).risk != "read"
+        return is_write and "formula" in (outcome.error or {})
 
     def _try(self, fallback: Fallback, step: str) -> Outcome | None:
         match fallback:

@@ -1,10 +1,9 @@
 """A result checked against its tool's output schema, and shaped for a model."""
 
-import copy
 import re
 from typing import Any
 
-from skills_app.spec import field_paths, validation
+from skills_app.spec import expressions, field_paths, schemas, validation
 from skills_app.spec.handling import Shape
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import Path
@@ -19,12 +18,12 @@ def checked(result: Any, schema: JsonObject) -> tuple[Any, list[str]]:
     """The result, and the places where it breaks the schema.
 
     Services send null for an optional field that they have no value for, so such a field is left out.
+    They also send numbers and yes or no as texts, which become what the schema declares.
     """
     try:
         if not schema or not validation.errors(result, schema, formats=False):
             return result, []
-        tidied = copy.deepcopy(result)
-        _drop_nulls(tidied, schema, schema)
+        tidied = _tidied(result, schema, schema)
         errors = validation.errors(tidied, schema, formats=False)
     except validation.TooComplex:
         return result, []
@@ -54,19 +53,23 @@ def is_empty(result: Any) -> bool:
     return result is None or result == [] or (isinstance(result, str) and not result.strip())
 
 
-def _drop_nulls(value: Any, part: Any, schema: JsonObject) -> None:
-    if not isinstance(part, dict):
-        return
-    if part.get("$ref", "").startswith("#/"):
+def _tidied(value: Any, part: Any, schema: JsonObject) -> Any:
+    if isinstance(part, dict) and part.get("$ref", "").startswith("#/"):
         part = field_paths.value_at(schema, tuple(part["$ref"].split("/")[1:]), {})
+    if not isinstance(part, dict):
+        return value
     if isinstance(value, list):
-        for item in value:
-            _drop_nulls(item, part.get("items"), schema)
-    for name, declared in part.get("properties", {}).items() if isinstance(value, dict) else ():
-        if value.get(name) is not None:
-            _drop_nulls(value[name], declared, schema)
-        elif name in value and validation.errors(None, schema, part=declared):
-            del value[name]
+        return [_tidied(item, part.get("items"), schema) for item in value]
+    if not isinstance(value, dict):
+        return expressions.as_declared(value, schemas.types(part))
+    declared = part.get("properties", {})
+    return {
+        name: _tidied(item, declared.get(name), schema)
+        for name, item in value.items()
+        if item is not None
+        or name not in declared
+        or not validation.errors(None, schema, part=declared[name])
+    }
 
 
 def _picked(value: Any, paths: list[Path]) -> Any:

@@ -1,6 +1,5 @@
 """Whether a reply is a result or an error, and whether the request may be sent again."""
 
-import re
 from contextlib import suppress
 from typing import Any
 
@@ -25,11 +24,17 @@ def result_of(reply: Reply, tool: Tool) -> Any:
     was_turned_away = status in (408, 429) or (status == 503 and reply.retry_after is not None)
     may_have_acted = not (repeatable or was_turned_away or 400 <= status < 500)
     data = {"status": status, "reply": reply.body}
-    for rule in tool.errors:
+    budget, doubt = expressions.Budget(), ""
+    for number, rule in enumerate(tool.errors, 1):
         hides_a_doubt = rule.code == "unavailable" and may_have_acted and status >= 300
-        if not hides_a_doubt and _holds(rule, data):
-            raise _error_by(rule, data, reply, repeatable=repeatable)
+        try:
+            if not hides_a_doubt and _holds(rule, data, budget):
+                raise _error_by(rule, data, reply, repeatable=repeatable)
+        except expressions.EvaluationError as cause:
+            doubt = doubt or f"Error rule {number} could not judge the service's reply: {cause}"
     if 200 <= status < 300:
+        if doubt:
+            raise ToolError("unavailable" if tool.risk == "read" else "outcome_unknown", doubt)
         return reply.body
     if status == 401:
         raise ToolError("unavailable", "The service refused this connection's credentials.")
@@ -57,20 +62,16 @@ def error_of(failure: Failure, tool: Tool) -> ToolError:
     return ToolError("unavailable", "The tool failed." if failure.kind == "crash" else str(failure))
 
 
-def _holds(rule: ErrorRule, data: JsonObject) -> bool:
+def _holds(rule: ErrorRule, data: JsonObject, budget: expressions.Budget) -> bool:
     # `reply.code != 0` is meant for the service's own replies, and not for a proxy's error page.
     read = (field_paths.value_at(data, each.path, ABSENT) for each in expressions.references(rule.when))
     if data["status"] >= 300 and ABSENT in read:
         return False
-    with suppress(expressions.EvaluationError):
-        # Services send a code as 40001 or as "40001". A rule without quotes means either.
-        has_quotes = any(mark in rule.when for mark in "\"'")
-        return expressions.holds(rule.when, data, (lambda value: value) if has_quotes else _as_number)
+    # A rule is about failures, whose fields a success need not have.
+    with suppress(expressions.WrongShape):
+        # One service sends its codes as 0, "0000" and "OK".
+        return expressions.holds(rule.when, data, budget, is_lenient=True)
     return False
-
-
-def _as_number(value: Any) -> Any:
-    return int(value) if isinstance(value, str) and re.fullmatch(r"-?[0-9]{1,18}", value) else value
 
 
 def _error_by(rule: ErrorRule, data: JsonObject, reply: Reply, *, repeatable: bool) -> ToolError:

@@ -49,8 +49,9 @@ def trial(tool: Tool, binding: WorkflowBinding, case: WorkflowCase, tools: Mappi
         if step.id in case.failures:
             return Outcome(error=ToolError("unavailable", "The case makes this step fail.").as_json())
         # A canned result may leave fields out, but must not be of a shape that the tool no longer gives.
-        mismatches = results.checked(result, {**used.output, "required": []})[1] if result is not None else []
-        seen.faults += [f"{step.id}: {each}" for each in mismatches]
+        if result is not None:
+            result, mismatches = results.checked(result, {**used.output, "required": []})
+            seen.faults += [f"{step.id}: {each}" for each in mismatches]
         return Outcome(result)
 
     try:

@@ -3,11 +3,14 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import count
 from typing import Any
 
-from skills_app.spec import conditions, expressions, field_paths, limits
+from skills_app.spec import expressions, field_paths, limits
+from skills_app.spec.expressions import Budget
 from skills_app.spec.jsontext import JsonObject
+from skills_app.spec.problems import Path
 from skills_app.spec.skill import Tool
 from skills_app.spec.workflow import Branch, Call, Finish, Handoff, Message, Repeat, Result, Step, Together
 from skills_app.spec.workflow_inputs import inputs_read, late_inputs
@@ -25,12 +28,23 @@ class Allowance:
 
     def __init__(self) -> None:
         self._taken = count(1)
+        self._operations = 0
 
     def take(self) -> None:
         if next(self._taken) > limits.STEPS_PER_RUN:
             raise ToolError(
                 "rejected", f"A run can take at most {limits.STEPS_PER_RUN} steps.", fault="setup"
             )
+
+    def work_out(self, formulas: Callable[[Budget], Any]) -> Any:
+        """Gives the formulas of one step their budget."""
+        if self._operations > (limit := limits.FORMULA_OPERATIONS_PER_RUN):
+            raise ToolError("rejected", f"A run's formulas can take at most {limit:,} operations.")
+        budget = Budget()
+        try:
+            return formulas(budget)
+        finally:
+            self._operations += budget.effort
 
 
 def prepare(tool: Tool, given: JsonObject, context: JsonObject, *, can_ask: bool) -> arguments.Prepared:
@@ -104,7 +118,8 @@ class Run:
                 self._ask_for_inputs(step)
                 self._step(step, data, prefix)
             except expressions.EvaluationError as cause:
-                error = ToolError("unavailable", f"Step {step.id} could not work with the data that it got.")
+                message = f"Step {step.id} could not work out its formula: {cause}"
+                error = ToolError("unavailable", message, formula=step.id)
                 self._end(key, Outcome(error=error.as_json(), trace={"exception": str(cause)}))
             except ToolError as error:
                 self._end(key, Outcome(error=error.as_json()))
@@ -113,20 +128,20 @@ class Run:
         key = f"{prefix}/{step.id}"
         match step:
             case Call():
-                self._take_in(step, self.call(step, _given(step, data), key), data)
+                self._take_in(step, self.call(step, self._work_out(_given, step, data), key), data)
             case Together():
                 self._together(step, data, prefix)
             case Branch():
                 # Written down, so that an input given later cannot change the path.
                 if not (decision := (earlier := self.journal.recorded(key)) and earlier.outcome):
-                    self.journal.note(key, "", {}, decision := Outcome(_holds(step, data)))
+                    self.journal.note(key, "", {}, decision := Outcome(self._work_out(_holds, step, data)))
                 if decision.error:
                     raise _Ended(decision)
                 self._block(step.then if decision.result else step.otherwise, data, prefix)
             case Repeat():
                 self._repeat(step, data, key)
             case _:
-                self._end(key, _finish(step, data))
+                self._end(key, self._work_out(_finish, step, data))
 
     def _together(self, step: Together, data: JsonObject, prefix: str) -> None:
         def call_apart(call: Call, given: JsonObject) -> Outcome:
@@ -135,14 +150,14 @@ class Run:
             finally:
                 self.journal.leave_thread()
 
-        given = [_given(call, data) for call in step.steps]
+        given = [self._work_out(_given, call, data) for call in step.steps]
         with ThreadPoolExecutor(len(step.steps)) as pool:
             outcomes = list(pool.map(call_apart, step.steps, given))
         for call, outcome in zip(step.steps, outcomes, strict=True):
             self._take_in(call, outcome, data)
 
     def _repeat(self, step: Repeat, data: JsonObject, key: str) -> None:
-        items = expressions.evaluate(step.items, data)
+        items = self.allowance.work_out(partial(expressions.evaluate, step.items, data))
         if not isinstance(items := [] if items is None else items, list):
             raise expressions.EvaluationError("this is not a list")
         if len(items) > step.limit:
@@ -199,39 +214,38 @@ class Run:
         )
         return [str(path[1]) for path in paths if path and path[0] == "input" and len(path) == 2]
 
+    def _work_out(self, formulas: Callable[..., Any], step: Step, data: JsonObject) -> Any:
+        return self.allowance.work_out(partial(formulas, step, data))
+
     def _end(self, key: str, outcome: Outcome) -> None:
         self.journal.note(key, "", {}, outcome)
         raise _Ended(outcome)
 
 
-def _holds(step: Branch, data: JsonObject) -> bool:
-    """A guard must not wave a write through because its service gave no answer to it."""
-    clauses = parsed.clauses if (parsed := conditions.parse(step.condition)) else ()
-    tested = {each.field for each in clauses if each.operator in conditions.WITHOUT_VALUE}
-    for clause in clauses:
-        match expressions.as_path(clause.field):
-            case ("steps", str(name), *rest) if (
-                name in data["steps"].keys() - data["errors"] and clause.field not in tested
-            ):
-                result = data["steps"][name]
-                is_blank = not (result and isinstance(result, dict | list))
-                if field_paths.value_at(result, tuple(rest)) is None and (
-                    is_blank or clause.value in ("true", "false")
-                ):
-                    raise expressions.EvaluationError(f"{clause.field} is missing from the step's result")
-    return expressions.holds(step.condition, data)
+def _holds(step: Branch, data: JsonObject, budget: Budget) -> bool:
+    def may_be_missing(path: Path, other: Any) -> bool:
+        """A check must not wave a write through because its service gave no answer to it."""
+        if path[0] != "steps" or len(path) < 2 or path[1] not in data["steps"] or path[1] in data["errors"]:
+            return True
+        result = data["steps"][path[1]]
+        is_yes_or_no = isinstance(other, bool) or other in ("true", "false")
+        return bool(result) and isinstance(result, dict | list) and not is_yes_or_no
+
+    return expressions.holds(step.condition, data, budget, may_be_missing=may_be_missing)
 
 
-def _given(step: Call, data: JsonObject) -> JsonObject:
-    values = {name: expressions.evaluate(source, data) for name, source in step.inputs.items()}
+def _given(step: Call, data: JsonObject, budget: Budget) -> JsonObject:
+    values = {name: expressions.evaluate(source, data, budget) for name, source in step.inputs.items()}
     return {name: value for name, value in values.items() if value is not None}
 
 
-def _finish(step: Finish, data: JsonObject) -> Outcome:
+def _finish(step: Finish, data: JsonObject, budget: Budget) -> Outcome:
     result: Any
     match step:
         case Result():
-            result = {name: expressions.evaluate(source, data) for name, source in step.fields.items()}
+            result = {
+                name: expressions.evaluate(source, data, budget) for name, source in step.fields.items()
+            }
             return Outcome(result, trace={"finished": step.id})
         case Message(refusal=False):
             result = {"message": field_paths.fill(step.text, data)}

@@ -20,6 +20,7 @@ OPERATORS = {
     "filled": f"!(FIELD in {_NOTHING})",
 }
 WITHOUT_VALUE = ("empty", "filled")
+ORDERS = ("above", "at_least", "below", "at_most")
 _JOINTS = {"all": " && ", "any": " || "}
 _VALUE = rf"{REFERENCE}|{STRING}|true|false|-?[0-9][0-9.eE+-]*"
 _PATTERNS = {
@@ -66,6 +67,13 @@ def parse(source: str) -> Condition | None:
         if (condition := Condition(tuple(clauses), joint)).source == source:
             return condition
     return None
+
+
+def lacks_order(clause: Clause) -> bool:
+    """Whether a row asks for more or less than a typed text that has no place in any order, as "1,200"."""
+    if clause.operator not in ORDERS or not isinstance(text := expressions.as_literal(clause.value), str):
+        return False
+    return not text.strip() or bool(expressions.check(f"{clause.value} < {clause.value}", ()))
 
 
 def _clause_at(source: str, position: int) -> Clause | None:

@@ -14,7 +14,7 @@ from .workflow_inputs import reads
 
 _NUMBERS = {"integer", "number"}
 _TYPES_FOR = {
-    **dict.fromkeys(("above", "at_least", "below", "at_most"), frozenset({"string", *_NUMBERS})),
+    **dict.fromkeys(conditions.ORDERS, frozenset({"string", *_NUMBERS})),
     "contains": frozenset({"string"}),
     "includes": frozenset({"array"}),
 }
@@ -150,6 +150,9 @@ def condition_problems(source: str, data: JsonObject) -> Iterator[Problem]:
             dataflow.type_of(dataflow.schema_of(each, data)) for each in (clause.field, clause.value)
         )
         is_comparable = clause.operator == "includes" or "" in (field, value) or _alike(field, value)
+        # Services send amounts and ids as text.
+        if "string" in (field, value) and _NUMBERS & {field, value} and clause.operator != "contains":
+            is_comparable = not isinstance(expressions.as_literal(clause.value), str)
         if not is_comparable or (field and field not in _TYPES_FOR.get(clause.operator, {field})):
             yield problem(
                 _("%(field)s cannot be compared in this way: the types differ."), field=clause.field

@@ -24,5 +24,12 @@ REPEATS = 100
 SIDE_BY_SIDE = 8
 STEPS_PER_RUN = 1_000
 EXPRESSION_CHARACTERS = 2_000
+# For all the formulas of one step, or all the error rules of one reply.
+FORMULA_OPERATIONS = 500_000
+FORMULA_CHARACTERS = 8_000_000
+FORMULA_DIGITS = 400
+# Without any data, as in the form and the checks.
+FORMULA_CHECK_OPERATIONS = 20_000
+FORMULA_OPERATIONS_PER_RUN = 5_000_000
 # A schema level takes two JSON levels, and the rest is for the document around it.
 JSON_DEPTH = 100

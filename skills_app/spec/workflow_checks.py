@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from . import expressions, limits
+from . import conditions, expressions, limits
+from .expressions import Budget, OverBudget
 from .problems import Path, Problem, _, problem
 from .workflow import (
     ROOTS,
@@ -47,8 +48,17 @@ def of_step(found: Problem, step: Step, path: Path) -> Problem:
 def formula_problem(source: str, roots: Sequence[str], *, is_condition: bool) -> Iterator[Problem]:
     if not source.strip():
         yield problem(_("Add a condition.") if is_condition else _("Choose a value."))
-    elif reason := expressions.compile_error(source, roots, is_condition=is_condition):
-        yield problem(_("This formula is not valid: %(reason)s"), reason=reason)
+    elif isinstance(error := expressions.check(source, roots, is_condition=is_condition), OverBudget):
+        yield error.problem
+    elif error:
+        yield problem(_("This formula is not valid: %(reason)s"), reason=str(error))
+    elif is_condition and (condition := conditions.parse(source)):
+        for clause in filter(conditions.lacks_order, condition.clauses):
+            template = _(
+                "%(value)s is not an amount or a time to compare with. "
+                "Write it like 1200.50 or 2026-05-01T09:00+08:00."
+            )
+            yield problem(template, value=clause.value)
 
 
 def _gaps(step: Step) -> Iterator[Problem]:
@@ -94,6 +104,8 @@ def _is_ruled_out(step: Step, field: str) -> bool:
     if not isinstance(step, Branch) or expressions.references(step.condition):
         return False
     try:
-        return expressions.holds(step.condition, {}) != (field == "then")
+        return expressions.holds(step.condition, {}, Budget(limits.FORMULA_CHECK_OPERATIONS)) != (
+            field == "then"
+        )
     except expressions.EvaluationError:
         return False

@@ -22,13 +22,13 @@ def sources(step: Step) -> dict[Path, str]:
     return {}
 
 
-def reads(step: Step) -> Iterator[tuple[Path, expressions.Reference]]:
+def reads(step: Step) -> Iterator[tuple[Path, expressions.Field]]:
     for place, source in sources(step).items():
         yield from ((place, each) for each in expressions.references(source))
     if isinstance(step, Message | Handoff):
         field = "text" if isinstance(step, Message) else "reason"
         for path in field_paths.in_text(getattr(step, field)):
-            yield (field,), expressions.Reference(path)
+            yield (field,), expressions.Field(path)
 
 
 def inputs_read(step: Step) -> list[str]:

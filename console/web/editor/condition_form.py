@@ -11,7 +11,7 @@ from skills_app.spec.conditions import WITHOUT_VALUE, Clause, Condition
 from .posted import Posted
 from .value_form import OTHER_FIELD, TYPED, Fields, ValueForm
 
-_COMPARISONS = ("is", "is_not", "above", "at_least", "below", "at_most")
+_COMPARISONS = ("is", "is_not", *conditions.ORDERS)
 _OPERATORS_BY_TYPE = {
     "boolean": ("is", "is_not", *WITHOUT_VALUE),
     "integer": (*_COMPARISONS, *WITHOUT_VALUE),
