@@ -1,5 +1,6 @@
 """Equality and order. Where a pair of values can be read in ways that disagree, the answer is an error."""
 
+import math
 import re
 from collections.abc import Callable, Iterable
 from datetime import date, datetime, time, timedelta, timezone
@@ -143,7 +144,7 @@ def _signs(left: Any, right: Any) -> set[int] | None:
     if (one := as_number(left)) is not None and (other := as_number(right)) is not None:
         rounded = [each for each in (left, right) if type(each) is float and abs(each) >= 2**53]
         # Such a decimal has lost its last digits, and stands for every whole number near it.
-        if rounded and abs(one - other) * 2**52 <= abs(one):
+        if rounded and math.isclose(one, other, rel_tol=2**-52):
             return {-1, 0, 1}
         return {_sign(one, other)}
     first, second = as_time(left), as_time(right)
