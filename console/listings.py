@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from django.db.models import Exists, F, OuterRef, Prefetch, Q, QuerySet, Subquery, TextChoices
+from django.db.models import Exists, F, OuterRef, Prefetch, Q, QuerySet, Subquery, TextChoices, Value
+from django.db.models.functions import StrIndex
 from django.utils.translation import gettext_lazy as _
 
 from skills_app.actions import policy
@@ -49,7 +50,8 @@ def skills(actor: User, *, q: str = "", team: str = "", tag: str = "", state: st
     if team:
         found = found.filter(team__slug=team)
     if tag:
-        found = found.filter(tag_lines__contains=f"\n{tag[:200]}\n")
+        # Letter case counts, as it does for agents. SQLite's `contains` ignores it.
+        found = found.alias(tag_at=StrIndex("tag_lines", Value(f"\n{tag[:200]}\n"))).filter(tag_at__gt=0)
     conditions: dict[str, Q] = {
         SkillState.LIVE: Q(Exists(_live().filter(environment__slug=Environment.PRODUCTION))),
         SkillState.EDITED: Q(has_unpublished_edits=True),

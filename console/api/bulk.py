@@ -12,13 +12,15 @@ from rest_framework.response import Response
 from skills_app.actions import policy
 from skills_app.actions.errors import invalid
 from skills_app.actions.skills import bulk, replace
-from skills_app.models import Connection, Role, Skill
+from skills_app.models import Connection, Role, Skill, User
 from skills_app.spec import replacing
 
 from . import bodies, changes
 from .authentication import actor
 from .bodies import Shape
 from .change_shapes import ChangeDetail
+from .draft_requests import revision_named
+from .history import field_changes
 
 # Each action, with the fields that it needs.
 _ACTIONS: dict[str, tuple[Any, tuple[str, ...]]] = {
@@ -26,7 +28,7 @@ _ACTIONS: dict[str, tuple[Any, tuple[str, ...]]] = {
     "remove_tags": (bulk.remove_tags, ("tags",)),
     "move": (bulk.move, ("team",)),
     "connect": (bulk.connect, ("connection",)),
-    "discard": (bulk.discard, ()),
+    "discard": (bulk.discard, ("revisions",)),
     "switch_off": (bulk.switch_off, ("environment", "reason")),
 }
 
@@ -35,9 +37,17 @@ def _names() -> serializers.ListField:
     return serializers.ListField(child=serializers.CharField(max_length=64), max_length=bulk.MOST_SKILLS)
 
 
+def _etags() -> serializers.DictField:
+    help_text = "By a skill's name, the ETag of the draft that you saw. It guards discarding and replacing."
+    return serializers.DictField(
+        child=serializers.CharField(max_length=64), default=dict, help_text=help_text
+    )
+
+
 class BulkEdit(Shape):
     action = serializers.ChoiceField(list(_ACTIONS))
     skills = _names()
+    etags = _etags()
     tags = serializers.ListField(child=serializers.CharField(max_length=64), max_length=100, required=False)
     team = bodies.team_field(required=False)
     connection = bodies.BySlug(slug_field="name", queryset=Connection.objects.all(), required=False)
@@ -50,12 +60,19 @@ class Search(Shape):
     replace = bodies.text_field(max_length=replacing.MOST_CHARACTERS, trim_whitespace=False)
     match_case = serializers.BooleanField(default=False)
     places = serializers.ListField(
-        child=serializers.ChoiceField(replacing.PLACES), default=list(replacing.PLACES), max_length=10
+        child=serializers.ChoiceField(replacing.PLACES), default=list(replacing.PROSE), max_length=10
+    )
+
+
+class Find(Search):
+    with_changes = serializers.BooleanField(
+        default=False, help_text="Adds `changes`: each field, before and after."
     )
 
 
 class Replace(Search):
     skills = _names()
+    etags = _etags()
     environment = bodies.environment_field()
     title = bodies.text_field(max_length=200)
 
@@ -66,6 +83,13 @@ class Match(Shape):
     is_as_live = serializers.BooleanField(help_text="False if the draft holds other unpublished edits.")
 
 
+class MatchWithChanges(Match):
+    changes = serializers.SerializerMethodField()
+
+    def get_changes(self, match: replace.Match) -> list[dict[str, Any]]:
+        return field_changes(match.draft.document, match.after)
+
+
 @extend_schema(request=BulkEdit, responses={204: None})
 @api_view(["POST"])
 def edit(request: Request) -> Response:
@@ -73,19 +97,21 @@ def edit(request: Request) -> Response:
     policy.require_any_team(actor(request), Role.EDITOR)
     values = bodies.body(request, BulkEdit)
     action, needed = _ACTIONS[values["action"]]
+    values["revisions"] = _revisions(actor(request), values["skills"], values["etags"])
     if missing := [field for field in needed if field not in values]:
         raise invalid(missing[0], _("This is required."))
-    action(actor(request), _skills(values["skills"]), **{field: values[field] for field in needed})
+    action(actor(request), list(values["revisions"]), **{field: values[field] for field in needed})
     return Response(status=204)
 
 
-@extend_schema(request=Search, responses=Match(many=True))
+@extend_schema(request=Find, responses=Match(many=True))
 @api_view(["POST"])
 def find(request: Request) -> Response:
     """The drafts that a replacement would change. Nothing is saved."""
     policy.require_any_team(actor(request), Role.EDITOR)
-    replacement = replacing.Replacement(**bodies.body(request, Search))
-    return Response(Match(replace.matches(actor(request), replacement), many=True).data)
+    values = bodies.body(request, Find)
+    shape = MatchWithChanges if values.pop("with_changes") else Match
+    return Response(shape(replace.matches(actor(request), replacing.Replacement(**values)), many=True).data)
 
 
 @extend_schema(request=Replace, responses={201: ChangeDetail})
@@ -94,15 +120,20 @@ def replace_and_submit(request: Request) -> Response:
     """Replaces a text in the skills' drafts, and submits them as one change."""
     policy.require_any_team(actor(request), Role.EDITOR)
     values = bodies.body(request, Replace)
-    revisions: dict[Skill, int | None] = dict.fromkeys(_skills(values.pop("skills")))
+    revisions = _revisions(actor(request), values.pop("skills"), values.pop("etags"))
     environment, title = values.pop("environment"), values.pop("title")
     replacement = replacing.Replacement(**values)
     change = replace.replace_and_submit(actor(request), replacement, revisions, environment, title)
     return changes.detail(request, change, 201)
 
 
-def _skills(names: list[str]) -> list[Skill]:
+def _revisions(user: User, names: list[str], etags: dict[str, str]) -> dict[Skill, int | None]:
     found = list(Skill.objects.filter(name__in=names))
     if unknown := sorted(set(names) - {each.name for each in found}):
         raise invalid("skills", _("There is no skill named %(name)s.") % {"name": unknown[0]})
-    return found
+    revisions: dict[Skill, int | None] = dict.fromkeys(found)
+    for skill in found:
+        if skill.name in etags:
+            policy.require_role(user, Role.EDITOR, skill.team)
+            revisions[skill] = revision_named(skill.main_draft(), etags[skill.name])
+    return revisions

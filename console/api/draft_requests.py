@@ -12,7 +12,7 @@ from rest_framework.response import Response
 
 from skills_app.actions import policy
 from skills_app.actions.errors import StaleDraft
-from skills_app.models import Draft, Role, Skill
+from skills_app.models import Draft, DraftRevision, Role, Skill
 
 from . import bodies
 from .authentication import actor
@@ -46,10 +46,18 @@ def matched_revision(request: Request, skill: Skill, kind: str = Draft.Kind.MAIN
     header = request.headers.get("If-Match", "*")
     if header.strip() == "*":
         return None
-    draft = skill.draft(kind)
-    if _etag(draft) not in (etag.removeprefix("W/") for etag in parse_etags(header)):
-        raise StaleDraft
-    return draft.revision
+    return revision_named(skill.draft(kind), header)
+
+
+def revision_named(draft: Draft, etags: str) -> int:
+    """The newest revision that one of the ETags names, among those still kept."""
+    named = {etag.removeprefix("W/") for etag in parse_etags(etags)}
+    if _etag(draft) in named:
+        return draft.revision
+    for earlier in draft.earlier_revisions.defer("text").order_by("-revision"):
+        if _etag(earlier) in named:
+            return earlier.revision
+    raise StaleDraft
 
 
 def required_revision(request: Request, skill: Skill, kind: str = Draft.Kind.MAIN) -> int | None:
@@ -59,5 +67,5 @@ def required_revision(request: Request, skill: Skill, kind: str = Draft.Kind.MAI
     return matched_revision(request, skill, kind)
 
 
-def _etag(draft: Draft) -> str:
+def _etag(draft: Draft | DraftRevision) -> str:
     return f'"{draft.revision}-{draft.content_hash[:16]}"'

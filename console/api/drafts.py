@@ -37,7 +37,11 @@ class DraftView(APIView):
         responses={**DRAFT_REPLY, 201: SKILL_DOCUMENT},
     )
     def put(self, request: Request, name: str) -> Response:
-        """Creates the draft, or replaces it wholly. Replacing needs If-Match: 428 without, 412 when stale."""
+        """Creates the draft, or replaces it wholly. Replacing needs If-Match: 428 without.
+
+        What others saved since that ETag is kept. If they changed the same field, the answer is 412
+        with both values in `clashes`.
+        """
         if not Skill.objects.filter(name=name).exists():
             if "If-Match" in request.headers:
                 raise StaleDraft

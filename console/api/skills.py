@@ -12,7 +12,7 @@ from rest_framework.response import Response
 
 from console import listings, problem_documents
 from skills_app.actions.releases import switch
-from skills_app.actions.skills import duplicate, remove, rename
+from skills_app.actions.skills import duplicate, remove, rename, toolbox
 from skills_app.formats import catalog, tool_definitions
 from skills_app.models import Environment, Role, Skill
 from skills_app.spec import completeness
@@ -20,7 +20,7 @@ from skills_app.spec import completeness
 from . import bodies
 from .authentication import actor
 from .bodies import Shape
-from .draft_requests import DRAFT_REPLY, draft_response, skill_for
+from .draft_requests import DRAFT_REPLY, IF_MATCH, draft_response, matched_revision, skill_for
 from .openapi import SKILL_DOCUMENT
 
 
@@ -81,11 +81,12 @@ def search(request: Request) -> Response:
     return bodies.page(request, rows, lambda row: SkillSummary(row, context=context).data)
 
 
-@extend_schema(responses={204: None})
+@extend_schema(parameters=[IF_MATCH], responses={204: None})
 @api_view(["DELETE"])
 def remove_skill(request: Request, name: str) -> Response:
     """Removes a skill that is live nowhere. A live one first leaves through a change with `remove`."""
-    remove.remove_skill(actor(request), skill_for(request, name, Role.EDITOR))
+    skill = skill_for(request, name, Role.EDITOR)
+    remove.remove_skill(actor(request), skill, matched_revision(request, skill))
     return Response(status=204)
 
 
@@ -98,12 +99,13 @@ def bring_back(request: Request, name: str) -> Response:
     return draft_response(skill.main_draft())
 
 
-@extend_schema(request=Renaming, responses=DRAFT_REPLY)
+@extend_schema(request=Renaming, parameters=[IF_MATCH], responses=DRAFT_REPLY)
 @api_view(["POST"])
 def rename_skill(request: Request, name: str) -> Response:
-    """Renames the draft, and the tool that is named like it."""
+    """Renames the draft and the tool that is named like it. Steps and fallbacks that use it follow."""
     skill = skill_for(request, name, Role.EDITOR)
-    return draft_response(rename.rename_skill(actor(request), skill, **bodies.body(request, Renaming)))
+    new_name, revision = bodies.body(request, Renaming)["name"], matched_revision(request, skill)
+    return draft_response(rename.rename_skill(actor(request), skill, new_name, revision))
 
 
 @extend_schema(request=Duplication, responses={201: SKILL_DOCUMENT})
@@ -118,11 +120,18 @@ def duplicate_skill(request: Request, name: str) -> Response:
 @extend_schema(parameters=[PreviewFormat], responses=OpenApiTypes.OBJECT)
 @api_view(["GET"])
 def preview(request: Request, name: str) -> Response:
-    """What a model would see of the draft, an estimate of its `tokens`, and the `problems` left to mend."""
-    document = skill_for(request, name).main_draft().document
+    """What a model would see of the draft, an estimate of its `tokens`, and the `problems` left to mend.
+
+    `used_by` names the other skills whose drafts use its tools.
+    """
+    skill = skill_for(request, name)
+    document = skill.main_draft().document
     contents = catalog.contents([document], bodies.query(request, PreviewFormat)["format"])
     problems = [problem_documents.entry(each) for each in completeness.blockers(document)]
-    return Response({**contents, "tokens": catalog.estimate_tokens(contents), "problems": problems})
+    used_by = [draft.skill.name for draft in toolbox.callers(skill)]
+    return Response(
+        {**contents, "tokens": catalog.estimate_tokens(contents), "problems": problems, "used_by": used_by}
+    )
 
 
 @extend_schema(request=SwitchingOff, responses={204: None})

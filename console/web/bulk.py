@@ -13,11 +13,12 @@ from django.utils.translation import gettext_lazy as _
 from console import listings
 from skills_app.actions import policy
 from skills_app.actions.skills import bulk
-from skills_app.models import Connection, Role, Team, User
+from skills_app.models import Connection, Draft, Role, Skill, Team, User
 from skills_app.spec import lists
 
 from .catalog import filters_of
 from .fields import environment_field, skills_field
+from .history import revision_in
 from .pages import actor, errors_into, form_for, show
 from .submitting import Selection, naming
 
@@ -31,6 +32,18 @@ class SkillsForm(forms.Form):
         offered = {"team": teams, "connection": Connection.objects.filter(teams__in=teams).distinct()}
         for name in offered.keys() & self.fields.keys():
             self.fields[name].queryset = offered[name]  # type: ignore[attr-defined]
+
+
+def revisions_seen(form: forms.Form) -> dict[Skill, int | None]:
+    """The revision that the page showed of each chosen skill's draft, or None where it names none."""
+    seen = {skill: form.data.get(f"revision.{skill.pk}") for skill in form.cleaned_data["skills"]}
+    return {skill: None if text is None else revision_in(text) for skill, text in seen.items()}
+
+
+class DiscardForm(SkillsForm):
+    def clean(self) -> dict[str, Any]:
+        revisions = revisions_seen(self) if "skills" in self.cleaned_data else {}
+        return {**self.cleaned_data, "revisions": revisions, "remove_new": True}
 
 
 class TagsForm(SkillsForm):
@@ -80,8 +93,11 @@ ACTIONS = {
     "connect": Action(_("Choose a connection"), _DRAFTS_ONLY, ConnectForm, bulk.connect),
     "discard": Action(
         _("Discard drafts"),
-        _("Each draft goes back to what is live, or to its last version. Edits never submitted are lost."),
-        SkillsForm,
+        _(
+            "Each draft goes back to what is live, or to its last version. Edits never submitted are lost, "
+            "and a skill that was never submitted is removed."
+        ),
+        DiscardForm,
         bulk.discard,
         is_drastic=True,
     ),
@@ -115,8 +131,10 @@ def act(request: HttpRequest, name: str) -> HttpResponse:
     offered = ticked or listings.skills(user, **filters_of(request))
     skills = list(offered.filter(team__in=policy.teams(user, Role.EDITOR))[: bulk.MOST_SKILLS + 1])
     chosen = request.POST.getlist("skills") if form.is_bound else [str(each.pk) for each in ticked or ()]
+    drafts = Draft.objects.filter(skill__in=skills, kind=Draft.Kind.MAIN)
     context = {
         "action": action,
+        "revisions": dict(drafts.values_list("skill", "revision")) if action.form is DiscardForm else {},
         "rows": [(skill, str(skill.pk) in chosen) for skill in skills[: bulk.MOST_SKILLS]],
         "most": len(skills) > bulk.MOST_SKILLS and bulk.MOST_SKILLS,
     }

@@ -52,7 +52,7 @@ def of_form(clashes: Iterable[Clash], form: forms.BaseForm) -> list[diffs.Choice
 def _choice(clash: Clash, tool: str, label: str, names: Mapping[str, Any]) -> diffs.Choice:
     theirs, mine = (_words(side, names) or _("(empty)") for side in (clash.theirs, clash.mine))
     row = diffs.Row(tool, label, word_diff(theirs, mine), is_list=False)
-    return diffs.Choice(clash.key, row, suggests_theirs=False, changed_by_both=True)
+    return diffs.Choice(clash.key, row, suggests_theirs=clash.choice == "theirs", changed_by_both=True)
 
 
 def _words(value: Any, names: Mapping[str, Any]) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 from pydantic import TypeAdapter
 
-from skills_app.spec import diff, jsontext, merge
+from skills_app.spec import diff, jsontext
 from skills_app.spec.handling import ErrorRule, Fallback
 from skills_app.spec.jsontext import ABSENT
 from skills_app.spec.skill import Skill, Tool
@@ -60,18 +60,6 @@ def rows(before: Skill | None, after: Skill | None) -> list[Row]:
             if each.path[2:] == ("binding", "steps")
             else [_row(each.path, each.before, each.after)]
         )
-    ]
-
-
-def choices(differences: list[merge.Difference]) -> list[Choice]:
-    return [
-        Choice(
-            each.key,
-            _row(each.path, each.theirs, each.mine),
-            suggests_theirs=not each.changed_by_me,
-            changed_by_both=each.changed_by_me and each.changed_by_them,
-        )
-        for each in differences
     ]
 
 

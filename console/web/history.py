@@ -1,6 +1,7 @@
 """A skill's versions: listing, comparing, restoring, and discarding the draft."""
 
 from collections.abc import Callable
+from functools import partial
 from uuid import UUID
 
 from django import forms
@@ -10,19 +11,27 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
+from skills_app.actions.errors import Conflict, StaleDraft
 from skills_app.actions.skills.discard import discard_draft, version_to_return_to
 from skills_app.actions.skills.restore import restore_version
-from skills_app.models import Role, Skill, Version
+from skills_app.models import Draft, Role, Skill, Version
 from skills_app.spec import skill as spec
+from skills_app.spec.merge import Choices, Clash
 
-from . import diffs
+from . import clashes, diffs
 from .pages import actor, errors_into, form_for, paged, show, skill_for, skill_header
+from .skills import remove
 
 
 class RevisionForm(forms.Form):
     """Carries the revision that the person was looking at."""
 
     revision = forms.IntegerField(widget=forms.HiddenInput)
+
+
+def revision_in(text: str) -> int:
+    """A posted revision. 0 is one that no draft has."""
+    return int(text) if text.isdecimal() and len(text) < 10 else 0
 
 
 @require_safe
@@ -49,30 +58,46 @@ def history(request: HttpRequest, id: UUID) -> HttpResponse:
 def restore(request: HttpRequest, id: UUID, number: int) -> HttpResponse:
     version = get_object_or_404(skill_for(request, id, Role.EDITOR).versions, number=number)
     title = _("Restore version %(number)s to the draft") % {"number": number}
-    return _confirm(
-        request, version, title, lambda revision: restore_version(actor(request), version, revision)
-    )
+    return _confirm(request, version, title, partial(restore_version, actor(request), version))
 
 
 def discard(request: HttpRequest, id: UUID) -> HttpResponse:
     skill = skill_for(request, id, Role.EDITOR)
+    if not skill.versions.exists():
+        return remove(request, id)
     version = version_to_return_to(skill)
     title = _("Discard the draft and go back to version %(number)s") % {"number": version.number}
-    return _confirm(request, version, title, lambda revision: discard_draft(actor(request), skill, revision))
+    return _confirm(request, version, title, partial(discard_draft, actor(request), skill))
 
 
 def _confirm(
-    request: HttpRequest, version: Version, title: str, action: Callable[[int], object]
+    request: HttpRequest, version: Version, title: str, action: Callable[[int, Choices], Draft]
 ) -> HttpResponse:
+    found: list[Clash] = []
     if (form := form_for(request, RevisionForm)).is_valid():
         with errors_into(form):
-            action(form.cleaned_data["revision"])
-            messages.success(request, _("The draft is now version %(number)s.") % {"number": version.number})
+            try:
+                draft = action(form.cleaned_data["revision"], clashes.chosen(request.POST))
+            except StaleDraft as refusal:
+                found = refusal.clashes
+                raise Conflict(str(refusal)) from None
+            message = (
+                _("The draft is now version %(number)s.")
+                if draft.content_hash == version.content_hash
+                else _("The draft is now version %(number)s, with what someone else saved meanwhile.")
+            )
+            messages.success(request, message % {"number": version.number})
             return redirect("skill", version.skill_id)
     draft = version.skill.main_draft()
+    context = {
+        "title": title,
+        "clashes": clashes.of_skill(found),
+        # Choices answer the clashes of the revision that they were found from.
+        "revision": form.cleaned_data["revision"] if found else draft.revision,
+    }
     rows = diffs.rows(draft.document, version.document)
     header = skill_header(request, version.skill)
-    return show(request, "skills/restore.html", form, title=title, rows=rows, draft=draft, **header)
+    return show(request, "skills/restore.html", form, rows=rows, **context, **header)
 
 
 def _side(skill: Skill, choice: str, numbers: list[str]) -> spec.Skill | None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from uuid import UUID
 
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse, QueryDict
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.utils.translation import gettext as _
@@ -45,10 +45,3 @@ def merge(request: HttpRequest, id: int, skill: UUID) -> HttpResponse:
         settled = merging.preview(item, draft, {each.key: "mine" for each in found})
         context["rows"] = diffs.rows(draft.document, documents.parse(settled.value))  # type: ignore[assignment]
     return show(request, "changes/merge.html", form, item=item, draft=draft, **context)
-
-
-def keys_taken(data: QueryDict) -> set[str]:
-    """The fields for which the person picked the other side."""
-    return {
-        name.removeprefix("take.") for name in data if name.startswith("take.") and data[name] == "theirs"
-    }

@@ -11,6 +11,7 @@ from skills_app.actions.skills import quick_fix
 from skills_app.models import Role
 
 from .filters import draft_query
+from .history import revision_in
 from .pages import actor, skill_for
 
 
@@ -22,5 +23,6 @@ def start(request: HttpRequest, id: UUID) -> HttpResponse:
 
 @require_POST
 def drop(request: HttpRequest, id: UUID) -> HttpResponse:
-    quick_fix.drop(actor(request), skill_for(request, id, Role.EDITOR))
+    seen = revision_in(request.POST["revision"]) if "revision" in request.POST else None
+    quick_fix.drop(actor(request), skill_for(request, id, Role.EDITOR), seen)
     return redirect("skill", id)

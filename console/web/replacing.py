@@ -10,10 +10,11 @@ from django.utils.translation import gettext_lazy as _
 from skills_app.actions import policy
 from skills_app.actions.errors import StaleDraft, invalid
 from skills_app.actions.skills import replace
-from skills_app.models import Role, Skill, Team, User
+from skills_app.models import Role, Team, User
 from skills_app.spec import replacing
 
 from . import diffs
+from .bulk import revisions_seen
 from .fields import environment_field, skills_field
 from .pages import actor, errors_into, form_for
 
@@ -21,8 +22,9 @@ _PLACES = {
     "descriptions": _("Titles, descriptions and rules"),
     "phrases": _("Example phrases, keywords and test cases"),
     "answers": _("Fixed answers, tables and workflow messages"),
+    "choices": _("Choices of parameters, with the table rows that they find"),
+    "addresses": _("Also inside web addresses, email addresses and technical names in those texts"),
 }
-_MOST_DIFFS = 50
 
 
 class SearchForm(forms.Form):
@@ -38,7 +40,7 @@ class SearchForm(forms.Form):
     places = forms.MultipleChoiceField(
         label=_("Look in"),
         choices=list(_PLACES.items()),
-        initial=list(_PLACES),
+        initial=list(replacing.PROSE),
         widget=forms.CheckboxSelectMultiple,
     )
     team = forms.ModelChoiceField(
@@ -61,12 +63,6 @@ class ChangeForm(forms.Form):
     environment = environment_field()
     title = forms.CharField(label=_("What changed"), max_length=200, required=False)
 
-    def revisions(self) -> dict[Skill, int | None]:
-        seen = {skill: self.data.get(f"revision.{skill.pk}", "") for skill in self.cleaned_data["skills"]}
-        return {
-            skill: int(text) if text.isdecimal() and len(text) < 10 else 0 for skill, text in seen.items()
-        }
-
 
 def find_and_replace(request: HttpRequest) -> HttpResponse:
     user = actor(request)
@@ -83,12 +79,12 @@ def find_and_replace(request: HttpRequest) -> HttpResponse:
         {
             "match": match,
             "skill": match.draft.skill,
-            "rows": diffs.rows(match.draft.document, match.after) if index < _MOST_DIFFS else None,
+            "rows": diffs.rows(match.draft.document, match.after),
             "is_chosen": str(match.draft.skill_id) in request.POST.getlist("skills")
             if form.is_bound
             else match.is_as_live,
         }
-        for index, match in enumerate(found or [])
+        for match in found or []
     ]
     context = {"search": search, "form": form, "results": rows, "has_searched": found is not None}
     return render(request, "skills/replace.html", context, status=422 if form.errors else 200)
@@ -98,7 +94,7 @@ def _submit(user: User, search: SearchForm, form: ChangeForm) -> int:
     values = form.cleaned_data
     try:
         change = replace.replace_and_submit(
-            user, search.replacement(), form.revisions(), values["environment"], values["title"]
+            user, search.replacement(), revisions_seen(form), values["environment"], values["title"]
         )
     except StaleDraft:
         message = _("Someone edited one of these drafts meanwhile. Check the list again, then submit.")

@@ -13,6 +13,7 @@ from django.views.decorators.http import require_POST, require_safe
 from skills_app.actions import policy
 from skills_app.actions.errors import Forbidden
 from skills_app.actions.skills import remove as removal
+from skills_app.actions.skills import toolbox
 from skills_app.actions.skills.create import create_skill
 from skills_app.actions.skills.duplicate import duplicate_skill
 from skills_app.models import Role, Skill, Team, ToolName, User
@@ -65,11 +66,14 @@ class NewSkillForm(NamingForm):
     starter = forms.ChoiceField(choices=[(key, key) for key in starters.ALL], initial="answer")
 
 
+class RemovalForm(forms.Form):
+    revision = forms.IntegerField(required=False)
+
+
 def new(request: HttpRequest) -> HttpResponse:
     initial = {}
     if asked := starters.ALL.get(request.GET.get("starter", "")):
-        title = str(asked.title) if asked.contents else ""
-        initial = {"starter": asked.key, "title": title, "name": proposed_name(title)}
+        initial = {"starter": asked.key, "title": asked.skill_title, "name": proposed_name(asked.skill_title)}
     if (form := form_for(request, NewSkillForm, user=actor(request), initial=initial)).is_valid():
         with errors_into(form):
             values = form.cleaned_data
@@ -106,14 +110,17 @@ def duplicate(request: HttpRequest, id: UUID) -> HttpResponse:
 
 def remove(request: HttpRequest, id: UUID) -> HttpResponse:
     skill = skill_for(request, id, Role.EDITOR)
-    if (form := form_for(request, forms.Form)).is_valid():
+    if (form := form_for(request, RemovalForm)).is_valid():
         with errors_into(form):
-            removal.remove_skill(actor(request), skill)
+            removal.remove_skill(actor(request), skill, form.cleaned_data["revision"])
             messages.success(request, _("%(skill)s is removed.") % {"skill": skill})
             return redirect("catalog")
     header = skill_header(request, skill)
     live = [each for each in header["standings"] if each.version]
-    return show(request, "skills/remove.html", form, live=live, **header)
+    callers = [draft.skill for draft in toolbox.callers(skill)]
+    return show(
+        request, "skills/remove.html", form, live=live, callers=callers, draft=skill.main_draft(), **header
+    )
 
 
 @require_POST

@@ -17,6 +17,11 @@ class Starter(NamedTuple):
     summary: Any
     contents: Callable[[str], JsonObject] | None = None
 
+    @property
+    def skill_title(self) -> str:
+        """An empty form proposes none."""
+        return str(self.title) if self.contents else ""
+
 
 READY_MADE = [
     Starter(

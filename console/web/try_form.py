@@ -94,7 +94,7 @@ def _fill_leaf(leaf: Input, schema: dict[str, Any], text: str) -> None:
         return
     try:
         if leaf.kind == "lines":
-            leaf.value = [typed_values.read(item, item_type) for item in lists.split_phrases(text)]
+            leaf.value = [typed_values.read(item, item_type) for item in lists.split_lines(text)]
         else:
             leaf.value = jsontext.loads(text) if leaf.kind == "choice" else typed_values.read(text, type_name)
     except InputError as error:

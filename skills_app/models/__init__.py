@@ -9,7 +9,7 @@ from .people import Membership, PersonalToken, Role, SetupLink, Team, User
 from .releases import Deployment, Environment, Generation, LiveSkill, Release, SwitchOff
 from .routing import Embedding, Fitting, RoutedMessage, RoutingIndex
 from .runs import GoodResult, Run, RunEvent, Step
-from .skills import Contribution, Draft, Skill, ToolName, Version
+from .skills import Contribution, Draft, DraftRevision, Skill, ToolName, Version
 from .traces import Cause, Mention, Tally
 
 __all__ = [
@@ -29,6 +29,7 @@ __all__ = [
     "Conversation",
     "Deployment",
     "Draft",
+    "DraftRevision",
     "Embedding",
     "Environment",
     "Fitting",

@@ -100,12 +100,36 @@ class Draft(models.Model):
     def document(self) -> spec.Skill:
         return documents.from_text(self.text)
 
+    def document_at(self, revision: int) -> spec.Skill | None:
+        """The document as it was at that revision, if that is still kept."""
+        if revision == self.revision:
+            return self.document
+        earlier = self.earlier_revisions.filter(revision=revision).first()
+        return documents.from_text(earlier.text) if earlier else None
+
     def unmerged(self) -> "ChangeItem | None":
         """What this draft, as it is, would overwrite in production, or bring back after its end."""
         if (item := self.overtaken_by) is None:
             return None
         change = item.change
         return item if change.state == change.State.PUBLISHED or change.last_step == change.Step.END else None
+
+
+class DraftRevision(models.Model):
+    """What a draft held before a recent save, so that a write that started from it can be merged."""
+
+    # Of each sort, so that one person's typing does not push out all that came before it.
+    KEPT = 10
+
+    draft = models.ForeignKey(Draft, models.CASCADE, related_name="earlier_revisions")
+    revision = models.PositiveIntegerField()
+    text = models.TextField()
+    content_hash = models.CharField(max_length=64)
+    # Whether the same person saved again within a minute.
+    was_brief = models.BooleanField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["draft", "revision"], name="one_text_per_revision")]
 
 
 class Contribution(models.Model):

@@ -13,6 +13,7 @@ from . import error_wording, jsontext, limits, names, schemas, workflow
 from .jsontext import JsonObject
 from .problems import InputError, Problem, TooLarge, _, problem
 from .skill import Skill
+from .tool_references import with_tools_renamed
 
 
 def parse(data: Any) -> Skill:
@@ -33,9 +34,8 @@ def parse(data: Any) -> Skill:
 def renamed(skill: Skill, name: str) -> Skill:
     """A tool that is named like its skill follows it."""
     document = skill.model_dump()
-    for tool in document["tools"]:
-        if tool["name"] == skill.name and re.fullmatch(names.SKILL_NAME, name):
-            tool["name"] = name
+    if any(tool.name == skill.name for tool in skill.tools) and re.fullmatch(names.SKILL_NAME, name):
+        document = with_tools_renamed(document, {skill.name: name})
     return parse({**document, "name": name})
 
 

@@ -3,7 +3,7 @@
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
 
@@ -11,6 +11,7 @@ from . import jsontext
 from .diff import ORDER, equal
 from .jsontext import ABSENT, JsonObject
 from .skill import Skill
+from .tool_references import with_references_renamed
 
 FieldPath = tuple[str, ...]
 # "mine" or "theirs", by a clash's key.
@@ -29,6 +30,8 @@ class Clash:
     base: Any
     mine: Any
     theirs: Any
+    # "mine" or "theirs", once the person has chosen.
+    choice: str = ""
 
     @property
     def field(self) -> str:
@@ -43,9 +46,9 @@ class Clash:
 
 @dataclass(frozen=True)
 class Merged:
-    # It holds their side of each clash.
+    # It holds their side of each clash that has no choice.
     value: Any
-    # Those that no choice settled.
+    # Empty once each has a choice. Until then it has them all, so that the next form carries every choice.
     clashes: list[Clash]
 
 
@@ -56,7 +59,8 @@ def three_way(base: Any, mine: Any, theirs: Any, choices: Choices | None = None)
     and tables (lists named `rows`) by cell. A text is one value.
     """
     merger = _Merger(choices or {})
-    return Merged(merger.merge((), base, mine, theirs), merger.clashes)
+    value = merger.merge((), base, mine, theirs)
+    return Merged(value, [] if all(each.choice for each in merger.clashes) else merger.clashes)
 
 
 @dataclass
@@ -76,9 +80,8 @@ class _Merger:
         return mine if self._keeps_mine(Clash(path, base, mine, theirs)) else theirs
 
     def _keeps_mine(self, clash: Clash) -> bool:
-        choice = self.choices.get(clash.key)
-        if choice not in ("mine", "theirs"):
-            self.clashes.append(clash)
+        choice = self.choices.get(clash.key, "")
+        self.clashes.append(replace(clash, choice=choice) if choice in ("mine", "theirs") else clash)
         return choice == "mine"
 
     def _items(self, path: FieldPath, base: list[Any], mine: list[Any], theirs: list[Any]) -> list[Any]:
@@ -236,8 +239,42 @@ def _cells(row: JsonObject) -> list[tuple[str, str]]:
     return [(column, jsontext.dumps(cell)) for column, cell in row.items()]
 
 
+def renamed_tools(before: Skill, after: Skill) -> dict[str, str]:
+    """The new name of each tool that was renamed, by its old one."""
+    old, new = ([tool.model_dump() for tool in each.tools] for each in (before, after))
+    old_names, new_names = ({tool["name"] for tool in tools} for tools in (old, new))
+    if before.name in old_names - new_names and after.name in new_names - old_names:
+        renamed = {before.name: after.name}
+        old = [{**tool, "name": renamed.get(tool["name"], tool["name"])} for tool in old]
+    else:
+        renamed = {}
+    for place, tool in _keyed(old, new, "name").items():
+        if isinstance(place, int) and old[place]["name"] != tool["name"]:
+            renamed[old[place]["name"]] = tool["name"]
+    return renamed
+
+
+def merge_skills(base: Skill | None, mine: Skill, theirs: Skill, choices: Choices | None = None) -> Merged:
+    """Like `three_way`, and a tool that one side renamed has that name in the other side's edits too."""
+    if base is None:
+        return three_way({}, mine.model_dump(), theirs.model_dump(), choices)
+    sides = [each.model_dump() for each in (base, mine, theirs)]
+    for index, side, other in ((2, mine, theirs), (1, theirs, mine)):
+        held = {tool.name for tool in other.tools}
+        names = {
+            old: new for old, new in renamed_tools(base, side).items() if old in held and new not in held
+        }
+        for each in (0, index):
+            sides[each] = with_references_renamed(sides[each], names)
+            for tool in sides[each]["tools"]:
+                tool["name"] = names.get(tool["name"], tool["name"])
+    return three_way(sides[0], sides[1], sides[2], choices)
+
+
 @dataclass(frozen=True)
 class Difference:
+    """A field of a skill or of a tool in which two sides differ, for a person to pick a side."""
+
     path: FieldPath
     mine: Any
     theirs: Any
@@ -250,8 +287,10 @@ class Difference:
 
 
 def differences(base: Skill | None, mine: Skill, theirs: Skill) -> list[Difference]:
-    shared_tools = {tool.name for tool in mine.tools} & {tool.name for tool in theirs.tools}
-    original, my_fields, their_fields = (_fields(each, shared_tools) for each in (base, mine, theirs))
+    base_names, their_names = _my_tool_names(base, mine, theirs)
+    shared = {tool.name for tool in mine.tools} & set(their_names.values())
+    original = _fields(base, base_names, shared) if base else {}
+    my_fields, their_fields = _fields(mine, {}, shared), _fields(theirs, their_names, shared)
     found = []
     for path in {**my_fields, **their_fields}:
         was, my_value, their_value = (each.get(path, ABSENT) for each in (original, my_fields, their_fields))
@@ -261,31 +300,47 @@ def differences(base: Skill | None, mine: Skill, theirs: Skill) -> list[Differen
     return found
 
 
-def merged(mine: Skill, theirs: Skill, take_theirs: Collection[str]) -> JsonObject:
-    """`mine`, with their side of each difference whose key is in `take_theirs`."""
+def merged(mine: Skill, theirs: Skill, take_theirs: Collection[str], base: Skill | None = None) -> JsonObject:
+    """`mine`, with their side of each difference in `take_theirs`."""
     document = mine.model_dump()
     tools = {tool["name"]: tool for tool in document["tools"]}
-    for difference in differences(None, mine, theirs):
-        if difference.key not in take_theirs:
+    their_names = _my_tool_names(base, mine, theirs)[1]
+    # The key of a whole tool, under either of its names, stands for each of its fields.
+    whole = {my for their, my in their_names.items() if {f"tools.{their}", f"tools.{my}"} & set(take_theirs)}
+    for each in differences(base, mine, theirs):
+        if each.key not in take_theirs and not (each.path[0] == "tools" and each.path[1] in whole):
             continue
-        match difference.path:
+        match each.path:
             case ("tools", name, field):
-                tools[name][field] = difference.theirs
+                tools[name][field] = each.theirs
             case ("tools", name):
-                tools[name] = difference.theirs
+                tools[name] = each.theirs
             case (field,):
-                document[field] = difference.theirs
-    return {**document, "tools": [tool for tool in tools.values() if tool is not ABSENT]}
+                document[field] = each.theirs
+    tools = {name: tool for name, tool in tools.items() if tool is not ABSENT}
+    pairs = [(their, my) for their, my in their_names.items() if their != my and my in tools]
+    names = {name: tools[my]["name"] for their, my in pairs for name in (their, my)}
+    return with_references_renamed({**document, "tools": list(tools.values())}, names)
 
 
-def _fields(skill: Skill | None, shared_tools: set[str]) -> dict[FieldPath, Any]:
-    if skill is None:
-        return {}
+def _my_tool_names(base: Skill | None, mine: Skill, theirs: Skill) -> tuple[dict[str, str], dict[str, str]]:
+    """What the base's tools and theirs are named in mine, so that a renamed one is not taken for two."""
+    by_me, by_them = (renamed_tools(base, side) if base else {} for side in (mine, theirs))
+    was_named = {new: old for old, new in by_them.items()}
+    my_names, names = {tool.name for tool in mine.tools}, {tool.name: tool.name for tool in theirs.tools}
+    for name in names.keys() - my_names:
+        old = was_named.get(name, name)
+        if (my_name := by_me.get(old, old)) in my_names and my_name not in names:
+            names[name] = my_name
+    return by_me, names
+
+
+def _fields(skill: Skill, names: Mapping[str, str], shared_tools: set[str]) -> dict[FieldPath, Any]:
     document = skill.model_dump()
     fields: dict[FieldPath, Any] = {(key,): value for key, value in document.items() if key != "tools"}
     for tool in document["tools"]:
-        if tool["name"] in shared_tools:
-            fields |= {("tools", tool["name"], key): value for key, value in tool.items()}
+        if (name := names.get(tool["name"], tool["name"])) in shared_tools:
+            fields |= {("tools", name, key): value for key, value in tool.items()}
         else:
-            fields["tools", tool["name"]] = tool
+            fields["tools", name] = tool
     return fields

@@ -1,4 +1,4 @@
-"""Find and replace in a skill's words. Names, addresses, patterns and conditions are never touched."""
+"""Find and replace in a skill's words. Names, patterns and conditions are never touched."""
 
 import re
 from collections.abc import Callable, Collection
@@ -6,15 +6,21 @@ from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
 from . import documents, limits
+from .choices import ALIASES
 from .jsontext import JsonObject
 from .problems import TooLarge, _, problem
 from .skill import Skill
+from .tool_references import steps_in
 
-Place = Literal["descriptions", "phrases", "answers"]
+Place = Literal["descriptions", "phrases", "answers", "choices", "addresses"]
 PLACES: tuple[Place, ...] = get_args(Place)
+PROSE: tuple[Place, ...] = ("descriptions", "phrases", "answers")
 MOST_CHARACTERS = 500
 
 _PATH_IN_BRACES = re.compile(r"(\{[^{}]*\})")
+# A web address may go on in another script, where a step or a value begins in it.
+_TOKEN = re.compile(r"`[^`\n]+`|(?:[A-Za-z0-9_.:/@?=&%#+~-]|(?<=[A-Za-z0-9][/=])\w+)+")
+_TECHNICAL = re.compile(r"^`|://|^/\w|[A-Za-z0-9][_@][A-Za-z0-9]|[A-Za-z0-9]\.[a-z]{2}")
 # Schema keywords that hold sample values, in which a key named "description" is no meaning.
 _VALUES = ("default", "const", "enum", "examples")
 
@@ -26,7 +32,7 @@ class Replacement:
     find: str
     replace: str = ""
     match_case: bool = False
-    places: Collection[str] = PLACES
+    places: Collection[str] = PROSE
 
     def pattern(self, text: str) -> re.Pattern[str]:
         return re.compile(re.escape(text), 0 if self.match_case else re.IGNORECASE)
@@ -36,18 +42,41 @@ def apply(skill: Skill, replacement: Replacement) -> tuple[Skill, int]:
     """The new document, and how often the text was found."""
     pattern, count = replacement.pattern(replacement.find), 0
 
-    def replaced(_match: re.Match[str]) -> str:
-        nonlocal count
-        count += 1
-        if count * len(replacement.replace) > limits.SKILL_BYTES:
-            raise TooLarge(problem(_("The skill would grow past 1 MB.")))
-        return replacement.replace
+    tools = {name for tool in skill.tools for name in (tool.name, *tool.uses)}
+    # A name that is a plain word cannot be told from prose.
+    tools = {name for name in tools if not (name.isalpha() and name[1:].islower())}
+
+    def rewrite(text: str, *, is_prose: bool = True) -> str:
+        is_guarded = is_prose and "addresses" not in replacement.places and pattern.search(text)
+        inside = _inside_technical_words(text, tools) if is_guarded else set()
+
+        def replaced(match: re.Match[str]) -> str:
+            nonlocal count
+            if match.start() in inside or match.end() in inside:
+                return match[0]
+            count += 1
+            if count * len(replacement.replace) > limits.SKILL_BYTES:
+                raise TooLarge(problem(_("The skill would grow past 1 MB.")))
+            return replacement.replace
+
+        return pattern.sub(replaced, text)
 
     document = skill.model_dump()
-    rewriters = {"descriptions": _descriptions, "phrases": _phrases, "answers": _answers}
-    for place in set(replacement.places):
-        rewriters[place](document, lambda text: pattern.sub(replaced, text))
+    for place, rewriter in (("descriptions", _descriptions), ("phrases", _phrases), ("answers", _answers)):
+        if place in replacement.places:
+            rewriter(document, rewrite)
+    if "choices" in replacement.places:
+        _choices(document, lambda text: rewrite(text, is_prose=False))
     return documents.parse(document) if count else skill, count
+
+
+def _inside_technical_words(text: str, tools: Collection[str]) -> set[int]:
+    """The offsets that cut a web or email address, a tool's name or a piece of code in two."""
+    inside: set[int] = set()
+    for token in _TOKEN.finditer(text):
+        if (word := token[0].rstrip(".:?")) in tools or _TECHNICAL.search(word):
+            inside.update(range(token.start() + 1, token.start() + len(word)))
+    return inside
 
 
 def _descriptions(document: JsonObject, rewrite: Rewrite) -> None:
@@ -78,17 +107,37 @@ def _answers(document: JsonObject, rewrite: Rewrite) -> None:
 
     for tool in document["tools"]:
         for holder in (tool["binding"], *tool["fallback"]):
-            holder |= {
-                field: _texts(holder[field], rewrite) for field in ("rows", "reply") if field in holder
-            }
-        for holder in (*_steps(tool["binding"]), *tool["fallback"], *tool["errors"]):
+            if "reply" in holder:
+                holder["reply"] = _texts(holder["reply"], rewrite)
+        chosen = _with_choices(tool)
+        for row in tool["binding"].get("rows", ()):
+            row |= {column: _texts(cell, rewrite) for column, cell in row.items() if column not in chosen}
+        for holder in (*steps_in(tool["binding"]), *tool["fallback"], *tool["errors"]):
             fields = [field for field in ("text", "reason", "message") if field in holder]
             holder |= {field: around_paths(holder[field]) for field in fields}
 
 
-def _steps(holder: JsonObject) -> list[JsonObject]:
-    inner = [step for field in ("steps", "then", "otherwise") for step in holder.get(field, [])]
-    return [each for step in inner for each in (step, *_steps(step))]
+def _choices(document: JsonObject, rewrite: Rewrite) -> None:
+    """A parameter's choices change together with the rows and the tests that hold them."""
+    calls = [call for case in document["cases"] for call in case["calls"] or ()]
+    for tool in document["tools"]:
+        holders = [
+            *tool["binding"].get("rows", ()),
+            *(case["arguments"] for case in tool["binding"].get("cases", ())),
+            *(call["arguments"] for call in calls if call["tool"] == tool["name"]),
+        ]
+        for name, schema in _with_choices(tool).items():
+            schema |= {keyword: _texts(schema[keyword], rewrite) for keyword in _VALUES if keyword in schema}
+            if isinstance(aliases := schema.get(ALIASES), dict):
+                schema[ALIASES] = {rewrite(choice): words for choice, words in aliases.items()}
+            for holder in holders:
+                if name in holder:
+                    holder[name] = _texts(holder[name], rewrite)
+
+
+def _with_choices(tool: JsonObject) -> JsonObject:
+    declared = tool["parameters"].get("properties", {})
+    return {name: part for name, part in declared.items() if isinstance(part, dict) and "enum" in part}
 
 
 def _texts(value: Any, rewrite: Rewrite) -> Any:

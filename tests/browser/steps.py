@@ -2,6 +2,12 @@
 
 from playwright.sync_api import expect
 
+_PASTE = """(cell, text) => {
+    const clipboardData = new DataTransfer();
+    clipboardData.setData("text/plain", text);
+    cell.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true }));
+}"""
+
 
 def press(page, name):
     page.get_by_role("button", name=name, exact=True).or_(
@@ -11,6 +17,10 @@ def press(page, name):
 
 def control(page, name):
     return page.locator(f'[name="{name}"]:not([type=hidden])')
+
+
+def paste(cell, text):
+    cell.evaluate(_PASTE, text)
 
 
 def saved(page):

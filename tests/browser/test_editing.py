@@ -2,14 +2,8 @@ import json
 
 from playwright.sync_api import expect
 
-from tests.browser.steps import add_parameter, control, new_skill, open_skill, press, saved
+from tests.browser.steps import add_parameter, control, new_skill, open_skill, paste, press, saved
 from tests.support.server import ok, unique
-
-_PASTE = """(cell, text) => {
-    const clipboardData = new DataTransfer();
-    clipboardData.setData("text/plain", text);
-    cell.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true }));
-}"""
 
 
 def tool_of(server, name):
@@ -76,7 +70,7 @@ def test_the_path_follows_a_parameter_through_two_renamings(server, sign_in):
 def test_pasted_cells_spread_over_the_grid_and_a_heading_follows_its_parameter(server, sign_in):
     page = sign_in("editor")
     name = new_skill(page, "Look-up table", unique("Fees"))
-    control(page, "tools.0.binding.rows.0.0").evaluate(_PASTE, "上海\t8 元\r\n北京\t10 元\r\n")
+    paste(control(page, "tools.0.binding.rows.0.0"), "上海\t8 元\r\n北京\t10 元\r\n")
     expect(control(page, "tools.0.binding.rows.1.1")).to_have_value("10 元")
     saved(page)
     control(page, "tools.0.parameters.0.name").fill("城市")
@@ -94,3 +88,11 @@ def test_leaving_with_a_bad_field_shows_it_first(server, sign_in):
     press(page, "History")
     expect(page.get_by_text("Another skill is already named query_stock.")).to_be_in_viewport()
     assert page.url == editing
+
+
+def test_a_template_gives_its_title(sign_in):
+    page = sign_in("editor")
+    page.goto("/skills/new/")
+    for template in ("Return policy", "Opening hours"):
+        page.get_by_text(template, exact=True).click()
+        expect(page.get_by_label("Title")).to_have_value(template)

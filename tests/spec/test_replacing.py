@@ -58,3 +58,27 @@ def test_replacing_and_replacing_back_gives_the_same_skill(skill):
     there, count = apply(skill, Replacement("e", "\N{SNOWMAN}", match_case=True, places=places))
     if "\N{SNOWMAN}" not in skill.model_dump_json():
         assert apply(there, Replacement("\N{SNOWMAN}", "e", places=places)) == (skill, count)
+
+
+def test_addresses_and_tool_names_in_prose_stay_unless_asked_for():
+    kept = "https://acme.example/acme, help@acme.cn, get_acme, findAcme, `acme`, https://a.cn/acme卡"
+    before = builders.skill(rules=f"Acme. 见https://a.cn了解Acme: {kept}", tools=[{"name": "findAcme"}])
+    assert apply(before, Replacement("acme", "Zed"))[0].rules == f"Zed. 见https://a.cn了解Zed: {kept}"
+    assert "help@zed.cn" in apply(before, Replacement("help@acme.cn", "help@zed.cn"))[0].rules
+    everywhere = Replacement("acme", "Zed", places=["descriptions", "addresses"])
+    assert "acme" not in apply(before, everywhere)[0].rules
+
+
+def test_a_row_and_its_choice_change_together_or_not_at_all():
+    def catalog(key, note):
+        item = {**builders.TEXT, "enum": [key], "default": key, "x-aliases": {key: ["it"]}}
+        binding = {"kind": "table", "rows": [{"item": key, "note": note}]}
+        return builders.skill(
+            tools=[table_tool(parameters=builders.object_of(item=item), binding=binding)],
+            cases=[{"message": "Price?", "calls": [{"tool": "gift_wrap", "arguments": {"item": key}}]}],
+        )
+
+    before = catalog("Acme", "Acme is new")
+    assert apply(before, Replacement("Acme", "Zed"))[0] == catalog("Acme", "Zed is new")
+    with_choices = Replacement("Acme", "Zed", places=["answers", "choices"])
+    assert apply(before, with_choices)[0] == catalog("Zed", "Zed is new")

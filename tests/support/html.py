@@ -37,15 +37,19 @@ class EditorTab:
         self.client, self.skill = client, skill
         self.page = soup(client.get(f"/skills/{skill.pk}/"))
         self.values = controls(self.page.select_one("#editor"))
+        self.base = self.values["source"]
 
-    def save(self, typed=None, op=""):
+    def save(self, typed=None, op="", resolve=""):
         assert set(typed or {}) <= set(self.values), "The form has no such control."
         self.values |= typed or {}
-        response = self.client.post(f"/skills/{self.skill.pk}/save/", {**self.values, "op": op})
+        posted = {**self.values, "base": self.base, "op": op, "resolve": resolve}
+        response = self.client.post(f"/skills/{self.skill.pk}/save/", posted)
         self.reply = response.json()
+        self.base = self.reply.get("base", self.base)
         if "form" in self.reply:
             self.page = soup(self.reply["form"])
             self.values = controls(self.page)
+            self.base = self.values["source"]
         if "conflict" in self.reply:
             self.values |= controls(soup(self.reply["conflict"]))
         if "revision" in self.reply:

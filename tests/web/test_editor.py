@@ -193,8 +193,10 @@ def test_a_stale_save_shows_both_texts_and_merges_by_field(cast, open_tab):
     assert mine.document.rules == "Theirs"
 
     theirs.save({"returns": "Later still"})
-    assert mine.save(op="resolve:conflict").status_code == 409
-    mine.save(op="resolve:conflict")
+    assert mine.save().status_code == 409
+    theirs.save({"rules": "Theirs, unseen"})
+    assert mine.save(resolve="on").status_code == 409
+    assert mine.save(resolve="on").status_code == 200
     document = mine.document
     assert (document.rules, document.title, document.keywords, document.returns) == (
         "Mine",

@@ -1,24 +1,43 @@
 // Saves the skill form as one types. The server applies every edit, and draws the form again when its shape changes.
 import { clearMessages, refreshTips, showMessages } from "./editor_messages.js";
-import { askToSignIn, csrfToken } from "./interruptions.js";
+import { askToRetry, askToSignIn, csrfToken } from "./interruptions.js";
 
 const TYPING_PAUSE_MS = 400;
 const RETRY_MS = 3000;
+const SLOW_MS = 4000;
+const FIRST_TIMEOUT_MS = 10000;
+const LONGEST_TIMEOUT_MS = 120000;
 
 const byId = (id) => document.getElementById(id);
 const [form, fields, conflict, saveState] = ["editor", "fields", "conflict", "save-state"].map(byId);
 
 let timer;
 let queue = Promise.resolve();
+let timeout = FIRST_TIMEOUT_MS;
 // Edits made, and how many of them the server has.
 let [edits, savedEdits] = [0, 0];
+// The document that the controls stood for at the last save. The server applies what differs from it.
+let base = form.elements.source.value;
+// A change of the form's shape that is not drawn yet: its `op`, the `focusId` after it, and any `pasted` cells.
+let pending = null;
+// A request that may or may not have arrived. It is sent again as it was, so that `base` is known again.
+let unanswered = null;
 let corrections = [];
+let [isComposing, isResolving] = [false, false];
 // Whether the person has been shown why their last edits cannot be saved.
 let wasHeldBack = false;
+
+const isSaved = () => edits === savedEdits && !pending;
+// Boxes whose text is used by a button, and never stored.
+const filledBoxes = () => [...fields.querySelectorAll("[data-unsaved]")].filter((box) => box.value.trim());
 
 function setState(state, text) {
   saveState.dataset.state = state;
   saveState.textContent = text ?? saveState.dataset[state];
+}
+
+function showProgress() {
+  setState(!isSaved() || isComposing ? "saving" : filledBoxes().length ? "unused" : "saved");
 }
 
 function saveAfter(delay) {
@@ -26,72 +45,136 @@ function saveAfter(delay) {
   timer = setTimeout(save, delay);
 }
 
-// One request at a time, since each needs the revision that the last one made.
-function save(op = "", focusId = document.activeElement.id) {
+// The controls of an op are numbered as the form is drawn, so only one can wait at a time.
+function reshape(op, focusId = document.activeElement.id, pasted = null) {
+  if (!pending || pending.op === "redraw") pending = { op, focusId, pasted };
+  fields.inert = true;
+  showProgress();
+  return save();
+}
+
+// One request at a time, since each starts from what the last one saved.
+function save() {
   clearTimeout(timer);
-  // What was typed into a form that is about to be replaced would be lost.
-  if (op) fields.inert = true;
+  const slow = setTimeout(() => {
+    if (!isSaved()) setState("slow");
+    resumeEditing();
+  }, SLOW_MS);
   queue = queue.then(async () => {
+    const change = pending;
     try {
-      if (op || edits !== savedEdits) await post(op);
-    } catch {
+      if (unanswered) await post(unanswered);
+      if (!unanswered && !isSaved()) await post(nextRequest());
+    } catch (error) {
+      if (error.name === "TimeoutError") timeout = Math.min(2 * timeout, LONGEST_TIMEOUT_MS);
       setState("offline");
       saveAfter(RETRY_MS);
     }
-    if (op) resumeEditing(focusId);
-    return saveState.dataset.state === "saved";
+    clearTimeout(slow);
+    if (!pending || pending === change) resumeEditing(change?.focusId);
+    return isSaved();
   });
   return queue;
 }
 
-async function post(op) {
-  const sentEdits = edits;
+function nextRequest() {
   const body = new URLSearchParams(new FormData(form));
-  body.set("op", op);
-  body.set("csrfmiddlewaretoken", csrfToken() ?? "");
-  setState("saving");
-  const response = await fetch(form.action, { method: "POST", body, headers: { Accept: "application/json" } });
+  body.set("base", base);
+  body.set("op", pending?.op ?? "");
+  if (pending?.pasted) body.set(pending.pasted.name, pending.pasted.text);
+  if (isResolving) body.set("resolve", "on");
+  isResolving = false;
+  return { body, edits, change: pending };
+}
+
+async function post(request) {
+  unanswered = request;
+  request.body.set("csrfmiddlewaretoken", csrfToken() ?? "");
+  const response = await fetch(form.action, {
+    method: "POST",
+    body: request.body,
+    headers: { Accept: "application/json" },
+    signal: AbortSignal.timeout(timeout),
+  });
   if (response.redirected) {
     setState("refused");
-    return askToSignIn(form, () => save(op));
+    return askToSignIn(form, save);
   }
-  if (response.status === 503) throw new Error("The database is away");
-  const reply = await response.json();
+  if (response.status > 500) throw new Error("The server or its database is away");
+  const text = await response.text();
+  [unanswered, timeout] = [null, FIRST_TIMEOUT_MS];
+  const reply = JSON.parse(text);
   if (reply.conflict) {
     conflict.innerHTML = reply.conflict;
     conflict.showModal();
-    setState("stale");
-  } else if (reply.detail) {
-    setState("invalid", reply.detail);
-  } else if (reply.errors) {
-    conflict.close();
-    showMessages(form, "error", reply.errors);
-    setState("invalid");
-  } else {
-    savedEdits = sentEdits;
-    wasHeldBack = false;
-    show(reply, body);
-    setState(edits === savedEdits ? "saved" : "saving");
+    return setState("stale");
   }
-}
-
-function show(reply, sent) {
-  form.elements.revision.value = reply.revision;
   conflict.close();
   conflict.replaceChildren();
+  if (response.ok) return onSaved(reply, request);
+  if (pending && pending === request.change) {
+    if (pending.pasted) keepInBox(pending.pasted);
+    pending = null;
+  }
+  if (reply.errors) showMessages(form, "error", reply.errors);
+  if (reply.errors) setState("invalid");
+  else if (response.status === 404) setState("gone");
+  else setState("invalid", reply.detail);
+  if (reply.errors && request.change) form.querySelector(".field-error").scrollIntoView({ block: "center" });
+}
+
+// Cells that could not go into the grid wait in its paste box.
+function keepInBox({ name, text }) {
+  const box = form.elements[name];
+  box.value = [box.value, text].filter(Boolean).join("\n");
+  box.closest("details").open = true;
+  edits += 1;
+}
+
+function onSaved(reply, request) {
+  [savedEdits, base, wasHeldBack] = [request.edits, reply.base, false];
+  document.getElementsByName("revision").forEach((field) => (field.value = reply.revision));
   const unfolded = [...form.querySelectorAll("details[open]")].map((fold) => fold.id);
-  if (reply.form) fields.innerHTML = reply.form;
+  corrections = Object.entries(reply.corrections).map(([name, value]) => ({ name, value, typed: request.body.get(name) }));
+  // A new form would lack what was typed since the request left. The next save brings another.
+  const isCurrent = edits === savedEdits && pending === request.change && !isComposing;
+  if (reply.form && isCurrent) redraw(reply.form, unfolded);
   byId("preview").innerHTML = reply.preview;
   byId("diagrams").innerHTML = reply.diagrams;
   unfolded.forEach((id) => byId(id)?.setAttribute("open", ""));
   byId("skill-title").textContent = reply.title;
   byId("skill-states").innerHTML = reply.states;
   byId("try-open").hidden = !reply.can_run;
+  for (const box of fields.querySelectorAll("[data-unsaved]")) {
+    const preview = byId(`${box.name}.preview`);
+    if (preview) preview.innerHTML = (box.value && reply.pasted[box.name]) || "";
+  }
   clearMessages(form, "error");
   showMessages(form, "note", reply.notes);
   refreshTips(form);
-  corrections = Object.entries(reply.corrections).map(([name, value]) => ({ name, value, typed: sent.get(name) }));
   applyCorrections();
+  showProgress();
+}
+
+function redraw(html, unfolded) {
+  const drawn = Object.assign(document.createElement("template"), { innerHTML: html }).content;
+  const focused = fields.contains(document.activeElement) ? document.activeElement : null;
+  const twin = focused?.id ? drawn.getElementById(focused.id) : null;
+  const isSame = twin && twin.value?.trim() === focused.value?.trim();
+  // Someone else's edits must not move the text from under the caret.
+  if (!pending && focused?.matches("textarea, [type=text]") && !isSame) return;
+  const [verb, prefix] = pending?.op.split(":") ?? [];
+  const used = pending?.pasted ? null : { paste: `${prefix}.pasted`, infer: `${prefix}.sample` }[verb];
+  const boxes = filledBoxes().filter((box) => box.name !== used);
+  fields.replaceChildren(drawn);
+  unfolded.forEach((id) => byId(id)?.setAttribute("open", ""));
+  for (const box of boxes) byId(box.id)?.replaceWith(box);
+  if (isSame && twin.isConnected) {
+    if (twin.matches("textarea, [type=text]")) twin.value = focused.value;
+    twin.focus({ preventScroll: true });
+    if (focused.selectionStart != null) twin.setSelectionRange(focused.selectionStart, focused.selectionEnd);
+  }
+  [base, pending, corrections] = [form.elements.source.value, null, []];
 }
 
 // A normalised name shows once the person has left its field.
@@ -107,19 +190,31 @@ function applyCorrections() {
 }
 
 function resumeEditing(focusId) {
+  const wasHeld = fields.inert;
   fields.inert = false;
-  const error = form.querySelector(".field-error");
-  if (error) return error.scrollIntoView({ block: "center" });
-  const control = byId(focusId);
-  if (conflict.open || !control) return;
+  for (const button of fields.querySelectorAll("[data-op]")) button.inert = Boolean(pending);
+  const control = wasHeld && focusId && byId(focusId);
+  if (!control || conflict.open || form.querySelector(".field-error")) return;
   control.focus();
   if (control.value?.startsWith("new_")) control.select();
 }
 
+// What reads the stored draft waits until that is what the form shows.
+async function afterSaving(source, action) {
+  if (await save()) {
+    // A request that fails offers its own retry.
+    return action().catch(() => {});
+  }
+  if (saveState.dataset.state === "offline") askToRetry(source, () => afterSaving(source, action));
+  form.querySelector(".field-error")?.scrollIntoView({ block: "center" });
+}
+
 function onInput(event) {
   const control = event.target;
+  if (conflict.contains(control) || control.form !== form) return;
   // Text that an input method is still composing is not yet what the person means.
-  if (event.isComposing || conflict.contains(control) || control.form !== form) return;
+  isComposing = Boolean(event.isComposing);
+  if (isComposing) return showProgress();
   if (control.dataset.confirm && !confirm(control.dataset.confirm)) {
     control.value = control.querySelector("[selected]")?.value ?? control.options[0].value;
     return;
@@ -127,8 +222,8 @@ function onInput(event) {
   if (control.dataset.insertsInto) insert(control);
   edits += 1;
   byId("probe-result").classList.add("outdated");
-  setState("saving");
-  if ("redraws" in control.dataset) save("redraw");
+  if (!["offline", "slow"].includes(saveState.dataset.state)) showProgress();
+  if ("redraws" in control.dataset) reshape("redraw");
   else saveAfter(TYPING_PAUSE_MS);
 }
 
@@ -139,12 +234,14 @@ function insert(menu) {
   menu.value = "";
 }
 
-async function onProposal({ target }) {
+function onProposal({ target }) {
   const { proposesFrom, accepts } = target.dataset;
-  if (proposesFrom && (await save())) {
-    target.disabled = true;
-    await htmx.ajax("POST", proposesFrom, { source: target, target: "#proposals" });
-    target.disabled = false;
+  if (proposesFrom) {
+    afterSaving(target, () => {
+      target.disabled = true;
+      const request = htmx.ajax("POST", proposesFrom, { source: target, target: "#proposals" });
+      return request.finally(() => (target.disabled = false));
+    });
   } else if (accepts) {
     const text = byId(accepts);
     text.value = `${text.value.trim()}\n${target.value}`.trim() + (accepts === "examples" ? "\n" : "");
@@ -168,26 +265,32 @@ function showStep(event) {
 }
 
 async function onClick(event) {
-  const control = event.target.closest("[data-op], [data-closes], [data-fills-output], #try-open, a[href]");
+  const control = event.target.closest("[data-op], [data-resolves], [data-closes], [data-fills-output], #try-open, a[href]");
   if (!control) return;
   const { op, confirm: question, thenFocus, fillsOutput, url } = control.dataset;
   if (op) {
-    if (!question || confirm(question)) save(op, thenFocus ?? control.id);
+    if (!question || confirm(question)) reshape(op, thenFocus ?? control.id);
+  } else if ("resolves" in control.dataset) {
+    isResolving = true;
+    save();
   } else if ("closes" in control.dataset) {
     conflict.close();
   } else if (fillsOutput) {
     fillOutput(fillsOutput);
   } else if (url) {
-    if (!(await save())) return resumeEditing();
-    await htmx.ajax("GET", url, "#try-body");
-    byId("try").showModal();
-    byId("try-body").querySelector("input:not([type=hidden]), select, textarea, button")?.focus();
-  } else if (edits !== savedEdits && control.target !== "_blank" && !event.ctrlKey && !event.metaKey) {
+    afterSaving(control, () => htmx.ajax("GET", url, { source: control, target: "#try-body" }));
+  } else if (!isSaved() && !wasHeldBack && control.target !== "_blank" && !event.ctrlKey && !event.metaKey) {
     event.preventDefault();
-    if ((await save()) || wasHeldBack) return location.assign(control.href);
     wasHeldBack = true;
-    resumeEditing();
+    if (await save()) return location.assign(control.href);
+    form.querySelector(".field-error")?.scrollIntoView({ block: "center" });
   }
+}
+
+function openTryDialog({ detail: { requestConfig } }) {
+  if (requestConfig.elt !== byId("try-open")) return;
+  byId("try").showModal();
+  byId("try-body").querySelector("input:not([type=hidden]), select, textarea, button")?.focus();
 }
 
 // Several cells pasted into one spread over the grid. Pasted into a heading, they become the table.
@@ -195,26 +298,28 @@ function onPaste(event) {
   const grid = event.target.closest("[data-grid]");
   const text = event.clipboardData.getData("text/plain");
   if (!grid || !/[\t\n]/.test(text.trim())) return;
-  event.preventDefault();
   const isHeading = event.target.closest("th");
-  const hasContent = [...grid.querySelectorAll("td input")].some((cell) => cell.value);
+  const { value, selectionStart, selectionEnd } = event.target;
+  // Lines of text that go into the middle of a cell stay in that cell.
+  if (!isHeading && !text.includes("\t") && selectionEnd - selectionStart < value.length && !/\n$/.test(text)) return;
+  event.preventDefault();
+  const hasContent = [...grid.querySelectorAll("td textarea")].some((cell) => cell.value);
   if (isHeading && hasContent && !confirm(grid.dataset.replaceQuestion)) return;
-  form.elements[`${grid.dataset.grid}.pasted`].value = text;
-  save(isHeading ? `paste:${grid.dataset.grid}` : `spread:${event.target.name}`);
+  const pasted = { name: `${grid.dataset.grid}.pasted`, text };
+  if (pending && pending.op !== "redraw") return keepInBox(pasted);
+  reshape(isHeading ? `paste:${grid.dataset.grid}` : `spread:${event.target.name}`, event.target.id, pasted);
 }
 
 async function fillOutput(toolIndex) {
   const prefix = `tools.${toolIndex}`;
   form.elements[`${prefix}.sample`].value = byId("try-reply").textContent;
   byId("try").close();
-  await save(`infer:${prefix}`, `view.${prefix}.output`);
+  await reshape(`infer:${prefix}`, `view.${prefix}.output`);
 }
 
-async function onProbe(event) {
+function onProbe(event) {
   event.preventDefault();
-  if (!(await save())) return resumeEditing();
-  await htmx.ajax("POST", event.target.action, { source: event.target, target: "#probe-result" });
-  byId("probe-result").classList.remove("outdated");
+  afterSaving(event.target, () => htmx.ajax("POST", event.target.action, { source: event.target, target: "#probe-result" }));
 }
 
 showMessages(form, "note", JSON.parse(byId("notes").textContent));
@@ -229,6 +334,8 @@ if (saveState) {
   form.addEventListener("focusout", () => setTimeout(applyCorrections));
   form.addEventListener("submit", (event) => event.preventDefault());
   byId("probe").addEventListener("submit", onProbe);
+  byId("probe-result").addEventListener("htmx:afterSwap", () => byId("probe-result").classList.remove("outdated"));
+  byId("try-body").addEventListener("htmx:afterSwap", openTryDialog);
   document.addEventListener("click", onClick);
-  addEventListener("beforeunload", (event) => edits !== savedEdits && event.preventDefault());
+  addEventListener("beforeunload", (event) => (!isSaved() || filledBoxes().length) && event.preventDefault());
 }

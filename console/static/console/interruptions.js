@@ -1,13 +1,18 @@
-// When the sign-in has expired or the database is away, the page stays as it is and repeats its request later.
+// When the sign-in has expired, or the database or the network is away, the page stays as it is and repeats its request later.
 
 const REPLY_CHECK_MS = 200;
+const READ_TIMEOUT_MS = 20000;
+const POLL_RETRY_MS = 2000;
 const TOKEN_FIELD = "csrfmiddlewaretoken";
 
-const [signedOut, unavailable] = ["signed-out", "unavailable"].map((id) => document.getElementById(id));
+const byId = (id) => document.getElementById(id);
+const [signedOut, unavailable, unreachable] = ["signed-out", "unavailable", "unreachable"].map(byId);
 const signIns = new BroadcastChannel("signed-in");
 // The last request of each element that was turned away, as a function that repeats it.
 const held = new Map();
 let replyCheck;
+// The form that may go although the browser says that it is offline, since the server answered.
+let checkedForm;
 
 const cookie = (name) => document.cookie.match(new RegExp(`(?:^|; )${name}=(\\w+)`))?.[1];
 
@@ -15,6 +20,7 @@ const cookie = (name) => document.cookie.match(new RegExp(`(?:^|; )${name}=(\\w+
 export const csrfToken = () => cookie("csrftoken");
 
 export const askToSignIn = (source, repeat) => hold(signedOut, source, repeat);
+export const askToRetry = (source, repeat) => hold(unreachable, source, repeat);
 
 function hold(dialog, source, repeat) {
   held.set(source, repeat);
@@ -35,9 +41,24 @@ function takeExpiryCookie() {
   return true;
 }
 
-function onSubmit({ target: form, submitter, defaultPrevented }) {
+// Sent while offline, a form would give way to the browser's error page, with all that was typed in it.
+async function submitIfReachable(form, submitter) {
+  const signal = AbortSignal.timeout(READ_TIMEOUT_MS);
+  const response = await fetch("/healthz", { cache: "no-store", signal }).catch(() => null);
+  if (!response) return askToRetry(form, () => form.requestSubmit(submitter));
+  checkedForm = form;
+  form.requestSubmit(submitter);
+  checkedForm = null;
+}
+
+function onSubmit(event) {
+  const { target: form, submitter, defaultPrevented } = event;
   const token = form.elements[TOKEN_FIELD];
   if (defaultPrevented || !token) return;
+  if (!navigator.onLine && form !== checkedForm) {
+    event.preventDefault();
+    return submitIfReachable(form, submitter);
+  }
   token.value = csrfToken() ?? token.value;
   takeExpiryCookie();
   clearInterval(replyCheck);
@@ -49,22 +70,37 @@ function onSubmit({ target: form, submitter, defaultPrevented }) {
   }, REPLY_CHECK_MS);
 }
 
-function onHtmxRequest({ detail: { formData } }) {
+function onHtmxRequest({ detail }) {
+  const { formData, verb, target, elt: source } = detail;
+  if (verb === "get" || isPoll(source)) detail.timeout ||= READ_TIMEOUT_MS;
+  // The last result must not pass for that of this request.
+  target?.querySelectorAll("[data-result]").forEach((result) => result.remove());
   if (formData.has(TOKEN_FIELD) && csrfToken()) formData.set(TOKEN_FIELD, csrfToken());
 }
 
 function onHtmxReply(event) {
-  const { xhr, target, requestConfig } = event.detail;
+  const { xhr } = event.detail;
+  if (xhr.status < 500) byId("reconnecting").hidden = true;
   const isSignedOut = new URL(xhr.responseURL).pathname === "/sign-in/";
-  if (!isSignedOut && xhr.status !== 503) return;
+  if (!isSignedOut && xhr.status < 500) return;
   event.preventDefault();
-  const { verb, path, elt: source, formData: values } = requestConfig;
-  hold(isSignedOut ? signedOut : unavailable, source, () => htmx.ajax(verb, path, { source, target, values }));
+  onHtmxFailure(event, isSignedOut ? signedOut : xhr.status === 503 ? unavailable : unreachable);
 }
 
+// What a person asked for waits for their word. What the page asked for by itself, it asks for again.
+function onHtmxFailure({ detail: { target, requestConfig } }, dialog = unreachable) {
+  const { verb, path, elt: source, formData: values } = requestConfig;
+  // A repeat that fails comes back here.
+  const repeat = () => htmx.ajax(verb, path, { source, target, values }).catch(() => {});
+  if (dialog !== unreachable || !isPoll(source)) return hold(dialog, source, repeat);
+  byId("reconnecting").hidden = false;
+  if (!source.matches("[hx-trigger^=every]")) setTimeout(() => source.isConnected && repeat(), POLL_RETRY_MS);
+}
+
+const isPoll = (source) => source.matches("[hx-trigger^=load], [hx-trigger^=every]");
+
 if (signedOut) {
-  signedOut.addEventListener("close", onClose);
-  unavailable.addEventListener("close", onClose);
+  for (const dialog of [signedOut, unavailable, unreachable]) dialog.addEventListener("close", onClose);
   // What one person meant to do is never done in the name of another.
   signIns.onmessage = ({ data }) => signedOut.close(data === signedOut.dataset.person ? "retry" : "");
   // On the window, so that whatever cancels a submission has already run.
@@ -72,6 +108,8 @@ if (signedOut) {
   addEventListener("pagehide", () => clearInterval(replyCheck));
   document.addEventListener("htmx:configRequest", onHtmxRequest);
   document.addEventListener("htmx:beforeSwap", onHtmxReply);
+  document.addEventListener("htmx:sendError", onHtmxFailure);
+  document.addEventListener("htmx:timeout", onHtmxFailure);
 }
 
 const signedIn = document.querySelector("[data-signed-in]");

@@ -14,9 +14,10 @@ function proposeNames(title) {
   let proposed = title.form.querySelector("[data-title]") ? name.value : "";
   title.addEventListener("input", async () => {
     const typed = title.value;
-    const reply = await fetch(`/skills/propose-name/?${new URLSearchParams({ title: typed })}`);
-    const proposal = await reply.text();
-    if (reply.ok && !reply.redirected && title.value === typed && name.value === proposed) {
+    // Without a proposal, the server makes the name from the title.
+    const reply = await fetch(`/skills/propose-name/?${new URLSearchParams({ title: typed })}`).catch(() => null);
+    const proposal = await reply?.text();
+    if (reply?.ok && !reply.redirected && title.value === typed && name.value === proposed) {
       name.value = proposed = proposal;
     }
   });

@@ -1,11 +1,13 @@
 """How a tool runs: the controls for each kind of binding, drawn and read back."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from skills_app.spec import http_paths, jsontext
+from skills_app.spec import http_paths, jsontext, names
 from skills_app.spec.jsontext import JsonObject
+from skills_app.spec.problems import InputError
 from skills_app.spec.skill import HttpBinding, TableBinding, Tool
 
 from .posted import Posted
@@ -61,7 +63,8 @@ class BindingForm:
         typed_path = result["path"]
         follow = renames.of_drawn if typed_path == binding.path else renames.of_typed
         result["path"] = http_paths.PLACEHOLDER.sub(
-            lambda match: f"{{{follow(match[1]) or match[1]}}}", typed_path
+            lambda match: f"{{{names.parameter_for(follow(match[1]) or match[1], renames.declared)}}}",
+            typed_path,
         )
         if result["path"] != typed_path:
             posted.corrections[f"{self.prefix}.path"] = result["path"]
@@ -90,10 +93,8 @@ class BindingForm:
         text = posted.text(f"{self.prefix}.reply", self.reply)
         if text is None:
             return binding.reply
-        if not text.lstrip().startswith("{") and not (
-            isinstance(binding.reply, list) and text.startswith("[")
-        ):
-            return text if text.strip() else None
-        with posted.checking(f"{self.prefix}.reply"):
-            return jsontext.loads(text)
-        return binding.reply
+        if text.lstrip().startswith("{") or (isinstance(binding.reply, list) and text.startswith("[")):
+            # Such as "{name}, welcome", which is no JSON.
+            with suppress(InputError):
+                return jsontext.loads(text)
+        return text if text.strip() else None

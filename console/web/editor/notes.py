@@ -12,7 +12,7 @@ from skills_app.actions.skills import toolbox
 from skills_app.runtime import workflow_cases
 from skills_app.spec import completeness
 from skills_app.spec.jsontext import JsonObject
-from skills_app.spec.problems import Path, Problem
+from skills_app.spec.problems import Path, Problem, _, problem
 from skills_app.spec.skill import Skill
 
 
@@ -29,6 +29,17 @@ def left_to_do(document: Skill) -> dict[str, str]:
     ]
     # Beside its control, a message need not name its step.
     return by_control(document.model_dump(), [replace(each, step="") for each in problems])
+
+
+def tags_spelled_otherwise(document: Skill, in_use: Iterable[str]) -> list[Problem]:
+    """Agents and filters tell VIP from vip, which is seldom what was meant."""
+    own = {tag.casefold(): tag for tag in document.tags}
+    template = _("%(tag)s and %(other)s are two different tags. Spell them alike if you mean the same.")
+    return [
+        problem(template, "tags", tag=tag, other=other)
+        for other in in_use
+        if (tag := own.get(other.casefold(), other)) != other
+    ]
 
 
 def by_control(document: JsonObject, problems: Iterable[Problem]) -> dict[str, str]:

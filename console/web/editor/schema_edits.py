@@ -47,7 +47,7 @@ class SchemaEditor:
         self._edit_values(row, schema, type_name)
         if (text := posted.text(f"{row.prefix}.{ALIASES}", row.aliases)) is not None:
             with posted.checking(f"{row.prefix}.{ALIASES}"):
-                _set(schema, ALIASES, dict(map(_aliases, lists.split_lines(text))) or "")
+                _set(schema, ALIASES, dict(_aliases(line, schema) for line in lists.split_lines(text)) or "")
         for keyword, was_ticked in ((NEAREST, row.takes_nearest), (SENSITIVE, row.is_sensitive)):
             if (is_ticked := posted.flag(f"{row.prefix}.{keyword}", was_ticked)) != was_ticked:
                 _set(schema, keyword, is_ticked or "")
@@ -74,7 +74,7 @@ class SchemaEditor:
         if default is not None:
             with posted.checking(f"{row.prefix}.default"):
                 _set(schema, "default", default and typed_values.read(default, type_name))
-        choices = posted.items(f"{row.prefix}.choices", row.choice_list, lists.split_words)
+        choices = posted.items(f"{row.prefix}.choices", row.choice_list, lists.split_choices)
         if choices is None and is_retyped:
             choices = row.choice_list
         if choices is not None:
@@ -141,11 +141,14 @@ def _from_json(text: str) -> JsonObject:
     return schema
 
 
-def _aliases(line: str) -> tuple[str, list[str]]:
-    choice, *words = re.split("[:：=]", line, maxsplit=1)
-    if not words:
+def _aliases(line: str, schema: JsonObject) -> tuple[str, list[str]]:
+    colons = [each.start() for each in re.finditer("[:：=]", line[:1000])]
+    if not colons:
         raise InputError(problem(_("Write each line as: choice, a colon, then its other words.")))
-    return choice.strip(), lists.split_words(words[0])
+    # A choice such as 10:30 holds a colon of its own.
+    choices = set(map(jsontext.as_text, schema.get("enum", [])))
+    colon = next((each for each in reversed(colons) if line[:each].strip() in choices), colons[0])
+    return line[:colon].strip(), lists.split_words(line[colon + 1 :])
 
 
 def _set_type(schema: JsonObject, old: str, new: str) -> None:

@@ -1,14 +1,12 @@
 """The grid of a look-up table, drawn and read back."""
 
-import csv
-import io
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from django.utils.translation import gettext
 
-from skills_app.formats.pasted_rows import read_rows, under_parameters
+from skills_app.formats.pasted_rows import read_cells, read_rows, under_parameters
 from skills_app.spec import jsontext, names
 from skills_app.spec.jsontext import JsonObject
 
@@ -49,7 +47,7 @@ class TableForm:
             row = dict(row)
             for index, drawn in enumerate(self.cells[row_index] if row_index < ROWS_SHOWN else []):
                 control = f"{self.prefix}.rows.{row_index}.{index}"
-                if (text := posted.line(control, drawn)) is not None:
+                if (text := posted.text(control, drawn)) is not None:
                     row[self.columns[index]] = _cell(text, row.get(self.columns[index]))
                 if posted.asks("spread", control):
                     pasted_at = row_index, index
@@ -85,18 +83,16 @@ class TableForm:
         self, posted: Posted, rows: list[JsonObject], columns: list[str], top: int, left: int
     ) -> list[JsonObject]:
         """Cells copied from a spreadsheet fill the grid from the one that they were pasted in."""
-        try:
-            block = list(csv.reader(io.StringIO(posted.value(f"{self.prefix}.pasted")), "excel-tab"))
-        except csv.Error:
-            posted.errors[f"{self.prefix}.pasted"] = gettext("A cell is too long.")
-            return rows
+        block = []
+        with posted.checking(f"{self.prefix}.pasted"):
+            block = read_cells(posted.value(f"{self.prefix}.pasted"))
         while len(columns) < left + max(map(len, block), default=0):
             columns.append(names.unused("new_column", set(columns)))
         rows += [{} for _missing in range(top + len(block) - len(rows))]
         for row, texts in zip(rows[top:], block, strict=False):
             row |= {column: "" for column in columns if column not in row}
             for column, text in zip(columns[left:], texts, strict=False):
-                row[column] = _cell(text.strip(), row[column])
+                row[column] = _cell(text, row[column])
         return rows
 
 
@@ -105,6 +101,8 @@ def _cell(text: str, old: Any) -> Any:
     if old is None or isinstance(old, str):
         return text
     try:
-        return jsontext.loads(text)
+        value = jsontext.loads(text)
     except ValueError:
         return text
+    # Quotation marks that a person types are a part of the text.
+    return text if isinstance(value, str) else value

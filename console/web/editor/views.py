@@ -8,8 +8,9 @@ from django.shortcuts import render
 from django.template.loader import render_to_string
 from django.views.decorators.http import require_POST, require_safe
 
-from console.web import diffs, labels
-from console.web.merging import keys_taken
+from console import listings
+from console.web import clashes, labels
+from console.web.history import revision_in
 from console.web.pages import actor, draft_kind, skill_for, skill_header
 from console.web.trying import runnable_tools
 from skills_app.actions import handlers, policy
@@ -17,8 +18,9 @@ from skills_app.actions.errors import StaleDraft
 from skills_app.actions.routing import linting
 from skills_app.actions.skills.save import save_draft
 from skills_app.formats import tool_definitions
+from skills_app.formats.pasted_rows import read_table
 from skills_app.models import Connection, Draft, LanguageModel, Role, Skill, Team
-from skills_app.spec import documents, jsontext, merge
+from skills_app.spec import documents, jsontext
 from skills_app.spec import skill as spec
 from skills_app.spec.problems import InputError
 
@@ -65,32 +67,35 @@ def tips(request: HttpRequest, id: UUID) -> HttpResponse:
     document = skill.draft(draft_kind(request)).document
     # A blank form has enough to say already.
     found = linting.of_draft(skill, document) if document.description.strip() else []
+    found = [*found, *notes.tags_spelled_otherwise(document, listings.tags(actor(request)))]
     return JsonResponse(notes.by_control(document.model_dump(), found))
 
 
 def _save(
     request: HttpRequest, skill: Skill, source: spec.Skill, mine: spec.Skill, posted: Posted
 ) -> HttpResponse:
-    is_resolving = posted.asks("resolve", "conflict")
-    seen = posted.value("their_revision" if is_resolving else "revision")
-    draft = skill.draft(draft_kind(request))
+    kind = draft_kind(request)
     try:
-        if seen != str(draft.revision) and documents.content_hash(mine) != draft.content_hash:
-            raise StaleDraft
-        document = (
-            documents.parse(merge.merged(mine, draft.document, keys_taken(request.POST)))
-            if is_resolving
-            else mine
-        )
         draft = save_draft(
-            actor(request), skill, document, draft.revision, while_typing=True, kind=draft.kind
+            actor(request),
+            skill,
+            mine,
+            None,
+            while_typing=True,
+            kind=kind,
+            base=_last_saved(skill.draft(kind), posted) or source,
+            choices=clashes.chosen(request.POST) if posted.value("resolve") else None,
         )
-    except StaleDraft:
-        return _conflict(request, skill.draft(draft_kind(request)), source, mine)
+    except StaleDraft as refusal:
+        context = {"draft": skill.draft(kind), "clashes": clashes.of_skill(refusal.clashes)}
+        return JsonResponse({"conflict": render_to_string("editor/conflict.html", context)}, status=409)
 
+    document = draft.document
     panel = preview.context(document, posted.value("format"))
     reply = {
         "revision": draft.revision,
+        "base": documents.to_text(mine),
+        "pasted": _paste_previews(source, posted),
         "title": document.label,
         "can_run": bool(runnable_tools(document)),
         "notes": notes.left_to_do(document),
@@ -99,18 +104,31 @@ def _save(
         "diagrams": render_to_string("editor/diagrams.html", panel),
         "states": render_to_string("skills/states.html", skill_header(request, skill)),
     }
-    if posted.value("op"):
-        form = SkillForm(document, posted)
-        reply |= {
-            "form": render_to_string("editor/fields.html", _form_context(request, skill, form)),
-            "corrections": {},
-        }
+    # The form is drawn again when its shape changes, or when the draft holds someone else's edits.
+    if posted.value("op") or documents.content_hash(mine) != draft.content_hash:
+        context = _form_context(request, skill, SkillForm(document, posted))
+        reply["form"] = render_to_string("editor/fields.html", context)
     return JsonResponse(reply)
 
 
-def _conflict(request: HttpRequest, theirs: Draft, source: spec.Skill, mine: spec.Skill) -> HttpResponse:
-    context = {"draft": theirs, "choices": diffs.choices(merge.differences(source, mine, theirs.document))}
-    return JsonResponse({"conflict": render_to_string("editor/conflict.html", context)}, status=409)
+def _last_saved(draft: Draft, posted: Posted) -> spec.Skill | None:
+    """What the form's controls stood for at its last save. The page keeps it, however long it stays open."""
+    if text := posted.value("base"):
+        return documents.parse(jsontext.loads(text))
+    return draft.document_at(revision_in(posted.value("revision")))
+
+
+def _paste_previews(source: spec.Skill, posted: Posted) -> dict[str, str]:
+    """How the text in each table's paste box reads, by the box's name."""
+    previews = {}
+    for name in (f"tools.{index}.binding.pasted" for index in range(len(source.tools))):
+        if (text := posted.value(name)).strip():
+            try:
+                context: dict[str, Any] = {"table": read_table(text)}
+            except InputError as error:
+                context = {"problems": error.problems}
+            previews[name] = render_to_string("editor/paste_preview.html", context)
+    return previews
 
 
 def _form_context(request: HttpRequest, skill: Skill, form: SkillForm) -> dict[str, Any]:

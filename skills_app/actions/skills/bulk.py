@@ -1,11 +1,11 @@
 """One edit to many skills. It is made to all of them or to none."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from skills_app.actions.errors import Conflict, invalid
+from skills_app.actions.errors import Conflict, StaleDraft, invalid
 from skills_app.actions.releases import switch
 from skills_app.models import Connection, Environment, Skill, Team, User
 from skills_app.spec import documents
@@ -14,6 +14,7 @@ from skills_app.spec.jsontext import JsonObject
 
 from . import writing
 from .discard import discard_draft
+from .remove import remove_skill
 from .save import save_draft
 
 MOST_SKILLS = 500
@@ -58,11 +59,19 @@ def connect(actor: User, skills: Collection[Skill], connection: Connection) -> N
 
 
 @transaction.atomic
-def discard(actor: User, skills: Collection[Skill]) -> None:
+def discard(
+    actor: User,
+    skills: Collection[Skill],
+    revisions: Mapping[Skill, int | None] | None = None,
+    *,
+    remove_new: bool = False,
+) -> None:
+    """With `remove_new`, a skill that was never submitted is removed. Without, it is refused."""
     for skill in require_some(skills):
+        action = remove_skill if remove_new and not skill.versions.exists() else discard_draft
         try:
-            discard_draft(actor, skill, None)
-        except Conflict as refusal:
+            action(actor, skill, (revisions or {}).get(skill))
+        except (Conflict, StaleDraft) as refusal:
             raise Conflict(f"{skill}: {refusal}") from None
 
 

@@ -3,6 +3,7 @@ from django.utils.translation import gettext as _
 from skills_app.actions import policy
 from skills_app.actions.errors import Conflict
 from skills_app.models import Draft, Environment, Role, Skill, User, Version
+from skills_app.spec.merge import Choices
 
 from .restore import restore_version
 
@@ -15,6 +16,6 @@ def version_to_return_to(skill: Skill) -> Version:
     raise Conflict(_("This skill has no version to go back to. Remove it instead."))
 
 
-def discard_draft(actor: User, skill: Skill, revision: int | None) -> Draft:
+def discard_draft(actor: User, skill: Skill, revision: int | None, choices: Choices | None = None) -> Draft:
     policy.require_role(actor, Role.EDITOR, skill.team)
-    return restore_version(actor, version_to_return_to(skill), revision, action="skill.discard")
+    return restore_version(actor, version_to_return_to(skill), revision, choices, action="skill.discard")

@@ -1,14 +1,13 @@
 """Mending a conflict: what went live meanwhile is merged into the draft."""
 
 from collections.abc import Collection
-from typing import Any
 
 from django.db import transaction
 from django.utils.translation import gettext as _
 
 from skills_app.actions import audit
 from skills_app.actions.changes.authorship import unapproved_authors
-from skills_app.actions.errors import Conflict, merge_or_refuse
+from skills_app.actions.errors import Conflict, EditConflict
 from skills_app.models import Change, ChangeItem, Draft, User, Version
 from skills_app.spec import documents, merge
 from skills_app.spec import skill as spec
@@ -22,7 +21,7 @@ def differences(item: ChangeItem, draft: Draft) -> list[merge.Difference]:
 
 def preview(item: ChangeItem, draft: Draft, choices: merge.Choices | None = None) -> merge.Merged:
     """The draft with live's edits merged in, and the clashes that someone must settle."""
-    return merge.three_way(*_sides(item, draft), choices)
+    return merge.merge_skills(_base(item, draft), draft.document, _live_version(item).document, choices)
 
 
 @transaction.atomic
@@ -38,22 +37,15 @@ def merge_live(
     draft = writing.draft_to_edit(actor, item.skill, revision, kind)
     live = _live_version(item)
     if take_live is None:
-        document = documents.parse(merge_or_refuse(*_sides(item, draft), choices))
+        if (both := preview(item, draft, choices)).clashes:
+            raise EditConflict(both.clashes)
+        document = documents.parse(both.value)
         take_live = [each.key for each in merge.differences(None, draft.document, document)]
     else:
-        document = documents.parse(merge.merged(draft.document, live.document, take_live))
+        document = documents.parse(merge.merged(draft.document, live.document, take_live, _base(item, draft)))
     writing.replace(actor, draft, document, unapproved_authors(live), base=live)
     audit.record(actor, "skill.merge", document.name, version=live.number, fields=sorted(take_live))
     return draft
-
-
-def _sides(item: ChangeItem, draft: Draft) -> tuple[Any, Any, Any]:
-    base = _base(item, draft)
-    return (
-        base.model_dump() if base else {},
-        draft.document.model_dump(),
-        _live_version(item).document.model_dump(),
-    )
 
 
 def _base(item: ChangeItem, draft: Draft) -> spec.Skill | None:

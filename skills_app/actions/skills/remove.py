@@ -10,9 +10,9 @@ from . import writing
 
 
 @transaction.atomic
-def remove_skill(actor: User, skill: Skill) -> None:
+def remove_skill(actor: User, skill: Skill, revision: int | None = None) -> None:
     """Takes a skill that no agent has out of the catalog. A live one first leaves through a change."""
-    skill = writing.draft_to_edit(actor, skill, None).skill
+    skill = writing.draft_to_edit(actor, skill, revision).skill
     if skill.live_in.exclude(version=None).exists():
         raise Conflict(_("This skill is live. Submit its removal for each environment first."))
     if skill.change_items.filter(change__state__in=Change.UNDER_WAY).exists():

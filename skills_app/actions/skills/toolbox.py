@@ -1,8 +1,8 @@
 """The tools that a draft's workflows and fallbacks can use: its team's drafts, and what others share."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
-from skills_app.models import Draft, Environment, ToolName, release_cache
+from skills_app.models import Draft, Environment, Skill, ToolName, release_cache
 from skills_app.spec import skill as spec
 from skills_app.spec.dependencies import Toolbox
 
@@ -41,6 +41,21 @@ def choices(document: spec.Skill) -> dict[str, str]:
     }
     own = ToolName.objects.filter(skill__team__slug=document.team, skill__removed_at=None).order_by("name")
     return dict(own.values_list("name", "skill__title")) | shared
+
+
+def callers(skill: Skill, tools: Collection[str] | None = None) -> list[Draft]:
+    """The other skills' main drafts whose workflows or fallbacks use these tools, or any of the skill's."""
+    names = set(skill.tool_names.values_list("name", flat=True) if tools is None else tools)
+    if not names:
+        return []
+    # Searching the stored text first spares parsing every draft.
+    mention = f'"tool":"{min(names)}"' if len(names) == 1 else '"tool":"'
+    drafts = Draft.objects.filter(text__contains=mention, kind=Draft.Kind.MAIN, skill__removed_at=None)
+    return [
+        draft
+        for draft in drafts.exclude(skill=skill).select_related("skill__team").order_by("skill__name")
+        if any(names.intersection(tool.uses) for tool in draft.document.tools)
+    ]
 
 
 def _live_owner(name: str, team: str) -> spec.Skill | None:

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 
 from django.db import IntegrityError, transaction
 from django.utils import timezone
@@ -10,8 +11,19 @@ from django.utils import timezone
 from skills_app.actions import policy
 from skills_app.actions.errors import StaleDraft
 from skills_app.actions.locking import locked
-from skills_app.models import Contribution, Draft, Environment, Role, Skill, Team, ToolName, User, Version
-from skills_app.spec import documents
+from skills_app.models import (
+    Contribution,
+    Draft,
+    DraftRevision,
+    Environment,
+    Role,
+    Skill,
+    Team,
+    ToolName,
+    User,
+    Version,
+)
+from skills_app.spec import documents, merge
 from skills_app.spec import skill as spec
 from skills_app.spec.problems import InputError, Problem, _, problem
 
@@ -30,6 +42,25 @@ def draft_to_edit(actor: User, skill: Skill, revision: int | None, kind: str = D
     if revision not in (None, draft.revision):
         raise StaleDraft
     return draft
+
+
+def with_later_edits(
+    draft: Draft, document: spec.Skill, base: spec.Skill | int | None, choices: merge.Choices | None = None
+) -> spec.Skill:
+    """The document, merged with whatever was saved to the draft since `base`.
+
+    `base` is what the document was made from: a document, a revision, or None for the draft as it is.
+    """
+    if base in (None, draft.revision) or documents.content_hash(document) == draft.content_hash:
+        return document
+    if (base := draft.document_at(base) if isinstance(base, int) else base) is None:
+        raise StaleDraft
+    if documents.content_hash(base) == draft.content_hash:
+        return document
+    merged = merge.merge_skills(base, document, draft.document, choices)
+    if merged.clashes:
+        raise StaleDraft(merged.clashes)
+    return documents.parse(merged.value)
 
 
 def create(actor: User, document: spec.Skill, co_authors: Iterable[User] = ()) -> Draft:
@@ -111,6 +142,8 @@ def _require_same_identity(fix: Draft, document: spec.Skill) -> None:
 
 
 def _write(draft: Draft, document: spec.Skill, saver: User, authors: Iterable[User]) -> None:
+    if draft.pk:
+        _keep_revision(draft, saver)
     draft.text, draft.content_hash = documents.to_text(document), documents.content_hash(document)
     draft.revision += 1
     draft.saved_by, draft.saved_at = saver, timezone.now()
@@ -121,6 +154,15 @@ def _write(draft: Draft, document: spec.Skill, saver: User, authors: Iterable[Us
         unique_fields=["draft", "user"],
         update_fields=["revision"],
     )
+
+
+def _keep_revision(draft: Draft, saver: User) -> None:
+    was_brief = draft.saved_by_id == saver.pk and timezone.now() - draft.saved_at < timedelta(minutes=1)
+    draft.earlier_revisions.create(
+        revision=draft.revision, text=draft.text, content_hash=draft.content_hash, was_brief=was_brief
+    )
+    alike = draft.earlier_revisions.filter(was_brief=was_brief)
+    alike.filter(pk__in=alike.order_by("-revision").values("pk")[DraftRevision.KEPT :]).delete()
 
 
 @contextmanager

@@ -1,0 +1,43 @@
+"""Renaming tools in a skill document, together with everything in it that names them."""
+
+import copy
+from collections.abc import Iterator, Mapping
+
+from .jsontext import JsonObject
+
+
+def with_tools_renamed(document: JsonObject, names: Mapping[str, str]) -> JsonObject:
+    document = with_references_renamed(document, names)
+    for tool in document["tools"]:
+        if names.get(tool["name"], tool["name"]) != tool["name"]:
+            keep_upstream_name(tool, tool["name"])
+            tool["name"] = names[tool["name"]]
+    return document
+
+
+def with_references_renamed(document: JsonObject, names: Mapping[str, str]) -> JsonObject:
+    """A copy whose steps, fallbacks and tests call the tools by their new names."""
+    document = copy.deepcopy(document)
+    callers = [call for case in document["cases"] for call in case["calls"] or ()]
+    for tool in document["tools"]:
+        callers += [*tool.get("fallback", ()), *steps_in(tool["binding"])]
+        for case in tool["binding"].get("cases", ()):
+            case["expect"] = [names.get(name, name) for name in case.get("expect", ())]
+    for caller in callers:
+        if caller.get("tool") in names:
+            caller["tool"] = names[caller["tool"]]
+    return document
+
+
+def keep_upstream_name(tool: JsonObject, name: str) -> None:
+    """Spells out the name by which an MCP tool is known on its server, before it gets another here."""
+    binding = tool["binding"]
+    if binding["kind"] == "mcp" and binding.get("connection") and not binding.get("tool"):
+        binding["tool"] = name
+
+
+def steps_in(holder: JsonObject) -> Iterator[JsonObject]:
+    for field in ("steps", "then", "otherwise"):
+        for step in holder.get(field, ()):
+            yield step
+            yield from steps_in(step)
