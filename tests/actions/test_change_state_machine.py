@@ -1,20 +1,30 @@
-"""Several people do anything at all to a few skills, and the two promises are checked after each step.
+"""Several people edit and release two skills in any order, and the promises are checked after each step.
 
 Each edit writes a word of its own, so the words in a served skill say whose text it holds. The checks use
-only what the steps did and the deployments made, never the product's own record of authors or conflicts.
-`TEST_HISTORIES=2000` searches longer, and from a fresh seed.
+only what people did and what was deployed, never the product's own record of authors or conflicts.
+
+Faults lie where features meet, and a search over all of them at once rarely has the same two meet twice. So
+each search has a few. `TEST_HISTORIES=300` searches longer, from a fresh seed, and with every pair.
 """
 
 import os
 from collections import defaultdict
 from contextlib import suppress
 from datetime import timedelta
+from itertools import combinations
 
+import pytest
 from django.db import transaction
 from django.utils import timezone
-from hypothesis import Phase, settings
+from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
 
 from skills_app.actions.admin.environments import save_environment
 from skills_app.actions.canaries import audience, ending
@@ -28,33 +38,41 @@ from skills_app.models import Change, Environment, release_cache
 from skills_app.spec.problems import InputError
 
 HISTORIES = int(os.environ.get("TEST_HISTORIES", 0))
+FEATURES = ("fixes", "staging", "trials", "settings", "times", "undo", "history")
+SEARCHES = [("fixes", "staging"), ("trials", "settings"), ("times", "undo", "history"), FEATURES]
+if HISTORIES:
+    SEARCHES = [*combinations(FEATURES, 2), ("fixes", "staging", "undo"), FEATURES]
 
 APPROVERS = ["teammate", "approver", "admin"]
-
-people = st.sampled_from(["teammate", *APPROVERS, "editor"])
-# Mostly one skill, since faults lie where steps meet.
-skills = st.sampled_from([0, 0, 0, 1])
-kinds = st.sampled_from(["main", "quick_fix"])
-environments = st.sampled_from(["production", "staging"])
+people = st.sampled_from(["teammate", "teammate", "editor", "admin"])
+skills = st.sampled_from([0, 0, 0, 0, 1])
 # Counted back from the newest.
-picks = st.sampled_from([0, 0, 1, 2])
-hours = st.sampled_from([None, None, None, 1, 3])
+picks = st.sampled_from([0, 0, 0, 1])
+hours = st.sampled_from([None, 1, 3])
 
 
-def words_in(document):
-    return set(document.tags)
+def having(feature):
+    return precondition(lambda machine: feature in machine.features)
 
 
-class Team(RuleBasedStateMachine):
-    def __init__(self, cast, clock, rows):
+def words_in(*documents):
+    return {word for document in documents for word in document.tags}
+
+
+class Clock:
+    def __init__(self):
+        self.now = timezone.now()
+
+
+class Releasing(RuleBasedStateMachine):
+    def __init__(self, cast, clock, rows, features):
         super().__init__()
-        self.cast, self.clock, self.rows = cast, clock, rows
+        self.cast, self.clock, self.rows, self.features = cast, clock, rows, features
         self.transaction = transaction.atomic()
         self.transaction.__enter__()
         self.writers = {}
         # The words that someone took out of a draft on purpose.
         self.deleted = set()
-        # By change: who approved it.
         self.approvers = defaultdict(set)
         self.needed = 1
         self.live = self.ever_live = frozenset()
@@ -64,220 +82,205 @@ class Team(RuleBasedStateMachine):
         transaction.set_rollback(True)
         self.transaction.__exit__(None, None, None)
 
-    def environment(self, slug="production"):
-        return Environment.objects.get(slug=slug)
-
-    def attempt(self, action, person, *arguments, **options):
-        with suppress(Refusal, InputError):
-            return action(getattr(self.cast, person), *arguments, **options) or True
-
-    def change(self, pick, *states):
-        found = list(Change.objects.filter(state__in=states)[: pick + 1])
-        return found[-1] if found else None
-
-    def later(self, hours):
-        return hours and timezone.now() + timedelta(hours=hours)
-
-    def write(self, person, skill, kind, words):
-        draft = self.rows[skill].draft(kind)
-        document = draft.document.model_copy(update={"tags": words})
-        return self.attempt(save.save_draft, person, draft.skill, document, None, kind=kind)
-
-    @rule(person=people, skill=skills, kind=kinds)
-    def save(self, person, skill, kind):
-        if kind == "main" or self.attempt(quick_fix.start, person, self.rows[skill]):
-            self.writers[word := f"word{len(self.writers)}"] = person
-            self.write(person, skill, kind, [*self.rows[skill].draft(kind).document.tags, word])
-
-    @rule(person=people, skill=skills)
-    def delete_a_word(self, person, skill):
-        if words := self.rows[skill].main_draft().document.tags:
-            self.deleted.add(words[-1])
-            self.write(person, skill, "main", words[:-1])
-
-    @rule(person=people, skill=skills, pick=picks)
-    def restore(self, person, skill, pick):
-        row = self.rows[skill]
-        version = list(row.versions.all()[: pick + 1])[-1]
-        self.deleted |= words_in(row.main_draft().document) - words_in(version.document)
-        self.attempt(restore.restore_version, person, version, None)
-
-    @rule(person=people, skill=skills, kind=kinds)
-    def merge(self, person, skill, kind):
-        draft = self.rows[skill].drafts.filter(kind=kind).first()
-        if draft and (item := draft.unmerged()):
-            # Takes no field whole, and then adds live's words, as a careful person would.
-            live = self.environment().live_version(draft.skill).document
-            if self.attempt(merge.merge_live, person, item, [], None, kind):
-                self.write(person, skill, kind, list(dict.fromkeys([*draft.document.tags, *live.tags])))
-
-    @rule(person=people, skill=skills, kind=kinds, to=environments, start=hours, end=hours)
-    def submit(self, person, skill, kind, to, start, end):
-        self.submitted(person, skill, kind, to, start, end)
-
-    def submitted(self, person, skill, kind, to, start=None, end=None):
-        to = "production" if kind == "quick_fix" else to
-        times = {"publish_at": self.later(start), "ends_at": self.later(end)}
-        return self.attempt(
-            submit.submit, person, self.environment(to), [self.rows[skill]], kind=kind, **times
-        )
-
-    @rule(person=people, pick=picks)
-    def approve(self, person, pick):
-        if change := self.change(pick, "open", "approved", "canary"):
-            self.approve_as(person, change)
-
-    def approve_as(self, person, change):
-        if self.attempt(review.approve, person, change):
-            self.approvers[change.pk].add(person)
-
-    @rule(person=people, pick=picks, to=environments)
-    def promote(self, person, pick, to):
-        self.promoted(person, pick, to)
-
-    def promoted(self, person, pick, to):
-        sources = list(Change.objects.filter(state="published").exclude(environment__slug=to)[: pick + 1])
-        return sources and self.attempt(promote.promote, person, sources[-1], self.environment(to))
-
-    @rule(pick=picks)
-    def publish(self, pick):
-        if change := self.change(pick, "open", "approved", "canary"):
-            self.see_through(change, [])
-
-    @rule(pick=picks, percent=st.sampled_from([10, 100]))
-    def start_a_trial(self, pick, percent):
-        if change := self.change(pick, "open", "approved", "canary"):
-            self.attempt(audience.set_audience, "admin", change, percent)
-
-    @rule()
-    def stop_the_trial(self):
-        if change := self.change(0, "canary"):
-            self.attempt(ending.abort, "editor", change)
-
-    @rule(pick=picks, start=hours)
-    def set_a_time(self, pick, start):
-        if change := self.change(pick, "open", "approved", "canary"):
-            self.attempt(schedule.schedule, "admin", change, self.later(start))
-
-    @rule(pick=picks)
-    def withdraw(self, pick):
-        if change := self.change(pick, "open", "approved", "publishing"):
-            self.attempt(withdraw.withdraw, "admin", change)
-
-    @rule(pick=picks)
-    def undo(self, pick):
-        if (change := self.change(pick, "published")) and change.base_number:
-            self.attempt(revert.revert, "approver", change)
-
-    @rule(pick=picks)
-    def roll_back(self, pick):
-        self.attempt(roll_back.roll_back, "admin", list(self.environment().deployments.all()[: pick + 2])[-1])
-
-    @rule(number=st.sampled_from([2, 1]), to=environments)
-    def change_the_settings(self, number, to):
-        number -= to == "staging"
-        save_environment(self.cast.admin, self.environment(to), required_approvals=number)
-        self.needed = self.environment().required_approvals
-
-    @rule(hours=st.sampled_from([0, 2]))
-    def let_the_worker_work(self, hours):
-        self.clock.now += timedelta(hours=hours)
-        for work in (self.cast.run_checks, keep_releases, self.cast.run_checks):
-            work()
-            self.promises_hold()
-
-    # Whole errands, without which few histories would get as far as a second release.
-
-    @rule(person=people, skill=skills, kind=kinds, to=environments, end=hours)
-    def edit_and_submit(self, person, skill, kind, to, end):
-        self.save(person, skill, kind)
-        self.submitted("editor", skill, kind, to, end=end)
-
-    @rule(pick=picks, order=st.permutations(APPROVERS), then_publish=st.booleans())
-    def get_approvals(self, pick, order, then_publish):
-        if change := self.change(pick, "open", "approved"):
-            self.see_through(change, order, then_publish)
-
-    @rule(person=people, skill=skills, kind=kinds, to=environments)
-    def ship(self, person, skill, kind, to):
-        self.save(person, skill, kind)
-        if change := self.submitted("editor", skill, kind, to):
-            self.see_through(change, APPROVERS)
-
-    @rule(skill=skills)
-    def ship_the_draft(self, skill):
-        self.merge("editor", skill, "main")
-        if change := self.submitted("editor", skill, "main", "production"):
-            self.see_through(change, APPROVERS)
-
-    @rule(person=people, skill=skills)
-    def edit_and_try(self, person, skill):
-        self.save(person, skill, "main")
-        if change := self.submitted("editor", skill, "main", "production"):
-            self.see_through(change, APPROVERS, then_publish=False)
-            self.attempt(audience.set_audience, "admin", change, 10)
-
-    @rule(pick=picks, to=environments)
-    def promote_and_ship(self, pick, to):
-        if change := self.promoted("editor", pick, to):
-            self.see_through(change, APPROVERS, approves_anyway=True)
-
-    def see_through(self, change, order, then_publish=True, approves_anyway=False):
-        for person in order:
-            change.refresh_from_db()
-            if change.state == "open" or (approves_anyway and not self.approvers[change.pk]):
-                self.approve_as(person, change)
-        if then_publish:
-            self.attempt(publish.publish, "admin", change)
-            self.promises_hold()
-            self.cast.run_checks()
-            self.promises_hold()
-
     @invariant()
     def promises_hold(self):
         """Agents get deployments and nothing else, so each new one is judged."""
         for deployment in self.environment().deployments.filter(number__gt=self.last_number).reverse():
             self.last_number = deployment.number
-            served = release_cache.load(deployment.release_id).documents
-            words = {word for each in served for word in words_in(each)}
+            words = words_in(*release_cache.load(deployment.release_id).documents)
             if deployment.kind in ("publish", "canary"):
-                self.was_approved(deployment.change, words - self.live)
+                approvers = self.approvers[deployment.change_id]
+                assert len(approvers) >= self.needed, "It has too few approvals."
+                writers = {self.writers[word] for word in words - self.live - self.vouched_for(deployment)}
+                assert len(approvers - writers) >= self.needed, "Someone approved their own text."
                 assert self.live - words <= self.deleted, "Live text went away that nobody deleted."
             else:
                 assert words <= self.ever_live, "An undo brought text that was never live."
             if deployment.kind != "canary":
                 self.live, self.ever_live = words, self.ever_live | words
 
-    def was_approved(self, change, arriving):
-        approvers = self.approvers[change.pk]
-        assert len(approvers) >= self.needed, "It has too few approvals."
-        # Text that production approved, and that only a later edit took away, is vouched for.
-        standing = Change.objects.filter(environment__slug="production", state="published").exclude(
-            pk=change.pk
-        )
-        vouched = {w for each in standing for item in each.items.all() for w in words_in(item.documents[1])}
-        writers = {self.writers[word] for word in arriving - vouched}
-        assert len(approvers - writers) >= self.needed, "Someone approved their own text."
+    def vouched_for(self, deployment):
+        """The words that reached production earlier, and were never undone."""
+        earlier = self.environment().deployments.filter(kind="publish", change__state="published")
+        changes = [each.change for each in earlier.filter(number__lt=deployment.number)]
+        return words_in(*(item.version.document for change in changes for item in change.items.all()))
+
+    @rule(person=people, skill=skills)
+    def save(self, person, skill):
+        self.add_a_word(person, skill)
+
+    @rule(skill=skills, goes_on=st.booleans())
+    def submit(self, skill, goes_on):
+        self.merge(skill)
+        change = self.submitted(skill)
+        if goes_on:
+            self.publish_now(self.approved(change))
+
+    @precondition(lambda self: self.waiting())
+    @rule(pick=picks, order=st.permutations(APPROVERS), goes_on=st.sampled_from([True, True, False]))
+    def approve(self, pick, order, goes_on):
+        change = self.approved(self.waiting(pick), order)
+        if goes_on:
+            self.publish_now(change)
+
+    @having("fixes")
+    @rule(person=people, skill=skills, goes_on=st.booleans())
+    def submit_a_quick_fix(self, person, skill, goes_on):
+        self.attempt(quick_fix.start, person, self.rows[skill])
+        self.merge(skill, "quick_fix")
+        self.add_a_word(person, skill, "quick_fix")
+        change = self.submitted(skill, kind="quick_fix")
+        if goes_on:
+            self.publish_now(self.approved(change))
+
+    @having("staging")
+    @rule(person=people, skill=skills, asks_anyway=st.booleans())
+    def stage(self, person, skill, asks_anyway):
+        self.add_a_word(person, skill)
+        self.publish_now(self.approved(self.submitted(skill, to="staging"), asks_anyway=asks_anyway))
+
+    @having("staging")
+    @rule(person=people, pick=picks, to=st.sampled_from(["production", "staging"]))
+    def promote(self, person, pick, to):
+        if source := self.newest(
+            pick, Change.objects.filter(state="published").exclude(environment__slug=to)
+        ):
+            change = self.attempt(promote.promote, person, source, self.environment(to))
+            self.publish_now(self.approved(change, asks_anyway=True))
+
+    @having("trials")
+    @rule(person=people, skill=skills, waits=st.booleans())
+    def start_a_trial(self, person, skill, waits):
+        self.add_a_word(person, skill)
+        if change := self.approved(self.submitted(skill)):
+            self.attempt(audience.set_audience, "admin", change, 10)
+        if waits:
+            self.cast.run_checks()
+
+    @precondition(lambda self: Change.objects.filter(state="canary").exists())
+    @rule(then_publish=st.booleans())
+    def stop_the_trial(self, then_publish):
+        self.attempt(ending.abort, "editor", change := Change.objects.get(state="canary"))
+        if then_publish:
+            self.publish_now(change)
+
+    @having("settings")
+    @rule(to=st.sampled_from(["production", "production", "staging"]))
+    def change_the_approvals(self, to):
+        environment = self.environment(to)
+        number = {"production": {1: 2, 2: 1}, "staging": {0: 1, 1: 0}}[to][environment.required_approvals]
+        save_environment(self.cast.admin, environment, required_approvals=number)
+        self.needed = self.environment().required_approvals
+
+    @having("times")
+    @rule(person=people, skill=skills, start=hours, end=hours)
+    def submit_a_sale(self, person, skill, start, end):
+        self.add_a_word(person, skill)
+        change = self.approved(self.submitted(skill, publish_at=self.later(start), ends_at=self.later(end)))
+        if not start:
+            self.publish_now(change)
+
+    @having("times")
+    @rule(pick=picks, start=hours)
+    def set_a_time(self, pick, start):
+        if change := self.waiting(pick):
+            self.attempt(schedule.schedule, "admin", change, self.later(start))
+
+    @having("times")
+    @rule()
+    def let_time_pass(self):
+        self.clock.now += timedelta(hours=2)
+        for work in (self.cast.run_checks, keep_releases, self.cast.run_checks):
+            work()
+            self.promises_hold()
+
+    @having("undo")
+    @rule(pick=picks, whole_release=st.booleans())
+    def undo(self, pick, whole_release):
+        if whole_release:
+            self.attempt(roll_back.roll_back, "admin", self.newest(pick + 1, self.environment().deployments))
+        elif change := self.newest(pick, Change.objects.filter(state="published", base_number__gt=0)):
+            self.attempt(revert.revert, "approver", change)
+
+    @having("undo")
+    @rule(pick=picks)
+    def withdraw(self, pick):
+        if change := self.waiting(pick):
+            self.attempt(withdraw.withdraw, "admin", change)
+
+    @having("history")
+    @rule(person=people, skill=skills, pick=picks)
+    def restore(self, person, skill, pick):
+        version = self.newest(pick + 1, self.rows[skill].versions)
+        self.deleted |= words_in(self.rows[skill].main_draft().document) - words_in(version.document)
+        self.attempt(restore.restore_version, person, version, None)
+
+    @having("history")
+    @rule(person=people, skill=skills)
+    def delete_a_word(self, person, skill):
+        if words := self.rows[skill].main_draft().document.tags:
+            self.deleted.add(words[-1])
+            self.write(person, skill, "main", words[:-1])
+
+    def attempt(self, action, person, *arguments, **options):
+        """What the action returned, True if that was nothing, and None if it was refused."""
+        with suppress(Refusal, InputError):
+            return action(getattr(self.cast, person), *arguments, **options) or True
+
+    def environment(self, slug="production"):
+        return Environment.objects.get(slug=slug)
+
+    def newest(self, pick, rows):
+        return next(reversed(list(rows.all()[: pick + 1])), None)
+
+    def waiting(self, pick=0):
+        return self.newest(pick, Change.objects.filter(state__in=["open", "approved", "canary"]))
+
+    def later(self, hours):
+        return hours and self.clock.now + timedelta(hours=hours)
+
+    def write(self, person, skill, kind, words):
+        draft = self.rows[skill].draft(kind)
+        document = draft.document.model_copy(update={"tags": words})
+        self.attempt(save.save_draft, person, draft.skill, document, None, kind=kind)
+
+    def add_a_word(self, person, skill, kind="main"):
+        self.writers[word := f"word{len(self.writers)}"] = person
+        self.write(person, skill, kind, [*self.rows[skill].draft(kind).document.tags, word])
+
+    def merge(self, skill, kind="main"):
+        """If the draft asks for it. The words of both sides stay, as a careful person would have it."""
+        draft = self.rows[skill].draft(kind)
+        if (item := draft.unmerged()) and self.attempt(merge.merge_live, "editor", item, [], None, kind):
+            live = self.environment().live_version(draft.skill).document
+            self.write("editor", skill, kind, list(dict.fromkeys([*draft.document.tags, *live.tags])))
+
+    def submitted(self, skill, to="production", **options):
+        return self.attempt(submit.submit, "editor", self.environment(to), [self.rows[skill]], **options)
+
+    def approved(self, change, order=APPROVERS, asks_anyway=False):
+        """Everyone is asked in turn, the authors too, until it has enough."""
+        for person in order if change else []:
+            change.refresh_from_db()
+            is_wanted = change.state != "approved" or (asks_anyway and not self.approvers[change.pk])
+            if is_wanted and self.attempt(review.approve, person, change):
+                self.approvers[change.pk].add(person)
+        return change
+
+    def publish_now(self, change):
+        if change:
+            self.attempt(publish.publish, "admin", change)
+            self.promises_hold()
+            self.cast.run_checks()
 
 
-class Clock:
-    now = timezone.now()
-
-
-def test_nothing_unapproved_is_served_and_no_live_text_is_lost(cast, monkeypatch):
-    rows = [cast.create(name) for name in ("first", "second")]
+@pytest.mark.parametrize("features", SEARCHES, ids="-".join)
+def test_nothing_unapproved_is_served_and_no_live_text_is_lost(cast, monkeypatch, features):
+    rows, clock = [cast.create(name) for name in ("first", "second")], Clock()
     cast.ship(*rows)
-    clock = Clock()
     monkeypatch.setattr(timezone, "now", lambda: clock.now)
     # Routing has no say here, and would take most of the time.
     monkeypatch.setattr(gate, "run", lambda check, progress: {})
     monkeypatch.setattr(serving, "follow", lambda environment, release: None)
-
-    chosen = settings(
-        max_examples=HISTORIES or 40,
-        stateful_step_count=30,
-        derandomize=not HISTORIES,
-        phases=[Phase.generate, Phase.shrink],
-        report_multiple_bugs=bool(HISTORIES),
-    )
-    run_state_machine_as_test(lambda: Team(cast, clock, rows), settings=chosen)
+    chosen = settings(max_examples=HISTORIES or 12, stateful_step_count=20, derandomize=not HISTORIES)
+    run_state_machine_as_test(lambda: Releasing(cast, clock, rows, features), settings=chosen)
