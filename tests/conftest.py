@@ -3,6 +3,7 @@ import os
 from pathlib import Path
 
 import pytest
+from django.utils import translation
 from hypothesis import HealthCheck, settings
 
 from skills_app.routing import local_encoder
@@ -83,6 +84,12 @@ def pytest_runtest_makereport(item):
     if report.skipped and os.environ.get("TEST_NO_SKIPS") and not may_skip:
         report.outcome, report.longrepr = "failed", f"Skipped under TEST_NO_SKIPS: {report.longrepr}"
     return report
+
+
+@pytest.fixture(autouse=True)
+def _in_english():
+    """The test client leaves its request's language active, for whichever test comes next on this core."""
+    translation.deactivate()
 
 
 @pytest.fixture(scope="session")

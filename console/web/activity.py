@@ -22,4 +22,4 @@ def activity(work: Run | Job, label: str) -> dict[str, Any]:
 def unless_idle(word: str, work: Run | Job) -> str:
     """Replaces a word such as "Checking" with what the work waits for, while no worker is doing it."""
     found = activity_of(work)
-    return word if found is None or found == Activity.RUNNING else found.label
+    return word if found is None or found == Activity.RUNNING else str(found.label)

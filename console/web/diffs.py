@@ -1,23 +1,29 @@
 """Differences between skill documents, in words that an editor knows."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import groupby
 from typing import Any
 
 from django.utils.translation import gettext as _
 from pydantic import TypeAdapter
 
+from skills_app.actions.skills import toolbox
 from skills_app.spec import diff, jsontext
 from skills_app.spec.handling import ErrorRule, Fallback
 from skills_app.spec.jsontext import ABSENT
-from skills_app.spec.skill import Skill, Tool
+from skills_app.spec.skill import Case, Skill, Tool
 from skills_app.spec.word_diff import Piece, item_diff, word_diff
-from skills_app.spec.workflow import Step, WorkflowCase
+from skills_app.spec.workflow import Step, WorkflowBinding, WorkflowCase
 
-from . import labels
+from . import labels, table_changes
 from .workflows import changes as step_changes
-from .workflows import diagram, wording
+from .workflows import diagram
 from .workflows.diagram import Diagram
+from .workflows.wording import AS_WRITTEN, Wording
+
+FieldPath = tuple[str, ...]
 
 _STEPS = TypeAdapter(list[Step])
 _FALLBACK: TypeAdapter[Fallback] = TypeAdapter(Fallback)
@@ -26,7 +32,11 @@ _VALUE_WORDS: dict[str, Mapping[str, Any]] = {
     "type": labels.TYPES,
     "kind": labels.BINDING_KINDS,
     "location": labels.LOCATIONS,
+    "format": labels.FORMATS,
+    "body_format": labels.BODY_FORMATS,
 }
+# The unchanged lines or items that are shown on each side of a difference.
+_CONTEXT = 3
 
 
 @dataclass(frozen=True)
@@ -35,9 +45,19 @@ class Row:
     tool: str
     label: str
     pieces: list[Piece]
-    is_list: bool
-    # Drawn in place of the pieces.
+    is_list: bool = False
+    # Either is drawn in place of the pieces.
     diagram: Diagram | None = None
+    table: table_changes.Table | None = None
+
+    @property
+    def sides(self) -> list[tuple[str, list[Piece]]]:
+        """The old text and the new one, each whole. A text that is only added or removed has one side."""
+        sides = [
+            (label, [piece for piece in self.pieces if piece.state != other])
+            for label, other in ((_("Before"), "added"), (_("After"), "removed"))
+        ]
+        return sides if all(pieces for _label, pieces in sides) else [("", self.pieces)]
 
 
 @dataclass(frozen=True)
@@ -50,17 +70,46 @@ class Choice:
     changed_by_both: bool
 
 
+@dataclass
+class _Side:
+    skill: Skill | None
+    _by_tool: dict[str, Wording] = field(default_factory=dict)
+
+    @cached_property
+    def wording(self) -> Wording:
+        return Wording.of_skills(toolbox.around(self.skill).owners.values() if self.skill else [])
+
+    def wording_in(self, name: str) -> Wording:
+        if name not in self._by_tool:
+            tools = {tool.name: tool for tool in self.skill.tools} if self.skill else {}
+            binding = tools[name].binding if name in tools else None
+            self._by_tool[name] = self.wording.with_steps(
+                binding.steps if isinstance(binding, WorkflowBinding) else []
+            )
+        return self._by_tool[name]
+
+
 def rows(before: Skill | None, after: Skill | None) -> list[Row]:
-    return [
-        row
-        for each in diff.changes(before, after)
-        if not _goes_without_saying(each)
-        for row in (
-            _step_rows(each)
-            if each.path[2:] == ("binding", "steps")
-            else [_row(each.path, each.before, each.after)]
-        )
-    ]
+    old, new, changes = _Side(before), _Side(after), diff.changes(before, after)
+    old_names = {each.path[1]: each.before for each in changes if each.path[2:] == ("name",) and each.before}
+    found = []
+    for each in changes:
+        if _goes_without_saying(each):
+            continue
+        if each.path[0] not in ("tools", "cases"):
+            found.append(_row(each.path, each.before, each.after, AS_WRITTEN, AS_WRITTEN))
+            continue
+        tool = field_label(each.path)[0]
+        was, now = old.wording_in(str(old_names.get(tool, tool))), new.wording_in(tool)
+        title = now.tools.get(tool) or was.tool(tool)
+        found += [replace(row, tool=title) for row in _tool_rows(each, was, now)]
+    return [replace(row, pieces=list(_abridged(row))) for row in found]
+
+
+def field_label(path: FieldPath, wording: Wording = AS_WRITTEN) -> tuple[str, str]:
+    """The tool that a field belongs to, if any, and the field's name in the editor's words."""
+    tool = path[1] if path[0] == "tools" and path[1:2] not in ((), (diff.ORDER,)) else ""
+    return tool, " › ".join(_tool_labels(path[2:], wording) if tool else _labels(path, labels.SKILL_FIELDS))
 
 
 def _goes_without_saying(change: diff.FieldChange) -> bool:
@@ -78,88 +127,141 @@ def _goes_without_saying(change: diff.FieldChange) -> bool:
     ) or (change.path[2:3] == ("shape",) and change.after in (None, "", []))
 
 
-def _step_rows(change: diff.FieldChange) -> Iterator[Row]:
-    tool = change.path[1]
-    old, new = (
-        _STEPS.validate_python([] if side is ABSENT else side) for side in (change.before, change.after)
-    )
-    changed = step_changes.texts(old, new)
+def _tool_rows(change: diff.FieldChange, was: Wording, now: Wording) -> list[Row]:
+    old: Any = [] if change.before is ABSENT else change.before
+    new: Any = [] if change.after is ABSENT else change.after
+    found = []
+    match change.path[2:]:
+        case ("binding", "steps"):
+            found = list(_step_rows(_STEPS.validate_python(old), _STEPS.validate_python(new), was, now))
+        case ("binding", "cases"):
+            found = list(_test_rows(old, new, was, now))
+        case ("binding", "rows") if (table := table_changes.between(old, new, now)).rows:
+            found = [Row("", str(labels.BINDING_MODES["table"]), [], table=table)]
+    return found or [_row(change.path, change.before, change.after, was, now)]
+
+
+def _step_rows(old: list[Step], new: list[Step], was: Wording, now: Wording) -> Iterator[Row]:
+    changed = list(step_changes.between(old, new, was, now))
     if new:
-        yield Row(tool, _("Steps"), [], is_list=False, diagram=diagram.draw(new, step_changes.marks(changed)))
-    for name, (was, now) in changed.items():
-        yield Row(tool, f"{labels.STEP} {name}", word_diff(was, now), is_list=False)
+        marks = {each.step_id: "changed" if each.before else "added" for each in changed}
+        yield Row("", _("Steps"), [], diagram=diagram.draw(new, marks, wording=now))
+    for each in changed:
+        yield Row("", f"{labels.STEP} {each.name}", word_diff(each.before, each.after))
 
 
-def field_label(path: tuple[str, ...]) -> tuple[str, str]:
-    """The tool that a field belongs to, if any, and the field's name in the editor's words."""
-    tool = path[1] if path[0] == "tools" and path[1:2] not in ((), (diff.ORDER,)) else ""
-    return tool, " › ".join(_tool_labels(path[2:]) if tool else _labels(path, labels.SKILL_FIELDS))
+def _test_rows(old: list[Any], new: list[Any], was: Wording, now: Wording) -> Iterator[Row]:
+    before, after = _by_title(old), _by_title(new)
+    for key in after | before:
+        sides = [(side.get(key), wording) for side, wording in ((before, was), (after, now))]
+        if diff.equal(before.get(key), after.get(key)):
+            continue
+        texts = [wording.test(WorkflowCase(**test)) if test else "" for test, wording in sides]
+        if texts[0] == texts[1]:
+            texts = [_exactly(test) for test, _wording in sides]
+        title, number = key
+        name = f"{title} {number}" if number > 1 or not title else title
+        yield Row("", f"{labels.BINDING_FIELDS['cases']} › {name.strip()}", word_diff(*texts))
 
 
-def _row(path: tuple[str, ...], before: Any, after: Any) -> Row:
-    tool, label = field_label(path)
+def _by_title(tests: list[Any]) -> dict[tuple[str, int], Any]:
+    found: dict[tuple[str, int], Any] = {}
+    for test in tests:
+        found[test["title"], 1 + sum(title == test["title"] for title, _number in found)] = test
+    return found
+
+
+def _row(path: FieldPath, before: Any, after: Any, was: Wording, now: Wording) -> Row:
+    tool, label = field_label(path, was if after is ABSENT else now)
     sides = [side for side in (before, after) if side is not ABSENT]
-    if all(isinstance(side, list) for side in sides) and any(sides):
-        old, new = ([] if side is ABSENT else list(map(_wording_for(path), side)) for side in (before, after))
+    if all(isinstance(side, list) for side in sides) and any(sides) and path[-1] != "reply":
+        old, new = (
+            [] if side is ABSENT else _items(path, side, wording)
+            for side, wording in ((before, was), (after, now))
+        )
         if old != new:
             return Row(tool, label, item_diff(old, new), is_list=True)
-    old_text, new_text = _text(before, path[-1]), _text(after, path[-1])
+    old_text, new_text = _text(path, before, was), _text(path, after, now)
     if old_text == new_text:
-        # Such as 1 and "1", which read the same until they are spelled as JSON.
-        old_text, new_text = ("" if side is ABSENT else jsontext.dumps(side) for side in (before, after))
-    if path[-1] in _VALUE_WORDS:
+        old_text, new_text = _exactly(before), _exactly(after)
+    if path[-1] in _VALUE_WORDS or any(isinstance(side, int | float) for side in sides):
         pieces = [Piece("removed", old_text), Piece("added", new_text)]
-        return Row(tool, label, [piece for piece in pieces if piece.text], is_list=False)
-    return Row(tool, label, word_diff(old_text, new_text), is_list=False)
+        return Row(tool, label, [piece for piece in pieces if piece.text])
+    return Row(tool, label, word_diff(old_text, new_text))
 
 
-def _tool_labels(path: tuple[str, ...]) -> Iterator[str]:
+def _exactly(value: Any) -> str:
+    """For values such as 1 and "1", which read the same in words."""
+    return "" if value is ABSENT else jsontext.dumps(value)
+
+
+def _abridged(row: Row) -> Iterator[Piece]:
+    """The pieces, without the middle of each long stretch that is unchanged."""
+    for state, group in groupby(row.pieces, lambda piece: piece.state):
+        pieces = list(group)
+        texts = [piece.text for piece in pieces]
+        parts = texts if row.is_list else "".join(texts).split("\n")
+        if state != "same" or len(parts) <= 4 * _CONTEXT:
+            yield from pieces
+            continue
+        gap = _("… %(number)s more, unchanged …") % {"number": len(parts) - 2 * _CONTEXT}
+        kept = [*parts[:_CONTEXT], gap, *parts[-_CONTEXT:]]
+        yield from (Piece("same", text) for text in (kept if row.is_list else ["\n".join(kept)]))
+
+
+def _tool_labels(path: FieldPath, wording: Wording) -> Iterator[str]:
     yield from _labels(path[:1], labels.TOOL_FIELDS) if path else [_("The whole tool")]
-    if path[:1] in (("binding",), ("shape",)):
-        yield from _labels(path[1:], labels.BINDING_FIELDS if path[0] == "binding" else labels.SHAPE_FIELDS)
-        return
-    is_name = False
-    for step in path[1:]:
-        if is_name or step != "properties":
-            yield from _labels((step,), {} if is_name else labels.SCHEMA_KEYWORDS)
-        is_name = not is_name and step == "properties"
+    match path:
+        case ("binding", "placements", name, *rest) if name != diff.ORDER:
+            yield from (str(labels.BINDING_FIELDS["placements"]), wording.parameter(name))
+            yield from _labels(tuple(rest), labels.PLACEMENT_FIELDS)
+        case ("binding", *rest):
+            yield from _labels(tuple(rest), labels.BINDING_FIELDS)
+        case ("shape", *rest):
+            yield from _labels(tuple(rest), labels.SHAPE_FIELDS)
+        case _:
+            is_name = False
+            for step in path[1:]:
+                if is_name or step != "properties":
+                    yield from _labels((step,), wording.parameters if is_name else labels.SCHEMA_KEYWORDS)
+                is_name = not is_name and step == "properties"
 
 
-def _labels(path: tuple[str, ...], first_step: Mapping[str, Any]) -> Iterator[str]:
+def _labels(path: FieldPath, first_step: Mapping[str, Any]) -> Iterator[str]:
     for index, step in enumerate(path):
         yield _("Order") if step == diff.ORDER else str(first_step.get(step, step) if index == 0 else step)
 
 
-def _wording_for(path: tuple[str, ...]) -> Callable[[Any], str]:
+def _items(path: FieldPath, items: list[Any], wording: Wording) -> list[str]:
     match path:
         case ("cases",):
-            return _case
+            return [_case(Case(**item), wording) for item in items]
         case ("tools", _name, "fallback"):
-            return lambda item: wording.fallback(_FALLBACK.validate_python(item))
+            return [wording.fallback(_FALLBACK.validate_python(item)) for item in items]
         case ("tools", _name, "errors"):
-            return lambda item: wording.rule(ErrorRule(**item))
+            return [wording.rule(ErrorRule(**item)) for item in items]
         case ("tools", _name, "binding", "cases"):
-            return lambda item: wording.case(WorkflowCase(**item))
-    return _item
+            return [f"{item['title']}\n{wording.test(WorkflowCase(**item))}".strip() for item in items]
+        case (*_above, "required" | "context" | diff.ORDER):
+            return [wording.parameter(str(item)) for item in items]
+    return [_text(path, item, wording) for item in items]
 
 
-def _case(case: dict[str, Any]) -> str:
-    notes = [labels.EXPECTATIONS[case["expect"]], *[labels.MUST_PASS] * case["must_pass"]]
-    calls = [] if case["calls"] is None else [f"{labels.EXPECTED_CALLS} {jsontext.dumps(case['calls'])}"]
-    return " · ".join([case["message"], *map(str, notes), *calls])
+def _case(case: Case, wording: Wording) -> str:
+    notes = [labels.EXPECTATIONS[case.expect], *[labels.MUST_PASS] * case.must_pass]
+    lines = [" · ".join([case.message, *map(str, notes)])]
+    if case.calls == []:
+        lines.append(f"{labels.EXPECTED_CALLS} {_('No calls')}")
+    for call in case.calls or []:
+        given = [wording.inline(call.arguments)] if call.arguments else []
+        result = "" if call.result is None else f" → {wording.inline(call.result)}"
+        lines.append(f"{labels.EXPECTED_CALLS} {' · '.join([wording.tool(call.tool), *given])}{result}")
+    return "\n".join(lines)
 
 
-def _item(value: Any) -> str:
-    if isinstance(value, dict) and value:
-        return " · ".join(f"{key}: {jsontext.as_text(each)}" for key, each in value.items())
-    return jsontext.as_text(value)
-
-
-def _text(value: Any, field: str) -> str:
-    if value is ABSENT or value is None:
+def _text(path: FieldPath, value: Any, wording: Wording) -> str:
+    if value is ABSENT or value in (None, ""):
         return ""
-    if isinstance(value, bool):
-        return _("Yes") if value else _("No")
     if isinstance(value, str):
-        return str(_VALUE_WORDS.get(field, {}).get(value, value))
-    return jsontext.dumps(value, indent=2)
+        return str(_VALUE_WORDS.get(path[-1], {}).get(value, value))
+    return "\n".join(wording.data(value))

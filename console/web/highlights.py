@@ -7,9 +7,10 @@ from django.utils.translation import gettext as _
 
 from skills_app.models import Change, Version
 from skills_app.spec.scope import Scope
-from skills_app.spec.skill import Skill
+from skills_app.spec.skill import Skill, Tool
 
 from . import labels
+from .workflows.wording import tool_title
 
 _NAMES_SHOWN = 8
 
@@ -29,7 +30,7 @@ def highlights(change: Change) -> list[Highlight]:
     if change.state in Change.UNDER_WAY:
         found += _returning(change, [item.version for item in items if item.version])
         masked = change.environment.switch_offs.filter(skill__in=change.items.values("skill"))
-        if names := list(masked.values_list("skill__name", flat=True)):
+        if names := [str(each.skill) for each in masked.select_related("skill")]:
             text = _("%(skills)s is switched off, and stays off after this is published.")
             found.append(Highlight(text % {"skills": _some(names)}, is_warning=True))
     return sorted(found, key=lambda each: not each.is_warning)
@@ -37,16 +38,20 @@ def highlights(change: Change) -> list[Highlight]:
 
 def _risk(change: Change, pairs: list[tuple[Skill | None, Skill | None]]) -> Iterator[Highlight]:
     if change.lowered_tools:
+        owners = {tool.name: after for _before, after in pairs if after for tool in after.tools}
+        lowered = [
+            tool_title(owners[name], name) if name in owners else name for name in change.lowered_tools
+        ]
         text = _("%(tools)s claims less risk than it had, or than its method implies. An admin must approve.")
-        yield Highlight(text % {"tools": _some(change.lowered_tools)}, is_warning=True)
+        yield Highlight(text % {"tools": _some(lowered)}, is_warning=True)
     new_tools: dict[str, list[str]] = {"destructive": [], "write": []}
     for before, after in pairs:
         old_risks = {tool.name: tool.risk for tool in before.tools} if before else {}
-        for tool in after.tools if after else []:
+        for tool, title in _titled_tools(after):
             if tool.name not in old_risks:
-                new_tools.get(tool.risk, []).append(tool.name)
+                new_tools.get(tool.risk, []).append(title)
             elif (old := old_risks[tool.name]) != tool.risk:
-                values = {"tool": tool.name, "old": labels.RISKS[old], "new": labels.RISKS[tool.risk]}
+                values = {"tool": title, "old": labels.RISKS[old], "new": labels.RISKS[tool.risk]}
                 yield Highlight(_("The risk of %(tool)s goes from “%(old)s” to “%(new)s”.") % values, True)
     for risk, names in new_tools.items():
         if names:
@@ -57,28 +62,37 @@ def _risk(change: Change, pairs: list[tuple[Skill | None, Skill | None]]) -> Ite
 def _ownership(pairs: list[tuple[Skill | None, Skill | None]]) -> Iterator[Highlight]:
     for before, after in pairs:
         shared = {tool.name: tool.shared_with for tool in before.tools} if before else {}
-        for tool in after.tools if after else []:
+        for tool, title in _titled_tools(after):
             if teams := [team for team in tool.shared_with if team not in shared.get(tool.name, [])]:
                 text = _("%(tool)s becomes usable in the workflows of %(teams)s.")
-                yield Highlight(text % {"tool": tool.name, "teams": _some(teams)}, is_warning=True)
+                yield Highlight(text % {"tool": title, "teams": _some(teams)}, is_warning=True)
         if before and after and before.team != after.team:
-            values = {"skill": after.name, "old": before.team, "new": after.team}
+            values = {"skill": after.label, "old": before.team, "new": after.team}
             yield Highlight(_("%(skill)s moves from the team %(old)s to %(new)s.") % values, is_warning=True)
 
 
 def _sight(agent: str, scope: Scope, pairs: list[tuple[Skill | None, Skill | None]]) -> Iterator[Highlight]:
     old, new = (_visible(scope, [pair[side] for pair in pairs]) for side in (0, 1))
-    if gained := sorted(new - old):
+    if gained := [new[name] for name in sorted(new.keys() - old)]:
         yield Highlight(_("The agent %(agent)s gains %(names)s.") % {"agent": agent, "names": _some(gained)})
-    if lost := sorted(old - new):
+    if lost := [old[name] for name in sorted(old.keys() - new)]:
         yield Highlight(
             _("The agent %(agent)s loses %(names)s.") % {"agent": agent, "names": _some(lost)}, True
         )
 
 
-def _visible(scope: Scope, skills: list[Skill | None]) -> set[str]:
+def _visible(scope: Scope, skills: list[Skill | None]) -> dict[str, str]:
+    """The title of each tool that the scope shows, by its name."""
     views = filter(None, (scope.view(skill) for skill in skills if skill))
-    return {name for view in views for name in [tool.name for tool in view.tools] or [view.name]}
+    return {
+        name: tool_title(view, name)
+        for view in views
+        for name in [tool.name for tool in view.tools] or [view.name]
+    }
+
+
+def _titled_tools(skill: Skill | None) -> list[tuple[Tool, str]]:
+    return [(tool, tool_title(skill, tool.name)) for tool in skill.tools] if skill else []
 
 
 def _returning(change: Change, versions: list[Version]) -> Iterator[Highlight]:

@@ -52,6 +52,8 @@ BINDING_FIELDS = {
     "path": _("Path"),
     "placements": _("Where each parameter goes"),
     "body_format": _("Body format"),
+    "media_type": _("Content type"),
+    "send_empty_body": _("Send a body without fields"),
     "rows": _("Rows"),
     "reply": _("Answer"),
     "handler": _("Handler"),
@@ -59,6 +61,8 @@ BINDING_FIELDS = {
     "steps": _("Steps"),
     "cases": _("Workflow tests"),
 }
+PLACEMENT_FIELDS = {"location": _("Place"), "name": _("Under another name"), "style": _("Format")}
+BODY_FORMATS = {"json": "JSON", "form": _("Web form")}
 SCHEMA_KEYWORDS = {
     "type": _("Type"),
     "description": _("Meaning"),

@@ -58,7 +58,7 @@ def test_a_branching_workflow_is_built_tried_approved_and_called(server, sign_in
 
     (approver := sign_in("approver")).goto(submit(editor))
     expect(approver.locator(".box.added")).to_have_count(5)
-    expect(approver.locator(".diff").last).to_contain_text("ku_cun › quantity is at least 10")
+    expect(approver.locator(".diff").last).to_contain_text("库存 › quantity is at least 10")
     press(approver, "Approve and publish")
     expect(approver.locator("#status h2")).to_have_text("Published")
 

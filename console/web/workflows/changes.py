@@ -1,59 +1,99 @@
-"""Which steps of a workflow differ between two versions."""
+"""Which steps of a workflow differ between two versions, and how."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from django.utils.translation import gettext as _
 
 from console.web import labels
 from skills_app.spec.workflow import Step, blocks
 
-from . import wording
+from .wording import AS_WRITTEN, Wording
+
+
+@dataclass(frozen=True)
+class StepChange:
+    # Empty for a step that was removed.
+    step_id: str
+    name: str
+    before: str
+    after: str
 
 
 @dataclass(frozen=True)
 class _Placed:
-    text: str
-    exact: str
+    step: Step
+    # The id of the step that it is within, and the list of that one.
     parent: str
+    block: str
     # The ids of the steps before it in its own list.
     earlier: tuple[str, ...]
 
+    @cached_property
+    def fields(self) -> dict[str, object]:
+        return self.step.model_dump(exclude=set(blocks(self.step)))
 
-def texts(before: Sequence[Step], after: Sequence[Step]) -> dict[str, tuple[str, str]]:
-    """The old and the new words for each step that differs, by its id."""
+
+def between(
+    before: Sequence[Step], after: Sequence[Step], was: Wording, now: Wording
+) -> Iterator[StepChange]:
     old, new = dict(_placed(before)), dict(_placed(after))
-    found = {}
-    for name in {**new, **old}:
-        sides = [side[name] for side in (old, new) if name in side]
-        places = [_place(each, old.keys() & new.keys()) for each in sides]
-        has_moved = len(set(places)) > 1
-        words = [
-            f"{each.text}\n{place}" if has_moved else each.text
-            for each, place in zip(sides, places, strict=True)
-        ]
-        pair = (words[0] if name in old else "", words[-1] if name in new else "")
-        if pair[0] != pair[1]:
-            found[name] = pair
-        elif sides[0].exact != sides[1].exact:
+    new_ids = _matched(old, new)
+    old_ids, unchanged = (
+        {value: key for key, value in new_ids.items()},
+        {name: name for name in new_ids.values()},
+    )
+    for step_id, placed in new.items():
+        name = now.step(step_id)
+        if step_id not in old_ids:
+            yield StepChange(step_id, name, "", f"{now.in_full(placed.step)}\n{_place(placed, now)}")
+            continue
+        earlier = old[old_ids[step_id]]
+        texts = [was.in_full(earlier.step), now.in_full(placed.step)]
+        is_edited = repr(earlier.fields) != repr(placed.fields)
+        if earlier.step.label != placed.step.label:
+            texts = [f"{was.step(earlier.step.id)}\n{texts[0]}", f"{name}\n{texts[1]}"]
+        if is_edited and texts[0] == texts[1]:
             # Two expressions can read the same in words.
-            found[name] = (sides[0].exact, sides[1].exact)
+            texts = ["\n".join(AS_WRITTEN.data(each.fields)) for each in (earlier, placed)]
+        has_moved = _position(earlier, new_ids) != _position(placed, unchanged)
+        if has_moved:
+            texts = [f"{texts[0]}\n{_place(earlier, was)}", f"{texts[1]}\n{_place(placed, now)}"]
+        if is_edited or has_moved:
+            yield StepChange(step_id, name, *texts)
+    for step_id, placed in old.items():
+        if step_id not in new_ids:
+            yield StepChange("", was.step(step_id), was.in_full(placed.step), "")
+
+
+def _placed(steps: Sequence[Step], parent: str = "", block: str = "") -> Iterator[tuple[str, _Placed]]:
+    for index, step in enumerate(steps):
+        yield step.id, _Placed(step, parent, block, tuple(each.id for each in steps[:index]))
+        for field, inner in blocks(step).items():
+            yield from _placed(inner, step.id, field)
+
+
+def _matched(old: dict[str, _Placed], new: dict[str, _Placed]) -> dict[str, str]:
+    """The id that each old step has now. Naming a step changes its id and nothing else."""
+    found = {name: name for name in old if name in new}
+    unnamed = {"id": "", "title": ""}
+    added = {name: each.fields | unnamed for name, each in new.items() if name not in old}
+    for name, placed in old.items():
+        twins = (other for other, fields in added.items() if fields == placed.fields | unnamed)
+        if name not in found and (twin := next(twins, None)):
+            found[name] = twin
+            del added[twin]
     return found
 
 
-def marks(changed: dict[str, tuple[str, str]]) -> dict[str, str]:
-    return {name: "changed" if old else "added" for name, (old, _new) in changed.items()}
+def _position(placed: _Placed, ids: Mapping[str, str]) -> tuple[str, str, list[str]]:
+    """Among the steps that both versions have, so that adding one does not move the next."""
+    earlier = [ids[name] for name in placed.earlier if name in ids]
+    return ids.get(placed.parent, placed.parent), placed.block, earlier[-1:]
 
 
-def _placed(steps: Sequence[Step], parent: str = "") -> Iterator[tuple[str, _Placed]]:
-    for index, step in enumerate(steps):
-        exact = step.model_dump_json(exclude=set(blocks(step)))
-        yield step.id, _Placed(wording.in_full(step), exact, parent, tuple(each.id for each in steps[:index]))
-        for field, inner in blocks(step).items():
-            yield from _placed(inner, f"{step.id} {labels.BLOCKS.get(field, '')}".strip())
-
-
-def _place(step: _Placed, in_both: set[str]) -> str:
-    earlier = [name for name in step.earlier if name in in_both]
-    position = _("After %(step)s") % {"step": earlier[-1]} if earlier else _("First")
-    return " › ".join(filter(None, [step.parent, position]))
+def _place(placed: _Placed, wording: Wording) -> str:
+    after = placed.earlier and _("After %(step)s") % {"step": wording.step(placed.earlier[-1])}
+    parts = [wording.step(placed.parent), labels.BLOCKS.get(placed.block), after or _("First")]
+    return f"{_('Place')}: {' › '.join(str(part) for part in parts if part)}"

@@ -10,7 +10,7 @@ from console.web import labels
 from skills_app.spec import conditions
 from skills_app.spec.workflow import Branch, Repeat, Step, always_finishes, blocks
 
-from . import wording
+from .wording import AS_WRITTEN, Wording, own_name
 
 BOX_WIDTH, BOX_HEIGHT = 176, 46
 _GAP, _LANE_GAP, _EMPTY_LANE, _MARGIN = 22, 14, 64, 10
@@ -25,10 +25,11 @@ class Box:
     step: Step
     # added, changed, taken, failed, waiting or skipped.
     mark: str
+    wording: Wording
 
     @property
     def lines(self) -> list[str]:
-        step = self.step
+        step, wording = self.step, self.wording
         # One comparison is spread over both lines, so that its value is not cut off.
         if (
             isinstance(step, Branch)
@@ -42,19 +43,20 @@ class Box:
                 f"{labels.OPERATORS[clause.operator]} {wording.value(clause.value)}",
             ]
         else:
-            is_named = step.title or (step.kind == "call" and step.id != step.tool)
-            texts = [step.label if is_named else str(labels.STEP_KINDS[step.kind]), wording.gist(step)]
+            name = own_name(step) if step.title or step.kind == "call" else ""
+            texts = [name or str(labels.STEP_KINDS[step.kind]), wording.gist(step)]
         return list(map(_shortened, texts))
 
     @property
     def description(self) -> str:
-        return f"{self.step.label}\n{wording.in_full(self.step)}"
+        return f"{self.wording.step(self.step.id)}\n{self.wording.in_full(self.step)}"
 
 
 @dataclass
 class Diagram:
     marks: Mapping[str, str]
     unmarked: str
+    wording: Wording
     boxes: list[Box] = field(default_factory=list)
     # SVG path data.
     lines: list[str] = field(default_factory=list)
@@ -72,7 +74,7 @@ class Diagram:
         for step in steps:
             self.lines.append(f"M{centre} {y}v{_GAP}")
             mark = self.marks.get(step.id, self.unmarked)
-            self.boxes.append(Box(centre - BOX_WIDTH // 2, y + _GAP, step, mark))
+            self.boxes.append(Box(centre - BOX_WIDTH // 2, y + _GAP, step, mark, self.wording))
             y += _GAP + BOX_HEIGHT
             if isinstance(step, Repeat):
                 top, y = y - BOX_HEIGHT // 2, self._block(step.steps, centre, y) + _MARGIN
@@ -99,8 +101,18 @@ class Diagram:
         return bottom
 
 
-def draw(steps: Sequence[Step], marks: Mapping[str, str] | None = None, unmarked: str = "") -> Diagram:
-    diagram = Diagram(marks or {}, unmarked, width=max(_lane_width(steps), BOX_WIDTH) + 2 * _MARGIN)
+def draw(
+    steps: Sequence[Step],
+    marks: Mapping[str, str] | None = None,
+    unmarked: str = "",
+    wording: Wording = AS_WRITTEN,
+) -> Diagram:
+    diagram = Diagram(
+        marks or {},
+        unmarked,
+        wording.with_steps(steps),
+        width=max(_lane_width(steps), BOX_WIDTH) + 2 * _MARGIN,
+    )
     diagram.height = diagram._block(steps, diagram.width // 2, _MARGIN) + _MARGIN
     return diagram
 
