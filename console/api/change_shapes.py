@@ -5,6 +5,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from console import problem_documents, routing_effects
+from skills_app.actions.activity import activity_of
 from skills_app.actions.changes import approvals, lifecycle
 from skills_app.models import Change, Check
 from skills_app.spec.jsontext import JsonObject
@@ -17,6 +18,9 @@ from .bodies import Shape
 class Checks(Shape):
     status = serializers.ChoiceField(Check.Status.values)
     percent_done = serializers.IntegerField()
+    activity = serializers.SerializerMethodField(
+        help_text="While pending: `running`, `queued`, `no_worker` or `no_broker`."
+    )
     problems = serializers.SerializerMethodField(help_text="What blocks publishing.")
     warnings = serializers.SerializerMethodField()
     cases = serializers.SerializerMethodField(
@@ -29,6 +33,9 @@ class Checks(Shape):
     rehearsals = serializers.JSONField(
         help_text="With a model: how many chains `ran`, those that `failed`, and `answers` before and after."
     )
+
+    def get_activity(self, check: Check) -> str | None:
+        return activity_of(check)
 
     def get_problems(self, check: Check) -> list[JsonObject]:
         template = gettext_noop("The test case “%(message)s” would fail. %(why)s")

@@ -25,6 +25,7 @@ def status_panel(user: User, change: Change) -> dict[str, Any]:
         "may": dict.fromkeys(steps, True),
         "needed": needed,
         "moved": conflicts.moved_skills(change) if may_conflict else [],
+        "is_overdue": is_under_way and change.is_due and status != lifecycle.Status.BLOCKED,
         "is_under_way": is_under_way,
         "is_busy": change.state == Change.State.PUBLISHING
         or (is_under_way and check.status == Check.Status.PENDING),

@@ -105,6 +105,10 @@ class Change(models.Model):
         return f"#{self.pk} {self.title}"
 
     @property
+    def is_due(self) -> bool:
+        return self.publish_at is not None and self.publish_at <= timezone.now()
+
+    @property
     def is_past_its_end(self) -> bool:
         return self.ends_at is not None and self.ends_at <= timezone.now()
 

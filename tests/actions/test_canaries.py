@@ -137,7 +137,7 @@ def test_anothers_publish_reaches_everyone_and_the_trial_goes_on_over_it(cast, t
     assert publish.publish(cast.editor, other)
     assert in_trial() == set()
     assert "other" in served(min(before)).release.skills
-    with pytest.raises(Conflict, match="checks are running"):
+    with pytest.raises(Conflict, match="have not ended"):
         publish.publish(cast.editor, trial)
     cast.run_checks()
     assert in_trial() == before

@@ -65,7 +65,7 @@ def _require_room_for_trial(change: Change) -> None:
 
 def _require_no_paused_trial(change: Change) -> None:
     if change.state == State.CANARY and not change.canary.is_serving:
-        raise Conflict(_("Its checks are running against what is live now. Try again in a moment."))
+        raise Conflict(_("Its checks against what is live now have not ended. Try again in a moment."))
 
 
 def _require_set_back(change: Change) -> None:

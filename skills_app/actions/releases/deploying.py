@@ -79,7 +79,7 @@ def admit(change: Change) -> Release:
     passed = change.checks.filter(base_number=change.environment.live_number, status=Check.Status.PASSED)
     if check := passed.first():
         return check.release
-    raise Conflict(_("Its checks are running against what is live now. Try again in a moment."))
+    raise Conflict(_("Its checks against what is live now have not ended. Try again in a moment."))
 
 
 def require_standing(environment: Environment, moves: Moves) -> None:

@@ -32,7 +32,7 @@ def _takes_out(draft: Draft, item: ChangeItem) -> bool:
     """False if someone has since edited the very fields, and so must choose."""
     assert item.version and item.replaces
     sides = item.version.document, draft.document, item.replaces.document
-    merged = merge.three_way(*(each.model_dump() for each in sides))
+    merged = merge.merge_skills(*sides)
     if merged.clashes:
         return False
     try:
@@ -60,7 +60,7 @@ def bring_back(actor: User, item: ChangeItem) -> None:
         else writing.draft_to_edit(actor, item.skill, None, kind)
     )
     sides = item.replaces.document, item.version.document, draft.document
-    merged = merge.three_way(*(each.model_dump() for each in sides))
+    merged = merge.merge_skills(*sides)
     if merged.clashes:
         message = _("%(skill)s has since been edited in the same fields. Make the edit again by hand.")
         raise Conflict(message % {"skill": item.skill})
