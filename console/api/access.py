@@ -15,9 +15,10 @@ from skills_app.actions.access import groups, invitations, resets, sign_on
 from skills_app.models import Role, User
 from skills_app.models.access import GroupRole, Invitation
 
-from . import bodies
+from . import bodies, revisions
 from .authentication import admin
 from .bodies import Shape
+from .revisions import IF_MATCH
 
 
 class InvitationFields(Shape):
@@ -100,20 +101,26 @@ class GroupRolesView(APIView):
         admin(request)
         return Response(GroupRoleDetail(GroupRole.objects.select_related("team"), many=True).data)
 
-    @extend_schema(request=GroupRoleFields, responses=GroupRoleDetail)
+    @extend_schema(request=GroupRoleFields, parameters=[IF_MATCH], responses=GroupRoleDetail)
     def post(self, request: Request) -> Response:
         """Sets the role that a group gives in a team. The role `admin` takes no team."""
-        return Response(
-            GroupRoleDetail(groups.map_group(admin(request), **bodies.body(request, GroupRoleFields))).data
-        )
+        user, values = admin(request), bodies.body(request, GroupRoleFields)
+        row = GroupRole.of(values["group"], values["team"])
+        return revisions.reply(GroupRoleDetail, revisions.save(request, row, values, groups.map_group, user))
 
 
-@extend_schema(responses={204: None})
-@api_view(["DELETE"])
-def remove_group_role(request: Request, id: int) -> Response:
-    """Takes the role from the group, and at once from those who had it only through the group."""
-    groups.unmap_group(admin(request), get_object_or_404(GroupRole, pk=id))
-    return Response(status=204)
+class GroupRoleView(APIView):
+    @extend_schema(responses=GroupRoleDetail)
+    def get(self, request: Request, id: int) -> Response:
+        """The group's role, with its ETag."""
+        admin(request)
+        return revisions.reply(GroupRoleDetail, get_object_or_404(GroupRole, pk=id))
+
+    @extend_schema(parameters=[IF_MATCH], responses={204: None})
+    def delete(self, request: Request, id: int) -> Response:
+        """Takes the role from the group, and at once from those who had it only through the group."""
+        user, row = admin(request), get_object_or_404(GroupRole, pk=id)
+        return revisions.delete(request, row, groups.unmap_group, user, row)
 
 
 urlpatterns = [
@@ -125,5 +132,5 @@ urlpatterns = [
 if settings.OIDC_ISSUER:
     urlpatterns += [
         path("group-roles", GroupRolesView.as_view()),
-        path("group-roles/<int:id>", remove_group_role),
+        path("group-roles/<int:id>", GroupRoleView.as_view()),
     ]

@@ -12,10 +12,11 @@ from console.delivery.rate_limits import MOST_REQUESTS_A_MINUTE
 from skills_app.actions.admin import agents
 from skills_app.models import Agent, AgentKey
 
-from . import bodies
+from . import bodies, revisions
 from .authentication import admin
 from .bodies import Shape
 from .people import CredentialDetail
+from .revisions import IF_MATCH, Caution
 
 
 class AgentFields(Shape):
@@ -53,17 +54,23 @@ class AgentsView(APIView):
     def post(self, request: Request) -> Response:
         """Creates an agent. It sees nothing until it is given teams, tags or `sees_everything`."""
         agent = agents.save_agent(admin(request), Agent(), **bodies.body(request, AgentFields))
-        return Response(AgentDetail(agent).data, 201)
+        return revisions.reply(AgentDetail, agent, 201)
 
 
-@extend_schema(request=AgentFields, responses=AgentDetail)
-@api_view(["PUT"])
-def put_agent(request: Request, id: int) -> Response:
-    """Sets the given fields."""
-    agent = agents.save_agent(
-        admin(request), get_object_or_404(Agent, pk=id), **bodies.body(request, AgentFields)
-    )
-    return Response(AgentDetail(agent).data)
+class AgentView(APIView):
+    @extend_schema(responses=AgentDetail)
+    def get(self, request: Request, id: int) -> Response:
+        """The agent, with its ETag."""
+        admin(request)
+        return revisions.reply(AgentDetail, get_object_or_404(Agent, pk=id))
+
+    @extend_schema(request=AgentFields, parameters=[IF_MATCH, Caution], responses=AgentDetail)
+    def put(self, request: Request, id: int) -> Response:
+        """Sets the given fields."""
+        user, row = admin(request), get_object_or_404(Agent, pk=id)
+        values, may_break = bodies.body(request, AgentFields), revisions.may_break(request)
+        saved = revisions.save(request, row, values, agents.save_agent, user, row, may_break=may_break)
+        return revisions.reply(AgentDetail, saved)
 
 
 @extend_schema(request=None, responses={201: CredentialDetail})

@@ -10,12 +10,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from skills_app.actions.admin import connections
+from skills_app.actions.admin import connections, impact
 from skills_app.models import Connection, ConnectionValue, Environment
 
-from . import bodies
+from . import bodies, revisions
 from .authentication import admin
 from .bodies import Shape
+from .revisions import IF_MATCH, Caution
 
 
 class ConnectionFields(Shape):
@@ -47,6 +48,15 @@ class ConnectionDetail(ConnectionFields):
     values = ValueDetail(many=True)
 
 
+class OneConnection(ConnectionDetail):
+    broken_skills = serializers.SerializerMethodField(
+        help_text="The live skills that name it but cannot use it, each as environment/name."
+    )
+
+    def get_broken_skills(self, connection: Connection) -> list[str]:
+        return sorted(each.key for each in impact.cut_off_from(connection.name))
+
+
 class ProbeResult(Shape):
     ok = serializers.BooleanField()
     message = serializers.CharField()
@@ -62,29 +72,50 @@ def list_connections(request: Request) -> Response:
     return Response(ConnectionDetail(rows, many=True).data)
 
 
-@extend_schema(request=ConnectionFields, responses={200: ConnectionDetail, 201: ConnectionDetail})
-@api_view(["PUT"])
-def put_connection(request: Request, name: str) -> Response:
-    """Creates the connection, or sets the given fields."""
-    row, status = bodies.existing_or_new(Connection, name=name)
-    saved = connections.save_connection(admin(request), row, **bodies.body(request, ConnectionFields))
-    return Response(ConnectionDetail(saved).data, status)
+class ConnectionView(APIView):
+    @extend_schema(responses=OneConnection)
+    def get(self, request: Request, name: str) -> Response:
+        """The connection, with its ETag."""
+        admin(request)
+        return revisions.reply(OneConnection, get_object_or_404(Connection, name=name))
+
+    @extend_schema(
+        request=ConnectionFields,
+        parameters=[IF_MATCH, Caution],
+        responses={200: OneConnection, 201: OneConnection},
+    )
+    def put(self, request: Request, name: str) -> Response:
+        """Creates the connection, or sets the given fields."""
+        user, (row, status) = admin(request), bodies.existing_or_new(Connection, name=name)
+        values, may_break = bodies.body(request, ConnectionFields), revisions.may_break(request)
+        saved = revisions.save(
+            request, row, values, connections.save_connection, user, row, may_break=may_break
+        )
+        return revisions.reply(OneConnection, saved, status)
 
 
 class ValueView(APIView):
-    @extend_schema(request=ValueFields, responses=ValueDetail)
+    @extend_schema(responses=ValueDetail)
+    def get(self, request: Request, name: str, environment: str) -> Response:
+        """The address for one environment, with its ETag."""
+        admin(request)
+        row = get_object_or_404(ConnectionValue, connection__name=name, environment__slug=environment)
+        return revisions.reply(ValueDetail, row)
+
+    @extend_schema(request=ValueFields, parameters=[IF_MATCH], responses=ValueDetail)
     def put(self, request: Request, name: str, environment: str) -> Response:
         """Sets the address and credentials for one environment."""
-        value = connections.set_value(
-            admin(request), *_pair(name, environment), **bodies.body(request, ValueFields)
-        )
-        return Response(ValueDetail(value).data)
+        user, pair, values = admin(request), _pair(name, environment), bodies.body(request, ValueFields)
+        saved = revisions.save(request, ConnectionValue.of(*pair), values, connections.set_value, user, *pair)
+        return revisions.reply(ValueDetail, saved)
 
-    @extend_schema(responses={204: None})
+    @extend_schema(parameters=[IF_MATCH, Caution], responses={204: None})
     def delete(self, request: Request, name: str, environment: str) -> Response:
         """Deletes the address and credentials for one environment."""
-        connections.clear_value(admin(request), *_pair(name, environment))
-        return Response(status=204)
+        user, pair, may_break = admin(request), _pair(name, environment), revisions.may_break(request)
+        return revisions.delete(
+            request, ConnectionValue.of(*pair), connections.clear_value, user, *pair, may_break
+        )
 
 
 @extend_schema(request=None, responses=ProbeResult)

@@ -13,9 +13,10 @@ from skills_app.actions.admin.environments import save_environment
 from skills_app.actions.releases import roll_back
 from skills_app.models import Deployment, Environment, Skill
 
-from . import bodies
+from . import bodies, revisions
 from .authentication import actor, admin
 from .bodies import Shape
+from .revisions import IF_MATCH
 
 
 class EnvironmentFields(Shape):
@@ -57,13 +58,25 @@ def environments(request: Request) -> Response:
     return Response(EnvironmentDetail(Environment.objects.select_related("live"), many=True).data)
 
 
-@extend_schema(request=EnvironmentFields, responses={200: EnvironmentDetail, 201: EnvironmentDetail})
-@api_view(["PUT"])
-def put_environment(request: Request, slug: str) -> Response:
-    """Creates the environment, or sets the given fields."""
-    row, status = bodies.existing_or_new(Environment, slug=slug)
-    saved = save_environment(admin(request), row, **bodies.body(request, EnvironmentFields))
-    return Response(EnvironmentDetail(saved).data, status)
+class EnvironmentView(APIView):
+    @extend_schema(responses=EnvironmentDetail)
+    def get(self, request: Request, slug: str) -> Response:
+        """The environment, with its ETag."""
+        admin(request)
+        return revisions.reply(EnvironmentDetail, get_object_or_404(Environment, slug=slug))
+
+    @extend_schema(
+        request=EnvironmentFields,
+        parameters=[IF_MATCH],
+        responses={200: EnvironmentDetail, 201: EnvironmentDetail},
+    )
+    def put(self, request: Request, slug: str) -> Response:
+        """Creates the environment, or sets the given fields."""
+        user, (row, status) = admin(request), bodies.existing_or_new(Environment, slug=slug)
+        saved = revisions.save(
+            request, row, bodies.body(request, EnvironmentFields), save_environment, user, row
+        )
+        return revisions.reply(EnvironmentDetail, saved, status)
 
 
 @extend_schema(parameters=[bodies.Paging], responses=bodies.page_of(ReleaseDetail))

@@ -13,10 +13,11 @@ from rest_framework.views import APIView
 from skills_app.actions.admin import language_models as actions
 from skills_app.models import Agent, ChatSetup, LanguageModel
 
-from . import bodies
+from . import bodies, revisions
 from .authentication import admin
 from .bodies import Shape
 from .connections import ProbeResult
+from .revisions import IF_MATCH
 
 
 class ModelFields(Shape):
@@ -59,20 +60,24 @@ def list_models(request: Request) -> Response:
 
 
 class ModelView(APIView):
-    @extend_schema(request=ModelFields, responses={200: ModelDetail, 201: ModelDetail})
+    @extend_schema(responses=ModelDetail)
+    def get(self, request: Request, name: str) -> Response:
+        """The language model, with its ETag."""
+        admin(request)
+        return revisions.reply(ModelDetail, get_object_or_404(LanguageModel, name=name))
+
+    @extend_schema(request=ModelFields, parameters=[IF_MATCH], responses={200: ModelDetail, 201: ModelDetail})
     def put(self, request: Request, name: str) -> Response:
         """Creates the language model, or sets the given fields."""
-        row, status = bodies.existing_or_new(LanguageModel, name=name)
-        return Response(
-            ModelDetail(actions.save_model(admin(request), row, **bodies.body(request, ModelFields))).data,
-            status,
-        )
+        user, (row, status) = admin(request), bodies.existing_or_new(LanguageModel, name=name)
+        saved = revisions.save(request, row, bodies.body(request, ModelFields), actions.save_model, user, row)
+        return revisions.reply(ModelDetail, saved, status)
 
-    @extend_schema(responses={204: None})
+    @extend_schema(parameters=[IF_MATCH], responses={204: None})
     def delete(self, request: Request, name: str) -> Response:
         """Removes the language model."""
-        actions.remove_model(admin(request), get_object_or_404(LanguageModel, name=name))
-        return Response(status=204)
+        user, row = admin(request), get_object_or_404(LanguageModel, name=name)
+        return revisions.delete(request, row, actions.remove_model, user, row)
 
 
 @extend_schema(request=None, responses=ProbeResult)
@@ -87,12 +92,13 @@ class SetupView(APIView):
     def get(self, request: Request, id: int) -> Response:
         """How the built-in agent chats for this agent's keys."""
         admin(request)
-        return Response(SetupFields(ChatSetup.of(get_object_or_404(Agent, pk=id).pk)).data)
+        return revisions.reply(SetupFields, ChatSetup.of(get_object_or_404(Agent, pk=id).pk))
 
-    @extend_schema(request=SetupFields, responses=SetupFields)
+    @extend_schema(request=SetupFields, parameters=[IF_MATCH], responses=SetupFields)
     def put(self, request: Request, id: int) -> Response:
         """Sets the given fields."""
         user, agent = admin(request), get_object_or_404(Agent, pk=id)
-        return Response(
-            SetupFields(actions.save_setup(user, agent, **bodies.body(request, SetupFields))).data
+        values = bodies.body(request, SetupFields)
+        return revisions.reply(
+            SetupFields, revisions.save(request, ChatSetup.of(id), values, actions.save_setup, user, agent)
         )

@@ -13,10 +13,11 @@ from rest_framework.views import APIView
 from skills_app.actions.notices import inbox, webhooks, wording
 from skills_app.models.notices import Delivery, Event, NoticeSettings, Receipt, Webhook
 
-from . import bodies
+from . import bodies, revisions
 from .authentication import actor, admin
 from .bodies import Shape
 from .connections import ProbeResult
+from .revisions import IF_MATCH
 
 _LANGUAGES = [code for code, _name in settings.LANGUAGES]
 _EMPTY_FOR_ALL = "Empty means all."
@@ -114,13 +115,14 @@ class NoticeSettingsView(APIView):
     @extend_schema(responses=NoticeSettingsFields)
     def get(self, request: Request) -> Response:
         """Whether you get notices by email, and in which language."""
-        return Response(NoticeSettingsFields(NoticeSettings.of(actor(request))).data)
+        return revisions.reply(NoticeSettingsFields, NoticeSettings.of(actor(request)))
 
-    @extend_schema(request=NoticeSettingsFields, responses=NoticeSettingsFields)
+    @extend_schema(request=NoticeSettingsFields, parameters=[IF_MATCH], responses=NoticeSettingsFields)
     def put(self, request: Request) -> Response:
         """Sets the given fields."""
-        saved = inbox.save_settings(actor(request), **bodies.body(request, NoticeSettingsFields))
-        return Response(NoticeSettingsFields(saved).data)
+        user, values = actor(request), bodies.body(request, NoticeSettingsFields)
+        saved = revisions.save(request, NoticeSettings.of(user), values, inbox.save_settings, user)
+        return revisions.reply(NoticeSettingsFields, saved)
 
 
 class WebhooksView(APIView):
@@ -139,16 +141,21 @@ class WebhooksView(APIView):
 
 
 class WebhookView(APIView):
-    @extend_schema(request=WebhookFields, responses=WebhookDetail)
+    @extend_schema(responses=WebhookDetail)
+    def get(self, request: Request, id: int) -> Response:
+        """The webhook, with its ETag."""
+        return revisions.reply(WebhookDetail, _webhook(request, id))
+
+    @extend_schema(request=WebhookFields, parameters=[IF_MATCH], responses=WebhookDetail)
     def put(self, request: Request, id: int) -> Response:
         """Sets the given fields."""
         return _saved(request, _webhook(request, id), 200)
 
-    @extend_schema(responses={204: None})
+    @extend_schema(parameters=[IF_MATCH], responses={204: None})
     def delete(self, request: Request, id: int) -> Response:
         """Deletes the webhook, and what is still waiting to be sent to it."""
-        webhooks.remove_webhook(actor(request), _webhook(request, id))
-        return Response(status=204)
+        row = _webhook(request, id)
+        return revisions.delete(request, row, webhooks.remove_webhook, actor(request), row)
 
 
 @extend_schema(request=None, responses=ProbeResult)
@@ -178,8 +185,9 @@ def _webhook(request: Request, webhook_id: int) -> Webhook:
 
 
 def _saved(request: Request, row: Webhook, status: int) -> Response:
-    saved, made = webhooks.save_webhook(admin(request), row, **bodies.body(request, WebhookFields))
-    return Response({**WebhookDetail(saved).data, **({"new_secret": made} if made else {})}, status)
+    user, values = admin(request), bodies.body(request, WebhookFields)
+    saved, made = revisions.save(request, row, values, webhooks.save_webhook, user, row)
+    return revisions.reply(WebhookDetail, saved, status, **({"new_secret": made} if made else {}))
 
 
 def _deliveries(request: Request, webhook: Webhook | None) -> Response:

@@ -10,11 +10,12 @@ from rest_framework.views import APIView
 
 from skills_app.actions import policy, tokens
 from skills_app.actions.admin import people, teams
-from skills_app.models import PersonalToken, Role, Team, User
+from skills_app.models import Membership, PersonalToken, Role, Team, User
 
-from . import bodies
+from . import bodies, revisions
 from .authentication import actor, admin
 from .bodies import Shape
+from .revisions import IF_MATCH
 
 
 class PersonFields(Shape):
@@ -49,6 +50,11 @@ class MemberFields(Shape):
     role = serializers.ChoiceField(Role.values)
 
 
+class MemberDetail(Shape):
+    role = serializers.CharField(source="hand_role", help_text="The one given by hand. Empty for none.")
+    group_role = serializers.CharField()
+
+
 class PasswordChange(Shape):
     old_password = serializers.CharField(trim_whitespace=False)
     password = serializers.CharField(trim_whitespace=False)
@@ -77,14 +83,21 @@ def list_people(request: Request) -> Response:
     )
 
 
-@extend_schema(request=PersonFields, responses={200: Person, 201: Person})
-@api_view(["PUT"])
-def put_person(request: Request, username: str) -> Response:
-    """Creates the person, or sets the given fields."""
-    row, status = bodies.existing_or_new(User, username=username)
-    return Response(
-        Person(people.save_person(admin(request), row, **bodies.body(request, PersonFields))).data, status
-    )
+class PersonView(APIView):
+    @extend_schema(operation_id="person_retrieve", responses=Person)
+    def get(self, request: Request, username: str) -> Response:
+        """The person, with their ETag."""
+        admin(request)
+        return revisions.reply(Person, get_object_or_404(User, username=username))
+
+    @extend_schema(request=PersonFields, parameters=[IF_MATCH], responses={200: Person, 201: Person})
+    def put(self, request: Request, username: str) -> Response:
+        """Creates the person, or sets the given fields."""
+        user, (row, status) = admin(request), bodies.existing_or_new(User, username=username)
+        saved = revisions.save(
+            request, row, bodies.body(request, PersonFields), people.save_person, user, row
+        )
+        return revisions.reply(Person, saved, status)
 
 
 @extend_schema(responses=TeamDetail(many=True))
@@ -94,28 +107,44 @@ def list_teams(request: Request) -> Response:
     return Response(TeamDetail(policy.teams(actor(request)), many=True).data)
 
 
-@extend_schema(request=TeamFields, responses={200: TeamDetail, 201: TeamDetail})
-@api_view(["PUT"])
-def put_team(request: Request, slug: str) -> Response:
-    """Creates or renames the team."""
-    row, status = bodies.existing_or_new(Team, slug=slug)
-    return Response(
-        TeamDetail(teams.save_team(admin(request), row, **bodies.body(request, TeamFields))).data, status
-    )
+class TeamView(APIView):
+    @extend_schema(responses=TeamDetail)
+    def get(self, request: Request, slug: str) -> Response:
+        """The team, with its ETag."""
+        admin(request)
+        return revisions.reply(TeamDetail, get_object_or_404(Team, slug=slug))
+
+    @extend_schema(request=TeamFields, parameters=[IF_MATCH], responses={200: TeamDetail, 201: TeamDetail})
+    def put(self, request: Request, slug: str) -> Response:
+        """Creates or renames the team."""
+        user, (row, status) = admin(request), bodies.existing_or_new(Team, slug=slug)
+        saved = revisions.save(request, row, bodies.body(request, TeamFields), teams.save_team, user, row)
+        return revisions.reply(TeamDetail, saved, status)
 
 
 class MemberView(APIView):
-    @extend_schema(request=MemberFields, responses={204: None})
+    @extend_schema(responses=MemberDetail)
+    def get(self, request: Request, slug: str, username: str) -> Response:
+        """The person's role in the team, with its ETag."""
+        admin(request)
+        team, person = self._pair(slug, username)
+        return revisions.reply(MemberDetail, Membership.of(person, team))
+
+    @extend_schema(request=MemberFields, parameters=[IF_MATCH], responses={204: None})
     def put(self, request: Request, slug: str, username: str) -> Response:
         """Gives the person a role in the team."""
-        teams.set_role(admin(request), *self._pair(slug, username), **bodies.body(request, MemberFields))
+        user, (team, person) = admin(request), self._pair(slug, username)
+        values = bodies.body(request, MemberFields)
+        revisions.save(request, Membership.of(person, team), values, teams.set_role, user, team, person)
         return Response(status=204)
 
-    @extend_schema(responses={204: None})
+    @extend_schema(parameters=[IF_MATCH], responses={204: None})
     def delete(self, request: Request, slug: str, username: str) -> Response:
         """Takes away the role given by hand. One from a sign-on group stays."""
-        teams.set_role(admin(request), *self._pair(slug, username), None)
-        return Response(status=204)
+        user, (team, person) = admin(request), self._pair(slug, username)
+        return revisions.delete(
+            request, Membership.of(person, team), teams.set_role, user, team, person, None
+        )
 
     def _pair(self, slug: str, username: str) -> tuple[Team, User]:
         return get_object_or_404(Team, slug=slug), get_object_or_404(User, username=username)

@@ -42,7 +42,11 @@ def of_form(clashes: Iterable[Clash], form: forms.BaseForm) -> list[diffs.Choice
     for each in clashes:
         name, *inner = each.field.split(".")
         field = form.fields.get(name)
-        options = {str(value): label for value, label in getattr(field, "choices", ())}
+        # A team or an environment goes by its slug, whatever the form posts for it.
+        options = {
+            str(getattr(getattr(value, "instance", None), "slug", value)): label
+            for value, label in getattr(field, "choices", ())
+        }
         found.append(
             _choice(each, "", " › ".join([str(form[name].label) if field else name, *inner]), options)
         )

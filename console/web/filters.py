@@ -4,11 +4,13 @@ from datetime import datetime
 from typing import Any
 
 from django import template
+from django.db.models import Model
 from django.templatetags.static import static
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext
 
+from skills_app.actions.admin import revisions
 from skills_app.actions.changes import lifecycle
 from skills_app.models import Change, Draft
 from skills_app.routing.decisions import Decision
@@ -53,6 +55,12 @@ def icon(name: str) -> SafeString:
 def form_id() -> SafeString:
     """Tells one drawing of a form from the next, for `resubmission.once_only`."""
     return format_html('<input type="hidden" name="form_id" value="{}">', secrets.token_urlsafe(12))
+
+
+@register.simple_tag
+def revision_of(row: Model) -> SafeString:
+    """The hidden field of an `EditForm`, for a form that is written by hand."""
+    return format_html('<input type="hidden" name="revision" value="{}">', revisions.revision_of(row))
 
 
 @register.filter

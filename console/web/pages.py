@@ -80,14 +80,6 @@ def form_for(request: HttpRequest, form_class: Callable[..., Form], **options: A
     return form_class(**options)
 
 
-def initial_from(row: Model, form_class: type[forms.Form]) -> dict[str, Any]:
-    """The row's values for the form's fields. A new row gives its defaults."""
-    fields = [
-        each for each in row._meta.get_fields() if each.name in form_class.base_fields and each.concrete
-    ]
-    return {each.name: each.value_from_object(row) for each in fields}
-
-
 @contextmanager
 def errors_into(form: forms.Form) -> Iterator[None]:
     """An action's refusal becomes a message beside the field, and the view goes on to show the form again."""

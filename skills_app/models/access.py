@@ -86,6 +86,10 @@ class GroupRole(models.Model):
             ),
         ]
 
+    @classmethod
+    def of(cls, group: str, team: Team | None) -> "GroupRole":
+        return cls.objects.filter(group=group, team=team).first() or cls(group=group, team=team)
+
 
 class Attempts(models.Model):
     # A hash, since people type their password in place of their username.

@@ -51,6 +51,11 @@ class ConnectionValue(models.Model):
             models.UniqueConstraint(fields=["connection", "environment"], name="one_value_per_environment")
         ]
 
+    @classmethod
+    def of(cls, connection: Connection, environment: Environment) -> "ConnectionValue":
+        keys = {"connection": connection, "environment": environment}
+        return cls.objects.filter(**keys).first() or cls(**keys)
+
     def endpoint(self) -> Endpoint:
         secret = encryption.decrypt(self.key_name, self.ciphertext) if self.ciphertext else ""
         return Endpoint(self.base_url, self.auth, self.auth_name, secret, self.token_url, self.scope)

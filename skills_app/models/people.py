@@ -75,6 +75,10 @@ class Membership(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["user", "team"], name="one_role_per_team")]
 
+    @classmethod
+    def of(cls, person: User, team: Team) -> "Membership":
+        return cls.objects.filter(user=person, team=team).first() or cls(user=person, team=team)
+
     @property
     def hand_role(self) -> str:
         return self.role_beside_groups if self.group_role else self.role

@@ -5,14 +5,17 @@ from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
-from console.web.pages import admin, errors_into, form_for, show
+from console.web.edit_forms import EditForm
+from console.web.pages import admin, errors_into, show
 from skills_app.actions.access import groups as actions
 from skills_app.actions.access import sign_on
+from skills_app.actions.admin import revisions
+from skills_app.actions.errors import EditConflict
 from skills_app.models import Role, Team, User
 from skills_app.models.access import GroupRole, Identity
 
 
-class GroupForm(forms.Form):
+class GroupForm(EditForm):
     group = forms.CharField(
         label=_("Group"),
         help_text=_("Exactly as the provider sends it. Groups seen at earlier sign-ons are offered."),
@@ -24,9 +27,14 @@ class GroupForm(forms.Form):
 
 def groups(request: HttpRequest) -> HttpResponse:
     user = admin(request)
-    if (form := form_for(request, GroupForm)).is_valid():
+    if (form := GroupForm(request, GroupRole())).is_valid():
         with errors_into(form):
-            actions.map_group(user, **form.cleaned_data)
+            # The form starts from no role, so it asks before it replaces one.
+            form.instance = GroupRole.of(form.cleaned_data["group"], form.cleaned_data["team"])
+            try:
+                form.save_with(actions.map_group, user)
+            except EditConflict as refusal:
+                raise EditConflict(refusal.clashes, str(_("This group already has another role."))) from None
             messages.success(request, _("Saved."))
             return redirect("groups")
     seen = sorted({group for each in Identity.objects.values_list("groups", flat=True) for group in each})
@@ -36,7 +44,8 @@ def groups(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 def remove(request: HttpRequest, id: int) -> HttpResponse:
-    actions.unmap_group(admin(request), get_object_or_404(GroupRole, pk=id))
+    user, row = admin(request), get_object_or_404(GroupRole, pk=id)
+    revisions.delete(row, request.POST.get("revision"), actions.unmap_group, user, row)
     messages.success(request, _("Saved."))
     return redirect("groups")
 

@@ -8,7 +8,8 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST, require_safe
 
 from console.delivery.rate_limits import MOST_REQUESTS_A_MINUTE
-from console.web.pages import admin, errors_into, existing_or_new, form_for, initial_from, show
+from console.web.edit_forms import EditForm
+from console.web.pages import admin, errors_into, existing_or_new, show
 from console.web.resubmission import once_only
 from skills_app.actions.admin import agents as actions
 from skills_app.models import Agent, AgentKey, Environment, Team
@@ -41,7 +42,7 @@ class PairsField(forms.CharField):
         return pairs
 
 
-class AgentForm(forms.Form):
+class AgentForm(EditForm):
     name = forms.CharField(label=_("Name"))
     environment = forms.ModelChoiceField(Environment.objects.all(), label=_("Environment"))
     sees_everything = forms.BooleanField(label=_("Sees every skill"), required=False)
@@ -76,18 +77,15 @@ class AgentForm(forms.Form):
         help_text=_("For each of its keys. Leave it empty for no limit."),
     )
 
-    def clean_tags(self) -> Any:
-        # A tag that the API set may hold a separator.
-        is_untouched = self.data.get("tags") == ", ".join(self.initial["tags"])
-        return self.initial["tags"] if is_untouched else self.cleaned_data["tags"]
-
-    def clean_pinned_context(self) -> dict[str, Any]:
-        # A value that the API set as a number stays one while its text is unchanged.
-        stored = self.initial["pinned_context"]
-        return {
-            key: stored[key] if key in stored and jsontext.as_text(stored[key]) == text else text
-            for key, text in self.cleaned_data["pinned_context"].items()
-        }
+    def clean(self) -> None:
+        # A word that the API set may hold a separator, and a value may be a number.
+        base, cleaned = self.base, self.cleaned_data
+        for name in ("tags", "promised_context"):
+            if self.data.get(name) == ", ".join(base[name]):
+                cleaned[name] = base[name]
+        for key, value in base["pinned_context"].items():
+            if cleaned.get("pinned_context", {}).get(key) == jsontext.as_text(value).strip():
+                cleaned["pinned_context"][key] = value
 
 
 @require_safe
@@ -99,9 +97,9 @@ def agents(request: HttpRequest) -> HttpResponse:
 
 def agent(request: HttpRequest, id: int | None = None) -> HttpResponse:
     user, row = admin(request), existing_or_new(Agent, id)
-    if (form := form_for(request, AgentForm, initial=initial_from(row, AgentForm))).is_valid():
+    if (form := AgentForm(request, row)).is_valid():
         with errors_into(form):
-            saved = actions.save_agent(user, row, **form.cleaned_data)
+            saved = form.save_with(actions.save_agent, user, row, may_break=form.may_break)
             messages.success(request, _("Saved."))
             return redirect("agent", saved.pk)
     return show(request, "admin/agent.html", form, title=row if id else _("New agent"), agent=row)

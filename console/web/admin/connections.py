@@ -5,21 +5,20 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST, require_safe
 
-from console.web.account import new_password_field
+from console.web.edit_forms import EditForm, SecretField
 from console.web.pages import (
     admin,
     environment_named,
     errors_into,
     existing_or_new,
-    form_for,
-    initial_from,
     show,
 )
 from skills_app.actions.admin import connections as actions
+from skills_app.actions.admin import impact, revisions
 from skills_app.models import Connection, ConnectionValue, Environment, Team
 
 
-class ConnectionForm(forms.Form):
+class ConnectionForm(EditForm):
     name = forms.CharField(
         label=_("Name"), help_text=_("Skills refer to it by this. It cannot be changed later.")
     )
@@ -46,7 +45,7 @@ class ConnectionForm(forms.Form):
     )
 
 
-class ValueForm(forms.Form):
+class ValueForm(EditForm):
     base_url = forms.CharField(
         label=_("Base URL"), help_text=_("Skills can reach nothing outside this address.")
     )
@@ -56,9 +55,8 @@ class ValueForm(forms.Form):
         required=False,
         help_text=_("A bearer token needs none."),
     )
-    secret = new_password_field(
+    secret = SecretField(
         label=_("Secret"),
-        strip=True,
         required=False,
         help_text=_("Stored encrypted, and never shown again. Left empty, it is not changed."),
     )
@@ -75,14 +73,12 @@ def connections(request: HttpRequest) -> HttpResponse:
 
 def connection(request: HttpRequest, id: int | None = None) -> HttpResponse:
     user, row = admin(request), existing_or_new(Connection, id)
-    initial = initial_from(row, ConnectionForm)
-    if id is None and Team.objects.count() == 1:
-        initial["teams"] = list(Team.objects.all())
-    form = form_for(request, ConnectionForm, initial=initial)
+    initial = {"teams": list(Team.objects.all())} if id is None and Team.objects.count() == 1 else {}
+    form = ConnectionForm(request, row, initial=initial)
     form.fields["name"].disabled = id is not None
     if form.is_valid():
         with errors_into(form):
-            saved = actions.save_connection(user, row, **form.cleaned_data)
+            saved = form.save_with(actions.save_connection, user, row, may_break=form.may_break)
             messages.success(request, _("Saved."))
             return redirect("connection", saved.pk)
     values = (
@@ -96,10 +92,9 @@ def connection(request: HttpRequest, id: int | None = None) -> HttpResponse:
 
 def value(request: HttpRequest, id: int, environment: str) -> HttpResponse:
     user, (row, where) = admin(request), _pair(id, environment)
-    stored = row.values.filter(environment=where).first() or ConnectionValue()
-    if (form := form_for(request, ValueForm, initial=initial_from(stored, ValueForm))).is_valid():
+    if (form := ValueForm(request, ConnectionValue.of(row, where))).is_valid():
         with errors_into(form):
-            actions.set_value(user, row, where, **form.cleaned_data)
+            form.save_with(actions.set_value, user, row, where)
             messages.success(request, _("Saved."))
             return redirect("connection", id)
     return show(request, "form_page.html", form, title=f"{row} · {where}")
@@ -107,7 +102,16 @@ def value(request: HttpRequest, id: int, environment: str) -> HttpResponse:
 
 @require_POST
 def clear(request: HttpRequest, id: int, environment: str) -> HttpResponse:
-    actions.clear_value(admin(request), *_pair(id, environment))
+    user, (row, where) = admin(request), _pair(id, environment)
+    form = EditForm(request, ConnectionValue.of(row, where))
+    try:
+        revisions.delete(
+            form.instance, form["revision"].data, actions.clear_value, user, row, where, form.may_break
+        )
+    except impact.WouldBreak as refusal:
+        form.add_error(None, str(refusal))
+        form.would_break = refusal.skills
+        return show(request, "form_page.html", form, title=f"{row} · {where}", button=_("Delete"))
     return redirect("connection", id)
 
 

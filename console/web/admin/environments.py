@@ -5,12 +5,13 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_safe
 
-from console.web.pages import admin, errors_into, existing_or_new, form_for, initial_from, show
+from console.web.edit_forms import EditForm
+from console.web.pages import admin, errors_into, existing_or_new, show
 from skills_app.actions.admin.environments import save_environment
 from skills_app.models import Environment
 
 
-class EnvironmentForm(forms.Form):
+class EnvironmentForm(EditForm):
     name = forms.CharField(label=_("Name"), required=False)
     slug = forms.CharField(label=_("Key"), help_text=_("Used in the API. It cannot be changed later."))
     required_approvals = forms.IntegerField(
@@ -31,11 +32,11 @@ def environments(request: HttpRequest) -> HttpResponse:
 
 def environment(request: HttpRequest, id: int | None = None) -> HttpResponse:
     user, row = admin(request), existing_or_new(Environment, id)
-    form = form_for(request, EnvironmentForm, initial=initial_from(row, EnvironmentForm))
+    form = EnvironmentForm(request, row)
     form.fields["slug"].disabled = id is not None
     if form.is_valid():
         with errors_into(form):
-            save_environment(user, row, **form.cleaned_data)
+            form.save_with(save_environment, user, row)
             messages.success(request, _("Saved."))
             return redirect("environments")
     return show(request, "form_page.html", form, title=row if id else _("New environment"))

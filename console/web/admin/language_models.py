@@ -6,23 +6,23 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST, require_safe
 
-from console.web.account import new_password_field
-from console.web.pages import admin, errors_into, existing_or_new, form_for, initial_from, show
+from console.web.edit_forms import EditForm, SecretField
+from console.web.pages import admin, errors_into, existing_or_new, show
 from skills_app.actions.admin import language_models as actions
+from skills_app.actions.admin import revisions
 from skills_app.models import Agent, ChatSetup, LanguageModel
 from skills_app.spec import jsontext
 from skills_app.spec.problems import InputError
 
 
-class ModelForm(forms.Form):
+class ModelForm(EditForm):
     name = forms.CharField(label=_("Name"), help_text=_("Used in the API. It cannot be changed later."))
     base_url = forms.CharField(
         label=_("Base URL"), help_text=_("Of an OpenAI-compatible service. It usually ends in /v1.")
     )
     model = forms.CharField(label=_("The model's name there"))
-    key = new_password_field(
+    key = SecretField(
         label=_("API key"),
-        strip=True,
         required=False,
         help_text=_("Stored encrypted, and never shown again. Left empty, it is not changed."),
     )
@@ -50,7 +50,7 @@ class ModelForm(forms.Form):
             raise forms.ValidationError(error.problems[0].text(gettext)) from None
 
 
-class SetupForm(forms.Form):
+class SetupForm(EditForm):
     language_model = forms.ModelChoiceField(
         LanguageModel.objects.all(), label=_("Language model"), empty_label=_("The first one"), required=False
     )
@@ -82,12 +82,12 @@ def overview(request: HttpRequest) -> HttpResponse:
 
 def model(request: HttpRequest, id: int | None = None) -> HttpResponse:
     user, row = admin(request), existing_or_new(LanguageModel, id)
-    initial = initial_from(row, ModelForm) | {"extra": jsontext.dumps(row.extra) if row.extra else ""}
-    form = form_for(request, ModelForm, initial=initial)
+    initial = {"extra": jsontext.dumps(row.extra) if row.extra else ""}
+    form = ModelForm(request, row, initial=initial)
     form.fields["name"].disabled = id is not None
     if form.is_valid():
         with errors_into(form):
-            actions.save_model(user, row, **form.cleaned_data)
+            form.save_with(actions.save_model, user, row)
             messages.success(request, _("Saved."))
             return redirect("chat")
     return show(request, "form_page.html", form, title=row if id else _("New language model"))
@@ -104,15 +104,16 @@ def probe(request: HttpRequest, id: int) -> HttpResponse:
 
 @require_POST
 def remove(request: HttpRequest, id: int) -> HttpResponse:
-    actions.remove_model(admin(request), get_object_or_404(LanguageModel, pk=id))
+    user, row = admin(request), get_object_or_404(LanguageModel, pk=id)
+    revisions.delete(row, request.POST.get("revision"), actions.remove_model, user, row)
     return redirect("chat")
 
 
 def setup(request: HttpRequest, id: int) -> HttpResponse:
     user, agent = admin(request), get_object_or_404(Agent, pk=id)
-    if (form := form_for(request, SetupForm, initial=initial_from(ChatSetup.of(id), SetupForm))).is_valid():
+    if (form := SetupForm(request, ChatSetup.of(id))).is_valid():
         with errors_into(form):
-            actions.save_setup(user, agent, **form.cleaned_data)
+            form.save_with(actions.save_setup, user, agent)
             messages.success(request, _("Saved."))
             return redirect("chat")
     return show(request, "form_page.html", form, title=agent)

@@ -9,21 +9,24 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_safe
 
-from console.web.account import new_password_field
-from console.web.pages import admin, errors_into, existing_or_new, form_for, initial_from, paged, show
+from console.web.edit_forms import EditForm, SecretField
+from console.web.pages import admin, errors_into, existing_or_new, paged, show
 from skills_app.actions.admin.people import save_person
 from skills_app.actions.admin.teams import set_role
-from skills_app.models import Role, Team, User
+from skills_app.models import Membership, Role, Team, User
 
 ROLE_CHOICES = [("", _("Not a member")), *Role.choices]
 
 
-class PersonForm(forms.Form):
+class PersonForm(EditForm):
     username = forms.CharField(label=_("Username"))
     name = forms.CharField(label=_("Name"), required=False)
     email = forms.EmailField(label=_("Email"), required=False)
-    password = new_password_field(
-        required=False, help_text=_("At least 8 characters. Left empty, it is not changed.")
+    password = SecretField(
+        label=_("Password"),
+        strip=False,
+        required=False,
+        help_text=_("At least 8 characters. Left empty, it is not changed."),
     )
     is_admin = forms.BooleanField(
         label=_("Admin"),
@@ -38,11 +41,18 @@ class PersonForm(forms.Form):
 
     def __init__(self, *args: Any, teams: list[Team], **options: Any) -> None:
         super().__init__(*args, **options)
+        for each in Membership.objects.filter(user=self.instance.pk):
+            self.initial[f"role_{each.team_id}"] = each.hand_role
         for team in teams:
             label = _("Role in %(team)s") % {"team": team}
             self.fields[f"role_{team.pk}"] = forms.ChoiceField(
                 label=label, choices=ROLE_CHOICES, required=False
             )
+
+    def clean(self) -> None:
+        # The box is, or was when it was drawn, one that cannot be changed.
+        if self.fields["is_admin"].disabled or self.base.get("is_admin_by_group"):
+            del self.cleaned_data["is_admin"]
 
 
 @require_safe
@@ -64,22 +74,14 @@ def people(request: HttpRequest) -> HttpResponse:
 
 def person(request: HttpRequest, id: int | None = None) -> HttpResponse:
     user, row, teams = admin(request), existing_or_new(User, id), list(Team.objects.all())
-    roles = {f"role_{each.team_id}": each.hand_role for each in row.memberships.all()} if id else {}
-    initial = {**initial_from(row, PersonForm), "password": "", **roles}
-    form = form_for(request, PersonForm, teams=teams, initial=initial)
+    form = PersonForm(request, row, teams=teams)
     if id is None:
         form.fields["password"].help_text = _("At least 8 characters.")
     else:
         _explain_groups(form, row)
     if form.is_valid():
-        with errors_into(form), transaction.atomic():
-            values = dict(form.cleaned_data)
-            if row.is_admin_by_group:
-                del values["is_admin"]
-            chosen = {team: values.pop(f"role_{team.pk}") or None for team in teams}
-            saved = save_person(user, row, **values)
-            for team, role in chosen.items():
-                set_role(user, team, saved, role)
+        with errors_into(form):
+            form.save_with(_save_with_roles, user, row, teams)
             messages.success(request, _("Saved."))
             return redirect("people")
     return show(
@@ -90,6 +92,14 @@ def person(request: HttpRequest, id: int | None = None) -> HttpResponse:
         person=row,
         tokens=id and row.tokens.all(),
     )
+
+
+@transaction.atomic
+def _save_with_roles(user: User, row: User, teams: list[Team], **values: Any) -> None:
+    chosen = {team: values.pop(f"role_{team.pk}") for team in teams}
+    saved = save_person(user, row, **values)
+    for team, role in chosen.items():
+        set_role(user, team, saved, role)
 
 
 def _explain_groups(form: PersonForm, person: User) -> None:

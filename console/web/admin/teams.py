@@ -1,3 +1,5 @@
+from typing import cast
+
 from django import forms
 from django.contrib import messages
 from django.db.models import Count, Q
@@ -6,22 +8,33 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST, require_safe
 
-from console.web.pages import admin, errors_into, existing_or_new, form_for, initial_from, show
+from console.web.edit_forms import EditForm
+from console.web.pages import admin, errors_into, existing_or_new, show
 from skills_app.actions.admin import teams as actions
-from skills_app.actions.errors import invalid
-from skills_app.models import Team, User
+from skills_app.actions.errors import Conflict, invalid
+from skills_app.models import Membership, Role, Team, User
 
 from .people import ROLE_CHOICES
 
 
-class TeamForm(forms.Form):
+class TeamForm(EditForm):
     name = forms.CharField(label=_("Name"), widget=forms.TextInput({"data-proposes": "id_slug"}))
     slug = forms.CharField(label=_("Key"), help_text=_("Used in the API. It cannot be changed later."))
 
 
-class RoleForm(forms.Form):
-    person = forms.ModelChoiceField(User.objects.all(), label=_("Person"))
-    role = forms.TypedChoiceField(label=_("Role"), choices=ROLE_CHOICES, required=False, empty_value=None)
+class PersonField(forms.ModelChoiceField):  # type: ignore[type-arg]
+    def label_from_instance(self, person: User) -> str:
+        return f"{person.name} ({person.username})" if person.name else person.username
+
+
+class NewMemberForm(forms.Form):
+    person = PersonField(User.objects.all(), label=_("Person"))
+    role = forms.ChoiceField(label=_("Role"), choices=Role.choices, initial=Role.EDITOR)
+
+
+class RoleForm(EditForm):
+    person = forms.ModelChoiceField(User.objects.all(), widget=forms.HiddenInput)
+    role = forms.ChoiceField(label=_("Role"), choices=ROLE_CHOICES, required=False)
 
 
 @require_safe
@@ -34,24 +47,38 @@ def teams(request: HttpRequest) -> HttpResponse:
 
 def team(request: HttpRequest, id: int | None = None) -> HttpResponse:
     user, row = admin(request), existing_or_new(Team, id)
-    form = form_for(request, TeamForm, initial=initial_from(row, TeamForm))
+    form = TeamForm(request, row)
     form.fields["slug"].disabled = id is not None
     if form.is_valid():
         with errors_into(form):
-            saved = actions.save_team(user, row, **form.cleaned_data)
+            saved = form.save_with(actions.save_team, user, row)
             messages.success(request, _("Saved."))
             return redirect("team", saved.pk)
-    title, role_form = row if id else _("New team"), RoleForm(initial={"role": "editor"})
-    return show(
-        request, "admin/team.html", form, title=title, team=row, role_form=role_form, roles=ROLE_CHOICES
-    )
+    adding = NewMemberForm()
+    others = User.objects.filter(is_active=True).exclude(memberships__team=id)
+    cast(PersonField, adding.fields["person"]).queryset = others
+    title = row if id else _("New team")
+    return show(request, "admin/team.html", form, title=title, team=row, adding=adding, roles=ROLE_CHOICES)
 
 
 @require_POST
 def set_role(request: HttpRequest, id: int) -> HttpResponse:
-    user = admin(request)
-    if not (form := RoleForm(request.POST)).is_valid():
+    """Changes the role that the posted revision shows. Without one, it can only add a member."""
+    user, row = admin(request), get_object_or_404(Team, pk=id)
+    is_new = not request.POST.get("revision")
+    (adding := NewMemberForm(request.POST)).is_valid()
+    if not (person := adding.cleaned_data.get("person")) or (is_new and adding.errors):
         raise invalid("", str(_("Choose a person and a role.")))
-    actions.set_role(user, get_object_or_404(Team, pk=id), **form.cleaned_data)
-    messages.success(request, _("Saved."))
-    return redirect("team", id)
+    if is_new:
+        try:
+            actions.add_member(user, row, **adding.cleaned_data)
+            messages.success(request, _("Saved."))
+        except Conflict as refusal:
+            messages.warning(request, str(refusal))
+        return redirect("team", id)
+    if (form := RoleForm(request, Membership.of(person, row))).is_valid():
+        with errors_into(form):
+            form.save_with(actions.set_role, user, row, form.cleaned_data.pop("person"))
+            messages.success(request, _("Saved."))
+            return redirect("team", id)
+    return show(request, "form_page.html", form, title=f"{row} · {person}")

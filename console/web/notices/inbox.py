@@ -9,7 +9,8 @@ from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST, require_safe
 
-from console.web.pages import actor, form_for, initial_from, paged, show
+from console.web.edit_forms import EditForm
+from console.web.pages import actor, errors_into, paged, show
 from skills_app.actions.notices import inbox, wording
 from skills_app.models import Mention
 from skills_app.models.notices import Event, Notice, NoticeSettings
@@ -27,7 +28,7 @@ _TONES: dict[str, str] = {
 }
 
 
-class SettingsForm(forms.Form):
+class SettingsForm(EditForm):
     wants_email = forms.BooleanField(label=_("Send me my notices by email too"), required=False)
     language = forms.ChoiceField(label=_("Language of emails"), choices=settings.LANGUAGES)
 
@@ -68,11 +69,11 @@ def read_all(request: HttpRequest) -> HttpResponse:
 
 
 def own_settings(request: HttpRequest) -> HttpResponse:
-    initial = initial_from(NoticeSettings.of(actor(request)), SettingsForm)
-    if (form := form_for(request, SettingsForm, initial=initial)).is_valid():
-        inbox.save_settings(actor(request), **form.cleaned_data)
-        messages.success(request, _("Saved."))
-        return redirect("notices")
+    if (form := SettingsForm(request, NoticeSettings.of(actor(request)))).is_valid():
+        with errors_into(form):
+            form.save_with(inbox.save_settings, actor(request))
+            messages.success(request, _("Saved."))
+            return redirect("notices")
     context = {"title": _("Notice settings"), "sends_email": settings.SENDS_EMAIL}
     return show(request, "notices/settings.html", form, **context)
 

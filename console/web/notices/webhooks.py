@@ -1,5 +1,7 @@
 """Admins' pages for webhooks, and for what was sent."""
 
+from typing import Any
+
 from django import forms
 from django.conf import settings
 from django.contrib import messages
@@ -10,8 +12,10 @@ from django.utils.translation import get_language
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST, require_safe
 
-from console.web.pages import admin, errors_into, existing_or_new, form_for, initial_from, paged, show
+from console.web.edit_forms import EditForm, SecretField
+from console.web.pages import admin, errors_into, existing_or_new, paged, show
 from console.web.resubmission import once_only
+from skills_app.actions.admin import revisions
 from skills_app.actions.notices import webhooks as actions
 from skills_app.models import Environment, Team
 from skills_app.models.notices import Delivery, Event, Webhook
@@ -20,19 +24,27 @@ _LAST_DELIVERIES = 20
 _NONE_FOR_ALL = _("Tick none to get all.")
 
 
-class WebhookForm(forms.Form):
+class _AddressInput(forms.TextInput):
+    """Shows the address while it is typed, and dots for the encrypted one of a refused form."""
+
+    def get_context(self, name: str, value: Any, attrs: dict[str, Any] | None) -> dict[str, Any]:
+        context = super().get_context(name, value, attrs)
+        context["widget"]["type"] = "password" if value else "text"
+        return context
+
+
+class WebhookForm(EditForm):
     name = forms.CharField(label=_("Name"))
     format = forms.ChoiceField(label=_("Format"), choices=Webhook.Format.choices)
-    url = forms.CharField(
+    url = SecretField(
         label=_("Webhook address"),
         required=False,
-        widget=forms.TextInput({"autocomplete": "off"}),
+        widget=_AddressInput({"autocomplete": "off"}),
         help_text=_("Stored encrypted, and never shown again. Left empty, it is not changed."),
     )
-    secret = forms.CharField(
+    secret = SecretField(
         label=_("Signing secret"),
         required=False,
-        widget=forms.PasswordInput({"autocomplete": "new-password"}, render_value=True),
         help_text=_(
             "For Feishu and DingTalk, the bot's own, if it checks signatures. For signed JSON, one is made "
             "if you give none. Left empty, a stored one is kept."
@@ -82,10 +94,10 @@ def emails(request: HttpRequest) -> HttpResponse:
 @once_only()
 def webhook(request: HttpRequest, id: int | None = None) -> HttpResponse:
     user, row = admin(request), existing_or_new(Webhook, id)
-    initial = initial_from(row, WebhookForm) | ({"language": get_language()} if id is None else {})
-    if (form := form_for(request, WebhookForm, initial=initial)).is_valid():
+    initial = {"language": get_language()} if id is None else {}
+    if (form := WebhookForm(request, row, initial=initial)).is_valid():
         with errors_into(form):
-            saved, new_secret = actions.save_webhook(user, row, **form.cleaned_data)
+            saved, new_secret = form.save_with(actions.save_webhook, user, row)
             if new_secret:
                 return render(request, "notices/secret.html", {"title": saved, "secret": new_secret})
             messages.success(request, _("Saved."))
@@ -105,6 +117,7 @@ def probe(request: HttpRequest, id: int) -> HttpResponse:
 
 @require_POST
 def remove(request: HttpRequest, id: int) -> HttpResponse:
-    actions.remove_webhook(admin(request), get_object_or_404(Webhook, pk=id))
+    user, row = admin(request), get_object_or_404(Webhook, pk=id)
+    revisions.delete(row, request.POST.get("revision"), actions.remove_webhook, user, row)
     messages.success(request, _("The webhook is removed."))
     return redirect("webhooks")

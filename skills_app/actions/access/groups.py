@@ -20,7 +20,7 @@ def map_group(actor: User, group: str, role: str, team: Team | None = None) -> G
         raise invalid("team", _("Admins belong to no one team. Leave this empty."))
     if role != GroupRole.ADMIN and not team:
         raise invalid("team", _("Choose a team."))
-    row = GroupRole.objects.filter(group=group, team=team).first() or GroupRole()
+    row = GroupRole.of(group, team)
     old = row.role or None
     if save_fields(row, {"group": group, "team": team, "role": role}):
         _follow(actor, row, old, role)

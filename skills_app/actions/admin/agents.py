@@ -1,3 +1,4 @@
+from collections.abc import Collection
 from typing import Any
 
 from django.db import transaction
@@ -6,17 +7,22 @@ from django.utils import timezone
 from skills_app.actions import audit, policy
 from skills_app.models import Agent, AgentKey, Generation, User
 
+from . import impact
 from .saving import current, require_distinct, save_fields
 
 
 @transaction.atomic
-def save_agent(actor: User, agent: Agent, **values: Any) -> Agent:
+def save_agent(
+    actor: User, agent: Agent, *, may_break: Collection[str] | None = None, **values: Any
+) -> Agent:
     policy.require_admin(actor)
     agent = current(agent)
     require_distinct(agent, values, "name")
-    changed = save_fields(agent, values)
+    sent = agent.known_context
+    with impact.checked(lambda: impact.lacking_context(agent, sent), may_break) as broke:
+        changed = save_fields(agent, values)
     Generation.bump()
-    audit.record(actor, "agent.save", agent.name, **changed)
+    audit.record(actor, "agent.save", agent.name, **changed, **broke)
     return agent
 
 

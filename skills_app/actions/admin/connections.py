@@ -1,4 +1,5 @@
 import time
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,7 @@ from skills_app.models import Connection, ConnectionValue, Environment, User, en
 from skills_app.runtime import oauth, outbound
 from skills_app.spec.completeness import HEADER_NAME
 
+from . import impact
 from .saving import current, save_fields
 
 Auth = ConnectionValue.Auth
@@ -19,11 +21,15 @@ _TEST_SECONDS = 5
 
 
 @transaction.atomic
-def save_connection(actor: User, connection: Connection, **values: Any) -> Connection:
+def save_connection(
+    actor: User, connection: Connection, *, may_break: Collection[str] | None = None, **values: Any
+) -> Connection:
     policy.require_admin(actor)
     connection = current(connection)
-    changed = save_fields(connection, values, permanent=["name"])
-    audit.record(actor, "connection.save", connection.name, **changed)
+    name = values.get("name", connection.name)
+    with impact.checked(lambda: impact.cut_off_from(name), may_break) as broke:
+        changed = save_fields(connection, values, permanent=["name"])
+    audit.record(actor, "connection.save", connection.name, **changed, **broke)
     return connection
 
 
@@ -42,8 +48,7 @@ def set_value(
 ) -> ConnectionValue:
     """An empty secret keeps the stored one, which is never shown again."""
     policy.require_admin(actor)
-    value = locked(connection).values.filter(environment=environment).first()
-    value = value or ConnectionValue(connection=connection, environment=environment)
+    value = ConnectionValue.of(locked(connection), environment)
     if not outbound.is_base_url(base_url):
         raise invalid(
             "base_url", _("Give an address such as https://example.com/api, with no password or query.")
@@ -68,11 +73,15 @@ def set_value(
 
 
 @transaction.atomic
-def clear_value(actor: User, connection: Connection, environment: Environment) -> None:
+def clear_value(
+    actor: User, connection: Connection, environment: Environment, may_break: Collection[str] | None = None
+) -> None:
     policy.require_admin(actor)
-    deleted, _by_model = connection.values.filter(environment=environment).delete()
+    with impact.checked(lambda: impact.cut_off_from(connection.name), may_break) as broke:
+        deleted, _by_model = locked(connection).values.filter(environment=environment).delete()
     if deleted:
-        audit.record(actor, "connection.value", connection.name, environment=environment.slug, cleared=True)
+        details = {"environment": environment.slug, "cleared": True, **broke}
+        audit.record(actor, "connection.value", connection.name, **details)
 
 
 @dataclass(frozen=True)

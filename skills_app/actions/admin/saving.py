@@ -22,7 +22,7 @@ def save_fields(row: Model, values: Mapping[str, Any], permanent: Iterable[str] 
     sets = {name for name in values if row._meta.get_field(name).many_to_many}
     changed = {}
     for name, value in values.items():
-        old, new = None if is_new else _loggable(getattr(row, name)), _loggable(value)
+        old, new = None if is_new else plain(getattr(row, name)), plain(value)
         if old != new:
             changed[name] = [old, new]
         if name not in sets:
@@ -55,9 +55,13 @@ def is_taken(row: Model, field: str, value: str) -> bool:
     return bool(value) and folded(value) in map(folded, others)
 
 
-def _loggable(value: Any) -> Any:
+def plain(value: Any) -> Any:
+    """Returns a field's value as JSON that compares equal whether it came from a form, the API or a row."""
     if hasattr(value, "all"):
         value = list(value.all())
     if isinstance(value, list):
-        return [_loggable(item) for item in value]
-    return getattr(value, "slug", str(value)) if isinstance(value, Model) else value
+        items = [plain(item) for item in value]
+        return sorted(items) if value and isinstance(value[0], Model) else items
+    if isinstance(value, Model):
+        return getattr(value, "slug", None) or getattr(value, "username", str(value))
+    return value.replace("\r\n", "\n") if isinstance(value, str) else value

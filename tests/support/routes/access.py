@@ -27,7 +27,7 @@ API = [
     ("POST", "people/{username}/reset-link", ADMIN),
     ("DELETE", "people/{username}/sign-on", ADMIN),
     ("GET POST", "group-roles", ADMIN, {"group": "buyers", "team": "shop", "role": "viewer"}),
-    ("DELETE", "group-roles/{group_role}", ADMIN),
+    ("GET DELETE", "group-roles/{group_role}", ADMIN),
 ]
 
 

@@ -33,7 +33,7 @@ API = [
     ("GET PUT", "notices/settings", PEOPLE, {"wants_email": False, "language": "zh-hans"}),
     ("GET", "emails", ADMIN),
     ("GET POST", "webhooks", ADMIN, _WEBHOOK),
-    ("PUT DELETE", "webhooks/{webhook}", ADMIN, _WEBHOOK),
+    ("GET PUT DELETE", "webhooks/{webhook}", ADMIN, _WEBHOOK),
     ("POST", "webhooks/{webhook}/test", ADMIN),
     ("GET", "webhooks/{webhook}/deliveries", ADMIN),
 ]
