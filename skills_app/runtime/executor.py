@@ -1,6 +1,7 @@
 """Runs a tool call, writing each step down before and after it is taken.
 
-A run that is resumed starts again from the top. Steps that were written down answer from the journal.
+A run that is resumed starts again from the top. Steps that were written down answer from the journal,
+but for those that `rechecks` takes again.
 """
 
 import hashlib
@@ -15,7 +16,7 @@ from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.skill import Tool, WorkflowBinding
 from skills_app.spec.workflow import Call
 
-from . import arguments, fallbacks, guards, results, retries, senders, verdicts, workflows
+from . import arguments, fallbacks, guards, rechecks, results, retries, senders, verdicts, workflows
 from .errors import ToolError
 from .journal import Deferred, Journal, NeedsConfirmation, Outcome
 from .surroundings import Surroundings
@@ -33,6 +34,8 @@ class Place:
     deadline: float = math.inf
     # Not a step or a fallback, so its caller can be asked for what it lacks.
     is_outermost: bool = True
+    # Of the workflow that it is a step of.
+    workflow: rechecks.Rechecks | None = None
 
 
 @dataclass
@@ -63,7 +66,7 @@ class Executor:
             return outcome
 
         def call_other(other: str, values: JsonObject, step: str) -> Outcome:
-            return self.call(other, values, Place(step, deadline=place.deadline, is_outermost=False))
+            return self.call(other, values, replace(place, step=step, retries=None, is_outermost=False))
 
         chain = fallbacks.Chain(
             tool,
@@ -79,34 +82,47 @@ class Executor:
     def _workflow(
         self, tool: Tool, binding: WorkflowBinding, prepared: arguments.Prepared, place: Place
     ) -> Outcome:
-        if not self.journal.recorded(place.step):
+        earlier = self.journal.recorded(place.step)
+        if not earlier:
             self.surroundings.permit(tool)
+        if not (earlier and earlier.outcome):
+            risks = {self.surroundings.tool(call.tool).risk for call in binding.calls}
             # One with a destructive step stops there, once its checks have passed.
-            if all(self.surroundings.tool(call.tool).risk != "destructive" for call in binding.calls):
+            if "destructive" not in risks and (place.is_outermost or not earlier):
                 self._require_confirmation(tool, prepared.values, place.step)
+            if risks - {"read"} and not place.workflow:
+                rechecks.set_aside_since_last_write(self.journal, place.step, self.surroundings.tool)
+        if not earlier:
             self.journal.begin(place.step, tool.name, prepared.values, None)
         deadline = min(place.deadline, time.monotonic() + tool.seconds_allowed)
+        own = rechecks.Rechecks(self.journal, place.workflow)
 
         def call_step(call: Call, given: JsonObject, step: str) -> Outcome:
-            return self.call(call.tool, given, Place(step, call.retries, deadline, is_outermost=False))
+            return self.call(
+                call.tool, given, Place(step, call.retries, deadline, is_outermost=False, workflow=own)
+            )
 
-        run = workflows.Run(
-            tool, prepared.values, self.journal, self.surroundings.tool, call_step, self.allowance
-        )
+        run = workflows.Run(tool, prepared.values, own, self.surroundings.tool, call_step, self.allowance)
         outcome = _with_repairs(_checked(tool, run.through(binding.steps, place.step)), prepared)
         self.journal.finish(place.step, outcome)
         return _with_notes(tool, outcome)
 
     def _single(self, tool: Tool, prepared: arguments.Prepared, place: Place) -> Outcome:
         outcome = self.settled(tool, place.step)
+        workflow = place.workflow if tool.risk != "read" else None
+        is_from_journal = bool(workflow and (outcome or self.journal.recorded(place.step)))
         if outcome is None:
             self.surroundings.permit(tool)
             self._require_confirmation(tool, prepared.values, place.step)
             try:
+                if workflow and not is_from_journal:
+                    workflow.verify(place.step, was_busy=bool(self.seconds_waited))
                 outcome = self._send(tool, prepared, place)
             except ToolError as error:
                 outcome = _with_repairs(Outcome(error=error.as_json()), prepared)
                 self.journal.note(place.step, tool.name, prepared.values, outcome)
+        if workflow:
+            workflow.wrote(place.step, is_from_journal=is_from_journal)
         writes = () if outcome.error or tool.risk == "read" else (tool.name,)
         return _with_notes(tool, replace(outcome, writes=writes))
 

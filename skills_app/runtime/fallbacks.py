@@ -15,9 +15,6 @@ from .errors import handoff
 from .journal import Journal, Outcome
 from .surroundings import Surroundings
 
-# A refusal is an answer, and a write in doubt must not be done again in another way.
-_OUTAGES = ("unavailable", "timeout")
-
 
 @dataclass(frozen=True)
 class Chain:
@@ -36,12 +33,12 @@ class Chain:
             and any(isinstance(each, LastGood) for each in self.tool.fallback)
         ):
             self.surroundings.keep(self.tool, self._key(), outcome.result)
-        if not _is_outage(outcome):
+        if not outcome.is_outage:
             return outcome
         for index, fallback in enumerate(self.tool.fallback):
             if self._evades_a_condition(fallback, outcome):
                 continue
-            if (found := self._try(fallback, f"{step}/fallback:{index}")) and not _is_outage(found):
+            if (found := self._try(fallback, f"{step}/fallback:{index}")) and not found.is_outage:
                 return replace(found, fell_back=True)
         return outcome
 
@@ -102,7 +99,3 @@ class Chain:
         return hashlib.sha256(
             json.dumps([what_ran, self.values, self.context], sort_keys=True).encode()
         ).hexdigest()
-
-
-def _is_outage(outcome: Outcome) -> bool:
-    return outcome.error is not None and outcome.error["code"] in _OUTAGES and not outcome.writes

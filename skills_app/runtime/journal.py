@@ -9,6 +9,9 @@ from skills_app.spec.skill import Tool
 from .errors import ToolError
 from .guards import Guard
 
+# In the key of a step that was set aside.
+SET_ASIDE = "#"
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -26,6 +29,11 @@ class Outcome:
     fell_back: bool = False
     # The tools that changed data on the way.
     writes: tuple[str, ...] = ()
+
+    @property
+    def is_outage(self) -> bool:
+        """A refusal is an answer, and a write in doubt must not be done again in another way."""
+        return self.error is not None and self.error["code"] in ("unavailable", "timeout") and not self.writes
 
 
 @dataclass(frozen=True)
@@ -47,6 +55,12 @@ class Journal(Protocol):
     def note(self, step: str, tool: str, arguments: JsonObject, outcome: Outcome) -> None:
         """Begins and finishes a step that sends nothing."""
 
+    def steps_within(self, step: str) -> list[tuple[str, str]]:
+        """The key and tool of each, in the order in which they began."""
+
+    def set_aside(self, steps: list[str]) -> None:
+        """Frees these keys, so that their steps are taken again. What they gave stays in the trace."""
+
     def leave_thread(self) -> None:
         """Frees what this thread holds. Steps that run side by side each have one."""
 
@@ -63,6 +77,11 @@ class Unwritten:
     def finish(self, step: str, outcome: Outcome) -> None: ...
 
     def note(self, step: str, tool: str, arguments: JsonObject, outcome: Outcome) -> None: ...
+
+    def steps_within(self, step: str) -> list[tuple[str, str]]:
+        return []
+
+    def set_aside(self, steps: list[str]) -> None: ...
 
     def leave_thread(self) -> None: ...
 

@@ -11,6 +11,7 @@ from skills_app.spec.workflow import Call, Together, WorkflowBinding, WorkflowCa
 from . import arguments, results, workflows
 from .errors import ToolError
 from .journal import NeedsInput, Outcome, Unwritten
+from .rechecks import Rechecks
 
 
 @dataclass
@@ -57,7 +58,7 @@ def trial(tool: Tool, binding: WorkflowBinding, case: WorkflowCase, tools: Mappi
     try:
         values = workflows.prepare(tool, case.arguments, context, can_ask=True).values
         trace = (
-            workflows.Run(tool, values, Unwritten(), tools.__getitem__, answer)
+            workflows.Run(tool, values, Rechecks(Unwritten()), tools.__getitem__, answer)
             .through(binding.steps, "")
             .trace
         )

@@ -1,9 +1,10 @@
 """Takes a workflow's steps in order. Whoever runs it says how a step's tool is called."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import count
 from typing import Any
 
@@ -12,12 +13,25 @@ from skills_app.spec.expressions import Budget
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import Path
 from skills_app.spec.skill import Tool
-from skills_app.spec.workflow import Branch, Call, Finish, Handoff, Message, Repeat, Result, Step, Together
-from skills_app.spec.workflow_inputs import inputs_read, late_inputs
+from skills_app.spec.workflow import (
+    ROOTS,
+    Branch,
+    Call,
+    Finish,
+    Handoff,
+    Message,
+    Repeat,
+    Result,
+    Step,
+    Together,
+    walk,
+)
+from skills_app.spec.workflow_inputs import inputs_read, late_inputs, steps_read
 
 from . import arguments, results
 from .errors import ToolError, after_writes, fault_behind, handoff, is_failure
-from .journal import Journal, NeedsInput, Outcome
+from .journal import Deferred, Journal, NeedsConfirmation, NeedsInput, Outcome
+from .rechecks import Check, Read, Rechecks
 
 # A workflow cannot go on past these, whatever its step says.
 _FINAL = ("outcome_unknown", "handoff")
@@ -86,20 +100,31 @@ class _Ended(Exception):
 class Run:
     tool: Tool
     values: JsonObject
-    journal: Journal
+    rechecks: Rechecks
     find: Callable[[str], Tool]
     # Takes the step, its arguments, and its key in the journal.
     call: Callable[[Call, JsonObject, str], Outcome]
     allowance: Allowance = field(default_factory=Allowance)
     _called: list[Outcome] = field(default_factory=list)
 
+    @property
+    def journal(self) -> Journal:
+        return self.rechecks.journal
+
     def through(self, steps: Sequence[Step], key: str) -> Outcome:
-        data: JsonObject = {"input": self.values, "steps": {}, "errors": {}, "each": {}, "shaped": {}}
+        data: JsonObject = {name: {} for name in (*ROOTS, "shaped", "reads")} | {"input": self.values}
         try:
             self._block(steps, data, key)
             outcome = Outcome(data["shaped"])
         except _Ended as ended:
             outcome = ended.outcome
+        except (NeedsConfirmation, NeedsInput):
+            self.rechecks.begin_wait()
+            raise
+        except Deferred:
+            with suppress(Deferred):
+                self.rechecks.begin_wait()
+            raise
         writes = tuple(name for each in self._called for name in each.writes)
         return replace(
             outcome,
@@ -128,33 +153,52 @@ class Run:
         key = f"{prefix}/{step.id}"
         match step:
             case Call():
-                self._take_in(step, self.call(step, self._work_out(_given, step, data), key), data)
+                self._call(step, data, key)
             case Together():
                 self._together(step, data, prefix)
             case Branch():
-                # Written down, so that an input given later cannot change the path.
-                if not (decision := (earlier := self.journal.recorded(key)) and earlier.outcome):
-                    self.journal.note(key, "", {}, decision := Outcome(self._work_out(_holds, step, data)))
-                if decision.error:
-                    raise _Ended(decision)
-                self._block(step.then if decision.result else step.otherwise, data, prefix)
+                self._branch(step, data, prefix)
             case Repeat():
                 self._repeat(step, data, key)
             case _:
                 self._end(key, self._work_out(_finish, step, data))
 
+    def _call(self, step: Call, data: JsonObject, key: str) -> None:
+        given = self._work_out(_given, step, data)
+        with self._depending_on(_given, step, data):
+            self._take_in(step, self.call(step, given, key), data)
+        self._note_read(step, given, key, data)
+
+    def _branch(self, step: Branch, data: JsonObject, prefix: str) -> None:
+        # Written down, so that a resumed run finds its way back to the writes that it has sent.
+        key = f"{prefix}/{step.id}"
+        if not (decision := (earlier := self.journal.recorded(key)) and earlier.outcome):
+            self.journal.note(key, "", {}, decision := Outcome(self._work_out(_holds, step, data)))
+        if decision.error:
+            raise _Ended(decision)
+        taken, other = (step.then, step.otherwise) if decision.result else (step.otherwise, step.then)
+        with self._depending_on(_holds, step, data) as check:
+            self._block(taken, data, prefix)
+        # If the other path could have ended the workflow, every later write rests on this one.
+        if any(isinstance(each, Finish) for _path, each in walk(other)):
+            self.rechecks.checks.append(check)
+
     def _together(self, step: Together, data: JsonObject, prefix: str) -> None:
-        def call_apart(call: Call, given: JsonObject) -> Outcome:
+        def call_apart(call: Call, given: JsonObject, key: str) -> Outcome | None:
             try:
-                return self.call(call, given, f"{prefix}/{call.id}")
+                return self.call(call, given, key)
+            except Deferred:
+                return None
             finally:
                 self.journal.leave_thread()
 
-        given = [self._work_out(_given, call, data) for call in step.steps]
-        with ThreadPoolExecutor(len(step.steps)) as pool:
-            outcomes = list(pool.map(call_apart, step.steps, given))
-        for call, outcome in zip(step.steps, outcomes, strict=True):
-            self._take_in(call, outcome, data)
+        calls = [(call, self._work_out(_given, call, data), f"{prefix}/{call.id}") for call in step.steps]
+        with ThreadPoolExecutor(len(calls)) as pool:
+            outcomes = list(pool.map(lambda each: call_apart(*each), calls))
+        for (call, given, key), outcome in zip(calls, outcomes, strict=True):
+            # The others may have filled its connection. A wait would send them all again, and so never end.
+            self._take_in(call, outcome or self.call(call, given, key), data)
+            self._note_read(call, given, key, data)
 
     def _repeat(self, step: Repeat, data: JsonObject, key: str) -> None:
         items = self.allowance.work_out(partial(expressions.evaluate, step.items, data))
@@ -169,16 +213,63 @@ class Run:
         for index, item in enumerate(items):
             rounds.append(inner := {name: dict(values) for name, values in data.items()})
             inner["each"][step.id] = item
-            self._block(step.steps, inner, f"{key}:{index}")
+            self._round(step, inner, f"{key}:{index}")
         for part in ("steps", "shaped"):
             own = [
                 {name: each[part][name] for name in each[part] if name not in data[part]} for each in rounds
             ]
             data[part][step.id] = own
 
+    def _round(self, step: Repeat, data: JsonObject, prefix: str) -> None:
+        rechecks = self.rechecks
+        reads, checks, last_write = len(rechecks.reads), len(rechecks.checks), rechecks.last_write
+        with self._depending_on(_is_listed, step, data):
+            self._block(step.steps, data, prefix)
+        # Its checks led to its own write, and not to those of later items.
+        if rechecks.last_write != last_write:
+            del rechecks.reads[reads:], rechecks.checks[checks:]
+
+    @contextmanager
+    def _depending_on(self, formulas: Callable[..., Any], step: Step, data: JsonObject) -> Iterator[Check]:
+        """The writes within rest on what the step's formulas come to."""
+        reads = {name: data["reads"][name] for name in steps_read(step) if name in data["reads"]}
+        first = {root: dict(data[root]) for root in ROOTS}
+
+        def answer(outcomes: dict[str, Outcome]) -> Any:
+            now = {root: dict(values) for root, values in first.items()}
+            for name, outcome in outcomes.items():
+                _put(name, outcome, now)
+            return self._work_out(formulas, step, now)
+
+        self.rechecks.checks.append(check := Check(step.id, reads, answer))
+        yield check
+        self.rechecks.checks.remove(check)
+
+    def _note_read(self, step: Call, given: JsonObject, key: str, data: JsonObject) -> None:
+        tool = self.find(step.tool)
+        may_refuse = step.on_failure != "continue" and (tool.errors or tool.binding.kind == "workflow")
+        if tool.risk == "read" and (may_refuse or step.id in self._reads_for_writes):
+            data["reads"][step.id] = read = Read(key, partial(self.call, step, given))
+            self.rechecks.reads.append(read)
+            if may_refuse:
+                self.rechecks.checks.append(Check(step.id, {step.id: read}, _has_error))
+
+    @cached_property
+    def _reads_for_writes(self) -> set[str]:
+        steps = (step for _path, step in walk(getattr(self.tool.binding, "steps", ())))
+        return {
+            name
+            for step in steps
+            if isinstance(step, Branch | Repeat) or (isinstance(step, Call) and self._is_write(step))
+            for name in steps_read(step)
+        }
+
+    def _is_write(self, step: Call) -> bool:
+        return self.find(step.tool).risk != "read"
+
     def _take_in(self, step: Call, outcome: Outcome, data: JsonObject) -> None:
         self._called.append(outcome)
-        data["steps"][step.id] = outcome.result
+        _put(step.id, outcome, data)
         # Later steps read the whole result, but a model gets no more of it than the tool would give.
         data["shaped"][step.id] = (
             results.shaped(outcome.result, outcome.source.shape)
@@ -188,7 +279,7 @@ class Run:
         if not (error := outcome.error):
             return
         message = f"Step {step.id}: {error['message']}"
-        if error["code"] in _FINAL or step.on_failure == "stop":
+        if error["code"] in _FINAL or "recheck" in error or step.on_failure == "stop":
             # Its fields are those of the step's tool, which the model has not seen.
             error = {name: value for name, value in error.items() if name != "fields"}
             raise _Ended(
@@ -196,7 +287,6 @@ class Run:
             )
         if step.on_failure == "handoff":
             raise _Ended(Outcome(error=handoff(step.queue, message, fault_behind(error)).as_json()))
-        data["errors"][step.id] = {"code": error["code"], "message": error["message"]}
 
     def _ask_for_inputs(self, step: Step) -> None:
         required = {*self.tool.parameters.get("required", []), *self._passed_on_as_required(step)}
@@ -222,6 +312,17 @@ class Run:
         raise _Ended(outcome)
 
 
+def _put(step_id: str, outcome: Outcome, data: JsonObject) -> None:
+    data["steps"][step_id] = outcome.result
+    data["errors"].pop(step_id, None)
+    if outcome.error:
+        data["errors"][step_id] = {name: outcome.error[name] for name in ("code", "message")}
+
+
+def _has_error(outcomes: dict[str, Outcome]) -> bool:
+    return any(each.error for each in outcomes.values())
+
+
 def _holds(step: Branch, data: JsonObject, budget: Budget) -> bool:
     def may_be_missing(path: Path, other: Any) -> bool:
         """A check must not wave a write through because its service gave no answer to it."""
@@ -232,6 +333,12 @@ def _holds(step: Branch, data: JsonObject, budget: Budget) -> bool:
         return bool(result) and isinstance(result, dict | list) and not is_yes_or_no
 
     return expressions.holds(step.condition, data, budget, may_be_missing=may_be_missing)
+
+
+def _is_listed(step: Repeat, data: JsonObject, budget: Budget) -> bool:
+    """Whether the list holds the current item as it was, wherever earlier rounds have moved it."""
+    items = expressions.evaluate(step.items, data, budget)
+    return isinstance(items, list) and data["each"][step.id] in items
 
 
 def _given(step: Call, data: JsonObject, budget: Budget) -> JsonObject:

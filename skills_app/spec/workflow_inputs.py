@@ -38,6 +38,12 @@ def inputs_read(step: Step) -> list[str]:
     return list(dict.fromkeys(str(path[1]) for path in paths if path[0] == "input" and len(path) > 1))
 
 
+def steps_read(step: Step) -> set[str]:
+    """The ids of the steps whose results or errors it reads."""
+    paths = (each.path for _place, each in reads(step))
+    return {str(path[1]) for path in paths if path[0] in ("steps", "errors") and len(path) > 1}
+
+
 def late_inputs(tool: Tool) -> list[str]:
     """Required inputs that only a later step needs. A call may leave them out, and is asked for them then."""
     if not isinstance(tool.binding, WorkflowBinding) or not tool.binding.steps:

@@ -16,7 +16,7 @@ class Runtime:
 
     def __init__(self, base_url, folder):
         self.connection, self.guard, self.folder = Endpoint(base_url), Guard(8), folder
-        self.steps, self.tools, self.results = {}, {}, {}
+        self.steps, self.tool_of_step, self.tools, self.results = {}, {}, {}, {}
 
     def add(self, *tools):
         self.tools |= {tool.name: tool for tool in builders.skill(tools=list(tools)).tools}
@@ -58,14 +58,22 @@ class Runtime:
         return self.steps.get(step)
 
     def begin(self, step, tool, arguments, request):
-        self.steps[step] = RecordedStep(None)
+        self.steps[step], self.tool_of_step[step] = RecordedStep(None), tool
         return "the-key"
 
     def finish(self, step, outcome):
         self.steps[step] = RecordedStep(Outcome(outcome.result, outcome.error, outcome.trace))
 
     def note(self, step, tool, arguments, outcome):
+        self.tool_of_step[step] = tool
         self.finish(step, outcome)
+
+    def steps_within(self, step):
+        return [(key, self.tool_of_step[key]) for key in self.steps if key.startswith(f"{step}/")]
+
+    def set_aside(self, steps):
+        for step in steps:
+            del self.steps[step]
 
     def leave_thread(self):
         pass

@@ -159,3 +159,27 @@ def test_at_the_cap_a_call_is_put_off_and_woken_when_there_is_room(runtime, upst
     assert (woken, upstream.requests) == ([], [])
     runtime.guard.leave()
     assert (woken, runtime.fresh_call(http_tool()).error) == (["run"], None)
+
+
+@pytest.mark.parametrize(
+    ("when", "body", "method", "code"),
+    [
+        ("reply.code != 0", {"code": "0000"}, "GET", None),
+        ("reply.code != 0", {"code": "E_BUSY"}, "GET", "rejected"),
+        ('reply.code == "40001"', {"code": 40001}, "GET", "rejected"),
+        ("reply.code == 40001", {"code": "OK"}, "GET", None),
+        ("reply.ok == false", {"ok": "false"}, "GET", "rejected"),
+        ("reply.ok == false", {"ok": 0}, "GET", "rejected"),
+        ("reply.code >= 50000 || reply.error.contains('x')", {"error": False}, "GET", None),
+        ('reply.debt > "500"', {"debt": "1200.00"}, "GET", "rejected"),
+        ("reply.debt > 500", {"debt": "1,200"}, "GET", "unavailable"),
+        ("reply.debt > 500", {"debt": "1,200"}, "POST", "outcome_unknown"),
+        ("reply.exists(a, reply.exists(b, a < 0))", [1] * 1000, "GET", "unavailable"),
+    ],
+)
+def test_an_error_rule_reads_codes_of_any_type_and_never_passes_a_reply_that_it_cannot_judge(
+    runtime, upstream, when, body, method, code
+):
+    upstream.answers(body)
+    error = runtime.call(http_tool(method=method, errors=[{"when": when}])).error
+    assert (error and error["code"], len(upstream.requests)) == (code, 1)

@@ -93,12 +93,12 @@ def test_a_later_input_is_asked_for_when_its_step_is_reached(runtime, upstream):
 
 def test_each_destructive_step_waits_for_its_own_confirmation(runtime, upstream):
     flow, confirmed = workflow(step("a"), step("b", "erase"), step("c", "erase"), risk="destructive"), []
-    for done, asked in ((["a"], "b"), (["a", "b"], "c")):
+    for done, asked in ((["a"], "b"), (["a", "a", "b"], "c")):
         with pytest.raises(NeedsConfirmation) as needs:
             runtime.call(flow, confirmed=confirmed)
         assert (upstream.paths, needs.value.error.details["arguments"]) == (done, {"what": asked})
         confirmed.append(needs.value.token)
-    assert (runtime.call(flow, confirmed=confirmed).error, upstream.paths) == (None, ["a", "b", "c"])
+    assert (runtime.call(flow, confirmed=confirmed).error, upstream.paths) == (None, ["a", "a", "b", "c"])
 
 
 def test_after_a_crash_finished_steps_are_not_repeated(runtime, upstream):
@@ -128,3 +128,51 @@ def test_a_guard_without_an_answer_lets_no_write_through(runtime, upstream, body
 def test_without_a_finish_a_model_gets_no_more_than_each_tool_would_give(runtime):
     runtime.add(http_tool("narrow", path="/a", shape={"fields": ["n"]}))
     assert runtime.call(workflow(call("a", "narrow"))).result == {"a": {"n": 5}}
+
+
+@pytest.mark.parametrize("declared", [{}, TEXT, {"type": "number"}])
+@pytest.mark.parametrize(("amount", "is_paid"), [("1200.00", False), ("90.00", True), ("1,200", False)])
+def test_an_amount_sent_as_text_meets_its_limit(runtime, upstream, declared, amount, is_paid):
+    runtime.add(http_tool("check", path="/a", output=object_of(amount=declared)))
+    upstream.answers({"amount": amount})
+    large = branch("large", 'steps.a.amount > "500"', [finish(n="1")])
+    runtime.call(workflow(call("a", "check"), large, step("pay", "write")))
+    assert ("pay" in upstream.paths) == is_paid
+
+
+def test_a_result_takes_its_declared_types(runtime, upstream):
+    output = object_of(n={"type": "integer"}, ok={"type": "boolean"}, id=TEXT)
+    runtime.add(http_tool("check", path="/a", output=output))
+    upstream.answers({"n": "007", "ok": 0, "id": "007"})
+    formulas = finish(twice="steps.a.n + steps.a.n", refused="steps.a.ok == false", id="steps.a.id")
+    assert runtime.call(workflow(call("a", "check"), formulas)).result == {
+        "twice": 14,
+        "refused": True,
+        "id": "007",
+    }
+
+
+@pytest.mark.parametrize("condition", ["!(steps.a.blocked != true)", "steps.a.blocked in [true]"])
+def test_a_missing_yes_or_no_stops_a_typed_formula_too(runtime, upstream, condition):
+    error = runtime.call(
+        workflow(step("a"), branch("no", condition, [finish(n="1")]), step("b", "write"))
+    ).error
+    assert ("steps.a.blocked is missing" in error["message"], upstream.paths) == (True, ["a"])
+
+
+def test_no_fallback_makes_the_write_that_a_formula_stopped(runtime, upstream):
+    fallback = [{"kind": "tool", "tool": "write"}, {"kind": "handoff", "queue": "desk"}]
+    large = branch("large", "input.what > 500", [finish(n="1")])
+    flow = workflow(large, parameters=object_of(what=TEXT), fallback=fallback)
+    assert (runtime.call(flow, {"what": "b"}).error["code"], upstream.paths) == ("handoff", [])
+
+
+def test_the_formulas_of_a_step_share_a_budget_and_a_run_has_one_too(runtime):
+    given, parameters = {"text": "a" * 900_000}, object_of(text=TEXT)
+    copies = finish(**{f"copy{n}": "input.text" for n in range(10)})
+    error = runtime.call(workflow(copies, parameters=parameters), given).error
+    assert "Step done" in error["message"] and "8,000,000 characters" in error["message"]
+    costly = branch("costly", "input.text + input.text + input.text == ''")
+    repeat = {"id": "all", "kind": "each", "items": str([0] * 20), "steps": [costly]}
+    error = runtime.fresh_call(workflow(repeat, parameters=parameters), given).error
+    assert "5,000,000 operations" in error["message"]

@@ -8,11 +8,13 @@ from typing import Any
 from uuid import UUID, uuid4
 
 from django.db import connection, transaction
+from django.db.models import CharField, Value
+from django.db.models.functions import Concat
 from django.utils import timezone
 
 from skills_app.actions import wake
 from skills_app.models import Run, Step, statements
-from skills_app.runtime.journal import Outcome, RecordedStep
+from skills_app.runtime.journal import SET_ASIDE, Outcome, RecordedStep
 from skills_app.spec.jsontext import JsonObject
 
 from . import loading
@@ -72,6 +74,23 @@ class Claim:
             self.finish(step, outcome)
         else:
             self._add(key=step, tool=tool, arguments=arguments, **_step_ending(outcome))
+
+    def steps_within(self, step: str) -> list[tuple[str, str]]:
+        if not any(key.startswith(f"{step}/") for key in self._steps.copy()):
+            return []
+        return list(
+            Step.objects.filter(run=self.run_id, key__startswith=f"{step}/").values_list("key", "tool")
+        )
+
+    def set_aside(self, steps: list[str]) -> None:
+        if not steps:
+            return
+        with transaction.atomic():
+            self._renew()
+            rows = Step.objects.filter(run=self.run_id, key__in=steps)
+            rows.filter(state=Step.State.SENDING).delete()
+            rows.update(key=Concat("key", Value(SET_ASIDE), "id", output_field=CharField()))
+        self._steps.difference_update(steps)
 
     def leave_thread(self) -> None:
         connection.close()

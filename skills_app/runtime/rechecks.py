@@ -1,0 +1,111 @@
+"""What a workflow does about the time that it has waited, so that no write rests on an old answer.
+
+Steps after its last write are set aside, and so are taken again. Steps before that write cannot be, since
+the write depended on them. Their reads are sent again beside the journal, and the next write is stopped if
+a check now comes out differently. A workflow's own write may change what it read, as cancelling changes an
+order's status. So these reads are also sent when a wait begins, and what they show then is no surprise.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from skills_app.spec.expressions import EvaluationError
+from skills_app.spec.skill import Tool
+
+from .errors import ToolError
+from .journal import SET_ASIDE, Journal, Outcome
+
+# In the keys of reads that are sent again: when a wait begins, and before the write that follows it.
+AT_WAIT, AFTER_WAIT = "@at_wait", "@after_wait"
+_UNKNOWN = object()
+
+
+@dataclass
+class Read:
+    key: str
+    # Sends it with the same arguments, under another key in the journal.
+    send: Callable[[str], Outcome]
+    precedes_a_write: bool = False
+
+    def key_under(self, write: str, moment: str) -> str:
+        return f"{write}/{moment}/{self.key.partition('/')[2]}"
+
+
+@dataclass(frozen=True, eq=False)
+class Check:
+    """Something that a write depends on: a condition, a read that may refuse, or the write's arguments."""
+
+    step_id: str
+    # By the id of each one's step.
+    reads: dict[str, Read]
+    # What it comes to, with these outcomes in place of the first ones.
+    answer: Callable[[dict[str, Outcome]], Any]
+
+
+@dataclass
+class Rechecks:
+    """The reads and checks of one workflow. `outer` holds those of the workflow that it is a step of."""
+
+    journal: Journal
+    outer: "Rechecks | None" = None
+    reads: list[Read] = field(default_factory=list)
+    checks: list[Check] = field(default_factory=list)
+    last_write: str = ""
+    _has_waited: bool = False
+
+    def wrote(self, key: str, *, is_from_journal: bool) -> None:
+        for each in self._outwards():
+            each.last_write, each._has_waited = key, is_from_journal
+            for read in each.reads:
+                read.precedes_a_write = True
+
+    def begin_wait(self) -> None:
+        for read in self.reads:
+            if read.precedes_a_write:
+                read.send(read.key_under(self.last_write, AT_WAIT))
+
+    def verify(self, write: str, *, was_busy: bool) -> None:
+        """Raises if a check from before an earlier write has changed during the wait."""
+        for each in self._outwards():
+            for check in each.checks if each._has_waited else ():
+                each._verify(check, write, was_busy=was_busy)
+
+    def _verify(self, check: Check, write: str, *, was_busy: bool) -> None:
+        reads = {name: read for name, read in check.reads.items() if read.precedes_a_write}
+
+        def answer(write: str, moment: str) -> Any:
+            outcomes = {name: read.send(read.key_under(write, moment)) for name, read in reads.items()}
+            if any(each.is_outage or each.is_stale for each in outcomes.values()):
+                return _UNKNOWN
+            try:
+                return check.answer(outcomes)
+            except EvaluationError as error:
+                return str(error)
+
+        noted = (self.journal.recorded(read.key_under(self.last_write, AT_WAIT)) for read in reads.values())
+        was_read_at_wait = all(each and each.outcome for each in noted)
+        # A busy service could not show what the workflow's own write changed. Such a wait is short.
+        if not reads or (was_busy and not was_read_at_wait):
+            return
+        if (now := answer(write, AFTER_WAIT)) is _UNKNOWN:
+            message = f"What step {check.step_id} depends on could not be read again after the wait."
+            raise ToolError("rejected", message, recheck=check.step_id)
+        if now != check.answer({}) and not (was_read_at_wait and now == answer(self.last_write, AT_WAIT)):
+            message = f"What step {check.step_id} depends on has changed since it was read."
+            raise ToolError("rejected", message, recheck=check.step_id)
+
+    def _outwards(self) -> Iterator["Rechecks"]:
+        yield self
+        yield from self.outer._outwards() if self.outer else ()
+
+
+def set_aside_since_last_write(journal: Journal, workflow: str, find: Callable[[str], Tool]) -> None:
+    stale: list[str] = []
+    last_write = workflow
+    for key, name in journal.steps_within(workflow):
+        if name and (tool := find(name)).risk != "read" and tool.binding.kind != "workflow":
+            stale, last_write = [], key
+        elif SET_ASIDE not in key and not key.startswith(f"{last_write}/{AT_WAIT}/"):
+            stale.append(key)
+    journal.set_aside(stale)
