@@ -144,11 +144,11 @@ def test_a_result_takes_its_declared_types(runtime, upstream):
     output = object_of(n={"type": "integer"}, ok={"type": "boolean"}, id=TEXT)
     runtime.add(http_tool("check", path="/a", output=output))
     upstream.answers({"n": "007", "ok": 0, "id": "007"})
-    formulas = finish(twice="steps.a.n + steps.a.n", refused="steps.a.ok == false", id="steps.a.id")
+    formulas = finish(twice="steps.a.n + steps.a.n", refused="steps.a.ok == false", code="steps.a.id")
     assert runtime.call(workflow(call("a", "check"), formulas)).result == {
         "twice": 14,
         "refused": True,
-        "id": "007",
+        "code": "007",
     }
 
 

@@ -81,7 +81,7 @@ def test_an_old_question_is_checked_again_when_it_is_confirmed(server, airline, 
     six, eight = (ok(server.call(airline.name + suffix, {"bags": bags}))["run"] for bags in (6, 8))
     assert ok(server.agent.post(f"runs/{eight}/confirm"))["ok"]
     assert_refused(ok(server.agent.post(f"runs/{six}/confirm")), airline)
-    trace = server.editor.get(f"traces/{six}").text
+    trace = server.admin.get(f"traces/{six}").text
     assert '"bags":"5"' in trace and '"bags":"8"' in trace
 
 
@@ -98,7 +98,7 @@ def test_after_a_busy_connection(server, airline):
     ok(server.call(f"{airline.name}_hold", wait=0))
     assert airline.is_holding.wait(60)
     run = ok(server.call(f"{airline.name}_plain", {"bags": 6}, wait=0))["run"]
-    eventually(lambda: "call/fewer" in server.editor.get(f"traces/{run}").text)
+    eventually(lambda: "booking" in airline.upstream.paths)
     eventually(lambda: ok(server.agent.get(f"runs/{run}?wait=0"))["state"] == "queued")
     airline.bags = 8
     airline.upstream.released.set()

@@ -1,9 +1,14 @@
 """A run's steps as a page shows them: in a list, and on its workflow's diagram."""
 
+import re
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
+from django.utils.translation import gettext as _
+
 from skills_app.models import Run, Step
+from skills_app.runtime.journal import SET_ASIDE
+from skills_app.runtime.rechecks import AFTER_WAIT, AT_WAIT
 from skills_app.spec.skill import Tool, WorkflowBinding
 from skills_app.spec.workflow import Together, walk
 
@@ -22,7 +27,11 @@ class Shown:
 
     @property
     def label(self) -> str:
-        return " › ".join(self.step.key.split("/")[1:])
+        key, is_set_aside, _number = self.step.key.partition(SET_ASIDE)
+        *write, read = re.split(f"/(?:{AT_WAIT}|{AFTER_WAIT})(?=/)", key)
+        label = " › ".join(read.split("/")[1:])
+        label = _("%(step)s (read again)") % {"step": label} if write else label
+        return _("%(step)s (before the wait)") % {"step": label} if is_set_aside else label
 
     @property
     def query(self) -> str:
