@@ -121,8 +121,8 @@ class _Merger:
         )
         in_my_order = my_order not in (was, their_order)
         if in_my_order and their_order != was:
-            orders = (list(map(name, order)) for order in (was, my_order, their_order))
-            in_my_order = self._keeps_mine(Clash((*path, ORDER), *orders))
+            old, my, their = (list(map(name, order)) for order in (was, my_order, their_order))
+            in_my_order = self._keeps_mine(Clash((*path, ORDER), old, my, their))
         order = _woven(list(mine), list(theirs)) if in_my_order else _woven(list(theirs), list(mine))
         return {key: values[key] for key in order if values[key] is not ABSENT}
 
@@ -205,7 +205,7 @@ def _match_by_cells(base: list[JsonObject], side: list[JsonObject], places: dict
             holders[cell].append(place)
     candidates = []
     for index, row in enumerate(side):
-        cells = _cells(row) if index not in places else []
+        cells = set(_cells(row) if index not in places else ())
         for place in {holders[cell][0] for cell in cells if len(holders[cell]) == 1}:
             kept = [column for column, cell in enumerate(_cells(base[place])) if cell in cells]
             if 2 * len(kept) >= len(base[place]):

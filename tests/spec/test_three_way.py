@@ -98,3 +98,9 @@ def test_a_choice_does_not_overrule_a_value_that_came_after_it():
     [clash] = three_way({"a": 0}, {"a": 1}, {"a": 2}).clashes
     assert three_way({"a": 0}, {"a": 1}, {"a": 2}, {clash.key: "mine"}).value == {"a": 1}
     assert three_way({"a": 0}, {"a": 1}, {"a": 3}, {clash.key: "mine"}).clashes
+
+
+def test_settled_clashes_are_listed_for_as_long_as_another_is_open():
+    sides = [{"a": number, "b": number} for number in range(3)]
+    first = three_way(*sides).clashes[0]
+    assert [each.choice for each in three_way(*sides, {first.key: "theirs"}).clashes] == ["theirs", ""]

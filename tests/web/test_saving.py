@@ -258,3 +258,17 @@ def test_a_quick_fix_is_not_discarded_with_an_edit_made_since(cast):
     save.save_draft(cast.teammate, row, skill(title="Unseen"), None, kind="quick_fix")
     assert browser.post(form["action"], html.controls(form)).status_code == 409
     assert row.draft("quick_fix").document.title == "Unseen"
+
+
+def test_bulk_routes_and_renaming_start_from_the_etag_that_they_name(cast):
+    cast.ship(row := cast.create(rules="Acme"))
+    cast.edit(row, title="Seen")
+    api = cast.api(cast.editor)
+    etag = api.send("GET", DRAFT)["ETag"]
+    cast.edit(row, by=cast.teammate, returns="Unseen")
+    seen = {"skills": ["gift_wrap"], "etags": {"gift_wrap": etag}}
+    replace = {"find": "Acme", "environment": "production", **seen}
+    assert api.send("POST", "bulk/replace", replace).status_code == 412
+    assert api.send("POST", "bulk/edit", {"action": "discard", **seen}).status_code == 204
+    renamed = api.send("POST", "skills/gift_wrap/rename", {"name": "paper"}, If_Match=etag).json()
+    assert (renamed["name"], renamed["title"], renamed["returns"]) == ("paper", "", "Unseen")

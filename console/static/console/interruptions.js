@@ -84,7 +84,7 @@ function onHtmxReply(event) {
   const isSignedOut = new URL(xhr.responseURL).pathname === "/sign-in/";
   if (!isSignedOut && xhr.status < 500) return;
   event.preventDefault();
-  onHtmxFailure(event, isSignedOut ? signedOut : xhr.status === 503 ? unavailable : unreachable);
+  onHtmxFailure(event, isSignedOut ? signedOut : [500, 503].includes(xhr.status) ? unavailable : unreachable);
 }
 
 // What a person asked for waits for their word. What the page asked for by itself, it asks for again.

@@ -120,7 +120,7 @@ def _last_saved(draft: Draft, posted: Posted) -> spec.Skill | None:
 
 def _paste_previews(source: spec.Skill, posted: Posted) -> dict[str, str]:
     """How the text in each table's paste box reads, by the box's name."""
-    previews = {}
+    previews: dict[str, str] = {}
     for name in (f"tools.{index}.binding.pasted" for index in range(len(source.tools))):
         if (text := posted.value(name)).strip():
             try:

@@ -67,8 +67,11 @@ def discard(
     remove_new: bool = False,
 ) -> None:
     """With `remove_new`, a skill that was never submitted is removed. Without, it is refused."""
-    for skill in require_some(skills):
-        action = remove_skill if remove_new and not skill.versions.exists() else discard_draft
+    skills = [writing.draft_to_edit(actor, skill, None).skill for skill in require_some(skills)]
+    new = {skill for skill in skills if remove_new and not skill.versions.exists()}
+    # The new ones first, since undoing a tool's renaming edits the drafts that use it.
+    for skill in sorted(skills, key=lambda each: each not in new):
+        action = remove_skill if skill in new else discard_draft
         try:
             action(actor, skill, (revisions or {}).get(skill))
         except (Conflict, StaleDraft) as refusal:
