@@ -90,7 +90,7 @@ class Rechecks:
             return
         if (now := answer(write, AFTER_WAIT)) is _UNKNOWN:
             message = f"What step {check.step_id} depends on could not be read again after the wait."
-            raise ToolError("rejected", message, recheck=check.step_id)
+            raise ToolError("rejected", message, recheck=check.step_id, fault="service")
         if now != check.answer({}) and not (was_read_at_wait and now == answer(self.last_write, AT_WAIT)):
             message = f"What step {check.step_id} depends on has changed since it was read."
             raise ToolError("rejected", message, recheck=check.step_id)

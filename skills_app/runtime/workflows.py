@@ -53,7 +53,9 @@ class Allowance:
     def work_out(self, formulas: Callable[[Budget], Any]) -> Any:
         """Gives the formulas of one step their budget."""
         if self._operations > (limit := limits.FORMULA_OPERATIONS_PER_RUN):
-            raise ToolError("rejected", f"A run's formulas can take at most {limit:,} operations.")
+            raise ToolError(
+                "rejected", f"A run's formulas can take at most {limit:,} operations.", fault="setup"
+            )
         budget = Budget()
         try:
             return formulas(budget)

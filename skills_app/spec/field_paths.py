@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from . import jsontext
+from . import jsontext, limits
 from .problems import Path
 
 _PLACEHOLDER = re.compile(r"\{([^{}\n]+)\}")
@@ -43,10 +43,18 @@ def with_paths(text: str, change: Callable[[Path], Path]) -> str:
 
 
 def fill(text: str, value: Any) -> str:
-    """In one pass, so that braces in a value stay text. What is missing leaves a gap."""
+    """In one pass, so that braces in a value stay text. What is missing leaves a gap.
+
+    A short text can quote a large value many times, so values past the limit become "…".
+    """
+    room = limits.FORMULA_CHARACTERS
 
     def spelled(match: re.Match[str]) -> str:
+        nonlocal room
+        if room < 0:
+            return "…"
         found = value_at(value, parse(match[1]))
-        return "" if found is None else jsontext.as_text(found)
+        room -= len(filled := "" if found is None else jsontext.as_text(found))
+        return filled if room >= 0 else "…"
 
     return _PLACEHOLDER.sub(spelled, text)

@@ -1,7 +1,10 @@
 import contextlib
+import re
 
 import pytest
-from hypothesis import given
+from cel_expr_python import cel
+from cel_expr_python.ext import ext_math, ext_strings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skills_app.spec import conditions, expressions, jsontext
@@ -78,3 +81,34 @@ def test_no_text_raises_anything_else(source):
     if not expressions.compile_error(source, ["input"]):
         with contextlib.suppress(expressions.EvaluationError):
             expressions.evaluate(source, DATA)
+
+
+# By type: whole Number, String, Boolean, List and Time. The first three of each hold no other formula.
+GRAMMAR = {
+    "N": "input.n; -3; input.tags.size(); (N + N); (N - N); (N * N); (N % 4); size(S); (B ? N : N); "
+    "math.abs(N); math.least(N, N, N); S.indexOf(S); T.getHours('+08:00'); (T - T).getMinutes(); "
+    "(L + [1])[0]",
+    "S": "input['名字']; 'A b'; ''; (S + S); S.lowerAscii(); S.trim(); S.replace(S, S); "
+    "S.split(S).join('-'); '%s %d %s'.format([S, N, T - T]).replace('0', 'o'); string(B); {'k': S}.k",
+    "B": "true; has(input.n); has(input.gone); N == N; N < N; S != S; T >= T; (B && B); (B || B); !(B); "
+    "N in L; L == L; S.contains(S); S.matches('^A'); "
+    "L.all(i, i > N); L.exists(i, i == N); L.exists_one(i, i < N)",
+    "L": "[1, 2]; [input.n]; [0]; (L + L); [N, N]; L.map(i, i * N); L.filter(i, i > N); L.map(i, B, i + N)",
+    "T": "timestamp(0); timestamp('2026-05-01T23:00:00-05:00'); timestamp(9); (T + duration('90m'))",
+}
+
+
+def plain_formula(chance, kind, depth=3):
+    shape = chance.choice(GRAMMAR[kind].split("; ")[: None if depth else 3])
+    return re.sub(r"\b[NSBLT]\b", lambda found: plain_formula(chance, found[0], depth - 1), shape)
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(st.randoms(use_true_random=True), st.sampled_from("NSBBL"))
+def test_a_formula_on_values_of_one_type_comes_to_what_the_library_makes_of_it(chance, kind):
+    source, data = plain_formula(chance, kind), {"input": {"n": 2, "名字": "退款", "tags": ["a"]}}
+    library = cel.NewEnv(
+        variables={"input": cel.Type.DYN}, extensions=[ext_strings.ExtStrings(), ext_math.ExtMath()]
+    )
+    assert expressions.compile_error(source, ["input"]) == ""
+    assert expressions.evaluate(source, data) == library.compile(source).eval(data=data).plain_value()

@@ -2,7 +2,7 @@ import tracemalloc
 
 import pytest
 
-from skills_app.spec import expressions, limits
+from skills_app.spec import expressions, field_paths, limits
 from skills_app.spec.workflow_checks import formula_problem
 
 CHARACTERS, OPERATIONS = "8,000,000 characters", "operations"
@@ -64,6 +64,10 @@ def test_a_formula_past_its_budget_is_stopped_by_name_in_little_memory(name):
 def test_the_checks_refuse_what_passes_the_budget_on_any_data(name):
     [found] = formula_problem(WITHOUT_DATA[name][0], ["input"], is_condition=True)
     assert "which is the limit" in found.text()
+
+
+def test_a_message_cannot_quote_a_reply_without_end():
+    assert field_paths.fill("{input.text}" * 100, DATA) == DATA["input"]["text"] * 4 + "…" * 96
 
 
 def test_ordinary_work_on_a_large_reply_fits():

@@ -2,7 +2,7 @@ import pytest
 from django.db import transaction
 from hypothesis import Phase, given, settings
 
-from skills_app.spec import documents
+from skills_app.spec import documents, expressions
 from skills_app.spec.workflow import walk
 from tests.support import builders, html
 from tests.support.builders import TEXT, branch, call, finish, http_tool, object_of, workflow
@@ -15,7 +15,7 @@ S = f"{T}.binding.steps"
 @pytest.fixture
 def open_tab(cast):
     cast.connect()
-    output = object_of(paid={"type": "boolean"}, total={"type": "number"})
+    output = object_of(paid={"type": "boolean"}, total={"type": "number"}, fee=TEXT)
     erase = http_tool("erase", "DELETE", parameters={"id": TEXT, "user": TEXT}, context=["user"])
     cast.create("lookup", tools=[http_tool(parameters={"id": TEXT}, output=output), erase])
     return lambda tool: EditorTab(cast.browser(cast.editor), cast.create(tools=[tool]))
@@ -91,6 +91,27 @@ def test_a_condition_is_built_from_rows_and_shown_as_cel(open_tab):
     assert tab.values[f"{c}.formula"] == "steps.a.paid == true || steps.a.total > 500"
     tab.save({f"{c}.formula": "steps.a.gone"})
     assert tab.reply["notes"] == {c: "There is no field steps.a.gone at this point."}
+
+
+def test_a_row_on_an_amount_that_is_sent_as_text_compares_amounts_or_says_why_it_cannot(open_tab):
+    tab, c = open_tab(workflow(call("a"), branch("b", "", [finish(n="1")]))), f"{S}.1.condition"
+    tab.save({f"{c}.0.field.pick": "steps.a.fee"}, "redraw")
+    for typed in ("", "1,200", "¥500"):
+        tab.save({f"{c}.0.operator": "above", f"{c}.0.value.text": typed}, "redraw")
+        assert f'"{typed}" is not an amount or a time' in tab.reply["notes"][c]
+    tab.save({f"{c}.0.value.text": "５００"}, "redraw")
+    assert (tab.values[f"{c}.0.value.text"], tab.reply["notes"]) == ("５００", {})
+    assert expressions.holds(tab.tool.binding.steps[1].condition, {"steps": {"a": {"fee": "1200.00"}}})
+    tab.save(op=f"view:{c}")
+    tab.save({f"{c}.formula": "steps.a.fee > steps.a.total && steps.a.fee != 0"})
+    assert tab.reply["notes"] == {}
+
+
+def test_the_form_names_the_limit_that_a_formula_passes(open_tab):
+    doubling = "['x']" + ".map(v, v + v)" * 25 + " == []"
+    tab = open_tab(workflow(branch("b", doubling, [finish(n="1")])))
+    tab.save(op="redraw")
+    assert "8,000,000 characters" in tab.reply["notes"][f"{S}.0.condition"]
 
 
 def test_typed_text_stays_text_in_an_input(open_tab):
