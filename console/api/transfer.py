@@ -25,6 +25,7 @@ from skills_app.spec import limits
 
 from . import bodies
 from .authentication import actor
+from .refusals import clash_entry
 
 _FILE = {(200, "*/*"): OpenApiTypes.BINARY}
 
@@ -42,6 +43,15 @@ class ImportOptions(serializers.Serializer[Any]):
     filename = bodies.text_field(max_length=255, help_text="Tells the format, and shows in warnings.")
     preview = _flag("Give the same report, and write nothing.")
     update = _flag("Also update drafts of the same name.")
+    overwrite = _flag("Take an export as it stands, even where that undoes later edits. It needs `update`.")
+    mine = _names("The `key` of each of the `clashes` in which to keep the file's value.")
+    theirs = _names("The `key` of each of the `clashes` in which to keep the draft's value.")
+    revision = serializers.ListField(
+        child=serializers.RegexField(r"^[^:]{1,64}:[0-9]{1,9}$"),
+        required=False,
+        help_text="`name:number`, from a preview's `revisions`. What was saved since then stays.",
+    )
+    prefix = bodies.text_field(max_length=30, help_text="Put before the names of imported tools.")
     only = _names("Take only the skills of these names.")
     operation = _names('Take only these OpenAPI operations: by name, operationId, tag or "GET /path".')
     connection = bodies.text_field(max_length=64, help_text="The connection that the tools call.")
@@ -83,12 +93,13 @@ class ExportOptions(serializers.Serializer[Any]):
 def import_file(request: Request) -> Response:
     """Makes drafts from the body.
 
-    Lists `created`, `updated`, `unchanged`, `warnings`, `errors`, and the `operations` to pick from.
+    Lists `created`, `updated`, `unchanged`, `warnings`, `errors`, `clashes`, the drafts' `revisions`,
+    and the `operations` to pick from.
     """
     asked = bodies.query(request, ImportOptions)
     options = reading.Options(
         operations=asked.get("operation") or None,
-        **{key: asked[key] for key in ("connection", "encoding", "rows_for", "messages_for")},
+        **{key: asked[key] for key in ("connection", "encoding", "rows_for", "messages_for", "prefix")},
     )
     report = importing.import_from(
         actor(request),
@@ -98,8 +109,11 @@ def import_file(request: Request) -> Response:
         update=asked["update"],
         preview=asked["preview"],
         only=dict.fromkeys(asked.get("only", [])) or None,
+        overwrite=asked["overwrite"],
+        revisions={each.split(":")[0]: int(each.split(":")[1]) for each in asked.get("revision", [])},
+        choices={key: side for side in ("mine", "theirs") for key in asked.get(side, [])},
     )
-    return Response(report.as_json(problem_documents.entry))
+    return Response(report.as_json(problem_documents.entry, clash_entry))
 
 
 def _source(request: Request, asked: dict[str, Any]) -> importing.Source:
@@ -128,7 +142,7 @@ def sheet_template(request: Request) -> HttpResponse:
 def export_skills(request: Request) -> HttpResponse:
     """Skills as a file. `Export-Warnings` counts what the format left out, and `preview` lists it."""
     asked = bodies.query(request, ExportOptions)
-    is_preview, names = asked.pop("preview"), asked.pop("skill", None) or None
+    is_preview, names = asked["preview"], asked.pop("skill", None) or None
     export = exporting.export_skills(actor(request), asked.pop("format"), names=names, **asked)
     if is_preview:
         warnings = list(map(problem_documents.entry, export.warnings))

@@ -9,6 +9,7 @@ from skills_app.spec.skill import Skill, Tool
 
 from . import naming, tool_bindings, tool_updates, updating
 from .batch import Addition, Batch, Entry, Operation, Place
+from .marks import Marked
 from .workflows import reading as workflows
 
 
@@ -30,6 +31,8 @@ class Reading:
     operations: list[Operation] = field(default_factory=list)
     base_urls: list[str] = field(default_factory=list)
     places: dict[str, Place] = field(default_factory=dict)
+    # For the skills of an export, by name.
+    marked: dict[str, Marked] = field(default_factory=dict)
 
 
 def assembled(batch: Batch) -> Reading:
@@ -46,9 +49,8 @@ def assembled(batch: Batch) -> Reading:
 
 
 def _apply_additions(batch: Batch, reading: Reading) -> None:
-    positions = {
-        key: index for index, skill in enumerate(reading.skills) for key in (skill.title, skill.name)
-    }
+    positions = {skill.title: index for index, skill in enumerate(reading.skills)}
+    positions |= {skill.name: index for index, skill in enumerate(reading.skills)}
     for addition in batch.additions:
         index = positions.get(addition.skill, positions.get(naming.skill_name(addition.skill)))
         if index is None:
@@ -56,6 +58,8 @@ def _apply_additions(batch: Batch, reading: Reading) -> None:
             continue
         with batch.leaving_out(addition.place):
             reading.skills[index] = updating.with_addition(reading.skills[index], addition)
+            if addition.marked and (marked := reading.marked.get(reading.skills[index].name)):
+                marked.cases |= addition.marked.cases
 
 
 class _Checker:
@@ -101,6 +105,8 @@ class _Checker:
         self.batch.warn(entry.place, *entry.warnings)
         self.reading.skills.append(skill)
         self.reading.places[skill.name] = entry.place
+        if entry.marked:
+            self.reading.marked[skill.name] = entry.marked
         return skill
 
     def _whole(self, document: JsonObject) -> Skill:
@@ -114,13 +120,15 @@ class _Checker:
 
     def _named(self, entry: Entry) -> JsonObject:
         spelled, tools = entry.document["name"], []
-        document = {**entry.document, "name": self.skill_names.take(naming.skill_name(spelled))}
+        prefix = self.batch.options.prefix if entry.extent == "definition" else ""
+        prefix = prefix and f"{prefix.rstrip('_')}_"
+        document = {**entry.document, "name": self.skill_names.take(naming.skill_name(prefix + spelled))}
         for tool in entry.document.get("tools", []):
-            named = {**tool, "name": self.tool_names.take(naming.tool_name(tool["name"]))}
+            named = {**tool, "name": self.tool_names.take(naming.tool_name(prefix + tool["name"]))}
             tools.append(tool_bindings.bound(named, tool["name"], self.batch.options, entry.warnings))
-            if tools[-1]["name"] != tool["name"]:
+            if tools[-1]["name"] != prefix + tool["name"]:
                 entry.warnings.append(naming.tool_renamed(tools[-1]["name"]))
-        if document["name"] != spelled:
+        if document["name"] != prefix + spelled:
             document.setdefault("title", spelled[:200])
             # A name that was made from the title replaces none.
             is_made = entry.document.get("title") == spelled and document["name"] == naming.skill_name(

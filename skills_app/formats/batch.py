@@ -1,6 +1,7 @@
 """What the readers of the formats gather, before any of it is checked as a skill."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from skills_app.spec.problems import InputError, Problem, TooLarge, _, problem
 from skills_app.spec.skill import Case, Risk, Tool
 
 from .files import Files
+from .marks import Marked
 
 # How much of a skill a file speaks for, which decides what importing it again may replace.
 Extent = Literal["whole", "definition", "partial"]
@@ -52,6 +54,8 @@ class Options:
     mcp_path: str | None = None
     # A description with more operations is only listed, until some are picked.
     most_unpicked: float = math.inf
+    # Put before the names of imported tools, to keep them apart from those of another service.
+    prefix: str = ""
 
     # What the installation knows, and a file does not.
     connection_urls: Collection[str] = ()
@@ -78,6 +82,7 @@ class Entry:
     place: Place
     extent: Extent
     warnings: list[Problem] = field(default_factory=list)
+    marked: Marked | None = None
 
 
 @dataclass
@@ -89,6 +94,7 @@ class Addition:
     examples: list[str] = field(default_factory=list)
     cases: list[Case] = field(default_factory=list)
     rows: list[JsonObject] = field(default_factory=list)
+    marked: Marked | None = None
 
 
 @dataclass(frozen=True)
@@ -119,6 +125,8 @@ class Batch:
     # Files that were read as a part of another.
     used_files: set[str] = field(default_factory=set)
     schema_parts: int = 0
+    # For each exported workbook, the columns of its tab of test cases, if every row of that was read.
+    case_columns: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
 
     def text(self, path: str) -> str:
         return self.files.text(path, self.options.encoding)

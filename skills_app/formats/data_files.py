@@ -5,16 +5,15 @@ import re
 from skills_app.spec import jsontext
 from skills_app.spec.problems import InputError
 
-from . import yamltext
+from . import values, yamltext
 from .batch import Batch, Place
 from .yamltext import Parsed
 
-_FENCE = re.compile(r"\s*+```\w*\n")
 _JSON_LINES = re.compile(r"\s*\{[^\n]*\}[ \t]*\n\s*\{")
 
 
 def documents(batch: Batch, path: str) -> list[Parsed]:
-    text, name = _without_fence(batch.text(path)), path.lower()
+    text, name = values.without_fence(batch.text(path)), path.lower()
     if (name.endswith((".jsonl", ".ndjson")) and not text.startswith("[\n")) or _JSON_LINES.match(text):
         return _lines(batch, path, text)
     is_json = name.endswith(".json") or (looks_like_json(text) and not name.endswith((".yaml", ".yml")))
@@ -25,14 +24,6 @@ def documents(batch: Batch, path: str) -> list[Parsed]:
 
 def looks_like_json(text: str) -> bool:
     return text.lstrip().startswith(("{", "["))
-
-
-def _without_fence(text: str) -> str:
-    """As it is copied from a chat or a page. The lines keep their numbers."""
-    opening = _FENCE.match(text)
-    if not (opening and text.rstrip().endswith("\n```")):
-        return text
-    return "\n" * opening[0].count("\n") + text[opening.end() :].rstrip().removesuffix("```")
 
 
 def _json(text: str) -> Parsed:

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
+from skills_app.spec.documents import EXPORT_MARK
 from skills_app.spec.problems import Path, Problem
 
-from . import skill_fields, tool_lists, values
+from . import marks, skill_fields, tool_lists, values
 from .batch import Batch, Entry, Place
 from .workflows import reading as workflows
 from .yamltext import Parsed
@@ -37,7 +38,8 @@ def read(batch: Batch, file: str, documents: list[Parsed]) -> bool:
             elif tool_lists.is_definition(entry, among_tools=among_tools):
                 batch.add(Entry(tool_lists.skill_document(entry, warnings), place, "definition", warnings))
             else:
-                batch.add(Entry(entry, place, "whole"))
+                mark = marks.parse(values.mapping(entry).get(EXPORT_MARK))
+                batch.add(Entry(entry, place, "whole", marked=marks.Marked(mark) if mark else None))
     return True
 
 

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from skills_app.spec import jsontext, scope
+from skills_app.spec.documents import EXPORT_MARK
 from skills_app.spec.problems import Problem, _, problem
 from skills_app.spec.skill import Skill
 
-from . import skill_md_export, tool_definitions, yamltext
+from . import marks, skill_md_export, tool_definitions, yamltext
 from .sheets import writing as sheets
 
 JSON_FORMATS = ("native", *tool_definitions.FORMATS)
@@ -47,9 +48,18 @@ class Export:
 
 
 def export(
-    skills: Sequence[Skill], format_name: str, *, strict: bool = False, chinese: bool = False
+    skills: Sequence[Skill],
+    format_name: str,
+    *,
+    strict: bool = False,
+    chinese: bool = False,
+    marked: bool = False,
 ) -> Export:
-    """`strict` is for the providers' formats, and `chinese` for the headings of spreadsheets."""
+    """`strict` is for the providers' formats, and `chinese` for the headings of spreadsheets.
+
+    With `marked`, each skill says what it was made from, where the format has room for that.
+    """
+    own_marks = {skill.name: str(marks.Mark(marks.of_skill(skill))) for skill in skills if marked}
     warnings: list[Problem] = []
     if format_name in ("skill-md", *tool_definitions.FORMATS):
         skills = _as_agents_see_them(skills, warnings)
@@ -58,20 +68,36 @@ def export(
         warnings += [problem(template).about(skill.name) for skill in skills if not skill.tools]
         skills = [skill for skill in skills if skill.tools]
     if format_name in SHEET_FORMATS:
-        files = {f"skills.{format_name}": sheets.sheet(skills, format_name, warnings, chinese=chinese)}
+        file_mark = marks.of_file(skills, format_name) if marked else ""
+        content = sheets.sheet(skills, format_name, warnings, chinese=chinese, file_mark=file_mark)
+        files = {f"skills.{format_name}": content}
     else:
-        files = {path: text.encode() for path, text in _texts(skills, format_name, strict, warnings).items()}
+        texts = _texts(skills, format_name, strict, own_marks, warnings)
+        files = {path: text.encode() for path, text in texts.items()}
     return Export(files, warnings, format_name, [skill.name for skill in skills])
 
 
 def _texts(
-    skills: Sequence[Skill], format_name: str, strict: bool, warnings: list[Problem]
+    skills: Sequence[Skill],
+    format_name: str,
+    strict: bool,
+    own_marks: dict[str, str],
+    warnings: list[Problem],
 ) -> dict[str, str]:
+    def marked(document: jsontext.JsonObject) -> jsontext.JsonObject:
+        return document | ({EXPORT_MARK: own_marks[document["name"]]} if own_marks else {})
+
     if format_name == "yaml":
-        return {f"{skill.name}.yaml": _yaml(skill) for skill in skills}
+        # Without defaults, so that adding a field to the document changes no file.
+        stated = ({"format": skill.format, **skill.model_dump(exclude_defaults=True)} for skill in skills)
+        return {f"{each['name']}.yaml": yamltext.dumps(marked(each)) for each in stated}
     if format_name == "skill-md":
-        return skill_md_export.folders(skills, warnings)
-    listed = _list(skills, format_name, strict, warnings)
+        return skill_md_export.folders(skills, own_marks, warnings)
+    if format_name == "native":
+        listed = [marked(skill.model_dump(exclude=None if skill.team else {"team"})) for skill in skills]
+    else:
+        listed, found = tool_definitions.definitions_and_warnings(skills, format_name, strict=strict)
+        warnings += found
     return {f"skills-{format_name}.json": jsontext.dumps(listed, indent=2) + "\n"}
 
 
@@ -79,18 +105,3 @@ def _as_agents_see_them(skills: Sequence[Skill], warnings: list[Problem]) -> lis
     hidden = (tool.name for skill in skills for tool in skill.tools if tool.only_in_workflows)
     warnings += [problem(_("Left out, since only workflows may call it.")).about(name) for name in hidden]
     return [view for skill in skills if (view := scope.WIDEST.view(skill))]
-
-
-def _yaml(skill: Skill) -> str:
-    # Without defaults, so that adding a field to the document changes no file.
-    return yamltext.dumps({"format": skill.format, **skill.model_dump(exclude_defaults=True)})
-
-
-def _list(
-    skills: Sequence[Skill], format_name: str, strict: bool, warnings: list[Problem]
-) -> list[jsontext.JsonObject]:
-    if format_name == "native":
-        return [skill.model_dump(exclude=None if skill.team else {"team"}) for skill in skills]
-    definitions, found = tool_definitions.definitions_and_warnings(skills, format_name, strict=strict)
-    warnings += found
-    return definitions

@@ -26,7 +26,8 @@ def split(text: str) -> tuple[Parsed, str]:
     if not (closing := _CLOSING.search(text, opening.end())):
         template = _("The frontmatter that starts in line %(line)s has no closing ---.")
         raise InputError(problem(template, line=first_line - 1))
-    source = text[opening.end() : closing.start()]
+    # Copied from a web page, a key may have a no-break space after it.
+    source = re.sub(r"(?m)^( *[\w-]+:)\xa0", r"\1 ", text[opening.end() : closing.start()])
     try:
         documents = yamltext.parse(_FIELD.sub(_with_hashes_kept, source), as_text=True, first_line=first_line)
     except yamltext.Malformed:

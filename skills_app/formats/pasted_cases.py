@@ -130,7 +130,7 @@ def _layout(headings: list[str], body: list[list[str]]) -> dict[str, int]:
     if "message" not in layout:
         # A column of numbers counts the rows. Its first cell may be a heading.
         worded = [index for index, cells in free.items() if not all(map(str.isdecimal, cells[1:] or cells))]
-        layout["message"] = min(worded or free, default=0)
+        layout["message"] = min(worded or free, default=len(headings))
     # Under an unknown heading, yes and no could mean anything.
     for column in ("expect",) if headings else ("expect", "must_pass"):
         for index in sorted(each for each in free if each > layout["message"] or headings):

@@ -39,7 +39,7 @@ class Table:
 
 def split(text: str, fit: Fit, *, is_file: bool = False) -> list[Row]:
     """The rows that are not empty. Where no separator fits, a comma is a part of the text."""
-    text = _with_plain_line_ends(text)
+    text = values.without_fence(_with_plain_line_ends(text))
     if declared := _SEPARATOR_LINE.match(text):
         separator, text = declared[1], "\n" + text[declared.end() :]
     else:
@@ -133,7 +133,7 @@ def _separator(text: str, fit: Fit, is_file: bool) -> str:
             filled = (cells for _line, cells in _rows(text, separator, is_file) if width(cells))
             rows.extend(islice(filled, FIRST_ROWS))
         # Spreadsheets copy with tabs, and nobody types one.
-        if separator == "\t" and not is_file and any(width(cells) > 1 for cells in rows):
+        if separator == "\t" and not is_file and 2 * sum(width(cells) > 1 for cells in rows) > len(rows):
             return separator
         fits[separator] = fit(rows)
     return max(fits, key=fits.__getitem__)

@@ -22,6 +22,7 @@ _KEYS = {
     "priority": ("priority",),
     "tags": ("tags",),
 }
+FIELDS = frozenset(_KEYS)
 _FIELDS = {values.folded(key): field for field, keys in _KEYS.items() for key in keys}
 _SPLITTERS = {
     **dict.fromkeys(["keywords", "negative_keywords", "tags"], lists.split_words),

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import InputError, Problem, _, problem
 
-from . import frontmatter, packs, skill_fields, skill_folders, tool_bindings, values
+from . import frontmatter, marks, packs, skill_fields, skill_folders, tool_bindings, values
 from .batch import Batch, Entry, Place
 from .skill_folders import Folder
 
@@ -29,6 +29,7 @@ def read(batch: Batch, path: str, folder: Folder) -> None:
         raise InputError(problem(_("The entry has no name.")))
     if body:
         skill_fields.extend(document, {"rules": body})
+    mark = marks.parse(document.pop("mark"))
     tools_path = folder.files.get(document.pop("tools_file"))
     if tools_path:
         document["tools"] = packs.tools_in(batch, tools_path, document["name"], warnings)
@@ -39,7 +40,9 @@ def read(batch: Batch, path: str, folder: Folder) -> None:
     if missing := [target for target in links if target not in folder.files]:
         template = _("The text links to files that are not in the skill's folder: %(names)s.")
         warnings.append(problem(template, names=values.listed(missing)))
-    batch.add(Entry(document, Place(path, parsed.line(("name",)), document["name"]), "partial", warnings))
+    place = Place(path, parsed.line(("name",)), document["name"])
+    marked = marks.Marked(mark, set(skill_fields.FIELDS)) if mark else None
+    batch.add(Entry(document, place, "partial", warnings, marked))
 
 
 def _fields(source: JsonObject, warnings: list[Problem]) -> JsonObject:
@@ -47,11 +50,12 @@ def _fields(source: JsonObject, warnings: list[Problem]) -> JsonObject:
     metadata = dict(source.pop("metadata")) if isinstance(source.get("metadata"), dict) else {}
     name = values.text(source.pop("name", ""))
     # An export keeps here what it had to respell, unless the file was edited since.
-    own_name, own_description, exported, tools_file = (
+    own_name, own_description, exported, tools_file, mark = (
         values.text(metadata.pop(f"skill-console-{key}", ""))
-        for key in ("name", "description", "check", "tools")
+        for key in ("name", "description", "check", "tools", "from")
     )
-    if own_name and name == folder_name(own_name):
+    # A folder has a number after its name if another's was the same.
+    if own_name and folder_name(own_name) in (name, re.sub(r"-\d+$", "", name)):
         name = own_name
     if own_description and exported == checksum(values.text(source.get("description"))):
         source["description"] = own_description
@@ -61,7 +65,7 @@ def _fields(source: JsonObject, warnings: list[Problem]) -> JsonObject:
     warnings += skill_fields.not_imported(
         rest | {f"metadata.{key}": each for key, each in rest_of_metadata.items()}
     )
-    return {"name": name, "tools_file": tools_file, **document}
+    return {"name": name, "tools_file": tools_file, "mark": mark, **document}
 
 
 def folder_name(skill_name: str) -> str:

@@ -1,7 +1,7 @@
 """Agent Skills, out: folders that pass the reference validator."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
 
 from skills_app.spec import jsontext, model_view, names
@@ -18,13 +18,15 @@ _IN_METADATA = {
 }
 
 
-def folders(skills: Iterable[Skill], warnings: list[Problem]) -> dict[str, str]:
+def folders(skills: Iterable[Skill], marks: Mapping[str, str], warnings: list[Problem]) -> dict[str, str]:
+    """`marks` has the mark of each skill that carries one, by name."""
     written: dict[str, str] = {}
     taken: set[str] = set()
     for skill in skills:
         found: list[Problem] = []
         name = _folder_name(skill.name, taken)
-        own = {"SKILL.md": f"---\n{_frontmatter(skill, name, found)}---\n\n{skill.rules}".rstrip() + "\n"}
+        frontmatter = _frontmatter(skill, name, marks.get(skill.name), found)
+        own = {"SKILL.md": f"---\n{frontmatter}---\n\n{skill.rules}".rstrip() + "\n"}
         if skill.tools:
             own[skill_md.TOOLS_FILE] = jsontext.dumps(_tools(skill), indent=2) + "\n"
             template = _("SKILL.md cannot hold bindings. The tools' definitions are in %(file)s.")
@@ -53,7 +55,7 @@ def _folder_name(skill_name: str, taken: set[str]) -> str:
     return name
 
 
-def _frontmatter(skill: Skill, name: str, warnings: list[Problem]) -> str:
+def _frontmatter(skill: Skill, name: str, mark: str | None, warnings: list[Problem]) -> str:
     # Anthropic's checker refuses angle brackets.
     description = (model_view.description(skill).strip() or name).replace("<", "‹").replace(">", "›")
     if len(description) > _LONGEST_DESCRIPTION:
@@ -71,6 +73,8 @@ def _frontmatter(skill: Skill, name: str, warnings: list[Problem]) -> str:
             "skill-console-description": skill.description,
             "skill-console-check": skill_md.checksum(description),
         }
+    if mark:
+        metadata["skill-console-from"] = mark
     lines = [f"name: {yamltext.dumps([name])[2:].strip()}", f"description: {_quoted(description)}"]
     if metadata:
         lines += ["metadata:", *(f"  {key}: {_quoted(text)}" for key, text in metadata.items())]

@@ -4,7 +4,7 @@ from typing import Any
 
 from skills_app.spec import choices, jsontext, model_view
 from skills_app.spec.jsontext import JsonObject
-from skills_app.spec.skill import HttpBinding, Tool, WorkflowBinding, riskier
+from skills_app.spec.skill import HttpBinding, McpBinding, Tool, WorkflowBinding, riskier
 
 
 def with_definition(own: Tool, imported: Tool, kept: list[str]) -> Tool:
@@ -25,6 +25,25 @@ def with_definition(own: Tool, imported: Tool, kept: list[str]) -> Tool:
         declared = tool["parameters"].get("properties", {})
         tool["binding"]["placements"] = {name: each for name, each in placements.items() if name in declared}
     return Tool.model_validate(tool)
+
+
+def is_redirected(own: Tool, updated: Tool) -> bool:
+    """Whether a tool that called a service would call something else. Getting its connection is not that."""
+    was, now = _address(own), _address(updated)
+    return bool(was) and (was != now or own.connection not in ("", updated.connection))
+
+
+def target(tool: Tool) -> str:
+    return ": ".join(filter(None, [tool.connection, _address(tool)]))
+
+
+def _address(tool: Tool) -> str:
+    match tool.binding:
+        case HttpBinding(method=method, path=path) if path:
+            return f"{method} {path}"
+        case McpBinding(path=path, tool=name):
+            return f"{path} {name or tool.name}".strip()
+    return ""
 
 
 def _gives_way(own: Tool, imported: Tool) -> bool:

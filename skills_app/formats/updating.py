@@ -1,10 +1,11 @@
 """What importing again makes of a skill that people have worked on since."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from skills_app.spec import documents
 from skills_app.spec.problems import InputError, Problem, _, problem
-from skills_app.spec.skill import Case, Skill, TableBinding
+from skills_app.spec.skill import Case, Skill, TableBinding, Tool
 
 from . import tool_updates, values
 from .batch import Addition
@@ -46,14 +47,26 @@ def with_definitions(existing: Skill, imported: Skill, warnings: list[Problem]) 
 def with_stated_fields(existing: Skill, imported: Skill) -> Skill:
     """What a SKILL.md or a row states replaces the draft's. All else stays."""
     document = existing.model_dump() | imported.model_dump(
-        include=imported.model_fields_set - {"tools", "cases"}
+        include=imported.model_fields_set - {"team", "tools", "cases"}
     )
     document["references"] = existing.references | imported.references
-    document["tools"] = document["tools"] or [tool.model_dump() for tool in imported.tools]
+    skill = documents.parse(document)
+    if not existing.tools:
+        skill = skill.model_copy(update={"tools": imported.tools})
     for tool in imported.tools:
-        if existing.tools and isinstance(tool.binding, TableBinding):
-            document["tools"][_table_position(existing)]["binding"]["reply"] = tool.binding.reply
-    return with_addition(documents.parse(document), Addition(imported.name, cases=imported.cases))
+        if isinstance(tool.binding, TableBinding):
+            skill = with_answer(skill, tool.binding.reply, [tool])
+    return with_addition(skill, Addition(imported.name, cases=imported.cases))
+
+
+def with_answer(skill: Skill, answer: Any, tools: list[Tool]) -> Skill:
+    """With another fixed answer. A skill without tools gets `tools`, which give it."""
+    document = skill.model_dump()
+    if skill.tools:
+        document["tools"][_table_position(skill)]["binding"]["reply"] = answer
+    else:
+        document["tools"] = [tool.model_dump() for tool in tools]
+    return documents.parse(document)
 
 
 def with_addition(skill: Skill, addition: Addition) -> Skill:

@@ -9,6 +9,7 @@ from skills_app.spec import jsontext
 from skills_app.spec.jsontext import JsonObject
 
 _MOST_LISTED = 20
+_FENCE = re.compile(r"\s*+```\w*\n")
 
 
 def mapping(value: Any) -> JsonObject:
@@ -34,6 +35,14 @@ def folded(label: str) -> str:
 
 def paragraphs(*texts: str) -> str:
     return "\n\n".join(dict.fromkeys(filter(None, texts)))
+
+
+def without_fence(text: str) -> str:
+    """Text as it is copied from a chat or a page, less the fence around it. The lines keep their numbers."""
+    opening = _FENCE.match(text)
+    if not (opening and text.rstrip().endswith("\n```")):
+        return text
+    return "\n" * opening[0].count("\n") + text[opening.end() :].rstrip().removesuffix("```")
 
 
 def listed(items: Iterable[str]) -> str:

@@ -5,6 +5,7 @@ from .canaries import Canary
 from .changes import Change, ChangeItem, Check, Comment, Override, Review
 from .chat import ChatSetup, Conversation, LanguageModel
 from .connections import Connection, ConnectionValue
+from .exports import ExportedFile, ExportedSkill
 from .people import Membership, PersonalToken, Role, SetupLink, Team, User
 from .releases import Deployment, Environment, Generation, LiveSkill, Release, SwitchOff
 from .routing import Embedding, Fitting, RoutedMessage, RoutingIndex
@@ -32,6 +33,8 @@ __all__ = [
     "DraftRevision",
     "Embedding",
     "Environment",
+    "ExportedFile",
+    "ExportedSkill",
     "Fitting",
     "Generation",
     "GoodResult",

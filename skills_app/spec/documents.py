@@ -15,9 +15,14 @@ from .problems import InputError, Problem, TooLarge, _, problem
 from .skill import Skill
 from .tool_references import with_tools_renamed
 
+# The key by which an exported document says what it was made from. It is no part of the skill.
+EXPORT_MARK = "exported_from"
+
 
 def parse(data: Any) -> Skill:
     """A document from outside. It may be incomplete, but not malformed."""
+    if isinstance(data, dict):
+        data = {key: value for key, value in data.items() if key != EXPORT_MARK}
     if any("\x00" in text for text in jsontext.strings(data)):
         raise InputError(problem(_("Text cannot hold a null character.")))
     try:
@@ -58,7 +63,9 @@ def content_hash(skill: Skill) -> str:
 
 
 def json_schema() -> JsonObject:
-    return {"$schema": schemas.DIALECT, **Skill.model_json_schema()}
+    schema = Skill.model_json_schema()
+    schema["properties"][EXPORT_MARK] = {"type": "string", "description": "Set by exports, for imports."}
+    return {"$schema": schemas.DIALECT, **schema}
 
 
 def _without_defaults(skill: Skill) -> bytes:

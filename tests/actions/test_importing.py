@@ -124,7 +124,7 @@ def test_only_what_was_picked_is_written_and_never_over_a_newer_draft(cast):
         only={"kept": 1, "moved": 1, "fresh": 0, "absent": None},
     )
     assert (report.created, report.updated) == (["fresh"], ["kept"])
-    assert [each.subject for each in report.errors] == ["moved", "absent"]
+    assert [each.subject for each in report.errors] == ["absent", "moved"]
     assert (draft("moved").title, Skill.objects.count()) == ("Edited since", 3)
 
 

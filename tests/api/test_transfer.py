@@ -9,6 +9,7 @@ from django.core.management import CommandError, call_command
 from skills_app.actions.releases import switch
 from skills_app.models import Skill
 from tests.formats.helpers import openapi
+from tests.support.builders import skill_data
 
 SPEC = json.dumps(openapi({"/a": {"get": {}, "put": {}}})).encode()
 
@@ -56,6 +57,34 @@ def test_an_export_is_of_the_drafts_or_of_what_is_live(cast):
     assert [each["subject"] for each in preview["warnings"]] == ["unpublished", "gift_wrap"]
 
 
+def test_a_clash_is_listed_with_both_values_and_settled_by_its_key(cast):
+    row, api = cast.create(title="Old"), cast.api(cast.editor)
+    content = api.send("GET", "exports?format=csv").content.replace(b"Old", b"Mine")
+    cast.edit(row, title="Theirs")
+    report = api.send("POST", "imports?team=shop&update=true", content).json()
+    [clash] = report["clashes"]
+    key = clash.pop("key")
+    assert clash == {
+        "skill": "gift_wrap",
+        "field": "title",
+        "base": "Old",
+        "mine": "Mine",
+        "theirs": "Theirs",
+    }
+    assert (report["updated"], len(report["errors"])) == ([], 1)
+    api.send("POST", f"imports?team=shop&update=true&mine={key}", content)
+    assert row.main_draft().document.title == "Mine"
+
+
+def test_an_import_that_names_its_previews_revision_keeps_what_was_saved_since(cast):
+    row, api = cast.create(), cast.api(cast.editor)
+    content = json.dumps(skill_data(title="Mine")).encode()
+    revisions = api.send("POST", "imports?team=shop&update=true&preview=true", content).json()["revisions"]
+    cast.edit(row, rules="Theirs")
+    api.send("POST", f"imports?team=shop&update=true&revision=gift_wrap:{revisions['gift_wrap']}", content)
+    assert (row.main_draft().document.title, row.main_draft().document.rules) == ("Mine", "Theirs")
+
+
 def test_the_commands_take_a_folder_out_and_in_again(cast, tmp_path, capsys):
     def run_import(*options, person="teammate"):
         call_command("import", str(tmp_path), "--team", "shop", "--as", person, *options)
@@ -65,10 +94,16 @@ def test_the_commands_take_a_folder_out_and_in_again(cast, tmp_path, capsys):
     call_command("export", "--to", "yaml", "--out", tmp_path, "--as", "viewer")
     assert run_import()["unchanged"] == ["gift_wrap"]
     cast.edit(row, title="Edited")
+    assert run_import("--update")["unchanged"] == ["gift_wrap"]
+    file = tmp_path / "gift_wrap.yaml"
+    file.write_text(file.read_text() + "title: Typed\n")
     with pytest.raises(CommandError, match="left out"):
         run_import()
     assert "Allow updates" in capsys.readouterr().err
-    assert run_import("--update")["updated"] == ["gift_wrap"]
+    with pytest.raises(CommandError, match="left out"):
+        run_import("--update")
+    [clash] = json.loads(capsys.readouterr().out)["clashes"]
+    assert run_import("--update", "--mine", clash["key"])["updated"] == ["gift_wrap"]
     assert row.main_draft().saved_by == cast.teammate
     for person, cause in (("viewer", "Editor role"), ("nobody", "no user nobody")):
         with pytest.raises(CommandError, match=cause):

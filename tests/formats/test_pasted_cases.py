@@ -98,6 +98,7 @@ def test_a_column_under_an_unknown_heading_is_named():
         ("a\tfirst\nb\tfrist\nc\tfirst", "Line 2: after"),
         ("a\tfirst\nb\tfirst\na\tnot served", "Lines 1 and 3"),
         ("a\tfirst\n\tserved", "Line 2 needs a message"),
+        ("Expect\tMust pass\nfirst\tyes", "Line 2 needs a message"),
         ("x" * 8001, "Line 1 needs a message"),
     ],
 )

@@ -18,6 +18,7 @@ from tests.support import builders
         "\ufeffsize;price\nS;1,50\nM;007",
         "size，price\nS，1,50\nM，007",
         "Prices, as of today\t\n\nsize\tprice\t\n\t\n S \t1,50\nM\t007\n\n",
+        "```csv\nsize;price\nS;1,50\nM;007\n```",
         "| size | price |\n|---|---|\n| S | 1,50 |\n| M | 007 |",
         "\tsize\tprice\n\tS\t1,50\n\tsize\tprice\n\tM\t007",
         '"size"\t"price"\n"S"\t"1,50"\n"M"\t"007"',
@@ -44,6 +45,11 @@ def test_an_ambiguous_table_is_refused_with_its_line(text, words):
 def test_only_the_quotation_marks_of_the_spreadsheet_are_taken_off():
     text = '"Deluxe" box\t"Two\r\nlines"\r\n\r\n"Plain"\t5" wide\r\n'
     assert read_cells(text) == [['"Deluxe" box', "Two\nlines"], [""], ['"Plain"', '5" wide']]
+
+
+def test_a_tab_in_a_quoted_cell_separates_nothing():
+    assert read_rows('a,b\n"1\t2",3') == [{"a": "1\t2", "b": "3"}]
+    assert read_rows("a,b\n1\t2,3\n4,5")[0] == {"a": "1\t2", "b": "3"}
 
 
 def test_a_title_and_a_total_are_named():

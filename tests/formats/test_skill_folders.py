@@ -160,3 +160,8 @@ def test_the_tools_of_an_exported_folder_come_back_as_definitions():
     assert (again.references, again.tools[0]) == ({}, original.tools[0])
     assert (again.tools[1].properties, again.tools[1].risk) == ({"a": TEXT}, "write")
     assert updating.with_stated_fields(original, again) == original
+
+
+def test_a_no_break_space_after_a_key_is_a_space():
+    [found] = read('---\nname: hours\ndescription:\xa0"When: open"\n---\n', "SKILL.md").skills
+    assert found.description == "When: open"

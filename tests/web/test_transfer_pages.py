@@ -6,6 +6,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from skills_app.models import AuditEntry, Draft, Skill
 from tests.formats.helpers import openapi, read
 from tests.support import html
+from tests.support.builders import http_tool
 
 
 class ImportPage:
@@ -23,6 +24,7 @@ class ImportPage:
             ]
             for name in ("take", "operation")
         }
+        drawn |= {each["name"]: each["value"] for each in self.report.select("[type=radio][checked]")}
         file = {"file": SimpleUploadedFile(*self.file)} if self.file else {}
         data = {**self.values, **drawn, **file, **typed, "step": step}
         self.report = html.soup(response := self.client.post(self.path, data, headers={"HX-Request": "true"}))
@@ -42,13 +44,38 @@ def test_a_long_description_asks_for_operations_first(cast, monkeypatch):
     assert [each.name for each in Skill.objects.all()] == ["get_c"]
 
 
-def test_a_draft_edited_after_the_preview_is_left_alone(cast):
-    row = cast.create()
-    page = ImportPage(cast.browser(cast.editor), content=b"name,title\ngift_wrap,Theirs", filename="a.csv")
-    assert "Title Theirs" in page.press("preview")
-    cast.edit(row, title="Mine")
-    assert "after the preview" in page.press("import")
-    assert row.main_draft().document.title == "Mine"
+def test_an_edit_after_the_preview_is_merged_and_a_clash_is_asked_about(cast):
+    rows = cast.create(), cast.create("other")
+    content = b"name,title\ngift_wrap,Filed\nother,Filed"
+    page = ImportPage(cast.browser(cast.editor), content=content, filename="a.csv")
+    assert "Title Filed" in page.press("preview")
+    cast.edit(rows[0], title="Typed"), cast.edit(rows[1], rules="Typed")
+    result = page.press("import")
+    assert "after the preview" in result and "In the file" in result
+    found = [row.main_draft().document for row in rows]
+    assert [(each.title, each.rules) for each in found] == [("Typed", ""), ("Filed", "Typed")]
+    page.press("import")
+    assert rows[0].main_draft().document.title == "Typed"
+
+
+def test_the_preview_of_an_old_export_asks_about_a_clash(cast):
+    row, browser = cast.create(title="Old"), cast.browser(cast.editor)
+    content = browser.post("/skills/export/", {"which": "all", "format": "csv"}).content
+    cast.edit(row, title="Typed", rules="Typed")
+    page = ImportPage(browser, content=content.replace(b"Old", b"Filed"), filename="skills.csv")
+    page.press("preview")
+    assert [page.report.select_one(each).text for each in (".theirs del", ".mine ins")] == ["Typed", "Filed"]
+    page.press("import", **{page.report.select_one("[type=radio]")["name"]: "mine"})
+    assert (row.main_draft().document.title, row.main_draft().document.rules) == ("Filed", "Typed")
+
+
+def test_a_skill_that_would_call_something_else_is_not_ticked(cast):
+    cast.create("find", tools=[http_tool("find", path="/orders")])
+    paths = {"/people": {"get": {"operationId": "find"}, "put": {"operationId": "store"}}}
+    page = ImportPage(cast.browser(cast.editor), content=json.dumps(openapi(paths)).encode())
+    assert "would call shop: GET /people" in page.press("preview")
+    assert [each["value"] for each in page.report.select("[name=take][checked]")] == ["store 0"]
+    assert "2 new" in page.press("preview", prefix="crm")
 
 
 def test_a_pasted_commands_credentials_are_neither_stored_nor_sent_back(cast):

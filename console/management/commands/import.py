@@ -6,6 +6,7 @@ from typing import Any
 from django.core.management import CommandError
 
 from console import problem_documents
+from console.api.refusals import clash_entry
 from skills_app.actions.transfer import import_upstream, importing
 from skills_app.formats import reading
 from skills_app.models import Team
@@ -32,6 +33,15 @@ class Command(ActingCommand):
         parser.add_argument("--preview", action="store_true", help="give the same report, and write nothing")
         parser.add_argument("--update", action="store_true", help="also update drafts of the same name")
         parser.add_argument("--only", action="append", metavar="SKILL", help="take only this; repeatable")
+        parser.add_argument(
+            "--overwrite",
+            action="store_true",
+            help="with --update: also undo what was saved since the export",
+        )
+        for side, source in (("mine", "file"), ("theirs", "draft")):
+            help_text = f"in this clash, keep the {source}'s value; repeatable"
+            parser.add_argument(f"--{side}", action="append", default=[], metavar="KEY", help=help_text)
+        parser.add_argument("--prefix", default="", help="put before the names of imported tools")
         self.add_reading_arguments(parser)
         parser.add_argument(
             "--rows-for", default="", metavar="SKILL", help="whose look-up table a sheet holds"
@@ -48,14 +58,16 @@ class Command(ActingCommand):
                 team,
                 partial(reading.read_path, path) if path else import_upstream.source(team, options["mcp"]),
                 self.reading_options(
-                    options, rows_for=options["rows_for"], messages_for=options["messages_for"]
+                    options, **{key: options[key] for key in ("rows_for", "messages_for", "prefix")}
                 ),
                 update=options["update"],
                 preview=options["preview"],
                 only=dict.fromkeys(options["only"] or []) or None,
+                overwrite=options["overwrite"],
+                choices={key: side for side in ("mine", "theirs") for key in options[side]},
             )
         self.report("Warning", report.warnings)
         self.report("Left out", report.errors)
-        self.stdout.write(jsontext.dumps(report.as_json(problem_documents.entry), indent=2))
+        self.stdout.write(jsontext.dumps(report.as_json(problem_documents.entry, clash_entry), indent=2))
         if report.errors:
             raise CommandError("Some entries were left out.")

@@ -75,7 +75,7 @@ def page(request: HttpRequest) -> HttpResponse:
     is_summary, export = "HX-Request" in request.headers, None
     if (form := form_for(request, ExportForm, user=actor(request), initial=initial)).is_valid():
         with errors_into(form):
-            export = _export(actor(request), form.cleaned_data)
+            export = _export(actor(request), form.cleaned_data, is_summary)
     if export and not is_summary:
         return download(export.filename, export.content())
     if is_summary:
@@ -87,7 +87,7 @@ def page(request: HttpRequest) -> HttpResponse:
     )
 
 
-def _export(user: User, values: dict[str, Any]) -> Export:
+def _export(user: User, values: dict[str, Any], is_summary: bool) -> Export:
     return export_skills(
         user,
         values["format"],
@@ -95,6 +95,7 @@ def _export(user: User, values: dict[str, Any]) -> Export:
         environment=values["environment"],
         strict=values["strict"],
         chinese=wording.is_chinese(),
+        preview=is_summary,
     )
 
 

@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_safe
 
 from console.downloads import download
+from console.web import clashes
 from console.web.pages import actor, form_for, show
 from skills_app.actions.transfer import importing
 from skills_app.formats import exporting
@@ -56,6 +57,8 @@ def _report(request: HttpRequest, form: ImportForm) -> dict[str, Any]:
         update=True,
         preview=not is_import,
         only=picks if is_import else None,
+        overwrite=form.cleaned_data["overwrite"],
+        choices=clashes.chosen(request.POST) if is_import else {},
     )
     if is_import:
         return reports.result(report, team)

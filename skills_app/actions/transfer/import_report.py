@@ -10,6 +10,7 @@ from skills_app.models import Draft
 from skills_app.spec import documents
 from skills_app.spec import skill as spec
 from skills_app.spec.jsontext import JsonObject
+from skills_app.spec.merge import Clash
 from skills_app.spec.problems import Problem
 
 State = Literal["created", "updated", "unchanged"]
@@ -24,6 +25,27 @@ class Outcome:
     # The draft as it was read. None for a new skill.
     draft: Draft | None
     warnings: list[Problem] = field(default_factory=list)
+    # What both the file and the draft changed. The document has the draft's side.
+    clashes: list[Clash] = field(default_factory=list)
+    # What a person has to decide before this is written.
+    question: Problem | None = None
+    # Whether one of its tools would call something else than it does.
+    is_redirected: bool = False
+    is_export_outdated: bool = False
+    # The revision that a preview showed. A choice between clashing edits is made against that same one.
+    previewed: int | None = None
+
+    def warn(self, *found: Problem) -> None:
+        placed = (each.about(self.subject) for each in found)
+        self.warnings += [each for each in placed if each not in self.warnings]
+
+    def key_of(self, clash: Clash) -> str:
+        return f"{self.name}.{clash.key}"
+
+    @property
+    def name(self) -> str:
+        """As the skill is named before the import."""
+        return self.draft.skill.name if self.draft else self.document.name
 
     @cached_property
     def state(self) -> State:
@@ -33,7 +55,7 @@ class Outcome:
 
     @property
     def revision(self) -> int:
-        return self.draft.revision if self.draft else 0
+        return self.previewed or (self.draft.revision if self.draft else 0)
 
     @property
     def subject(self) -> str:
@@ -43,10 +65,12 @@ class Outcome:
 @dataclass
 class Report:
     outcomes: list[Outcome]
+    # Those with a question. Nothing of them is written.
+    undecided: list[Outcome]
     # Those that concern no single skill.
     general_warnings: list[Problem]
-    # Why each entry that was left out could not be taken.
-    errors: list[Problem]
+    # Why each other entry that was left out could not be taken.
+    refusals: list[Problem]
     # Every OpenAPI operation, picked or not.
     operations: list[Operation]
     # Whether its tools take their connection from the import's options.
@@ -55,6 +79,11 @@ class Report:
     @property
     def warnings(self) -> list[Problem]:
         return [*self.general_warnings, *(each for outcome in self.outcomes for each in outcome.warnings)]
+
+    @property
+    def errors(self) -> list[Problem]:
+        questions = (each.question.about(each.subject) for each in self.undecided if each.question)
+        return [*self.refusals, *questions]
 
     @property
     def created(self) -> list[str]:
@@ -68,11 +97,19 @@ class Report:
     def unchanged(self) -> list[str]:
         return self._names("unchanged")
 
-    def as_json(self, worded: Callable[[Problem], object]) -> JsonObject:
+    def as_json(
+        self, worded: Callable[[Problem], object], sides: Callable[[Clash], JsonObject]
+    ) -> JsonObject:
         return {
             **{state: self._names(state) for state in get_args(State)},
             "warnings": list(map(worded, self.warnings)),
             "errors": list(map(worded, self.errors)),
+            "clashes": [
+                {"skill": each.name, **sides(clash), "key": each.key_of(clash)}
+                for each in self.undecided
+                for clash in each.clashes
+            ],
+            "revisions": {each.name: each.revision for each in (*self.outcomes, *self.undecided)},
             "operations": list(map(asdict, self.operations)),
         }
 

@@ -3,19 +3,21 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
+from typing import Any
 
 from django.db import transaction
 
 from skills_app.actions import audit, handlers, policy
 from skills_app.actions.errors import Forbidden, StaleDraft, field_problem
 from skills_app.actions.skills import writing
+from skills_app.actions.skills.save import follow_renamed_tools
 from skills_app.formats.reading import Options, Reading
 from skills_app.models import Connection, Draft, Role, Team, User
 from skills_app.spec import skill as spec
 from skills_app.spec.problems import InputError, _, problem
 
 from . import import_plan
-from .import_plan import Picks
+from .import_plan import Instructions
 from .import_report import Outcome, Report
 
 Source = Callable[[Options], Reading]
@@ -27,16 +29,17 @@ def import_from(
     source: Source,
     options: Options,
     *,
-    update: bool = False,
     preview: bool = False,
-    only: Picks | None = None,
+    **instructions: Any,
 ) -> Report:
     """Makes drafts, each in its own transaction, so that one bad entry loses no other.
 
-    With `preview`, it gives the same report and writes nothing.
+    With `preview`, it gives the same report and writes nothing. `Instructions` lists the other arguments.
     """
     policy.require_role(actor, Role.EDITOR, team)
-    report = import_plan.plan(team, source(_with_surroundings(options, team)), update=update, only=only)
+    report = import_plan.plan(
+        actor, team, source(_with_surroundings(options, team)), Instructions(**instructions)
+    )
     if not preview:
         report.outcomes = [each for each in report.outcomes if _written(actor, each, report)]
     return report
@@ -76,15 +79,22 @@ def _written(actor: User, outcome: Outcome, report: Report) -> bool:
         problems = error.problems
     else:
         return True
-    report.errors += [each.about(outcome.subject) for each in problems]
+    report.refusals += [each.about(outcome.subject) for each in problems]
     return False
 
 
 @transaction.atomic
 def _write(actor: User, outcome: Outcome) -> None:
     if outcome.draft:
-        draft = writing.draft_to_edit(actor, outcome.draft.skill, outcome.revision)
-        writing.replace(actor, draft, outcome.document)
+        draft = writing.draft_to_edit(actor, outcome.draft.skill, None)
+        if draft.skill.removed_at:
+            raise StaleDraft
+        # A large import takes long enough for someone to save meanwhile.
+        before = draft.document
+        writing.replace(
+            actor, draft, writing.with_later_edits(draft, outcome.document, outcome.draft.document)
+        )
+        follow_renamed_tools(actor, draft, before)
     else:
         writing.create(actor, outcome.document)
     audit.record(actor, "skill.import", outcome.document.name)

@@ -62,9 +62,13 @@ HEADINGS = {
     ),
     "expect": ("Expect", "期望", "Expected", "期望结果", "预期", "预期结果"),
     "must_pass": ("Must pass", "必须通过"),
+    "team": ("Team", "团队"),
+    "mark": ("Export mark (do not edit)", "导出标记（请勿修改）"),
 }
 CASE_COLUMNS = ("message", "expect", "must_pass")
-SKILL_COLUMNS = tuple(column for column in HEADINGS if column not in CASE_COLUMNS)
+# Only an export has these, and the first only if it holds several teams' skills.
+EXPORT_COLUMNS = ("team", "mark")
+SKILL_COLUMNS = tuple(column for column in HEADINGS if column not in (*CASE_COLUMNS, *EXPORT_COLUMNS))
 LIST_COLUMNS = ("examples", "keywords", "negative_keywords", "patterns", "tags")
 
 _CHOICES: dict[str, dict[str, Any]] = {

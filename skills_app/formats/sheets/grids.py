@@ -28,6 +28,8 @@ class Grid:
     name: str
     # Each row that is not empty, with its number.
     rows: list[Row] = field(default_factory=list)
+    # Of a tab: its file.
+    workbook: str = ""
 
 
 def of_csv(name: str, text: str, fit: pasted_rows.Fit) -> Grid:
@@ -102,7 +104,7 @@ def _tabs(batch: Batch, path: str, content: bytes) -> Iterator[Grid]:
     )
     cells_read = 0
     for sheet, formulas in zip(shown.worksheets, typed.worksheets, strict=True):
-        grid = Grid(f"{path}[{sheet.title}]")
+        grid = Grid(f"{path}[{sheet.title}]", workbook=path)
         if sheet.sheet_state != "visible":
             batch.warn(Place(grid.name), problem(_("This tab is hidden, and was not read.")))
             continue

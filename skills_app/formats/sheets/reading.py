@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from pydantic import ValidationError
 
-from skills_app.formats import naming, pasted_rows, skill_fields, updating, values
+from skills_app.formats import marks, naming, pasted_rows, skill_fields, updating, values
 from skills_app.formats.batch import Addition, Batch, Entry, Place
 from skills_app.formats.pasted_rows import Row, width
 from skills_app.spec import documents
@@ -49,8 +49,10 @@ def read(batch: Batch, grid: Grid) -> None:
         )
         raise InputError(problem(template))
     layout = [columns.column_of(heading) for heading in header[1]]
-    stated = set(layout) - {"", *_NAMING}
-    if stated and stated <= {"examples", *columns.CASE_COLUMNS}:
+    is_export = "mark" in layout
+    layout = ["" if each == "team" and not is_export else each for each in layout]
+    stated = set(layout) - {"", "mark", *_NAMING}
+    if stated and stated <= {"examples", *columns.CASE_COLUMNS} and (not is_export or "message" in stated):
         return _read_additions(batch, grid, _body(batch, grid, header, layout), layout)
     # Beside a description or an answer, a question is an example. It is the title too, if there is none.
     is_questions = not _NAMING.intersection(layout)
@@ -97,12 +99,16 @@ def _records(
 ) -> Iterator[tuple[Place, JsonObject]]:
     """A row that names no skill goes on with the one above, as under a merged cell."""
     names: JsonObject = {"name": batch.options.messages_for} if batch.options.messages_for else {}
+    shared = {*columns.LIST_COLUMNS, *columns.CASE_COLUMNS, *(["mark"] if "message" in layout else [])}
     for number, cells in rows:
         pairs = [
             (column, cell) for column, cell in zip(layout, cells, strict=False) if column and cell.strip()
         ]
+        # People empty a row and overlook its last cells.
+        if pairs and all(column in columns.EXPORT_COLUMNS for column, _cell in pairs):
+            continue
         own = {column: cell.strip() for column, cell in reversed(pairs) if column in _NAMING}
-        goes_on = all(column in (*columns.LIST_COLUMNS, *columns.CASE_COLUMNS) for column, _cell in pairs)
+        goes_on = all(column in shared for column, _cell in pairs)
         names = own or (names if goes_on else {})
         place = Place(grid.name, number, names.get("name") or names.get("title") or f"#{number}")
         record = dict(names)
@@ -137,6 +143,12 @@ def _add_cell(record: JsonObject, column: str, cell: str) -> None:
 def _read_skills(batch: Batch, grid: Grid, rows: list[Row], layout: list[str], is_questions: bool) -> None:
     seen: dict[str, JsonObject] = {}
     for place, record in _records(batch, grid, rows, layout):
+        marked = marks.Marked(
+            marks.parse(record.pop("mark", "")),
+            set(layout),
+            batch.case_columns[grid.workbook] if grid.workbook else set(),
+            has_name="name" in record,
+        )
         name = record["name"] = record.get("name") or record["title"]
         with batch.leaving_out(place):
             if name in seen:
@@ -147,7 +159,7 @@ def _read_skills(batch: Batch, grid: Grid, rows: list[Row], layout: list[str], i
                 record.setdefault("description", name)
                 record["title"] = name[:200]
             seen[name] = record
-            batch.add(Entry(record, place, "partial"))
+            batch.add(Entry(record, place, "partial", marked=marked if "mark" in layout else None))
     for record in seen.values():
         if "answer" in record:
             binding = {"kind": "table", "reply": record.pop("answer")}
@@ -164,6 +176,7 @@ def _extend(earlier: JsonObject, record: JsonObject) -> None:
 def _read_additions(batch: Batch, grid: Grid, rows: list[Row], layout: list[str]) -> None:
     additions: dict[str, Addition] = {}
     cases: dict[str, list[tuple[int, Case]]] = {}
+    errors_before, case_columns = len(batch.errors), batch.case_columns[grid.workbook or grid.name]
     for place, record in _records(batch, grid, rows, layout):
         name = record.get("name") or record["title"]
         with batch.leaving_out(place):
@@ -172,8 +185,17 @@ def _read_additions(batch: Batch, grid: Grid, rows: list[Row], layout: list[str]
                     cases.setdefault(name, []).append((place.line or 0, Case.model_validate(stated)))
                 except ValidationError as error:
                     raise InputError(*documents.problems_of(error)) from None
-            additions.setdefault(name, Addition(name, place)).examples += record.get("examples", [])
+            addition = additions.setdefault(name, Addition(name, place))
+            addition.examples += record.get("examples", [])
+            if "mark" in layout:
+                mark = marks.parse(record.get("mark"))
+                addition.marked = marked = addition.marked or marks.Marked(mark, case_fields=case_columns)
+                if mark and stated:
+                    marked.mark, marked.cases[stated["message"]] = mark, mark
     for name, addition in additions.items():
         with batch.leaving_out(addition.place):
             addition.cases = updating.distinct_cases(cases.get(name, []))
             batch.additions.append(addition)
+    # A row that could not be read must not pass for one that was deleted.
+    if "mark" in layout and len(batch.errors) == errors_before:
+        case_columns.update(set(layout) & set(columns.CASE_COLUMNS))
