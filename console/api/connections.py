@@ -50,7 +50,7 @@ class ConnectionDetail(ConnectionFields):
 
 class OneConnection(ConnectionDetail):
     broken_skills = serializers.SerializerMethodField(
-        help_text="The live skills that name it but cannot use it, each as environment/name."
+        help_text="The live skills that need it but cannot use it, each as environment/name."
     )
 
     def get_broken_skills(self, connection: Connection) -> list[str]:

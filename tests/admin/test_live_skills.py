@@ -5,7 +5,7 @@ import pytest
 from skills_app.actions.admin import connections
 from skills_app.models import Agent, AuditEntry, Connection
 from tests.admin.tabs import Tab
-from tests.support.builders import TEXT, http_tool
+from tests.support.builders import TEXT, call, finish, http_tool, workflow
 
 
 @pytest.fixture
@@ -33,6 +33,14 @@ def test_unticking_a_team_names_its_live_skills_and_asks_again_if_there_are_more
     assert (tab.agree(), shop.teams.count(), Connection.objects.get().description) == (302, 0, "Closed")
     assert AuditEntry.objects.first().details["broke"] == ["production/orders", "staging/refunds"]
     assert Tab(admin, path).save(description="Still closed") == 302
+
+
+def test_a_workflow_that_calls_a_broken_tool_is_named_too(cast, admin, shop):
+    cast.ship(
+        cast.create("journey", title="全程", tools=[workflow(call("first", "lookup"), finish(said="'done'"))])
+    )
+    tab = Tab(admin, f"/admin/connections/{shop.pk}/")
+    assert tab.save(teams=[]) == 422 and "全程 (Production), 查订单 (Production)" in tab.text
 
 
 def test_a_choice_in_a_clash_outlasts_the_question(cast, admin, shop):

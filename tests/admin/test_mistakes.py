@@ -82,6 +82,11 @@ def test_a_second_one_cannot_take_a_name_or_an_email(api, method, path, field, r
     assert (refused.status_code, refused.json()["errors"][0]["field"]) == (422, field)
 
 
+def test_an_environment_cannot_take_a_built_in_name(api):
+    assert api.send("PUT", "environments/other", {"name": "production"}).status_code == 422
+    assert api.send("PUT", "environments/production", {"name": "Production"}).status_code == 200
+
+
 def test_those_that_already_share_a_name_or_an_email_stay_editable(cast, api):
     User.objects.update(name="张伟", email="shared@example.com")
     Team.objects.update(name="Sales")

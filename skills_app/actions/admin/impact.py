@@ -10,7 +10,6 @@ from django.utils.translation import gettext as _
 from skills_app.actions.errors import Conflict
 from skills_app.models import Agent, Canary, Connection, Environment, release_cache
 from skills_app.spec.jsontext import JsonObject
-from skills_app.spec.skill import Skill
 
 
 class LiveUse(NamedTuple):
@@ -48,16 +47,25 @@ def checked(broken: Callable[[], set[LiveUse]], may_break: Collection[str] | Non
 
 
 def cut_off_from(connection: str) -> set[LiveUse]:
-    """Returns the live skills that name the connection, but whose team or environment does not have it."""
+    """Returns the live skills that need the connection where a team or an environment does not have it."""
     stored = Connection.objects.filter(name=connection)
     teams = set(stored.values_list("teams__slug", flat=True))
     addressed = set(stored.values_list("values__environment", flat=True))
-    return {
-        LiveUse(environment, skill.name, skill.title)
-        for environment, skill in _served(Environment.objects.all())
-        if any(tool.connection == connection for tool in skill.tools)
-        and not (skill.team in teams and environment.pk in addressed)
-    }
+    found = set()
+    for environment, release in _served(Environment.objects.all()):
+        toolbox = release.toolbox
+        failing = {
+            name
+            for name, tool in toolbox.tools.items()
+            if tool.connection == connection
+            and not (toolbox.owners[name].team in teams and environment.pk in addressed)
+        }
+        found |= {
+            LiveUse(environment, toolbox.owners[name].name, toolbox.owners[name].title)
+            for name, tool in toolbox.tools.items()
+            if name in failing or failing & toolbox.reached_from(tool)
+        }
+    return found
 
 
 def lacking_context(agent: Agent, among: Collection[str]) -> set[LiveUse]:
@@ -66,16 +74,16 @@ def lacking_context(agent: Agent, among: Collection[str]) -> set[LiveUse]:
         return set()
     scope = agent.scope()
     return {
-        LiveUse(environment, skill.name, skill.title)
-        for environment, skill in _served(Environment.objects.filter(pk=agent.environment_id))
-        if (view := scope.view(skill)) and any(lacking.intersection(tool.context) for tool in view.tools)
+        LiveUse(environment, view.name, view.title)
+        for environment, release in _served(Environment.objects.filter(pk=agent.environment_id))
+        for view in filter(None, map(scope.view, release.documents))
+        if any(lacking.intersection(tool.context) for tool in view.tools)
     }
 
 
-def _served(environments: QuerySet[Environment]) -> Iterator[tuple[Environment, Skill]]:
+def _served(environments: QuerySet[Environment]) -> Iterator[tuple[Environment, release_cache.LoadedRelease]]:
     """Yields what is live or on trial. A skill that is switched off counts, since it is meant to return."""
     for environment in environments.select_related("live"):
         trials = Canary.objects.filter(environment=environment, ending="").select_related("deployment")
         for deployment in filter(None, [environment.live, *(each.deployment for each in trials)]):
-            for each in release_cache.load(deployment.release_id).skills.values():
-                yield environment, each.document
+            yield environment, release_cache.load(deployment.release_id)

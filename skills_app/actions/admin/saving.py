@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from skills_app.actions.errors import Conflict, invalid, validate
 from skills_app.actions.locking import Row, locked
+from skills_app.models import Environment
 from skills_app.spec.choices import folded
 
 
@@ -51,7 +52,9 @@ def require_distinct(row: Model, values: Mapping[str, Any], field: str, message:
 
 def is_taken(row: Model, field: str, value: str) -> bool:
     """Tells whether another row has the value, in any case, width or spacing."""
-    others = row.__class__._default_manager.exclude(pk=row.pk).values_list(field, flat=True)
+    rows = row.__class__._default_manager.exclude(pk=row.pk)
+    # The built-in environments are shown under names that are not stored.
+    others = map(str, rows) if isinstance(row, Environment) else rows.values_list(field, flat=True)
     return bool(value) and folded(value) in map(folded, others)
 
 
