@@ -108,13 +108,15 @@ class Run:
     call: Callable[[Call, JsonObject, str], Outcome]
     allowance: Allowance = field(default_factory=Allowance)
     _called: list[Outcome] = field(default_factory=list)
+    # Those that a write may rest on, by the step's id.
+    _reads: dict[str, Read] = field(default_factory=dict)
 
     @property
     def journal(self) -> Journal:
         return self.rechecks.journal
 
     def through(self, steps: Sequence[Step], key: str) -> Outcome:
-        data: JsonObject = {name: {} for name in (*ROOTS, "shaped", "reads")} | {"input": self.values}
+        data: JsonObject = {name: {} for name in (*ROOTS, "shaped")} | {"input": self.values}
         try:
             self._block(steps, data, key)
             outcome = Outcome(data["shaped"])
@@ -169,7 +171,7 @@ class Run:
         given = self._work_out(_given, step, data)
         with self._depending_on(_given, step, data):
             self._take_in(step, self.call(step, given, key), data)
-        self._note_read(step, given, key, data)
+        self._note_read(step, given, key)
 
     def _branch(self, step: Branch, data: JsonObject, prefix: str) -> None:
         # Written down, so that a resumed run finds its way back to the writes that it has sent.
@@ -200,7 +202,7 @@ class Run:
         for (call, given, key), outcome in zip(calls, outcomes, strict=True):
             # The others may have filled its connection. A wait would send them all again, and so never end.
             self._take_in(call, outcome or self.call(call, given, key), data)
-            self._note_read(call, given, key, data)
+            self._note_read(call, given, key)
 
     def _repeat(self, step: Repeat, data: JsonObject, key: str) -> None:
         items = self.allowance.work_out(partial(expressions.evaluate, step.items, data))
@@ -234,7 +236,9 @@ class Run:
     @contextmanager
     def _depending_on(self, formulas: Callable[..., Any], step: Step, data: JsonObject) -> Iterator[Check]:
         """The writes within rest on what the step's formulas come to."""
-        reads = {name: data["reads"][name] for name in steps_read(step) if name in data["reads"]}
+        reads = {
+            name: self._reads[name] for name in steps_read(step) & self._reads.keys() & data["steps"].keys()
+        }
         first = {root: dict(data[root]) for root in ROOTS}
 
         def answer(outcomes: dict[str, Outcome]) -> Any:
@@ -247,11 +251,11 @@ class Run:
         yield check
         self.rechecks.checks.remove(check)
 
-    def _note_read(self, step: Call, given: JsonObject, key: str, data: JsonObject) -> None:
+    def _note_read(self, step: Call, given: JsonObject, key: str) -> None:
         tool = self.find(step.tool)
         may_refuse = step.on_failure != "continue" and (tool.errors or tool.binding.kind == "workflow")
         if tool.risk == "read" and (may_refuse or step.id in self._reads_for_writes):
-            data["reads"][step.id] = read = Read(key, partial(self.call, step, given))
+            self._reads[step.id] = read = Read(key, partial(self.call, step, given))
             self.rechecks.reads.append(read)
             if may_refuse:
                 self.rechecks.checks.append(Check(step.id, {step.id: read}, _has_error))

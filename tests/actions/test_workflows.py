@@ -3,6 +3,7 @@
 import pytest
 from django.utils import timezone
 
+from console.web.workflows import paths_taken
 from skills_app.actions.admin import connections
 from skills_app.actions.errors import Conflict
 from skills_app.actions.releases import switch
@@ -213,3 +214,16 @@ def test_the_form_warns_at_once_of_a_workflow_that_a_draft_would_break(cast, loo
     cast.ship(cast.create("flow", tools=[workflow(*CHECKED)]))
     cast.edit(lookup, tools=[http_tool(output=object_of(other=TEXT))])
     assert "would break “flow”" in cast.browser(cast.editor).get(f"/skills/{lookup.pk}/tips/").json()[""]
+
+
+def test_a_confirmed_run_reads_again_and_keeps_both_readings(cast, lookup, upstream):
+    run = started(cast, call("first"), branch("ok", "steps.first.fine == true", [call("gone", "erase")]))
+    upstream.answers({"fine": False})
+    resume.confirm(run.agent_id, run.pk)
+    assert (executed(run.pk).state, upstream.paths) == ("succeeded", ["items", "items"])
+    assert [(each.label, each.step.result) for each in paths_taken.shown_steps(run)[1:]] == [
+        ("first (before the wait)", {"fine": True}),
+        ("ok (before the wait)", True),
+        ("first", {"fine": False}),
+        ("ok", False),
+    ]
