@@ -87,6 +87,15 @@ def test_a_colleagues_edit_appears_without_disturbing_the_typing(server, page, n
     assert (draft()["title"], draft()["rules"]) == ("My long title", "Their rules")
 
 
+def test_choosing_their_text_shows_it_in_the_field_that_has_the_caret(server, page, name, draft):
+    server.put(name, title="Their title")
+    control(page, "title").fill("My title")
+    page.locator("#conflict .theirs").click()
+    press(page, "Save these choices")
+    saved(page)
+    assert control(page, "title").input_value() == draft()["title"] == "Their title"
+
+
 def test_a_save_whose_answer_was_lost_does_not_clash_with_the_next(page, draft):
     page.route("**/save/", lambda route: (route.fetch(), route.abort()), times=1)
     control(page, "title").fill("Hel")

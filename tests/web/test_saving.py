@@ -138,6 +138,7 @@ def test_discarding_a_draft_that_was_never_submitted_removes_it_and_names_its_ca
             in html.soup(browser.get(f"/skills/{row.pk}/{page}/")).select_one(".notice.warning").text
         )
     assert cast.api(cast.editor).send("GET", "skills/gift_wrap/preview").json()["used_by"] == ["flow"]
+    assert "Checkout uses it" in browser.post("/skills/bulk/discard/", {"skills": [row.pk]}).text
     browser.post(f"/skills/{row.pk}/discard/", {"revision": 1})
     assert [each.name for each in Skill.objects.all()] == ["flow"]
 

@@ -138,7 +138,7 @@ function onSaved(reply, request) {
   corrections = Object.entries(reply.corrections).map(([name, value]) => ({ name, value, typed: request.body.get(name) }));
   // A new form would lack what was typed since the request left. The next save brings another.
   const isCurrent = edits === savedEdits && pending === request.change && !isComposing;
-  if (reply.form && isCurrent) redraw(reply.form, unfolded);
+  if (reply.form && isCurrent) redraw(reply.form, unfolded, request.body.has("resolve"));
   byId("preview").innerHTML = reply.preview;
   byId("diagrams").innerHTML = reply.diagrams;
   unfolded.forEach((id) => byId(id)?.setAttribute("open", ""));
@@ -156,13 +156,13 @@ function onSaved(reply, request) {
   showProgress();
 }
 
-function redraw(html, unfolded) {
+function redraw(html, unfolded, wasChosen) {
   const drawn = Object.assign(document.createElement("template"), { innerHTML: html }).content;
   const focused = fields.contains(document.activeElement) ? document.activeElement : null;
   const twin = focused?.id ? drawn.getElementById(focused.id) : null;
   const isSame = twin && twin.value?.trim() === focused.value?.trim();
   // Someone else's edits must not move the text from under the caret.
-  if (!pending && focused?.matches("textarea, [type=text]") && !isSame) return;
+  if (!pending && !wasChosen && focused?.matches("textarea, [type=text]") && !isSame) return;
   const [verb, prefix] = pending?.op.split(":") ?? [];
   const used = pending?.pasted ? null : { paste: `${prefix}.pasted`, infer: `${prefix}.sample` }[verb];
   const boxes = filledBoxes().filter((box) => box.name !== used);

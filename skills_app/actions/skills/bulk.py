@@ -12,7 +12,7 @@ from skills_app.spec import documents
 from skills_app.spec import skill as spec
 from skills_app.spec.jsontext import JsonObject
 
-from . import writing
+from . import toolbox, writing
 from .discard import discard_draft
 from .remove import remove_skill
 from .save import save_draft
@@ -69,6 +69,10 @@ def discard(
     """With `remove_new`, a skill that was never submitted is removed. Without, it is refused."""
     skills = [writing.draft_to_edit(actor, skill, None).skill for skill in require_some(skills)]
     new = {skill for skill in skills if remove_new and not skill.versions.exists()}
+    for skill in new:
+        if callers := [str(each.skill) for each in toolbox.callers(skill) if each.skill not in skills]:
+            message = _("%(skill)s would be removed, but %(callers)s uses it. Remove it on its own page.")
+            raise Conflict(message % {"skill": skill, "callers": ", ".join(callers)})
     # The new ones first, since undoing a tool's renaming edits the drafts that use it.
     for skill in sorted(skills, key=lambda each: each not in new):
         action = remove_skill if skill in new else discard_draft
