@@ -140,7 +140,7 @@ def paste_cases(request: Request, name: str) -> Response:
     """Adds the cases in pasted text. Lists how each of its `lines` was read, and `warnings`."""
     skill, values = skill_for(request, name, Role.EDITOR), bodies.body(request, PastedCaseText)
     document, picked = skill.main_draft().document, None if values["lines"] is None else set(values["lines"])
-    stated = {field: values[field] for field in ("expect", "must_pass") if field in values}
+    stated: dict[str, Any] = {field: values[field] for field in ("expect", "must_pass") if field in values}
     pasted = read_cases(values["text"], document, stated, whole_lines=values["whole_lines"])
     if (added := pasted.cases(picked)) and not values["preview"]:
         edit_cases(actor(request), skill, added)

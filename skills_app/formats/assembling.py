@@ -31,6 +31,8 @@ class Reading:
     operations: list[Operation] = field(default_factory=list)
     base_urls: list[str] = field(default_factory=list)
     places: dict[str, Place] = field(default_factory=dict)
+    # The columns that a skill's row leaves empty.
+    empty_cells: dict[str, list[str]] = field(default_factory=dict)
     # For the skills of an export, by name.
     marked: dict[str, Marked] = field(default_factory=dict)
 
@@ -105,6 +107,7 @@ class _Checker:
         self.batch.warn(entry.place, *entry.warnings)
         self.reading.skills.append(skill)
         self.reading.places[skill.name] = entry.place
+        self.reading.empty_cells[skill.name] = [each for each in entry.columns if each not in entry.document]
         if entry.marked:
             self.reading.marked[skill.name] = entry.marked
         return skill

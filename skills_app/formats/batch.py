@@ -83,6 +83,8 @@ class Entry:
     extent: Extent
     warnings: list[Problem] = field(default_factory=list)
     marked: Marked | None = None
+    # Of a spreadsheet's row: the columns, filled or not.
+    columns: Sequence[str] = ()
 
 
 @dataclass

@@ -59,6 +59,13 @@ def with_stated_fields(existing: Skill, imported: Skill) -> Skill:
     return with_addition(skill, Addition(imported.name, cases=imported.cases))
 
 
+def not_cleared(existing: Skill, empty_cells: list[str]) -> list[Problem]:
+    """Without an export to compare with, an empty cell may just as well never have been filled in."""
+    kept = [field for field in empty_cells if getattr(existing, field, None)]
+    template = _("These cells are empty, which changes nothing: %(own_fields)s.")
+    return [problem(template, own_fields=values.listed(kept))] if kept else []
+
+
 def with_answer(skill: Skill, answer: Any, tools: list[Tool]) -> Skill:
     """With another fixed answer. A skill without tools gets `tools`, which give it."""
     document = skill.model_dump()

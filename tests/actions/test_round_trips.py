@@ -153,12 +153,15 @@ def test_a_clash_writes_nothing_until_a_side_is_chosen(cast, format_name, side, 
     assert (draft().title, draft().rules) == (title, "New rules")
 
 
-def test_an_export_can_be_restored_as_it_stands(cast):
-    row, before = cast.create(), draft()
-    file = File(cast, "yaml")
-    cast.edit(row, title="Since")
-    assert "other edits stay" in lines(file.send().warnings)
-    assert (file.send(overwrite=True).updated, draft()) == (["gift_wrap"], before)
+@pytest.mark.parametrize("format_name", ["yaml", "xlsx"])
+def test_an_export_can_be_restored_as_it_stands(cast, format_name):
+    row, before = cast.create(rules="Old rules"), draft()
+    file = File(cast, format_name).replace("Old rules", "New rules")
+    cast.edit(row, title="Since", name="renamed")
+    assert "other edits stay" in lines(file.send(preview=True).warnings)
+    assert "after the preview" in lines(file.send(overwrite=True, revisions={"renamed": 1}).errors)
+    assert file.send(overwrite=True).updated == ["gift_wrap"]
+    assert draft() == before.model_copy(update={"rules": "New rules"})
 
 
 def test_an_export_of_what_is_live_leaves_the_drafts_newer_edits(cast):
@@ -202,6 +205,12 @@ def test_an_emptied_cell_clears_and_a_deleted_column_does_not(cast):
         None,
         [FREE | {"must_pass": False}],
     )
+
+
+def test_an_empty_cell_of_a_file_without_a_mark_is_named(cast):
+    cast.create(keywords=["gift"])
+    report = import_file(cast.editor, cast.shop, b"name,title,keywords,rules\ngift_wrap,New,,", update=True)
+    assert lines(report.warnings).endswith("which changes nothing: keywords.")
 
 
 def test_a_case_is_reworded_deleted_or_added_in_the_sheet(cast):
@@ -312,6 +321,7 @@ def test_a_parameter_changed_in_a_tool_list_joins_the_one_that_a_colleague_added
     row = cast.create(tools=[tool()])
     file = File(cast, format_name).replace("777", "888")
     cast.edit(row, tools=[tool(note=TEXT)])
+    File(cast, format_name)
     assert file.send().updated == ["gift_wrap"]
     assert draft().tools[0].properties == {"size": {**TEXT, "maxLength": 888}, "note": TEXT}
 

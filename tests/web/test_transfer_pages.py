@@ -75,7 +75,18 @@ def test_a_skill_that_would_call_something_else_is_not_ticked(cast):
     page = ImportPage(cast.browser(cast.editor), content=json.dumps(openapi(paths)).encode())
     assert "would call shop: GET /people" in page.press("preview")
     assert [each["value"] for each in page.report.select("[name=take][checked]")] == ["store 0"]
-    assert "2 new" in page.press("preview", prefix="crm")
+    assert "2 new" in page.press("preview", name_prefix="crm")
+
+
+def test_choosing_another_connection_takes_the_tick_from_a_skill_that_has_one(cast):
+    cast.create("find", tools=[http_tool("find", path="/orders", binding={"connection": "first"})])
+    cast.connect()
+    paths = {"/orders": {"get": {"operationId": "find", "parameters": [{"name": "id", "in": "query"}]}}}
+    page = ImportPage(cast.browser(cast.editor), content=json.dumps(openapi(paths)).encode())
+    page.press("preview")
+    assert page.report.select("[name=take][checked]")
+    page.press("refresh", connection="shop")
+    assert not page.report.select("[name=take][checked]")
 
 
 def test_a_pasted_commands_credentials_are_neither_stored_nor_sent_back(cast):

@@ -38,8 +38,8 @@ class Command(ActingCommand):
             action="store_true",
             help="with --update: also undo what was saved since the export",
         )
-        for side, source in (("mine", "file"), ("theirs", "draft")):
-            help_text = f"in this clash, keep the {source}'s value; repeatable"
+        for side, holder in (("mine", "file"), ("theirs", "draft")):
+            help_text = f"in this clash, keep the {holder}'s value; repeatable"
             parser.add_argument(f"--{side}", action="append", default=[], metavar="KEY", help=help_text)
         parser.add_argument("--prefix", default="", help="put before the names of imported tools")
         self.add_reading_arguments(parser)

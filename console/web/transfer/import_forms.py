@@ -37,7 +37,7 @@ class ImportForm(TeamForm):
     fields_template: str
 
     connection = forms.CharField(required=False, max_length=64)
-    prefix = forms.CharField(label=_("Prefix"), required=False, max_length=30)
+    name_prefix = forms.CharField(label=_("Prefix"), required=False, max_length=30)
     overwrite = forms.BooleanField(required=False)
     operation = _Texts(required=False)
     # Each ticked skill, as its name and the revision that the preview showed.
@@ -55,7 +55,7 @@ class ImportForm(TeamForm):
         return Options(
             connection=self.cleaned_data["connection"],
             operations=set(self.cleaned_data["operation"]) or None,
-            prefix=self.cleaned_data["prefix"],
+            prefix=self.cleaned_data["name_prefix"],
             most_unpicked=MOST_UNPICKED,
         )
 

@@ -37,7 +37,7 @@ class Row:
         """For each clash. Whoever does not look keeps the colleague's text, and still has the file."""
         found = self.outcome.clashes
         return [
-            replace(choice, key=self.outcome.key_of(clash), suggests_theirs=True)
+            replace(choice, key=self.outcome.key_of(clash), suggests_theirs=clash.choice != "mine")
             for clash, choice in zip(found, clashes.of_skill(found), strict=True)
         ]
 
@@ -51,7 +51,7 @@ class Row:
 
 def preview(report: Report, team: Team, ticked: Collection[str] | None) -> dict[str, Any]:
     rows = [
-        Row(each, not each.is_redirected if ticked is None else each.name in ticked)
+        Row(each, not each.is_redirected and (ticked is None or each.name in ticked))
         for each in (*report.undecided, *report.outcomes)
     ]
     for row in [each for each in rows if each.outcome.state == "updated"][:_MOST_DIFFS]:

@@ -17,7 +17,7 @@ from skills_app.spec import skill as spec
 from skills_app.spec.problems import InputError, Problem, _, problem
 
 # A provider's list has no room for a mark, so it is compared with this many of the newest.
-LISTS_COMPARED = 20
+LISTS_COMPARED = 200
 
 
 @dataclass(frozen=True)
@@ -39,10 +39,6 @@ class Origins:
     # The file's additions, but for those that a renamed skill took.
     additions: list[tuple[Addition, Origin | None]] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
-
-
-def none(found: Reading) -> Origins:
-    return Origins(additions=[(each, None) for each in found.additions])
 
 
 def find(actor: User, found: Reading) -> Origins:
@@ -140,23 +136,19 @@ class _Finder:
             and [tool.binding.kind for tool in skill.tools] == ["client"]
         }
         files = ExportedFile.objects.filter(format__in=tool_definitions.FORMATS).order_by("-exported_at")
-        best = 1
-        # Of two that are as alike, the older wins. Taking too new a one could undo a colleague's edit.
-        for file in files[:LISTS_COMPARED] if listed else ():
-            owners = {
-                tool.name: row
-                for row in self._by_mark(file.skill_marks).values()
-                for tool in row.document.tools
-                if tool.name in listed
-            }
-            sources = [row.document for row in dict.fromkeys(owners.values())]
-            read = _read_back(sources, file.format, strict=file.strict).skills
-            pairs = [(each, listed[name]) for each in read if (name := each.tools[0].name) in owners]
-            if (likeness := sum(_likeness(*pair) for pair in pairs)) < best:
+        best, rows = 1, dict[str, ExportedSkill]()
+        # By format, strictness and mark. Most skills are the same in one export after another.
+        read: dict[tuple[str, bool], dict[str, list[tuple[spec.Skill, int]]]] = defaultdict(dict)
+        for file in files[:LISTS_COMPARED].iterator() if listed else ():
+            rows |= self._by_mark(set(file.skill_marks) - rows.keys())
+            held, known = [mark for mark in file.skill_marks if mark in rows], read[file.format, file.strict]
+            known |= _definitions([rows[mark] for mark in held if mark not in known], file, listed)
+            # Of two that are as alike, the older wins. Taking too new a one could undo a colleague's edit.
+            if (likeness := sum(score for mark in held for _skill, score in known[mark])) < best:
                 continue
             best = likeness
-            for unedited, edited in pairs:
-                row = owners[edited.tools[0].name]
+            for row, unedited in ((rows[mark], skill) for mark in held for skill, _score in known[mark]):
+                edited = listed[unedited.tools[0].name]
                 edits = partial(export_edits.of_definition, row.document, unedited, edited)
                 self.origins.of_skills[edited.name] = Origin(row.skill_id, row.document, edits)
 
@@ -209,6 +201,19 @@ def _unedited(wanted: list[tuple[str, ExportedSkill]]) -> dict[tuple[str, str], 
         for skill in read.skills:
             if (marked := read.marked.get(skill.name)) and marked.mark:
                 found[format_name, marked.mark.skill] = Copy(skill, marked)
+    return found
+
+
+def _definitions(
+    rows: list[ExportedSkill], file: ExportedFile, listed: dict[str, spec.Skill]
+) -> dict[str, list[tuple[spec.Skill, int]]]:
+    """For each mark: how those of its tools that are `listed` read when exported, and how alike they are."""
+    owners = {tool.name: row for row in rows for tool in row.document.tools if tool.name in listed}
+    found: dict[str, list[tuple[spec.Skill, int]]] = {row.mark: [] for row in rows}
+    sources = [row.document for row in dict.fromkeys(owners.values())]
+    for skill in _read_back(sources, file.format, strict=file.strict).skills if sources else ():
+        if (name := skill.tools[0].name) in owners:
+            found[owners[name].mark].append((skill, _likeness(skill, listed[name])))
     return found
 
 

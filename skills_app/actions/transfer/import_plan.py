@@ -60,7 +60,7 @@ def stale() -> InputError:
 
 
 def plan(actor: User, team: Team, found: Reading, asked: Instructions) -> Report:
-    origins = import_origins.none(found) if asked.overwrite else import_origins.find(actor, found)
+    origins = import_origins.find(actor, found)
     planner = _Planner(actor, team, found, asked)
     for document in found.skills:
         place = found.places[document.name]
@@ -138,11 +138,13 @@ class _Planner:
             return
         if not (outcome := self._merged(draft, place, edit, origin.document, name)):
             return
-        if draft.content_hash != documents.content_hash(origin.document):
+        if draft.content_hash != documents.content_hash(origin.document) and not self.asked.overwrite:
             outcome.is_export_outdated = True
             outcome.warn(problem(_("The draft differs from what was exported. Its other edits stay.")))
+        if outcome.state == "updated" and (team := outcome.document.team) != self.team.slug:
+            outcome.warn(problem(_("This goes to the draft of %(team)s."), team=team))
         known = draft.document.cases
-        only_adds = is_addition and outcome.document.cases[: len(known)] == known
+        only_adds = is_addition and not self.asked.overwrite and outcome.document.cases[: len(known)] == known
         self._accept(outcome, may_replace=self.asked.update or only_adds)
 
     def take_skill(self, imported: spec.Skill, note: Problem | None, is_foreign_export: bool) -> None:
@@ -163,6 +165,7 @@ class _Planner:
             if existing and is_definition:
                 return updating.with_definitions(existing, imported, warnings)
             if existing and imported.name in self.found.partial:
+                warnings += updating.not_cleared(existing, self.found.empty_cells.get(imported.name, []))
                 return updating.with_stated_fields(existing, imported)
             document = imported.model_copy(
                 update={"team": existing.team if existing and is_elsewhere else team}
@@ -223,6 +226,10 @@ class _Planner:
         # A workbook may add to one skill from two of its tabs.
         earlier = self.outcomes.get(name) or Outcome(place, draft.document, draft)
         base, revision = exported, self._previewed(name)
+        if exported and self.asked.overwrite and name not in self.outcomes:
+            if revision not in (None, draft.revision):
+                raise stale()
+            earlier.document = exported
         if base is None:
             base = (
                 earlier.document if revision in (None, draft.revision) else draft.document_at(revision or 0)

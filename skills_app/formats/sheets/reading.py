@@ -159,7 +159,10 @@ def _read_skills(batch: Batch, grid: Grid, rows: list[Row], layout: list[str], i
                 record.setdefault("description", name)
                 record["title"] = name[:200]
             seen[name] = record
-            batch.add(Entry(record, place, "partial", marked=marked if "mark" in layout else None))
+            own = [each for each in layout if each in skill_fields.FIELDS]
+            batch.add(
+                Entry(record, place, "partial", marked=marked if "mark" in layout else None, columns=own)
+            )
     for record in seen.values():
         if "answer" in record:
             binding = {"kind": "table", "reply": record.pop("answer")}
