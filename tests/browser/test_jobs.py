@@ -86,8 +86,8 @@ def test_the_same_is_done_by_keyboard_alone(server, sign_in):
     reach_and_press("Submit for review")
     page.wait_for_url("**/changes/new/*")
     reach_and_press("Submit")
-    ok(server.admin.post(f"changes/{change_on(page, server)['id']}/withdraw"))
     assert clicks(page) == 0
+    ok(server.admin.post(f"changes/{change_on(page, server)['id']}/withdraw"))
 
 
 def test_a_phrase_that_went_to_the_wrong_skill_is_mended_from_its_trace(server, sign_in):
