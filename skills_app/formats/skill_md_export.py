@@ -57,7 +57,8 @@ def _folder_name(skill_name: str, taken: set[str]) -> str:
 
 def _frontmatter(skill: Skill, name: str, mark: str | None, warnings: list[Problem]) -> str:
     # Anthropic's checker refuses angle brackets.
-    description = (model_view.description(skill).strip() or name).replace("<", "‹").replace(">", "›")
+    description = model_view.description(skill).strip() or skill_md.folder_name(skill.name)
+    description = description.replace("<", "‹").replace(">", "›")
     if len(description) > _LONGEST_DESCRIPTION:
         description = description[: _LONGEST_DESCRIPTION - 1] + "…"
         template = _("The description was cut to %(limit)s characters. The metadata holds all of it.")

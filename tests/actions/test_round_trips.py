@@ -164,6 +164,11 @@ def test_an_export_can_be_restored_as_it_stands(cast, format_name):
     assert draft() == before.model_copy(update={"rules": "New rules"})
 
 
+def test_skills_whose_folders_would_share_a_name_return_unchanged(cast):
+    cast.create("gift_wrap", description=""), cast.create("gift-wrap", description="")
+    assert sorted(File(cast, "skill-md").send().unchanged) == ["gift-wrap", "gift_wrap"]
+
+
 def test_an_export_of_what_is_live_leaves_the_drafts_newer_edits(cast):
     cast.ship(row := cast.create(title="Old title"))
     cast.edit(row, rules="Not live yet")
