@@ -20,6 +20,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
+    initialize,
     invariant,
     precondition,
     rule,
@@ -105,6 +106,15 @@ class Releasing(RuleBasedStateMachine):
         changes = [each.change for each in earlier.filter(number__lt=deployment.number)]
         return words_in(*(item.version.document for change in changes for item in change.items.all()))
 
+    @initialize(writer=people)
+    def begin_in_mid_work(self, writer):
+        """Unfinished work is what later steps trample on."""
+        self.add_a_word(writer, 0)
+        if "fixes" in self.features:
+            self.submit_a_quick_fix("editor", 0, goes_on=False)
+        elif "trials" in self.features:
+            self.start_a_trial("editor", 0, waits=False)
+
     @rule(person=people, skill=skills)
     def save(self, person, skill):
         self.add_a_word(person, skill)
@@ -140,13 +150,18 @@ class Releasing(RuleBasedStateMachine):
         self.publish_now(self.approved(self.submitted(skill, to="staging"), asks_anyway=asks_anyway))
 
     @having("staging")
-    @rule(person=people, pick=picks, to=st.sampled_from(["production", "staging"]))
-    def promote(self, person, pick, to):
-        if source := self.newest(
-            pick, Change.objects.filter(state="published").exclude(environment__slug=to)
-        ):
-            change = self.attempt(promote.promote, person, source, self.environment(to))
-            self.publish_now(self.approved(change, asks_anyway=True))
+    @rule(person=people, pick=picks)
+    def promote(self, person, pick):
+        from_staging = Change.objects.filter(
+            state="published", promoted_from=None, environment__slug="staging"
+        )
+        self.promote_now(person, self.newest(pick, from_staging), "production")
+
+    @having("staging")
+    @rule(person=people, pick=picks)
+    def promote_back(self, person, pick):
+        in_production = Change.objects.filter(state="published", environment__slug="production")
+        self.promote_now(person, self.newest(pick, in_production), "staging")
 
     @having("trials")
     @rule(person=people, skill=skills, waits=st.booleans())
@@ -266,6 +281,11 @@ class Releasing(RuleBasedStateMachine):
             if is_wanted and self.attempt(review.approve, person, change):
                 self.approvers[change.pk].add(person)
         return change
+
+    def promote_now(self, person, source, to):
+        if source:
+            change = self.attempt(promote.promote, person, source, self.environment(to))
+            self.publish_now(self.approved(change, asks_anyway=True))
 
     def publish_now(self, change):
         if change:
