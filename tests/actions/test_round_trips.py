@@ -170,7 +170,7 @@ def test_skills_whose_folders_would_share_a_name_return_unchanged(cast):
 
 
 def test_an_export_of_what_is_live_leaves_the_drafts_newer_edits(cast):
-    cast.ship(row := cast.create(title="Old title"))
+    cast.ship(row := cast.create(title="Old title", rules="Live"))
     cast.edit(row, rules="Not live yet")
     File(cast, "xlsx", environment=cast.production).replace("Old title", "New title").send()
     assert (draft().title, draft().rules) == ("New title", "Not live yet")
