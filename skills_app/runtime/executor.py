@@ -8,6 +8,7 @@ import hashlib
 import math
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -49,8 +50,12 @@ class Executor:
     # A draft's failures must not cut live calls off from a service.
     uses_breakers: bool = True
     allowance: workflows.Allowance = field(default_factory=workflows.Allowance)
+    # A workflow that has written keeps its place at the service that it called last. So it does not queue
+    # half done, and has room to read what its own write changed when a wait begins.
+    _kept_places: list[guards.Guard] = field(default_factory=list)
 
     def call(self, name: str, given: JsonObject, place: Place = Place()) -> Outcome:
+        tool = None
         try:
             tool = self.surroundings.tool(name)
             if tool.binding.kind == "client":
@@ -62,6 +67,9 @@ class Executor:
                 prepared = arguments.prepare(tool, given, self.context)
                 outcome = self._single(tool, prepared, place)
         except ToolError as error:
+            # In the journal it stands as a write, so the reads before it will not be set aside.
+            if tool and place.workflow and rechecks.is_write(tool) and self.journal.recorded(place.step):
+                place.workflow.wrote(place.step, is_from_journal=True)
             self.journal.note(place.step, name, given, outcome := Outcome(error=error.as_json()))
             return outcome
 
@@ -103,7 +111,11 @@ class Executor:
             )
 
         run = workflows.Run(tool, prepared.values, own, self.surroundings.tool, call_step, self.allowance)
-        outcome = _with_repairs(_checked(tool, run.through(binding.steps, place.step)), prepared)
+        try:
+            outcome = _with_repairs(_checked(tool, run.through(binding.steps, place.step)), prepared)
+        finally:
+            if not place.workflow:
+                self._leave_kept_places()
         self.journal.finish(place.step, outcome)
         return _with_notes(tool, outcome)
 
@@ -116,7 +128,7 @@ class Executor:
             self._require_confirmation(tool, prepared.values, place.step)
             try:
                 if workflow and not is_from_journal:
-                    workflow.verify(place.step, was_busy=bool(self.seconds_waited))
+                    workflow.verify(place.step)
                 outcome = self._send(tool, prepared, place)
             except ToolError as error:
                 outcome = _with_repairs(Outcome(error=error.as_json()), prepared)
@@ -152,7 +164,7 @@ class Executor:
     def _send(self, tool: Tool, prepared: arguments.Prepared, place: Place) -> Outcome:
         sender = senders.sender_for(tool, prepared.values, self.surroundings)
         deadline, guard = self._deadline(tool, place), sender.guard
-        if guard and not guard.enter():
+        if guard and not self._enter(guard):
             raise Deferred(place.step, guard, deadline - time.monotonic())
         breaker = guard if self.uses_breakers else None
         try:
@@ -169,10 +181,27 @@ class Executor:
             if breaker:
                 breaker.record(is_down=retries.shows_outage(outcome))
         finally:
-            if guard:
+            has_written = place.workflow and (tool.risk != "read" or place.workflow.follows_a_write)
+            if guard and has_written and not self._kept_places:
+                self._kept_places.append(guard)
+            elif guard:
                 guard.leave()
         self.journal.finish(place.step, outcome := _with_repairs(_checked(tool, outcome), prepared))
         return outcome
+
+    def _enter(self, guard: guards.Guard) -> bool:
+        # Steps side by side share the list, so it is changed without being looked at first.
+        with suppress(ValueError):
+            self._kept_places.remove(guard)
+            return True
+        if has_room := guard.enter():
+            self._leave_kept_places()
+        return has_room
+
+    def _leave_kept_places(self) -> None:
+        with suppress(IndexError):
+            while True:
+                self._kept_places.pop().leave()
 
     def _deadline(self, tool: Tool, place: Place) -> float:
         now, waited = time.monotonic(), self.seconds_waited.get(place.step, 0)

@@ -7,6 +7,7 @@ order's status. So these reads are also sent when a wait begins, and what they s
 """
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,7 +15,7 @@ from skills_app.spec.expressions import EvaluationError
 from skills_app.spec.skill import Tool
 
 from .errors import ToolError
-from .journal import SET_ASIDE, Journal, Outcome
+from .journal import SET_ASIDE, Deferred, Journal, Outcome
 
 # In the keys of reads that are sent again: when a wait begins, and before the write that follows it.
 AT_WAIT, AFTER_WAIT = "@at_wait", "@after_wait"
@@ -54,6 +55,10 @@ class Rechecks:
     last_write: str = ""
     _has_waited: bool = False
 
+    @property
+    def follows_a_write(self) -> bool:
+        return any(each.last_write for each in self._outwards())
+
     def wrote(self, key: str, *, is_from_journal: bool) -> None:
         for each in self._outwards():
             each.last_write, each._has_waited = key, is_from_journal
@@ -61,17 +66,19 @@ class Rechecks:
                 read.precedes_a_write = True
 
     def begin_wait(self) -> None:
+        """Only in the first wait after a write. A later reading would pass others' changes off as its own."""
         for read in self.reads:
-            if read.precedes_a_write:
-                read.send(read.key_under(self.last_write, AT_WAIT))
+            if read.precedes_a_write and not self._has_waited:
+                with suppress(Deferred):
+                    read.send(read.key_under(self.last_write, AT_WAIT))
 
-    def verify(self, write: str, *, was_busy: bool) -> None:
+    def verify(self, write: str) -> None:
         """Raises if a check from before an earlier write has changed during the wait."""
         for each in self._outwards():
             for check in each.checks if each._has_waited else ():
-                each._verify(check, write, was_busy=was_busy)
+                each._verify(check, write)
 
-    def _verify(self, check: Check, write: str, *, was_busy: bool) -> None:
+    def _verify(self, check: Check, write: str) -> None:
         reads = {name: read for name, read in check.reads.items() if read.precedes_a_write}
 
         def answer(write: str, moment: str) -> Any:
@@ -85,8 +92,7 @@ class Rechecks:
 
         noted = (self.journal.recorded(read.key_under(self.last_write, AT_WAIT)) for read in reads.values())
         was_read_at_wait = all(each and each.outcome for each in noted)
-        # A busy service could not show what the workflow's own write changed. Such a wait is short.
-        if not reads or (was_busy and not was_read_at_wait):
+        if not reads:
             return
         if (now := answer(write, AFTER_WAIT)) is _UNKNOWN:
             message = f"What step {check.step_id} depends on could not be read again after the wait."
@@ -100,11 +106,16 @@ class Rechecks:
         yield from self.outer._outwards() if self.outer else ()
 
 
+def is_write(tool: Tool) -> bool:
+    """Whether it writes by itself, and not through steps."""
+    return tool.risk != "read" and tool.binding.kind != "workflow"
+
+
 def set_aside_since_last_write(journal: Journal, workflow: str, find: Callable[[str], Tool]) -> None:
     stale: list[str] = []
     last_write = workflow
     for key, name in journal.steps_within(workflow):
-        if name and (tool := find(name)).risk != "read" and tool.binding.kind != "workflow":
+        if name and is_write(find(name)):
             stale, last_write = [], key
         elif SET_ASIDE not in key and not key.startswith(f"{last_write}/{AT_WAIT}/"):
             stale.append(key)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import count
@@ -122,12 +122,8 @@ class Run:
             outcome = Outcome(data["shaped"])
         except _Ended as ended:
             outcome = ended.outcome
-        except (NeedsConfirmation, NeedsInput):
+        except (NeedsConfirmation, NeedsInput, Deferred):
             self.rechecks.begin_wait()
-            raise
-        except Deferred:
-            with suppress(Deferred):
-                self.rechecks.begin_wait()
             raise
         writes = tuple(name for each in self._called for name in each.writes)
         return replace(

@@ -4,6 +4,7 @@ import pytest
 
 from skills_app.runtime.guards import Guard
 from skills_app.runtime.journal import Deferred, NeedsConfirmation, NeedsInput
+from skills_app.runtime.surroundings import Service
 from tests.support.builders import TEXT, branch, call, http_tool, object_of, workflow
 
 REFUSE = {"id": "no", "kind": "message", "text": "Not open.", "refusal": True}
@@ -146,9 +147,69 @@ def test_reads_side_by_side_do_not_wait_for_each_other_without_end(runtime, upst
     assert runtime.call(flow(reads, ERASE), confirmed=True).writes == ("erase",)
 
 
-def test_a_busy_service_does_not_leave_a_workflow_half_done(runtime, upstream, monkeypatch):
-    tool, has_room = flow(READ, CHECK, call("cancel", "cancel"), ERASE), iter([True, True, False, False])
-    monkeypatch.setattr(runtime.guard, "enter", lambda: next(has_room, True))
+@pytest.fixture
+def guards(runtime, monkeypatch):
+    """Each tool's cap. They share one, of a single call, until a test gives a tool its own."""
+    by_tool = dict.fromkeys(runtime.tools, Guard(1))
+    monkeypatch.setattr(runtime, "service", lambda tool: Service(runtime.connection, by_tool[tool.name]))
+    return by_tool
+
+
+def fill_up_on_leaving(guard, monkeypatch, after):
+    """Has another run take the place that is given up once `after` says so."""
+    leave = guard.leave
+    monkeypatch.setattr(guard, "leave", lambda: None if after() else leave())
+
+
+def test_a_workflow_that_has_written_does_not_queue_again_at_that_service(
+    runtime, upstream, guards, monkeypatch
+):
+    fill_up_on_leaving(guards["read"], monkeypatch, lambda: "cancel" in upstream.paths)
+    outcome = runtime.call(flow(READ, CHECK, call("cancel", "cancel"), ERASE), confirmed=True)
+    assert (outcome.writes, upstream.paths) == (("cancel", "erase"), ["read", "cancel", "erase"])
+
+
+def test_a_busy_service_does_not_leave_a_workflow_half_done(runtime, guards):
+    tool, guards["erase"] = flow(READ, CHECK, call("cancel", "cancel"), ERASE), Guard(0)
     with pytest.raises(Deferred):
         runtime.call(tool, confirmed=True)
+    guards["erase"].most_calls = 1
     assert runtime.call(tool, confirmed=True, seconds_waited={"call/erase": 1}).writes == ("cancel", "erase")
+    assert all(guards[name].enter() for name in ("read", "erase"))
+
+
+@pytest.mark.parametrize("then_asks", [False, True])
+@pytest.mark.parametrize("change", [{}, {"state": "shipped"}])
+def test_a_check_runs_again_although_its_service_was_busy_when_the_wait_began(
+    runtime, upstream, order, guards, monkeypatch, change, then_asks
+):
+    tool = flow(READ, CHECK, NOTE, ERASE)
+    guards["note"], options = Guard(1), {"confirmed": not then_asks or ()}
+    fill_up_on_leaving(guards["read"], monkeypatch, lambda: True)
+    with pytest.raises((Deferred, NeedsConfirmation)):
+        runtime.call(tool, **options)
+    order |= change
+    guards["read"].most_calls = 9
+    if then_asks:
+        asked(runtime, tool)
+    outcome = runtime.call(tool, confirmed=True, seconds_waited={"call/erase": 1})
+    assert ("erase" in upstream.paths, outcome.error is None) == (not change, not change)
+
+
+def test_a_write_that_was_refused_its_arguments_does_not_hide_earlier_checks(runtime, upstream, order):
+    tool = flow(READ, CHECK, call("unsent", "erase", {"n": '"many"'}, on_failure="continue"), ERASE)
+    token = asked(runtime, tool)
+    order["state"] = "shipped"
+    assert runtime.call(tool, confirmed=[token]).error["code"] == "rejected"
+    assert "erase" not in upstream.paths
+
+
+def test_a_write_that_is_refused_its_arguments_after_a_wait_does_not_end_the_rechecks(
+    runtime, upstream, order
+):
+    unsent = call("unsent", "erase", {"n": "input.n"}, on_failure="continue")
+    tool = workflow(READ, CHECK, NOTE, unsent, call("last", "cancel"), parameters=object_of(["n"], n={}))
+    with pytest.raises(NeedsInput):
+        runtime.call(tool)
+    order["state"] = "shipped"
+    assert runtime.call(tool, {"n": "many"}).error["done"] == ["note"]
