@@ -5,10 +5,13 @@ connection's secret from whatever comes back.
 """
 
 import asyncio
+import os
 import ssl
+import threading
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import aclosing, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -21,11 +24,13 @@ import httpx2 as httpx
 from skills_app.spec import http_paths, jsontext, limits
 from skills_app.spec.problems import InputError
 
-from . import wires
 from .endpoints import Endpoint
 
+# Too short for a router to forget an idle connection, or for an old address to stay in use.
+IDLE_SECONDS = 4
+_MOST_IDLE = 64
 _MOST_REDIRECTS = 3
-_NETWORK_ERRORS = (httpx.HTTPError, httpx.InvalidURL, OSError, UnicodeError, *wires.ERRORS)
+_NETWORK_ERRORS = (httpx.HTTPError, httpx.InvalidURL, OSError, UnicodeError)
 _T = TypeVar("_T")
 
 
@@ -57,16 +62,26 @@ class Failure(Exception):
 
 
 def send(endpoint: Endpoint, request: Request, seconds: float, *, is_repeatable: bool = False) -> Reply:
-    """Only a request that may be sent twice goes on a connection that was kept alive.
+    """Sends a request and reads its reply, all within the time.
 
-    A service may close such a connection while the request is on its way, and nothing tells that from a
-    service that acted and then failed. So any other request gets a new one.
+    Only a request that may be sent twice goes on a connection that was kept alive. A service may close such a
+    connection while the request is on its way, and nothing tells that from a service that acted and then
+    failed. So any other request gets a new one.
     """
-    exchange = _Exchange(endpoint, time.monotonic() + seconds, is_repeatable)
+    line, deadline = Line(endpoint), time.monotonic() + seconds
+
+    # The library's blocking client can time only each single read, which a slow drip would outlast.
+    async def exchange() -> httpx.Response:
+        async with asyncio.timeout(deadline - time.monotonic()), line:
+            if is_repeatable:
+                line.pool = await _pools.lend(endpoint, deadline)
+            return await _follow_redirects(line, request)
+
     try:
-        return exchange.follow(request)
+        response = asyncio.run_coroutine_threadsafe(exchange(), _pools.loop()).result()
+        return _reply(endpoint, response, response.content)
     except (Failure, *_NETWORK_ERRORS) as error:
-        raise _failure(error, endpoint, seconds, maybe_sent=exchange.maybe_sent) from None
+        raise _failure(error, endpoint, seconds, maybe_sent=line.maybe_sent) from None
 
 
 def converse(endpoint: Endpoint, talk: Callable[["Line"], Awaitable[_T]], seconds: float) -> _T:
@@ -111,79 +126,65 @@ def is_base_url(text: str) -> bool:
     return url.scheme in ("http", "https") and has_host and not has_extras and (url.port or 0) < 65536
 
 
-class _Exchange:
-    """One request, and the redirects that follow from it."""
+class _Pools:
+    """The library's connection pools, and the event loop that they belong to.
 
-    def __init__(self, endpoint: Endpoint, deadline: float, is_repeatable: bool) -> None:
-        self._endpoint, self._deadline, self._is_repeatable = endpoint, deadline, is_repeatable
-        self.maybe_sent = False
+    Each endpoint has its own, so that a service never sees two sets of credentials on one connection.
+    """
 
-    def follow(self, request: Request) -> Reply:
-        url = httpx.URL(self._endpoint.base_url.rstrip("/") + request.path)
-        url = url.copy_with(query=urlencode(request.query).encode() or None, fragment=None)
-        headers = httpx.Headers({"Accept": "application/json, */*", "User-Agent": "skill-console"})
-        headers.update(request.headers)
-        for _attempt in range(_MOST_REDIRECTS + 1):
-            sent = httpx.Request(request.method, url, headers=headers, content=request.body)
-            _admit(self._endpoint, sent)
-            wire, response = self._open(sent)
-            try:
-                # Following a write could send it twice.
-                if not (response.has_redirect_location and request.method == "GET"):
-                    return _reply(self._endpoint, response, _capped_body(response))
-            finally:
-                response.close()
-                if self._is_repeatable:
-                    wires.keep(wire)
-                else:
-                    wire.hang_up()
-            url = url.join(response.headers["location"]).copy_with(fragment=None)
-            if http_paths.climbs(url.path):
-                break
-        raise Failure("refused", "The service redirected too often, or out of the connection's base path.")
+    def __init__(self) -> None:
+        self._transports: dict[Endpoint, httpx.AsyncHTTPTransport] = {}
+        self._lent_until: dict[Endpoint, float] = {}
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._lock = threading.Lock()
 
-    def _open(self, request: httpx.Request) -> tuple[wires.Wire, httpx.Response]:
-        # By endpoint, so that a service never sees two sets of credentials on one connection.
-        if self._is_repeatable and (kept := wires.take(self._endpoint)):
-            with suppress(ConnectionError, ssl.SSLError, *wires.ERRORS):
-                return kept, self._send_on(kept, request)
-        wire = wires.Wire(self._endpoint, _tls())
-        return wire, self._send_on(wire, request)
+    def loop(self) -> asyncio.AbstractEventLoop:
+        with self._lock:
+            if self._loop is None:
+                self._loop = asyncio.new_event_loop()
+                # A stuck name look-up keeps its thread, and must not hold up those for other services.
+                self._loop.set_default_executor(ThreadPoolExecutor(1024, "look-up"))
+                threading.Thread(target=self._loop.run_forever, name="outbound", daemon=True).start()
+            return self._loop
 
-    def _send_on(self, wire: wires.Wire, request: httpx.Request) -> httpx.Response:
-        url, wire.deadline, wire.has_written = request.url, self._deadline, False
-        address = url.raw_scheme, url.raw_host, url.port, url.raw_path
-        try:
-            answer = wire.send(request.method, address, request.headers.raw, request.content)
-        except BaseException:
-            wire.hang_up()
-            raise
-        finally:
-            self.maybe_sent |= wire.has_written
-        return httpx.Response(answer.status, headers=answer.headers, stream=_Body(answer.stream))
+    async def lend(self, endpoint: Endpoint, deadline: float) -> httpx.AsyncHTTPTransport:
+        """The endpoint's pool, which stays open until the deadline."""
+        self._lent_until[endpoint] = max(deadline, self._lent_until.get(endpoint, 0))
+        if endpoint not in self._transports:
+            kept = httpx.Limits(
+                max_connections=None, max_keepalive_connections=_MOST_IDLE, keepalive_expiry=IDLE_SECONDS
+            )
+            self._transports[endpoint] = httpx.AsyncHTTPTransport(verify=_tls(), limits=kept)
+        pool = self._transports[endpoint]
+        # A pool closes its idle connections only when it is used, and an old token's never is again.
+        await self.close_unused(time.monotonic() - IDLE_SECONDS)
+        return pool
+
+    async def close_unused(self, since: float) -> None:
+        while unused := next((each for each, until in self._lent_until.items() if until < since), None):
+            del self._lent_until[unused]
+            await self._transports.pop(unused).aclose()
 
 
-class _Body(httpx.SyncByteStream):
-    def __init__(self, stream: Any) -> None:
-        self._stream = stream
-
-    def __iter__(self) -> Iterator[bytes]:
-        yield from self._stream
-
-    def close(self) -> None:
-        self._stream.close()
+_pools = _Pools()
 
 
 class Line(httpx.AsyncBaseTransport):
-    """For async clients. Adds the credentials, and refuses what lies outside or is too large."""
+    """The transport of every request. Adds the credentials, and refuses what lies outside or is too large."""
 
     def __init__(self, endpoint: Endpoint, most_bytes: int = limits.REPLY_BYTES) -> None:
         self.endpoint, self.most_bytes = endpoint, most_bytes
-        self.maybe_sent = False
+        # Only for requests that may be sent twice.
+        self.pool: httpx.AsyncHTTPTransport | None = None
+        self._connections_opened = self._requests_begun = 0
         # Kept, since a library on this line may swallow them.
         self.failure: Failure | None = None
         self.last_status = 0
         self._transport = httpx.AsyncHTTPTransport(verify=_tls())
+
+    @property
+    def maybe_sent(self) -> bool:
+        return self._requests_begun > 0
 
     def url(self, path: str) -> str:
         return self.endpoint.base_url.rstrip("/") + path
@@ -198,9 +199,9 @@ class Line(httpx.AsyncBaseTransport):
             raise self.failed("refused", str(refusal)) from None
         request.extensions = {"trace": self._trace}
         try:
-            response = await self._transport.handle_async_request(request)
+            response = await self._transmit(request)
         except (httpx.HTTPError, OSError, UnicodeError) as error:
-            raise self.failed("network", f"{type(error).__name__}: {error}") from None
+            raise self.failed("network", _describe(error)) from None
         self.last_status = response.status_code
         headers = [pair for pair in response.headers.raw if pair[0].lower() != b"content-encoding"]
         return httpx.Response(response.status_code, headers=headers, stream=_Capped(response, self))
@@ -212,9 +213,25 @@ class Line(httpx.AsyncBaseTransport):
         self.failure = Failure(kind, self.endpoint.scrub(message))
         return self.failure
 
+    async def _transmit(self, request: httpx.Request) -> httpx.Response:
+        if self.pool:
+            opened_before = self._connections_opened
+            try:
+                return await self.pool.handle_async_request(request)
+            except (httpx.NetworkError, httpx.ProtocolError, ssl.SSLError):
+                # Only a connection that was kept may have gone stale, and earns a second try.
+                if self._connections_opened > opened_before:
+                    raise
+        return await self._transport.handle_async_request(request)
+
     async def _trace(self, event: str, details: dict[str, Any]) -> None:
-        if event.endswith("send_request_headers.started"):
-            self.maybe_sent = True
+        if event.endswith("connect_tcp.started"):
+            self._connections_opened += 1
+        elif event.endswith("send_request_headers.started"):
+            self._requests_begun += 1
+        elif event.endswith("send_request_headers.failed"):
+            # The library refuses a malformed header before it writes anything.
+            self._requests_begun -= type(details["exception"]).__name__ == "LocalProtocolError"
 
 
 class _Capped(httpx.AsyncByteStream):
@@ -242,15 +259,48 @@ async def _within(line: Line, talk: Callable[[Line], Awaitable[_T]], seconds: fl
         raise _failure(error, line.endpoint, seconds, maybe_sent=line.maybe_sent) from None
 
 
+async def _follow_redirects(line: Line, request: Request) -> httpx.Response:
+    """The last response, with its body read."""
+    url = httpx.URL(line.url(request.path))
+    url = url.copy_with(query=urlencode(request.query).encode() or None, fragment=None)
+    headers = httpx.Headers({"Accept": "application/json, */*", "User-Agent": "skill-console"})
+    headers.update(request.headers)
+    for _attempt in range(_MOST_REDIRECTS + 1):
+        sent = httpx.Request(request.method, url, headers=headers, content=request.body)
+        async with aclosing(await line.handle_async_request(sent)) as response:
+            # Following a write could send it twice.
+            if not (response.has_redirect_location and request.method == "GET"):
+                await response.aread()
+                return response
+        url = url.join(response.headers["location"]).copy_with(fragment=None)
+        if http_paths.climbs(url.path):
+            break
+    raise Failure("refused", "The service redirected too often, or out of the connection's base path.")
+
+
 def _failure(error: Exception, endpoint: Endpoint, seconds: float, *, maybe_sent: bool) -> Failure:
     if isinstance(error, Failure):
         failure = error
     elif isinstance(error, TimeoutError):
         failure = Failure("timeout", f"No complete reply within {seconds:.3g} seconds.")
     else:
-        failure = Failure("network", endpoint.scrub(f"{type(error).__name__}: {error}"))
+        failure = Failure("network", endpoint.scrub(_describe(error)))
     failure.maybe_sent = maybe_sent
     return failure
+
+
+def _describe(error: Exception) -> str:
+    """Names the system's reason, such as a refused connection, which the library's own message leaves out."""
+    cause: BaseException | None = error
+    while cause:
+        if isinstance(cause, ConnectionError) and cause.errno:
+            return f"{type(error).__name__}: [Errno {cause.errno}] {os.strerror(cause.errno)}"
+        cause = (
+            cause.exceptions[-1]
+            if isinstance(cause, ExceptionGroup)
+            else cause.__cause__ or cause.__context__
+        )
+    return f"{type(error).__name__}: {error}"
 
 
 def _admit(endpoint: Endpoint, request: httpx.Request) -> None:
@@ -275,16 +325,6 @@ def _is_inside(base: httpx.URL, url: httpx.URL) -> bool:
 @lru_cache(maxsize=256)
 def _base(base_url: str) -> httpx.URL:
     return httpx.URL(base_url)
-
-
-def _capped_body(response: httpx.Response) -> bytes:
-    """Counts the bytes as they are once unpacked."""
-    body = bytearray()
-    for chunk in response.iter_bytes():
-        body += chunk
-        if len(body) > limits.REPLY_BYTES:
-            raise Failure("refused", _too_large(limits.REPLY_BYTES))
-    return bytes(body)
 
 
 def _too_large(most_bytes: int) -> str:

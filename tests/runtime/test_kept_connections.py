@@ -1,6 +1,10 @@
+import asyncio
+import math
 import socket
 import ssl
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -8,7 +12,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from skills_app.runtime import outbound, wires
+from skills_app.runtime import outbound
 from skills_app.runtime.endpoints import Endpoint
 from tests.support.upstream import Handler, Upstream
 
@@ -17,11 +21,14 @@ from tests.support.upstream import Handler, Upstream
 def keeping_alive(monkeypatch):
     monkeypatch.setattr(Handler, "protocol_version", "HTTP/1.1")
     monkeypatch.setattr(Handler, "disable_nagle_algorithm", True)
-    monkeypatch.setattr(wires, "IDLE_SECONDS", 600)
-    monkeypatch.setattr(wires, "_idle", [])
+    monkeypatch.setattr(outbound, "IDLE_SECONDS", 600)
     yield
-    for wire in wires._idle:
-        wire.hang_up()
+    close_pools(math.inf)
+
+
+def close_pools(unused_since):
+    pools = outbound._pools
+    asyncio.run_coroutine_threadsafe(pools.close_unused(unused_since), pools.loop()).result()
 
 
 def callers_port(handler):
@@ -47,9 +54,40 @@ def test_reads_share_a_connection_but_writes_and_other_credentials_do_not(upstre
 
 def test_a_connection_that_has_rested_too_long_is_not_used(upstream, monkeypatch):
     upstream.behaviour = callers_port
-    first = ask(upstream.url)
-    monkeypatch.setattr(wires, "IDLE_SECONDS", 0)
-    assert ask(upstream.url) != first
+    monkeypatch.setattr(outbound, "IDLE_SECONDS", 0)
+    assert ask(upstream.url) != ask(upstream.url)
+
+
+def test_the_pool_of_credentials_that_are_out_of_use_is_closed(upstream):
+    upstream.behaviour = callers_port
+    old, current = ask(upstream.url, seconds=30), ask(upstream.url, seconds=300, auth="bearer", secret="new")
+    close_pools(time.monotonic() + 100)
+    assert ask(upstream.url) != old
+    assert ask(upstream.url, auth="bearer", secret="new") == current
+
+
+def test_requests_to_one_service_do_not_wait_for_each_other(upstream):
+    all_arrived = threading.Barrier(4, timeout=30)
+    upstream.behaviour = lambda handler: handler.reply(all_arrived.wait())
+    with ThreadPoolExecutor(4) as threads:
+        assert set(threads.map(ask, [upstream.url] * 4)) == {0, 1, 2, 3}
+
+
+@pytest.mark.parametrize("is_repeatable", [False, True])
+def test_what_fails_on_a_new_connection_is_not_sent_again(upstream, is_repeatable):
+    if not is_repeatable:
+        ask(upstream.url)
+        upstream.requests.clear()
+    upstream.behaviour = lambda handler: setattr(handler, "close_connection", True)
+    with pytest.raises(outbound.Failure) as failed:
+        ask(upstream.url, is_repeatable=is_repeatable)
+    assert (failed.value.maybe_sent, len(upstream.requests)) == (True, 1)
+
+
+def test_a_write_with_a_malformed_header_is_known_not_to_be_sent(upstream):
+    with pytest.raises(outbound.Failure) as failed:
+        ask(upstream.url, is_repeatable=False, auth="bearer", secret="two\nlines")
+    assert not (failed.value.maybe_sent or upstream.requests)
 
 
 def test_a_read_goes_again_if_the_service_closes_the_kept_connection_under_it(upstream):
@@ -126,7 +164,6 @@ def test_tls_is_kept_alive_and_needs_a_trusted_certificate_for_the_name(certific
     serving.load_cert_chain(certificate)
     with Upstream(serving) as upstream:
         upstream.behaviour, by_name = callers_port, upstream.url.replace("127.0.0.1", "localhost")
-        monkeypatch.setattr(wires, "_addresses", lambda *arguments: ["127.0.0.1"])
         assert_nothing_is_sent_to(by_name)
         monkeypatch.setattr(outbound, "_tls", lambda: ssl.create_default_context(cafile=certificate))
         assert_nothing_is_sent_to(upstream.url)

@@ -91,9 +91,10 @@ def test_a_redirected_write_is_not_sent_twice(runtime, upstream):
     assert len(upstream.requests) == 1
 
 
-def test_the_deadline_covers_a_slow_drip(upstream):
+@pytest.mark.parametrize("start", [b"X-Slow: ", b"Content-Length: 100000\r\n\r\n"])
+def test_the_deadline_covers_a_slow_drip(upstream, start):
     def drip(handler):
-        handler.wfile.write(b"HTTP/1.1 200 OK\r\nX-Slow: ")
+        handler.wfile.write(b"HTTP/1.1 200 OK\r\n" + start)
         while not upstream.released.is_set():
             handler.wfile.write(b"a")
             time.sleep(0.02)
@@ -112,6 +113,7 @@ def test_a_write_is_unknown_only_if_it_may_have_been_sent(runtime, upstream):
     outcome = runtime.fresh_call(http_tool(method="POST"))
     assert (outcome.error["code"], outcome.error["retryable"]) == ("unavailable", True)
     assert "ConnectError" in outcome.trace["exception"]
+    assert "Connection refused" in outcome.trace["exception"]
     assert "ConnectError" not in str(outcome.error)
 
 
