@@ -19,8 +19,7 @@ if database.get("ENGINE") == "django.db.backends.sqlite3":
         "timeout": 30,
     }
 elif database.get("ENGINE") == "django.db.backends.postgresql":
-    # Only what goes through `models.statements` can be prepared.
-    database["OPTIONS"] = {"connect_timeout": 2, "prepare_threshold": 0, **database.get("OPTIONS", {})}
+    database["OPTIONS"] = {"connect_timeout": 2, **database.get("OPTIONS", {})}
 else:
     raise ImproperlyConfigured("DATABASE_URL must name a PostgreSQL or SQLite database.")
 DATABASES = {"default": {**database, "CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}}

@@ -2,7 +2,6 @@ from datetime import timedelta
 
 import pytest
 from django.db import transaction
-from django.forms import model_to_dict
 from django.utils import timezone
 
 from skills_app.actions import wake
@@ -100,16 +99,13 @@ def test_a_worker_that_lost_its_lease_cannot_begin_a_step(queue):
     assert not Step.objects.exists()
 
 
-def test_a_run_is_stored_and_loaded_as_the_orm_would(cast):
+def test_a_run_is_loaded_with_its_deployment_and_only_for_its_own_agent(cast, django_assert_num_queries):
     cast.ship(cast.create())
     run = cast.queued_run("gift_wrap", {"z": "%s '退款\"", "a": [1.5, None, True]})
-    run.context, run.session = {"user_id": 7}, "100% 's"
-    loaded, _steps = loading.for_worker(accept.enqueue(run))
-    for field in Run._meta.concrete_fields:
-        given, *read = (repr(getattr(each, field.attname)) for each in (run, loaded, Run.objects.get()))
-        assert read[0] == read[1]
-        assert field.choices or given == read[0]
-    assert model_to_dict(loaded.deployment) == model_to_dict(run.deployment)
+    loaded, steps = loading.for_worker(accept.enqueue(run))
+    number = run.deployment.number
+    with django_assert_num_queries(0):
+        assert (loaded.arguments, loaded.deployment.number, steps) == (run.arguments, number, set())
     assert loading.for_agent(run.agent_id, run.pk) == run
     assert loading.for_agent(run.agent_id + 1, run.pk) is None
 

@@ -8,7 +8,7 @@ from django.db import IntegrityError, connection, transaction
 from django.utils import timezone
 
 from skills_app.actions import wake
-from skills_app.models import Run, statements
+from skills_app.models import Run
 from skills_app.spec.problems import InputError, _, problem
 
 _KEY_LIFETIME = timedelta(days=1)
@@ -33,7 +33,7 @@ def enqueue(run: Run) -> UUID:
     try:
         # One statement is its own transaction. Within a larger one, a savepoint lets the twin be looked for.
         with transaction.atomic() if connection.in_atomic_block else nullcontext():
-            statements.insert(run)
+            run.save(force_insert=True)
     except IntegrityError:
         agent_id, key = run.agent_id, run.idempotency_key
         if agent_id and key and (twin := earlier_run(agent_id, key, run.request_hash)):

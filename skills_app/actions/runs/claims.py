@@ -8,23 +8,19 @@ from typing import Any
 from uuid import UUID, uuid4
 
 from django.db import connection, transaction
-from django.db.models import CharField, Value
+from django.db.models import CharField, F, Value
 from django.db.models.functions import Concat
 from django.utils import timezone
 
 from skills_app.actions import wake
-from skills_app.models import Run, Step, statements
+from skills_app.models import Run, Step
 from skills_app.runtime.journal import SET_ASIDE, Outcome, RecordedStep
 from skills_app.spec.jsontext import JsonObject
 
 from . import loading
 
 LEASE = timedelta(seconds=10)
-_RENEWED_AFTER = timedelta(seconds=2)
 WAITING_TIME = timedelta(minutes=10)
-
-_RUNS = statements.table(Run)
-_OURS = "id = %s AND claim = %s"
 
 # Run id by claim, for the runs that this process is working on.
 _held: dict[UUID, UUID] = {}
@@ -41,7 +37,6 @@ class Claim:
     token: UUID
     # The keys of the run's steps. Only the holder of the claim adds any.
     _steps: set[str]
-    _lease_end: datetime
 
     @property
     def run_id(self) -> UUID:
@@ -56,17 +51,15 @@ class Claim:
         )
 
     def begin(self, step: str, tool: str, arguments: JsonObject, request: JsonObject | None) -> str:
-        # A write that began on the last of a lease could be taken away, and end in doubt.
-        if step in self._steps or self._lease_end < _lease_end() - _RENEWED_AFTER:
-            self._renew()
         if step in self._steps:
+            self._renew()
             return str(Step.objects.get(run=self.run_id, key=step).idempotency_key)
         return str(self._add(key=step, tool=tool, arguments=arguments, request=request).idempotency_key)
 
+    @transaction.atomic
     def finish(self, step: str, outcome: Outcome) -> None:
-        is_ours, run_id, token = self._condition()
-        where = f'run_id = %s AND "key" = %s AND {is_ours}'
-        if not statements.update(Step, _step_ending(outcome), where, run_id, step, run_id, token):
+        self._renew()
+        if not Step.objects.filter(run=self.run_id, key=step).update(**_step_ending(outcome)):
             raise ClaimLost
 
     def note(self, step: str, tool: str, arguments: JsonObject, outcome: Outcome) -> None:
@@ -139,35 +132,27 @@ class Claim:
         wake.callers_of(self.run_id)
 
     def _renew(self) -> None:
-        self._lease_end = _lease_end()
-        self._update(due_at=self._lease_end)
+        """Extends the lease. In a transaction, it also makes a sweeper wait until the steps are written."""
+        self._update(due_at=_lease_end())
 
     def _update(self, **values: Any) -> None:
-        if not statements.update(
-            Run, values, _OURS, *statements.stored(Run, id=self.run_id, claim=self.token)
-        ):
+        if not Run.objects.filter(pk=self.run_id, claim=self.token).update(**values):
             raise ClaimLost
 
     def _add(self, **fields: Any) -> Step:
-        if not statements.insert(row := Step(run_id=self.run_id, **fields), *self._condition()):
-            raise ClaimLost
+        with transaction.atomic():
+            self._renew()
+            row = Step.objects.create(run_id=self.run_id, **fields)
         self._steps.add(row.key)
         return row
-
-    def _condition(self) -> tuple[str, Any, Any]:
-        """For writing a step, with its parameters. The lock makes a sweeper wait until the step is there."""
-        run_id, token = statements.stored(Run, id=self.run_id, claim=self.token)
-        return f"EXISTS (SELECT 1 FROM {_RUNS} WHERE {_OURS}{statements.for_share()})", run_id, token
 
 
 @contextmanager
 def claimed(run_id: UUID) -> Iterator[Claim | None]:
     """None if the run is not queued, as when its message comes a second time."""
-    token, until = uuid4(), _lease_end()
-    won = statements.changes(
-        f"UPDATE {_RUNS} SET state = '{Run.State.RUNNING}', attempts = attempts + 1, claim = %s, due_at = %s "
-        f"WHERE id = %s AND state = '{Run.State.QUEUED}'",
-        *statements.stored(Run, claim=token, due_at=until, id=run_id),
+    token = uuid4()
+    won = Run.objects.filter(pk=run_id, state=Run.State.QUEUED).update(
+        state=Run.State.RUNNING, attempts=F("attempts") + 1, claim=token, due_at=_lease_end()
     )
     if not won:
         yield None
@@ -175,7 +160,7 @@ def claimed(run_id: UUID) -> Iterator[Claim | None]:
     run, steps = loading.for_worker(run_id)
     _held[token] = run_id
     try:
-        yield Claim(run, token, steps, until)
+        yield Claim(run, token, steps)
     finally:
         del _held[token]
 

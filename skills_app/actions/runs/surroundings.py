@@ -15,19 +15,15 @@ from django.utils import timezone
 from skills_app.actions import handlers
 from skills_app.models import (
     AgentKey,
-    Connection,
     ConnectionValue,
     Deployment,
     Generation,
     GoodResult,
     Run,
     SwitchOff,
-    Team,
     release_cache,
-    statements,
 )
 from skills_app.models.encryption import KeyUnavailable
-from skills_app.models.statements import Columns, table
 from skills_app.runtime import guards
 from skills_app.runtime.errors import ToolError, unknown_tool
 from skills_app.runtime.executor import Executor
@@ -40,15 +36,6 @@ from skills_app.spec.skill import Skill, Tool
 
 # A run that keeps killing its worker must end somehow.
 MOST_ATTEMPTS = 5
-
-_VALUE = Columns(ConnectionValue, "v")
-_SERVICE = f"""
-    SELECT {_VALUE.sql}, c.most_calls FROM {table(ConnectionValue)} v
-    JOIN {table(Connection)} c ON c.id = v.connection_id
-    JOIN {table(Connection.teams.through)} granted ON granted.connection_id = c.id
-    JOIN {table(Team)} t ON t.id = granted.team_id
-    WHERE c.name = %s AND t.slug = %s AND v.environment_id = %s
-"""
 
 logger = logging.getLogger(__name__)
 
@@ -126,7 +113,7 @@ class RunSurroundings:
         if run.user_id and not run.agent_id:
             return None
         if run.deployment:
-            [(generation,)] = statements.rows(f"SELECT number FROM {table(Generation)}")
+            generation = Generation.current()
             rights = _rights_as_of(generation, run.deployment.release_id, run.key_id, run.deployment)
         else:
             rights = _rights_of(run.key_id, run.environment_id, None)
@@ -138,10 +125,16 @@ class RunSurroundings:
 
     def service(self, tool: Tool) -> Service:
         team = self.toolbox.owners[tool.name].team
+        values = ConnectionValue.objects.select_related("connection").filter(
+            connection__name=tool.connection,
+            connection__teams__slug=team,
+            environment=self.run.environment_id,
+        )
         try:
-            for values in statements.rows(_SERVICE, tool.connection, team, self.run.environment_id):
-                value, most_calls = _VALUE.read(values), values[-1]
-                guard = guards.guard_for((value.pk, value.base_url), most_calls or _usual_cap())
+            if value := values.first():
+                guard = guards.guard_for(
+                    (value.pk, value.base_url), value.connection.most_calls or _usual_cap()
+                )
                 return Service(value.endpoint(), guard)
         except KeyUnavailable as error:
             logger.error("Connection %s: %s", tool.connection, error)
