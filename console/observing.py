@@ -49,7 +49,9 @@ def observed(application: ASGIApp) -> ASGIApp:
         finally:
             seconds, path = perf_counter() - began, scope["path"]
             kind = path if path in _FIXED_PATHS else _kind_of(path)
-            metrics.requests.count(kind, status, None if "was_held" in scope else seconds)
+            metrics.requests.labels(kind, status).inc()
+            if "was_held" not in scope:
+                metrics.request_seconds.labels(kind).observe(seconds)
             if logger.isEnabledFor(
                 level := logging.DEBUG if status < 400 and kind in _POLLED else logging.INFO
             ):
