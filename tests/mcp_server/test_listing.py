@@ -136,9 +136,14 @@ def test_an_old_client_hears_what_it_missed_and_its_stream_ends_with_its_key(ser
         assert [each["method"] for each in heard] == ["notifications/resources/list_changed"]
 
 
-def test_a_requests_id_is_not_mistaken_for_the_list(shop):
-    reply = wire.post(shop, {"id": '"tools":[]', "method": "tools/list"}).json()
-    assert (reply["id"], reply["result"]["tools"][0]["name"]) == ('"tools":[]', shop.cancel)
+def test_a_schema_is_listed_as_the_catalog_has_it(server):
+    nullable = {"type": ["string", "null"], "default": None, "enum": ["退款", None]}
+    parameters = {"type": "object", "properties": {"why": nullable}, "$defs": {"none": {"const": None}}}
+    with Corner(server) as corner:
+        server.ship(corner.draft(tools=[replying(unique("nulls"), 1) | {"parameters": parameters}]))
+        listed = wire.post(corner, {"id": 1, "method": "tools/list"}).json()["result"]["tools"]
+        assert listed == corner.agent.get("catalog", params={"format": "mcp"}).json()["tools"]
+    assert listed[0]["inputSchema"]["properties"]["why"] == nullable
 
 
 def test_rules_too_long_for_every_prompt_are_left_to_the_resources():

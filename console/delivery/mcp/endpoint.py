@@ -18,7 +18,7 @@ from console.delivery.replies import Refused, read_body
 from skills_app.spec import jsontext, limits
 from skills_app.spec.problems import InputError
 
-from . import old_revisions, server, splicing, visits
+from . import old_revisions, server, visits
 
 # Written with \u escapes, text takes up to three times its size.
 _MOST_BODY_BYTES = 3 * limits.ARGUMENT_BYTES
@@ -57,7 +57,7 @@ class Endpoint:
             send = (await old_revisions.begin(request, send, visit, message)).send
         server.visiting.set(visit)
         receive = _replaying(body, request.receive)
-        await self._sdk.handle_request(request.scope, receive, splicing.sender(request, send))
+        await self._sdk.handle_request(request.scope, receive, send)
         return None
 
 

@@ -27,18 +27,17 @@ _CURSOR = "after:"
 
 class Entries:
     def __init__(self, entries: Iterable[JsonObject], key: str = "name") -> None:
-        ordered = sorted(entries, key=itemgetter(key))
-        self._keys: list[str] = [each[key] for each in ordered]
-        self._encoded = [jsontext.dumps(each).encode() for each in ordered]
-        self.digest = hashlib.sha256(b"".join(self._encoded)).hexdigest()[:12]
+        self._entries = sorted(entries, key=itemgetter(key))
+        self._keys: list[str] = [each[key] for each in self._entries]
+        self.digest = hashlib.sha256("".join(map(jsontext.dumps, self._entries)).encode()).hexdigest()[:12]
 
-    def page(self, cursor: str | None) -> tuple[bytes, str | None]:
+    def page(self, cursor: str | None) -> tuple[list[JsonObject], str | None]:
         """A cursor names the last entry seen, so that a release between two pages repeats and skips none."""
         if cursor is not None and not cursor.startswith(_CURSOR):
             raise MCPError(INVALID_PARAMS, "This cursor did not come from this server.")
         end = (start := bisect_right(self._keys, (cursor or "").removeprefix(_CURSOR))) + PAGE_SIZE
         next_cursor = _CURSOR + self._keys[end - 1] if end < len(self._keys) else None
-        return b",".join(self._encoded[start:end]), next_cursor
+        return self._entries[start:end], next_cursor
 
 
 @dataclass(frozen=True)

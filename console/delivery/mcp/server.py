@@ -17,7 +17,7 @@ from console.delivery.replies import Refused
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import InputError
 
-from . import guidance, listings, notices, splicing, tool_calls, visits
+from . import guidance, listings, notices, tool_calls, visits
 from .visits import Context, Visit
 
 _NAME = "skill-console"
@@ -82,8 +82,7 @@ async def _refuse_plainly(ctx: Context, call_next: CallNext) -> HandlerResult:
 async def _list(ctx: Context, params: types.PaginatedRequestParams) -> JsonObject:
     kind = _LISTS[ctx.method]
     entries, cursor = (await listings.of(visits.of(ctx))).lists[kind].page(params.cursor)
-    splicing.fill(visits.request_of(ctx), kind, entries)
-    return {kind: [], "nextCursor": cursor, **_UNCACHED}
+    return {kind: entries, "nextCursor": cursor, **_UNCACHED}
 
 
 async def _list_templates(ctx: Context, params: types.PaginatedRequestParams) -> JsonObject:
