@@ -1,6 +1,5 @@
 """One OpenAPI description for all routes, and the skill document's JSON Schema."""
 
-import copy
 from typing import Any
 
 from django.contrib.auth.decorators import login_not_required
@@ -37,7 +36,10 @@ _REFUSAL = {
 
 
 def complete(result: JsonObject, **context: Any) -> JsonObject:
-    result["paths"] = {**copy.deepcopy(delivery.PATHS), **result["paths"]}
+    # Only here, since workers and commands load the URLs too, and need no MCP server.
+    from console.delivery.app import ROUTES
+
+    result["paths"] = {**delivery.paths(ROUTES), **result["paths"]}
     for operations in result["paths"].values():
         for operation in operations.values():
             operation["responses"]["4XX"] = _REFUSAL

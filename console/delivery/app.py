@@ -16,9 +16,10 @@ from console import database_watch
 from skills_app.actions.errors import Conflict
 from skills_app.spec.problems import InputError
 
-from . import calls, catalog, chat, rate_limits, reports, routing, scraping
+from . import calls, catalog, chat, rate_limits, reports, responses, routing, scraping
 from .live_state import live as live
 from .mcp.endpoint import Endpoint
+from .openapi import Content, Operation
 from .replies import Refused
 from .run_watcher import watcher
 
@@ -35,14 +36,17 @@ PREFIXES = (
     "/metrics",
 )
 _NEVER_LIMITED = ("/healthz", "/readyz")
+_HEALTHY = {200: Content("All is well.", responses.Health)}
 
 _mcp = Endpoint()
 
 
+@Operation("health", "The process is up", _HEALTHY, security=None)
 async def health(request: Request) -> Response:
     return JSONResponse({"status": "ok"})
 
 
+@Operation("readiness", "The process can serve", _HEALTHY, security=None)
 async def readiness(request: Request) -> Response:
     if not live.is_current or live.is_closing:
         raise Refused(503, "The database cannot be read, or the server is stopping.")

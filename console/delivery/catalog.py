@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import time
 from functools import lru_cache
+from typing import Literal
 
 from django.utils.http import parse_etags
 from starlette.datastructures import QueryParams
@@ -14,13 +15,35 @@ from starlette.types import Receive, Scope, Send
 from skills_app.formats import catalog
 from skills_app.spec import jsontext
 
+from . import responses
 from .live_state import live
-from .replies import Refused, seconds_to_wait
+from .openapi import Content, Operation
+from .replies import Parameter, Refused, wait_parameter
 from .snapshot import Caller, Served
 
 PATH = "/api/v1/catalog"
 
+_FORMAT = Parameter(
+    "format",
+    "query",
+    Literal[tuple(catalog.FORMATS)],
+    "native",
+    refusal=f"`format` must be one of {', '.join(catalog.FORMATS)}.",
+)
+_SESSION: Parameter[str | None] = Parameter("session", "query", str, None, "Names the conversation.")
+_WAIT = wait_parameter(0, "With If-None-Match, how long to wait for a change.")
+_IF_NONE_MATCH = Parameter("If-None-Match", "header", str, "", "The ETag of the catalog that the agent has.")
+_CATALOG = Content(
+    "`skills` for native and summary; `tools` and `instructions` for the other formats.", responses.Catalog
+)
 
+
+@Operation(
+    "catalog",
+    "The published skills that the key may see",
+    {200: _CATALOG, 304: Content("No change.")},
+    [_FORMAT, _SESSION, _WAIT, _IF_NONE_MATCH],
+)
 class Feed:
     """Plain ASGI, since making a request and a response object would cost more than all the rest."""
 
@@ -54,9 +77,7 @@ feed = Feed()
 @lru_cache(maxsize=128)
 def _query(text: bytes) -> tuple[str, str | None, float]:
     asked = QueryParams(text)
-    if (format_name := asked.get("format", "native")) not in catalog.FORMATS:
-        raise Refused(400, f"`format` must be one of {', '.join(catalog.FORMATS)}.")
-    return format_name, asked.get("session"), seconds_to_wait(asked.get("wait", 0))
+    return _FORMAT.parse(asked), _SESSION.parse(asked), _WAIT.parse(asked)
 
 
 @lru_cache(maxsize=128)
@@ -64,9 +85,12 @@ def _etags(header: bytes) -> frozenset[str]:
     return frozenset(etag.removeprefix("W/") for etag in parse_etags(header.decode("latin-1")))
 
 
+@Operation(
+    "catalog_skill", "One skill in full", {200: Content("The skill.", responses.CatalogSkill)}, [_SESSION]
+)
 async def one_skill(request: Request) -> Response:
     snapshot, caller = live.authenticate(request)
-    served = snapshot.resolve(caller, request.query_params.get("session"))
+    served = snapshot.resolve(caller, _SESSION.read(request))
     skill = served.view(served.release.skills.get(request.path_params["skill"]), caller.scope)
     if skill is None:
         raise Refused(404, "This key sees no skill of that name.")

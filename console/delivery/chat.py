@@ -20,13 +20,13 @@ from skills_app.spec import jsontext, limits
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.skill import Part
 
-from . import calling, database
-from .calls import MOST_BODY_BYTES, reply_when_settled
+from . import calling, database, responses
+from .calls import MOST_BODY_BYTES, PENDING, reply_when_settled
 from .live_state import live
-from .replies import LONGEST_WAIT, Refused, idempotency_key_of, parse, read_body, wait_seconds
+from .openapi import EVENT_STREAM, Content, Operation
+from .replies import IDEMPOTENCY_KEY, LONGEST_WAIT, Body, Refused, wait_parameter
 from .snapshot import Caller, Served
 
-DEFAULT_WAIT = 90
 _POLL_SECONDS, _KEEP_ALIVE_SECONDS = 0.05, 15
 
 
@@ -40,10 +40,24 @@ class Chat(Part):
     stream: bool = Field(False, description="Also asked for by `Accept: text/event-stream`.")
 
 
+_CHAT = Body(Chat, "The message.", MOST_BODY_BYTES, calling.TOO_LARGE)
+_WAIT = wait_parameter(90, "How long to wait for the answer.")
+_ANSWER = Content(
+    "The answer, or a stream of events that ends with it.", responses.Answer | responses.Failure, EVENT_STREAM
+)
+
+
+@Operation(
+    "chat",
+    "The built-in agent's answer to a message",
+    {200: _ANSWER, 202: PENDING},
+    [_WAIT, IDEMPOTENCY_KEY],
+    _CHAT,
+)
 async def chat(request: Request) -> Response:
     live.authenticate(request)
-    seconds, idempotency_key = wait_seconds(request, DEFAULT_WAIT), idempotency_key_of(request)
-    asked = parse(await read_body(request, MOST_BODY_BYTES, calling.TOO_LARGE), Chat)
+    seconds, idempotency_key = _WAIT.read(request), IDEMPOTENCY_KEY.read(request)
+    asked = await _CHAT.read(request)
     if len(asked.message) > limits.MESSAGE_CHARACTERS:
         raise Refused(413, "A message can hold at most 8,000 characters.")
     if len(jsontext.dumps(asked.context).encode()) > limits.ARGUMENT_BYTES:
@@ -52,7 +66,7 @@ async def chat(request: Request) -> Response:
         raise Refused(422, "`message` cannot be empty.")
     if asked.zone and asked.zone not in zones():
         raise Refused(422, "`zone` must be a time zone such as Asia/Shanghai.")
-    streams = asked.stream or request.headers.get("accept", "").startswith("text/event-stream")
+    streams = asked.stream or request.headers.get("accept", "").startswith(EVENT_STREAM)
     snapshot, caller = live.authenticate(request)
     request_hash = calling.hash_of("/chat", asked) if idempotency_key else ""
     # Named first, so that all of a new session's turns are on one side of a canary.
@@ -62,7 +76,7 @@ async def chat(request: Request) -> Response:
     if not streams:
         return await reply_when_settled(caller, run_id, seconds)
     headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
-    return StreamingResponse(_events(caller, run_id), headers=headers, media_type="text/event-stream")
+    return StreamingResponse(_events(caller, run_id), headers=headers, media_type=EVENT_STREAM)
 
 
 def _accept(

@@ -13,15 +13,24 @@ from skills_app.routing.decisions import Decision
 from skills_app.runtime.chat.history import tokens
 from skills_app.spec import limits
 
-from . import calling, database, routing
+from . import calling, database, responses, routing
 from .live_state import live
-from .replies import parse, read_body
+from .openapi import Content, Operation
+from .replies import Body
 from .snapshot import Caller, Served
 
+_REPORT = Body(Report, "The turn.", limits.ARGUMENT_BYTES, "A report can hold at most 1 MB.")
 
+
+@Operation(
+    "report",
+    "What an agent with its own loop did with a message",
+    {201: Content("It is now a trace.", responses.Recorded)},
+    body=_REPORT,
+)
 async def report(request: Request) -> Response:
     live.authenticate(request)
-    told = parse(await read_body(request, limits.ARGUMENT_BYTES, "A report can hold at most 1 MB."), Report)
+    told = await _REPORT.read(request)
     snapshot, caller = live.authenticate(request)
     served = snapshot.resolve(caller, told.session)
     is_new = not await database.read(reporting.was_routed, caller.agent_id, told.session or "", told.message)

@@ -22,10 +22,11 @@ from skills_app.routing.router import Router
 from skills_app.spec import limits
 from skills_app.spec.skill import Part
 
-from . import database, routers
+from . import database, responses, routers
 from .database import Result
 from .live_state import live
-from .replies import Refused, parse, read_body
+from .openapi import Content, Operation
+from .replies import Body, Refused
 from .snapshot import Caller, Served
 
 _TOO_LONG = "A message can hold at most 8,000 characters."
@@ -47,9 +48,18 @@ class RouteRequest(Part):
     format: Literal[tuple(tool_definitions.FORMATS)] | None = Field(None, description="Left out: openai.")  # type: ignore[valid-type]
 
 
+_REQUEST = Body(RouteRequest, "The message.", _MOST_BODY_BYTES, _TOO_LONG)
+
+
+@Operation(
+    "route",
+    "The skills for one message, and why",
+    {200: Content("The picked skills, maybe none, with their tools and rules.", responses.Routed)},
+    body=_REQUEST,
+)
 async def route(request: Request) -> Response:
     live.authenticate(request)
-    asked = parse(await read_body(request, _MOST_BODY_BYTES, _TOO_LONG), RouteRequest)
+    asked = await _REQUEST.read(request)
     if len(asked.message) > limits.MESSAGE_CHARACTERS:
         raise Refused(413, _TOO_LONG)
     snapshot, caller = live.authenticate(request)

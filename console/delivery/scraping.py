@@ -22,6 +22,7 @@ from skills_app.models import Environment, Tally
 
 from . import database
 from .live_state import live
+from .openapi import Content, Operation
 from .replies import Refused
 
 _OUTCOMES = ("succeeded", "absorbed", "refused", "failed")
@@ -32,6 +33,12 @@ _environments: dict[int, str] = {}
 _reading = asyncio.Lock()
 
 
+@Operation(
+    "metrics",
+    "Figures for Prometheus",
+    {200: Content("Prometheus's text format.", text="text/plain")},
+    security="metricsToken",
+)
 async def scrape(request: Request) -> Response:
     scheme, _space, token = request.headers.get("authorization", "").partition(" ")
     is_right = secrets.compare_digest(token.strip().encode(), settings.METRICS_TOKEN.encode())

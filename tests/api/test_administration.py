@@ -88,6 +88,8 @@ def test_one_valid_openapi_description_holds_every_route(client, db):
     description = client.get("/api/v1/openapi.json").json()
     validate(description)
     assert {route.path for route in ROUTES} | {"/api/v1/skills/{name}/draft"} <= description["paths"].keys()
+    for route in ROUTES:
+        assert {method.upper() for method in description["paths"][route.path]} == route.methods - {"HEAD"}
 
 
 def test_the_documents_json_schema_is_published(client, db):

@@ -14,8 +14,10 @@ from starlette.types import Message, Receive, Scope, Send
 
 from console import problem_documents
 from console.delivery.calling import TOO_LARGE
+from console.delivery.openapi import EVENT_STREAM, Content, Operation
 from console.delivery.replies import Refused, read_body
 from skills_app.spec import jsontext, limits
+from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import InputError
 
 from . import old_revisions, server, visits
@@ -24,6 +26,24 @@ from . import old_revisions, server, visits
 _MOST_BODY_BYTES = 3 * limits.ARGUMENT_BYTES
 
 
+@Operation(
+    "mcp",
+    "The same catalog and calls over the Model Context Protocol",
+    {
+        200: Content("A JSON-RPC response, or a stream of messages.", JsonObject, EVENT_STREAM),
+        202: Content("A notification or an answer was taken."),
+    },
+    visits.PARAMETERS,
+    Content("A JSON-RPC message.", JsonObject),
+    method="POST",
+)
+@Operation(
+    "mcp_notices",
+    "Notice of new releases, for MCP revisions before 2026-07-28",
+    {200: Content("A stream of notifications.", text=EVENT_STREAM)},
+    visits.PARAMETERS,
+    method="GET",
+)
 class Endpoint:
     def __init__(self) -> None:
         self._sdk = StreamableHTTPSessionManager(server.build(), json_response=True, stateless=True)

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from mcp.server.context import ServerRequestContext
 from pydantic import Field, ValidationError
 from starlette.requests import Request
 
 from console.delivery.live_state import live
-from console.delivery.replies import Refused
+from console.delivery.replies import Parameter, Refused
 from console.delivery.snapshot import Caller, Served
 from skills_app.spec import documents, jsontext
 from skills_app.spec.jsontext import JsonObject
@@ -19,6 +19,20 @@ from skills_app.spec.skill import Part, Tool
 from . import CONTEXT_HEADER, META_PREFIX, SESSION_HEADER
 
 Context = ServerRequestContext[Any, Any]
+
+_MODE = Parameter(
+    "mode",
+    "query",
+    Literal["list", "search"],
+    "list",
+    "`search` offers just two tools.",
+    refusal="`mode` must be list or search.",
+)
+_CONTEXT: Parameter[str | None] = Parameter(
+    CONTEXT_HEADER, "header", str, None, "The context, as a JSON object."
+)
+_SESSION = Parameter(SESSION_HEADER, "header", str, "", "Names the conversation.")
+PARAMETERS: list[Parameter[Any]] = [_MODE, _CONTEXT, _SESSION]
 
 
 class Conversation(Part):
@@ -54,9 +68,7 @@ def request_of(ctx: Context) -> Request:
 def of_request(request: Request, meta: Mapping[str, Any] | None = None) -> Visit:
     """As of now: the key is checked again each time."""
     snapshot, caller = live.authenticate(request)
-    mode = request.query_params.get("mode", "list")
-    if mode not in ("list", "search"):
-        raise Refused(400, "`mode` must be list or search.")
+    mode = _MODE.read(request)
     conversation = _conversation(request, meta or {})
     return Visit(caller, snapshot.resolve(caller, conversation.session), conversation, mode == "search")
 
@@ -66,18 +78,18 @@ def _conversation(request: Request, meta: Mapping[str, Any]) -> Conversation:
     try:
         conversation = Conversation.model_validate(said)
         # Headers win, since a gateway in front of the client may be the one that sets them.
-        if session := request.headers.get(SESSION_HEADER):
+        if session := _SESSION.read(request):
             said["session"] = session.encode("latin-1").decode(errors="replace")
-        if CONTEXT_HEADER in request.headers:
-            said["context"] = conversation.context | _context_header(request)
+        if (context := _CONTEXT.read(request)) is not None:
+            said["context"] = conversation.context | _parse_context(context)
         return Conversation.model_validate(said)
     except ValidationError as error:
         raise Refused(400, problems=documents.problems_of(error)) from None
 
 
-def _context_header(request: Request) -> JsonObject:
+def _parse_context(header: str) -> JsonObject:
     try:
-        context = jsontext.loads(request.headers[CONTEXT_HEADER].encode("latin-1"))
+        context = jsontext.loads(header.encode("latin-1"))
     except InputError:
         context = None
     if not isinstance(context, dict):
