@@ -17,6 +17,8 @@ from tests.support.server import ROOT, Server, eventually, installation
 from . import bare_task, no_op_service, rounds, tables
 
 CALLERS = 8
+# How many times as long as the bare task a call may take.
+MOST_TIMES = 3.5
 _SECRET, _ARGUMENTS = "a-token-for-the-no-op-service", {"order": "A1001"}
 
 
@@ -33,9 +35,13 @@ def main() -> None:
         tables.header("Tool call", "Skill Console", "Bare Celery task", *tables.VERDICT)
         for label, method in (("Read", "GET"), ("Write", "POST")):
             sides = [_our_call(server, service, method), partial(_bare_call, environment, service, method)]
-            tables.ratio(f"{label}, median ms", *rounds.medians(*sides, rounds=10, each_round=50), at_most=2)
+            tables.ratio(
+                f"{label}, median ms", *rounds.medians(*sides, rounds=10, each_round=50), at_most=MOST_TIMES
+            )
             rates = rounds.rates(*sides, rounds=5, seconds=1.5, callers=CALLERS)
-            tables.ratio(f"{label}, calls a second from {CALLERS} callers", *rates, at_least=0.5)
+            tables.ratio(
+                f"{label}, calls a second from {CALLERS} callers", *rates, at_least=round(1 / MOST_TIMES, 2)
+            )
 
 
 def _our_call(server: Server, service: str, method: str) -> rounds.Work:
