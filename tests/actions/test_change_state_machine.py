@@ -22,7 +22,6 @@ from hypothesis.stateful import (
     RuleBasedStateMachine,
     initialize,
     invariant,
-    precondition,
     rule,
     run_state_machine_as_test,
 )
@@ -52,8 +51,17 @@ picks = st.sampled_from([0, 0, 0, 1])
 hours = st.sampled_from([None, 1, 3])
 
 
-def having(feature):
-    return precondition(lambda machine: feature in machine.features)
+STEPS = {}
+
+
+def step(feature=None, **arguments):
+    """Not a rule each: Hypothesis would leave most rules out of most histories, and few steps would meet."""
+
+    def register(method):
+        STEPS[method.__name__] = feature, st.fixed_dictionaries(arguments)
+        return method
+
+    return register
 
 
 def words_in(*documents):
@@ -106,6 +114,12 @@ class Releasing(RuleBasedStateMachine):
         changes = [each.change for each in earlier.filter(number__lt=deployment.number)]
         return words_in(*(item.version.document for change in changes for item in change.items.all()))
 
+    @rule(data=st.data())
+    def take_a_step(self, data):
+        names = [name for name, (feature, _arguments) in STEPS.items() if feature in (None, *self.features)]
+        name = data.draw(st.sampled_from(names))
+        getattr(self, name)(**data.draw(STEPS[name][1]))
+
     @initialize(writer=people)
     def begin_in_mid_work(self, writer):
         """Unfinished work is what later steps trample on."""
@@ -115,26 +129,24 @@ class Releasing(RuleBasedStateMachine):
         elif "trials" in self.features:
             self.start_a_trial("editor", 0, waits=False)
 
-    @rule(person=people, skill=skills)
+    @step(person=people, skill=skills)
     def save(self, person, skill):
         self.add_a_word(person, skill)
 
-    @rule(skill=skills, goes_on=st.booleans())
+    @step(skill=skills, goes_on=st.booleans())
     def submit(self, skill, goes_on):
         self.merge(skill)
         change = self.submitted(skill)
         if goes_on:
             self.publish_now(self.approved(change))
 
-    @precondition(lambda self: self.waiting())
-    @rule(pick=picks, order=st.permutations(APPROVERS), goes_on=st.sampled_from([True, True, False]))
+    @step(pick=picks, order=st.permutations(APPROVERS), goes_on=st.sampled_from([True, True, False]))
     def approve(self, pick, order, goes_on):
         change = self.approved(self.waiting(pick), order)
         if goes_on:
             self.publish_now(change)
 
-    @having("fixes")
-    @rule(person=people, skill=skills, goes_on=st.booleans())
+    @step("fixes", person=people, skill=skills, goes_on=st.booleans())
     def submit_a_quick_fix(self, person, skill, goes_on):
         self.attempt(quick_fix.start, person, self.rows[skill])
         self.merge(skill, "quick_fix")
@@ -143,28 +155,24 @@ class Releasing(RuleBasedStateMachine):
         if goes_on:
             self.publish_now(self.approved(change))
 
-    @having("staging")
-    @rule(person=people, skill=skills, asks_anyway=st.booleans())
+    @step("staging", person=people, skill=skills, asks_anyway=st.booleans())
     def stage(self, person, skill, asks_anyway):
         self.add_a_word(person, skill)
         self.publish_now(self.approved(self.submitted(skill, to="staging"), asks_anyway=asks_anyway))
 
-    @having("staging")
-    @rule(person=people, pick=picks)
+    @step("staging", person=people, pick=picks)
     def promote(self, person, pick):
         from_staging = Change.objects.filter(
             state="published", promoted_from=None, environment__slug="staging"
         )
         self.promote_now(person, self.newest(pick, from_staging), "production")
 
-    @having("staging")
-    @rule(person=people, pick=picks)
+    @step("staging", person=people, pick=picks)
     def promote_back(self, person, pick):
         in_production = Change.objects.filter(state="published", environment__slug="production")
         self.promote_now(person, self.newest(pick, in_production), "staging")
 
-    @having("trials")
-    @rule(person=people, skill=skills, waits=st.booleans())
+    @step("trials", person=people, skill=skills, waits=st.booleans())
     def start_a_trial(self, person, skill, waits):
         self.add_a_word(person, skill)
         if change := self.approved(self.submitted(skill)):
@@ -172,66 +180,57 @@ class Releasing(RuleBasedStateMachine):
         if waits:
             self.cast.run_checks()
 
-    @precondition(lambda self: Change.objects.filter(state="canary").exists())
-    @rule(then_publish=st.booleans())
+    @step("trials", then_publish=st.booleans())
     def stop_the_trial(self, then_publish):
-        self.attempt(ending.abort, "editor", change := Change.objects.get(state="canary"))
-        if then_publish:
+        change = Change.objects.filter(state="canary").first()
+        if change and self.attempt(ending.abort, "editor", change) and then_publish:
             self.publish_now(change)
 
-    @having("settings")
-    @rule(to=st.sampled_from(["production", "production", "staging"]))
+    @step("settings", to=st.sampled_from(["production", "production", "staging"]))
     def change_the_approvals(self, to):
         environment = self.environment(to)
         number = {"production": {1: 2, 2: 1}, "staging": {0: 1, 1: 0}}[to][environment.required_approvals]
         save_environment(self.cast.admin, environment, required_approvals=number)
         self.needed = self.environment().required_approvals
 
-    @having("times")
-    @rule(person=people, skill=skills, start=hours, end=hours)
+    @step("times", person=people, skill=skills, start=hours, end=hours)
     def submit_a_sale(self, person, skill, start, end):
         self.add_a_word(person, skill)
         change = self.approved(self.submitted(skill, publish_at=self.later(start), ends_at=self.later(end)))
         if not start:
             self.publish_now(change)
 
-    @having("times")
-    @rule(pick=picks, start=hours)
+    @step("times", pick=picks, start=hours)
     def set_a_time(self, pick, start):
         if change := self.waiting(pick):
             self.attempt(schedule.schedule, "admin", change, self.later(start))
 
-    @having("times")
-    @rule()
+    @step("times")
     def let_time_pass(self):
         self.clock.now += timedelta(hours=2)
         for work in (self.cast.run_checks, keep_releases, self.cast.run_checks):
             work()
             self.promises_hold()
 
-    @having("undo")
-    @rule(pick=picks, whole_release=st.booleans())
+    @step("undo", pick=picks, whole_release=st.booleans())
     def undo(self, pick, whole_release):
         if whole_release:
             self.attempt(roll_back.roll_back, "admin", self.newest(pick + 1, self.environment().deployments))
         elif change := self.newest(pick, Change.objects.filter(state="published", base_number__gt=0)):
             self.attempt(revert.revert, "approver", change)
 
-    @having("undo")
-    @rule(pick=picks)
+    @step("undo", pick=picks)
     def withdraw(self, pick):
         if change := self.waiting(pick):
             self.attempt(withdraw.withdraw, "admin", change)
 
-    @having("history")
-    @rule(person=people, skill=skills, pick=picks)
+    @step("history", person=people, skill=skills, pick=picks)
     def restore(self, person, skill, pick):
         version = self.newest(pick + 1, self.rows[skill].versions)
         self.deleted |= words_in(self.rows[skill].main_draft().document) - words_in(version.document)
         self.attempt(restore.restore_version, person, version, None)
 
-    @having("history")
-    @rule(person=people, skill=skills)
+    @step("history", person=people, skill=skills)
     def delete_a_word(self, person, skill):
         if words := self.rows[skill].main_draft().document.tags:
             self.deleted.add(words[-1])
