@@ -1,16 +1,20 @@
 """Real threads on real connections. The suite runs on SQLite and on PostgreSQL."""
 
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
+from datetime import timedelta
 from functools import partial
 
-from django.db import connection
+from django.db import connection, transaction
+from django.utils import timezone
 
-from skills_app.actions.changes import publish, review, withdraw
+from skills_app.actions.changes import publish, review, submit, withdraw
 from skills_app.actions.errors import Conflict, Refusal, StaleDraft
+from skills_app.actions.locking import locked
+from skills_app.actions.releases import revert
 from skills_app.actions.runs import accept
 from skills_app.actions.runs.execute import execute
-from skills_app.actions.skills import save
+from skills_app.actions.skills import quick_fix, save
 from skills_app.models import Change, Run
 from skills_app.spec.problems import InputError
 from tests.support.builders import http_tool, skill
@@ -34,6 +38,16 @@ def at_once(*actions):
 
     with ThreadPoolExecutor(len(actions)) as threads:
         return list(threads.map(run, actions))
+
+
+def in_the_middle_of(first_half, other, second_half=lambda: None):
+    """Lets `other` get as far as it can between the two halves of one transaction."""
+    with ThreadPoolExecutor(1) as thread:
+        with transaction.atomic():
+            first_half()
+            wait([outcome := thread.submit(at_once, other)], timeout=2)
+            second_half()
+        return outcome.result()[0]
 
 
 def approved(cast, row):
@@ -95,6 +109,44 @@ def test_of_two_saves_from_one_revision_one_is_stale(committed_cast):
         )
         assert outcomes.count(StaleDraft) == 1
         assert row.main_draft().document.title == titles[1 - outcomes.index(StaleDraft)]
+
+
+def test_a_quick_fix_that_starts_during_a_publish_does_not_hold_the_old_text(committed_cast):
+    cast = committed_cast
+    cast.ship(row := cast.create())
+    change = approved(cast, cast.edit(row, title="New").skill)
+    assert in_the_middle_of(partial(quick_fix.start, cast.editor, row), publishing(cast, change)) is True
+    assert [draft.document.title for draft in row.drafts.all()] == ["New"]
+
+
+def test_a_save_and_the_publish_of_its_quick_fix_do_not_wait_for_each_other(committed_cast):
+    cast = committed_cast
+    cast.ship(row := cast.create())
+    quick_fix.start(cast.editor, row)
+
+    def fix(title):
+        save.save_draft(cast.editor, row, skill(title=title), None, kind="quick_fix")
+
+    fix("Fixed")
+    change = submit.submit(cast.editor, cast.production, [row], kind="quick_fix")
+    cast.run_checks()
+    review.approve(cast.approver, change)
+    assert in_the_middle_of(partial(locked, row), publishing(cast, change), partial(fix, "More")) is True
+    assert row.draft("quick_fix").contributions.get().user == cast.editor
+
+
+def test_a_save_and_the_end_of_a_sale_do_not_wait_for_each_other(committed_cast):
+    cast = committed_cast
+    cast.ship(row := cast.create(title="Live"))
+    cast.edit(row, title="Sale")
+    sale = submit.submit(cast.editor, cast.production, [row], ends_at=timezone.now() + timedelta(days=1))
+    review.approve(cast.approver, sale)
+    cast.publish(sale)
+    in_the_middle_of(
+        partial(locked, row), partial(revert.end, sale), lambda: cast.edit(row, not_for="Cards.")
+    )
+    document = row.main_draft().document
+    assert (document.title, document.not_for) == ("Live", "Cards.")
 
 
 def test_two_skills_cannot_take_one_tool_name(committed_cast):

@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 from skills_app.actions.changes import lifecycle
 from skills_app.actions.changes.settle import settle
 from skills_app.actions.errors import Conflict
+from skills_app.actions.locking import lock_skills
 from skills_app.actions.routing import serving
 from skills_app.models import (
     Canary,
@@ -121,6 +122,8 @@ def _deploy(
     moves, earlier = moves_between(environment.live_versions(), release.versions), environment.live
     deployment = _append(actor, environment, release, kind, moves, **more)
     _point_at(deployment)
+    # Their drafts and authors follow in this transaction, so no save or new quick fix may come between.
+    lock_skills(moves)
     LiveSkill.objects.bulk_create(
         [
             LiveSkill(environment=environment, skill_id=skill, version_id=after, moved_in=deployment.number)

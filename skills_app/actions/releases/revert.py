@@ -41,11 +41,11 @@ def end(change: Change) -> None:
 def _undo(actor: User, change: Change, versions: VersionMap, step: Step) -> Deployment:
     environment, is_automatic = change.environment, step == Step.END
     lifecycle.move(change, step)
-    authorship.reinstate_undone([change])
     release = Release.objects.create(versions=versions)
     deployment = deploying.go_back(
         actor, environment, release, Deployment.Kind.REVERT, change=change, is_automatic=is_automatic
     )
+    authorship.reinstate_undone([change])
     action = "change.end" if is_automatic else "change.revert"
     audit.record(actor, action, change, environment=environment.slug, release=deployment.number)
     following.follow_live(environment)

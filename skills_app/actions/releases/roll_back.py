@@ -54,10 +54,10 @@ def roll_back(actor: User, target: Deployment, seen_live: int | None = None) -> 
     for change in published:
         lifecycle.move(change, Change.Step.ROLL_BACK)
         announce(Event.UNDONE, change, actor)
-    authorship.reinstate_undone(published)
     deployment = deploying.go_back(
         actor, environment, target.release, Deployment.Kind.ROLLBACK, returned_to=target.number
     )
+    authorship.reinstate_undone(published)
     audit.record(
         actor,
         "environment.roll_back",
