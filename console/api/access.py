@@ -17,7 +17,7 @@ from skills_app.models.access import GroupRole, Invitation
 
 from . import bodies, revisions
 from .authentication import admin
-from .bodies import Shape
+from .bodies import ModelShape, Shape
 from .revisions import IF_MATCH
 
 
@@ -45,10 +45,11 @@ class NewInvitation(InvitationDetail, Handover):
     pass
 
 
-class GroupRoleFields(Shape):
-    group = serializers.CharField()
-    team = bodies.team_field(allow_null=True, default=None)
-    role = serializers.ChoiceField(GroupRole.ROLES)
+class GroupRoleFields(ModelShape):
+    class Meta:
+        model = GroupRole
+        fields = ["group", "team", "role"]
+        extra_kwargs = {"team": {"default": None}}
 
 
 class GroupRoleDetail(GroupRoleFields):
@@ -113,8 +114,7 @@ class GroupRoleView(APIView):
     @extend_schema(responses=GroupRoleDetail)
     def get(self, request: Request, id: int) -> Response:
         """The group's role, with its ETag."""
-        admin(request)
-        return revisions.reply(GroupRoleDetail, get_object_or_404(GroupRole, pk=id))
+        return revisions.get(request, GroupRoleDetail, pk=id)
 
     @extend_schema(parameters=[IF_MATCH], responses={204: None})
     def delete(self, request: Request, id: int) -> Response:

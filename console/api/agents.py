@@ -8,33 +8,21 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from console.delivery.rate_limits import MOST_REQUESTS_A_MINUTE
 from skills_app.actions.admin import agents
 from skills_app.models import Agent, AgentKey
 
 from . import bodies, revisions
 from .authentication import admin
-from .bodies import Shape
+from .bodies import ModelShape
 from .people import CredentialDetail
 from .revisions import IF_MATCH, Caution
 
 
-class AgentFields(Shape):
-    name = serializers.CharField()
-    environment = bodies.environment_field()
-    sees_everything = serializers.BooleanField(required=False)
-    teams = bodies.team_field(many=True, required=False)
-    tags = serializers.ListField(child=serializers.CharField(), required=False)
-    max_risk = serializers.ChoiceField(Agent.MaxRisk.values, required=False)
-    promised_context = serializers.ListField(child=serializers.CharField(), required=False)
-    pinned_context = serializers.DictField(required=False)
-    rate_limit = serializers.IntegerField(
-        required=False,
-        allow_null=True,
-        min_value=1,
-        max_value=MOST_REQUESTS_A_MINUTE,
-        help_text="Requests a minute, for each of its keys. Null is for no limit.",
-    )
+class AgentFields(ModelShape):
+    class Meta:
+        model = Agent
+        exclude = ["id"]
+        extra_kwargs = {"pinned_context": {"help_text": "These win over what the agent sends."}}
 
 
 class AgentDetail(AgentFields):
@@ -61,8 +49,7 @@ class AgentView(APIView):
     @extend_schema(responses=AgentDetail)
     def get(self, request: Request, id: int) -> Response:
         """The agent, with its ETag."""
-        admin(request)
-        return revisions.reply(AgentDetail, get_object_or_404(Agent, pk=id))
+        return revisions.get(request, AgentDetail, pk=id)
 
     @extend_schema(request=AgentFields, parameters=[IF_MATCH, Caution], responses=AgentDetail)
     def put(self, request: Request, id: int) -> Response:

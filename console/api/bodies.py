@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import IO, Any
 
 from django.core.paginator import Paginator
+from django.db import models
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
@@ -18,6 +19,7 @@ from rest_framework.response import Response
 
 from skills_app.actions.locking import Row
 from skills_app.models import Environment, Team, User
+from skills_app.models.fields import JsonTextField, number_limits
 from skills_app.spec import jsontext, limits
 from skills_app.spec.problems import InputError, TooLarge, problem
 
@@ -60,6 +62,42 @@ class BySlug(serializers.SlugRelatedField[Any]):
         return super().to_internal_value(serializers.CharField(max_length=64).run_validation(data))
 
 
+class ModelShape(Shape, serializers.ModelSerializer[Any]):
+    """A shape with the model's fields that `Meta` picks, and then any others that it declares.
+
+    It saves nothing, and leaves lengths, patterns and uniqueness to the action.
+    """
+
+    serializer_related_field = BySlug
+    serializer_field_mapping = {
+        **serializers.ModelSerializer.serializer_field_mapping,
+        models.EmailField: serializers.CharField,
+        JsonTextField: serializers.DictField,
+    }
+
+    def get_field_names(self, declared_fields: Any, info: Any) -> list[str]:
+        meta: Any = self.Meta
+        every = [each.name for each in sorted([*meta.model._meta.fields, *meta.model._meta.many_to_many])]
+        names = getattr(meta, "fields", None) or [name for name in every if name not in meta.exclude]
+        return list(dict.fromkeys([*names, *declared_fields]))
+
+    def get_validators(self) -> list[Any]:
+        return []
+
+    def build_standard_field(self, field_name: str, model_field: Any) -> Any:
+        kind, options = super().build_standard_field(field_name, model_field)
+        options = {name: each for name, each in options.items() if name not in ("max_length", "validators")}
+        if kind is serializers.IntegerField:
+            options |= number_limits(model_field)
+        if model_field.default is list:
+            return serializers.ListField, {**options, "child": serializers.CharField()}
+        return kind, options
+
+    def build_relational_field(self, field_name: str, relation_info: Any) -> Any:
+        kind, options = super().build_relational_field(field_name, relation_info)
+        return kind, {**options, "slug_field": "slug"}
+
+
 def environment_field(**options: Any) -> serializers.SlugRelatedField[Environment]:
     return BySlug(slug_field="slug", queryset=Environment.objects.all(), **options)
 
@@ -86,6 +124,10 @@ class MomentField(serializers.DateTimeField):
 
 def text_field(**options: Any) -> serializers.CharField:
     return serializers.CharField(allow_blank=True, default="", **options)
+
+
+def secret_field() -> serializers.CharField:
+    return text_field(write_only=True, help_text="Left out, the stored one is kept.")
 
 
 def body(request: Request, shape: type[Shape]) -> dict[str, Any]:

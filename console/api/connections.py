@@ -15,28 +15,24 @@ from skills_app.models import Connection, ConnectionValue, Environment
 
 from . import bodies, revisions
 from .authentication import admin
-from .bodies import Shape
+from .bodies import ModelShape, Shape
 from .revisions import IF_MATCH, Caution
 
 
-class ConnectionFields(Shape):
-    description = serializers.CharField(allow_blank=True, required=False)
-    teams = bodies.team_field(many=True, required=False)
-    try_in_production = serializers.BooleanField(required=False)
-    most_calls = serializers.IntegerField(
-        required=False, allow_null=True, help_text="At once, in each worker."
-    )
+class ConnectionFields(ModelShape):
+    class Meta:
+        model = Connection
+        fields = ["description", "teams", "try_in_production", "most_calls"]
 
 
-class ValueFields(Shape):
-    base_url = serializers.CharField()
-    auth = serializers.ChoiceField(ConnectionValue.Auth.values, default="none")
-    auth_name = bodies.text_field(
-        help_text="The header, the query parameter, the user, or the OAuth2 client."
-    )
-    token_url = bodies.text_field(help_text="For OAuth2.")
-    scope = bodies.text_field(help_text="For OAuth2.")
-    secret = bodies.text_field(write_only=True, help_text="Left out, the stored one is kept.")
+class ValueFields(ModelShape):
+    secret = bodies.secret_field()
+
+    class Meta:
+        model = ConnectionValue
+        fields = ["base_url", "auth", "auth_name", "token_url", "scope"]
+        # What a PUT leaves out is reset.
+        extra_kwargs = {name: {"default": "none" if name == "auth" else ""} for name in fields[1:]}
 
 
 class ValueDetail(ValueFields):
@@ -76,8 +72,7 @@ class ConnectionView(APIView):
     @extend_schema(responses=OneConnection)
     def get(self, request: Request, name: str) -> Response:
         """The connection, with its ETag."""
-        admin(request)
-        return revisions.reply(OneConnection, get_object_or_404(Connection, name=name))
+        return revisions.get(request, OneConnection, name=name)
 
     @extend_schema(
         request=ConnectionFields,

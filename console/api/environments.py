@@ -15,13 +15,14 @@ from skills_app.models import Deployment, Environment, Skill
 
 from . import bodies, revisions
 from .authentication import actor, admin
-from .bodies import Shape
+from .bodies import ModelShape, Shape
 from .revisions import IF_MATCH
 
 
-class EnvironmentFields(Shape):
-    name = serializers.CharField(allow_blank=True, required=False)
-    required_approvals = serializers.IntegerField(min_value=0, max_value=10, required=False)
+class EnvironmentFields(ModelShape):
+    class Meta:
+        model = Environment
+        fields = ["name", "required_approvals"]
 
 
 class EnvironmentDetail(EnvironmentFields):
@@ -62,8 +63,7 @@ class EnvironmentView(APIView):
     @extend_schema(responses=EnvironmentDetail)
     def get(self, request: Request, slug: str) -> Response:
         """The environment, with its ETag."""
-        admin(request)
-        return revisions.reply(EnvironmentDetail, get_object_or_404(Environment, slug=slug))
+        return revisions.get(request, EnvironmentDetail, slug=slug)
 
     @extend_schema(
         request=EnvironmentFields,
@@ -72,11 +72,7 @@ class EnvironmentView(APIView):
     )
     def put(self, request: Request, slug: str) -> Response:
         """Creates the environment, or sets the given fields."""
-        user, (row, status) = admin(request), bodies.existing_or_new(Environment, slug=slug)
-        saved = revisions.save(
-            request, row, bodies.body(request, EnvironmentFields), save_environment, user, row
-        )
-        return revisions.reply(EnvironmentDetail, saved, status)
+        return revisions.put(request, EnvironmentFields, EnvironmentDetail, save_environment, slug=slug)
 
 
 @extend_schema(parameters=[bodies.Paging], responses=bodies.page_of(ReleaseDetail))

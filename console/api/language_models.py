@@ -15,40 +15,28 @@ from skills_app.models import Agent, ChatSetup, LanguageModel
 
 from . import bodies, revisions
 from .authentication import admin
-from .bodies import Shape
+from .bodies import ModelShape
 from .connections import ProbeResult
 from .revisions import IF_MATCH
 
 
-class ModelFields(Shape):
-    base_url = serializers.CharField(help_text="Of an OpenAI-compatible service. It usually ends in /v1.")
-    model = serializers.CharField()
-    key = bodies.text_field(write_only=True, help_text="Left out, the stored one is kept.")
-    streams = serializers.BooleanField(required=False)
-    replays_reasoning = serializers.BooleanField(required=False)
-    extra = serializers.DictField(required=False, help_text="More fields for each request.")
+class ModelFields(ModelShape):
+    key = bodies.secret_field()
+
+    class Meta:
+        model = LanguageModel
+        fields = ["base_url", "model", "key", "streams", "replays_reasoning", "extra"]
 
 
 class ModelDetail(ModelFields):
     name = serializers.CharField()
 
 
-class SetupFields(Shape):
-    language_model = bodies.BySlug(
-        slug_field="name", queryset=LanguageModel.objects.all(), allow_null=True, required=False
-    )
-    offer = serializers.ChoiceField(ChatSetup.Offer.values, required=False)
-    instructions = serializers.CharField(allow_blank=True, required=False)
-    zone = serializers.CharField(required=False)
-    most_tools = serializers.IntegerField(required=False)
-    prompt_tokens = serializers.IntegerField(required=False)
-    index_tokens = serializers.IntegerField(required=False)
-    most_calls = serializers.IntegerField(required=False)
-    most_failures = serializers.IntegerField(required=False)
-    most_corrections = serializers.IntegerField(required=False)
-    seconds = serializers.IntegerField(required=False)
-    stop_reply = serializers.CharField(required=False)
-    handoff_queue = serializers.CharField(allow_blank=True, required=False)
+class SetupFields(ModelShape):
+    class Meta:
+        model = ChatSetup
+        exclude = ["id", "agent"]
+        extra_kwargs = {"language_model": {"slug_field": "name"}}
 
 
 @extend_schema(responses=ModelDetail(many=True))
@@ -63,15 +51,12 @@ class ModelView(APIView):
     @extend_schema(responses=ModelDetail)
     def get(self, request: Request, name: str) -> Response:
         """The language model, with its ETag."""
-        admin(request)
-        return revisions.reply(ModelDetail, get_object_or_404(LanguageModel, name=name))
+        return revisions.get(request, ModelDetail, name=name)
 
     @extend_schema(request=ModelFields, parameters=[IF_MATCH], responses={200: ModelDetail, 201: ModelDetail})
     def put(self, request: Request, name: str) -> Response:
         """Creates the language model, or sets the given fields."""
-        user, (row, status) = admin(request), bodies.existing_or_new(LanguageModel, name=name)
-        saved = revisions.save(request, row, bodies.body(request, ModelFields), actions.save_model, user, row)
-        return revisions.reply(ModelDetail, saved, status)
+        return revisions.put(request, ModelFields, ModelDetail, actions.save_model, name=name)
 
     @extend_schema(parameters=[IF_MATCH], responses={204: None})
     def delete(self, request: Request, name: str) -> Response:

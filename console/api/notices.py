@@ -1,6 +1,5 @@
 """A person's notices, and admins' webhooks, whose addresses and secrets can be written and never read."""
 
-from django.conf import settings
 from django.shortcuts import get_object_or_404
 from django.urls import path
 from drf_spectacular.utils import extend_schema
@@ -15,12 +14,11 @@ from skills_app.models.notices import Delivery, Event, NoticeSettings, Receipt, 
 
 from . import bodies, revisions
 from .authentication import actor, admin
-from .bodies import Shape
+from .bodies import ModelShape, Shape
 from .connections import ProbeResult
 from .revisions import IF_MATCH
 
-_LANGUAGES = [code for code, _name in settings.LANGUAGES]
-_EMPTY_FOR_ALL = "Empty means all."
+_EMPTY_FOR_ALL = {"help_text": "Empty means all."}
 
 
 class NoticeFilter(bodies.Paging):
@@ -56,23 +54,25 @@ class NoticeMarks(Shape):
     is_read = serializers.BooleanField(default=True)
 
 
-class NoticeSettingsFields(Shape):
-    wants_email = serializers.BooleanField(required=False)
-    language = serializers.ChoiceField(_LANGUAGES, required=False, help_text="Of emails.")
+class NoticeSettingsFields(ModelShape):
+    class Meta:
+        model = NoticeSettings
+        fields = ["wants_email", "language"]
+        extra_kwargs = {"language": {"required": False}}
 
 
-class WebhookFields(Shape):
-    name = serializers.CharField()
-    format = serializers.ChoiceField(Webhook.Format.values, required=False)
-    url = bodies.text_field(write_only=True, help_text="Left out, the stored one is kept.")
-    secret = bodies.text_field(write_only=True, help_text="Left out, the stored one is kept.")
-    language = serializers.ChoiceField(_LANGUAGES, required=False)
-    events = serializers.ListField(
-        child=serializers.ChoiceField(Event.values), required=False, help_text=_EMPTY_FOR_ALL
-    )
-    teams = bodies.team_field(many=True, required=False, help_text=_EMPTY_FOR_ALL)
-    environments = bodies.environment_field(many=True, required=False, help_text=_EMPTY_FOR_ALL)
-    is_active = serializers.BooleanField(required=False)
+class WebhookFields(ModelShape):
+    url = bodies.secret_field()
+    secret = bodies.secret_field()
+
+    class Meta:
+        model = Webhook
+        fields = ["name", "format", "language", "events", "teams", "environments", "is_active"]
+        extra_kwargs = {
+            "events": {"child": serializers.ChoiceField(Event.values), **_EMPTY_FOR_ALL},
+            "teams": _EMPTY_FOR_ALL,
+            "environments": _EMPTY_FOR_ALL,
+        }
 
 
 class WebhookDetail(WebhookFields):

@@ -14,16 +14,16 @@ from skills_app.models import Membership, PersonalToken, Role, Team, User
 
 from . import bodies, revisions
 from .authentication import actor, admin
-from .bodies import Shape
+from .bodies import ModelShape, Shape
 from .revisions import IF_MATCH
 
 
-class PersonFields(Shape):
-    name = serializers.CharField(allow_blank=True, required=False)
-    email = serializers.CharField(allow_blank=True, required=False)
-    is_admin = serializers.BooleanField(required=False)
-    is_active = serializers.BooleanField(required=False)
+class PersonFields(ModelShape):
     password = serializers.CharField(write_only=True, required=False, trim_whitespace=False)
+
+    class Meta:
+        model = User
+        fields = ["name", "email", "is_admin", "is_active"]
 
 
 class Person(PersonFields):
@@ -38,8 +38,10 @@ class Person(PersonFields):
         return {each.team.slug: each.group_role for each in person.memberships.all() if each.group_role}
 
 
-class TeamFields(Shape):
-    name = serializers.CharField()
+class TeamFields(ModelShape):
+    class Meta:
+        model = Team
+        fields = ["name"]
 
 
 class TeamDetail(TeamFields):
@@ -87,17 +89,12 @@ class PersonView(APIView):
     @extend_schema(operation_id="person_retrieve", responses=Person)
     def get(self, request: Request, username: str) -> Response:
         """The person, with their ETag."""
-        admin(request)
-        return revisions.reply(Person, get_object_or_404(User, username=username))
+        return revisions.get(request, Person, username=username)
 
     @extend_schema(request=PersonFields, parameters=[IF_MATCH], responses={200: Person, 201: Person})
     def put(self, request: Request, username: str) -> Response:
         """Creates the person, or sets the given fields."""
-        user, (row, status) = admin(request), bodies.existing_or_new(User, username=username)
-        saved = revisions.save(
-            request, row, bodies.body(request, PersonFields), people.save_person, user, row
-        )
-        return revisions.reply(Person, saved, status)
+        return revisions.put(request, PersonFields, Person, people.save_person, username=username)
 
 
 @extend_schema(responses=TeamDetail(many=True))
@@ -111,15 +108,12 @@ class TeamView(APIView):
     @extend_schema(responses=TeamDetail)
     def get(self, request: Request, slug: str) -> Response:
         """The team, with its ETag."""
-        admin(request)
-        return revisions.reply(TeamDetail, get_object_or_404(Team, slug=slug))
+        return revisions.get(request, TeamDetail, slug=slug)
 
     @extend_schema(request=TeamFields, parameters=[IF_MATCH], responses={200: TeamDetail, 201: TeamDetail})
     def put(self, request: Request, slug: str) -> Response:
         """Creates or renames the team."""
-        user, (row, status) = admin(request), bodies.existing_or_new(Team, slug=slug)
-        saved = revisions.save(request, row, bodies.body(request, TeamFields), teams.save_team, user, row)
-        return revisions.reply(TeamDetail, saved, status)
+        return revisions.put(request, TeamFields, TeamDetail, teams.save_team, slug=slug)
 
 
 class MemberView(APIView):

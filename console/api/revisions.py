@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from django.db.models import Model
+from django.shortcuts import get_object_or_404
 from django.utils.http import parse_etags, quote_etag
 from django.utils.translation import gettext as _
 from drf_spectacular.utils import OpenApiParameter
@@ -16,7 +17,8 @@ from skills_app.actions.admin import revisions
 from skills_app.actions.errors import EditConflict
 
 from . import bodies
-from .bodies import Shape
+from .authentication import admin
+from .bodies import ModelShape, Shape
 
 Result = TypeVar("Result")
 
@@ -41,6 +43,24 @@ def may_break(request: Request) -> list[str] | None:
 def reply(shape: type[Shape], row: Model, status: int = 200, **more: Any) -> Response:
     etag = quote_etag(revisions.revision_of(row, for_header=True))
     return Response({**shape(row).data, **more}, status, headers={"ETag": etag})
+
+
+def get(request: Request, detail: type[ModelShape], **key: Any) -> Response:
+    """Answers an admin with the row that has this key, and its ETag."""
+    admin(request)
+    return reply(detail, get_object_or_404(detail.Meta.model, **key))
+
+
+def put(
+    request: Request,
+    fields: type[ModelShape],
+    detail: type[ModelShape],
+    action: Callable[..., Model],
+    **key: str,
+) -> Response:
+    """Has the action create or update the row that has this key, for an admin."""
+    user, (row, status) = admin(request), bodies.existing_or_new(fields.Meta.model, **key)
+    return reply(detail, save(request, row, bodies.body(request, fields), action, user, row), status)
 
 
 def save(

@@ -18,8 +18,6 @@ from skills_app.actions import redis_outage
 from .replies import Refused
 from .snapshot import Caller
 
-MOST_REQUESTS_A_MINUTE = 100_000_000
-
 _REDIS_SECONDS = 0.5
 # A high limit is drawn from Redis a tenth of a second's worth at a time, to spare most requests the trip.
 _DRAWS_A_MINUTE = 600

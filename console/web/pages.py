@@ -81,7 +81,7 @@ def form_for(request: HttpRequest, form_class: Callable[..., Form], **options: A
 
 
 @contextmanager
-def errors_into(form: forms.Form) -> Iterator[None]:
+def errors_into(form: forms.BaseForm) -> Iterator[None]:
     """An action's refusal becomes a message beside the field, and the view goes on to show the form again."""
     try:
         yield
@@ -99,5 +99,5 @@ def errors_into(form: forms.Form) -> Iterator[None]:
         vars(form)["clashes"] = clashes.of_form(refusal.clashes, form)
 
 
-def show(request: HttpRequest, template: str, form: forms.Form, **context: Any) -> HttpResponse:
+def show(request: HttpRequest, template: str, form: forms.BaseForm, **context: Any) -> HttpResponse:
     return render(request, template, {"form": form, **context}, status=422 if form.errors else 200)

@@ -71,11 +71,16 @@ class GroupRole(models.Model):
     """What a group at the provider gives its members: a role in a team or, without a team, being an admin."""
 
     ADMIN = "admin"
-    ROLES = [*Role.values, ADMIN]
 
-    group = models.CharField(_("Group"), max_length=255)
-    team = models.ForeignKey(Team, models.CASCADE, null=True, blank=True, related_name="+")
-    role = models.CharField(max_length=16, choices=[*Role.choices, (ADMIN, _("Admin"))])
+    group = models.CharField(
+        _("Group"),
+        max_length=255,
+        help_text=_("Exactly as the provider sends it. Groups seen at earlier sign-ons are offered."),
+    )
+    team = models.ForeignKey(
+        Team, models.CASCADE, verbose_name=_("Team"), null=True, blank=True, related_name="+"
+    )
+    role = models.CharField(_("Role"), max_length=16, choices=[*Role.choices, (ADMIN, _("Admin"))])
 
     class Meta:
         ordering = ["group", "id"]

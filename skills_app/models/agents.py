@@ -1,6 +1,6 @@
 from typing import cast
 
-from django.core.validators import MinValueValidator
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
@@ -20,15 +20,40 @@ class Agent(models.Model):
         DESTRUCTIVE = "destructive", _("Cannot be undone")
 
     name = models.CharField(_("Name"), max_length=100, unique=True)
-    environment = models.ForeignKey(Environment, models.PROTECT, related_name="agents")
-    sees_everything = models.BooleanField(default=False)
-    teams = models.ManyToManyField(Team, related_name="+", blank=True)
-    tags = JsonTextField(default=list, blank=True)
-    max_risk = models.CharField(max_length=16, choices=MaxRisk, default=MaxRisk.READ)
-    promised_context = JsonTextField(default=list, blank=True)
-    pinned_context = JsonTextField(default=dict, blank=True)
-    # Requests a minute, for each of its keys. None is for no limit.
-    rate_limit = models.PositiveIntegerField(null=True, blank=True, validators=[MinValueValidator(1)])
+    environment = models.ForeignKey(
+        Environment, models.PROTECT, verbose_name=_("Environment"), related_name="agents"
+    )
+    sees_everything = models.BooleanField(_("Sees every skill"), default=False)
+    teams = models.ManyToManyField(
+        Team, verbose_name=_("Sees the skills of these teams"), related_name="+", blank=True
+    )
+    tags = JsonTextField(_("Also sees skills with these tags"), default=list, blank=True)
+    max_risk = models.CharField(
+        _("Highest risk"),
+        max_length=16,
+        choices=MaxRisk,
+        default=MaxRisk.READ,
+        help_text=_("Riskier tools are hidden from it."),
+    )
+    promised_context = JsonTextField(
+        _("Context that it sends"),
+        default=list,
+        blank=True,
+        help_text=_("Such as user_id. A skill that needs anything else cannot be published to this agent."),
+    )
+    pinned_context = JsonTextField(
+        _("Pinned context"),
+        default=dict,
+        blank=True,
+        help_text=_("One name = value a line. These win over what the agent sends."),
+    )
+    rate_limit = models.PositiveIntegerField(
+        _("Requests a minute"),
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1), MaxValueValidator(100_000_000)],
+        help_text=_("For each of its keys. Leave it empty for no limit."),
+    )
 
     class Meta:
         ordering = ["name"]

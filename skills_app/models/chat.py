@@ -2,6 +2,7 @@
 
 from dataclasses import fields
 from functools import cache
+from typing import Any
 from zoneinfo import available_timezones
 
 from django.core.exceptions import ValidationError
@@ -16,7 +17,7 @@ from skills_app.runtime.endpoints import Endpoint
 
 from . import encryption
 from .agents import Agent
-from .fields import JsonTextField, validate_slug
+from .fields import JsonTextField, key_field
 from .people import User
 
 _DEFAULTS = ChatSettings()
@@ -28,23 +29,38 @@ def validate_zone(name: str) -> None:
         raise ValidationError(_("Give a time zone such as Asia/Shanghai."))
 
 
-def _bounded(default: int, least: int, most: int) -> "models.PositiveIntegerField[int, int]":
+def _bounded(label: Any, default: int, least: int, most: int) -> "models.PositiveIntegerField[int, int]":
     return models.PositiveIntegerField(
-        default=default, validators=[MinValueValidator(least), MaxValueValidator(most)]
+        label, default=default, validators=[MinValueValidator(least), MaxValueValidator(most)]
     )
 
 
 class LanguageModel(models.Model):
     """The first one also serves the checks, proposals, and agents that name no other."""
 
-    name = models.CharField(_("Name"), max_length=64, unique=True, validators=[validate_slug])
-    base_url = models.CharField(max_length=500)
-    model = models.CharField(max_length=200)
+    name = key_field(_("Name"))
+    base_url = models.CharField(
+        _("Base URL"), max_length=500, help_text=_("Of an OpenAI-compatible service. It usually ends in /v1.")
+    )
+    model = models.CharField(_("The model's name there"), max_length=200)
     key_name = models.CharField(max_length=64, blank=True)
     ciphertext = models.TextField(blank=True)
-    streams = models.BooleanField(default=True)
-    replays_reasoning = models.BooleanField(default=True)
-    extra = JsonTextField(default=dict, blank=True)
+    streams = models.BooleanField(
+        _("Ask for answers as a stream"),
+        default=True,
+        help_text=_("Some thinking models answer in no other way."),
+    )
+    replays_reasoning = models.BooleanField(
+        _("Send the model's reasoning back to it"),
+        default=True,
+        help_text=_("If the service objects, the other way is tried."),
+    )
+    extra = JsonTextField(
+        _("More fields for each request"),
+        default=dict,
+        blank=True,
+        help_text=_('As JSON, such as {"temperature": 0}.'),
+    )
 
     class Meta:
         ordering = ["id"]
@@ -67,20 +83,42 @@ class ChatSetup(models.Model):
 
     agent = models.OneToOneField(Agent, models.CASCADE, related_name="+")
     language_model = models.ForeignKey(
-        LanguageModel, models.SET_NULL, null=True, blank=True, related_name="+"
+        LanguageModel,
+        models.SET_NULL,
+        verbose_name=_("Language model"),
+        null=True,
+        blank=True,
+        related_name="+",
     )
-    offer = models.CharField(max_length=16, choices=Offer, default=_DEFAULTS.offer)
-    instructions = models.TextField(blank=True, validators=[MaxLengthValidator(8000)])
-    zone = models.CharField(max_length=64, default=_DEFAULTS.zone, validators=[validate_zone])
-    most_tools = _bounded(_DEFAULTS.most_tools, 1, 126)
-    prompt_tokens = _bounded(_DEFAULTS.prompt_tokens, 1000, 1_000_000)
-    index_tokens = _bounded(_DEFAULTS.index_tokens, 100, 100_000)
-    most_calls = _bounded(_DEFAULTS.most_calls, 1, 50)
-    most_failures = _bounded(_DEFAULTS.most_failures, 1, 50)
-    most_corrections = _bounded(_DEFAULTS.most_corrections, 0, 50)
-    seconds = _bounded(_DEFAULTS.seconds, 1, 600)
-    stop_reply = models.CharField(max_length=1000, default=_DEFAULTS.stop_reply)
-    handoff_queue = models.CharField(max_length=100, blank=True)
+    offer = models.CharField(
+        _("What the model is given"), max_length=16, choices=Offer, default=_DEFAULTS.offer
+    )
+    instructions = models.TextField(
+        _("Instructions"),
+        blank=True,
+        validators=[MaxLengthValidator(8000)],
+        help_text=_("Who the agent is, and its tone."),
+    )
+    zone = models.CharField(
+        _("Time zone"),
+        max_length=64,
+        default=_DEFAULTS.zone,
+        validators=[validate_zone],
+        help_text=_("For messages that name none."),
+    )
+    most_tools = _bounded(_("Most tools at a time"), _DEFAULTS.most_tools, 1, 126)
+    prompt_tokens = _bounded(_("Tokens of the whole prompt"), _DEFAULTS.prompt_tokens, 1000, 1_000_000)
+    index_tokens = _bounded(_("Tokens of the short list"), _DEFAULTS.index_tokens, 100, 100_000)
+    most_calls = _bounded(_("Stop after this many tool calls in a turn"), _DEFAULTS.most_calls, 1, 50)
+    most_failures = _bounded(_("Stop after this many failures in a row"), _DEFAULTS.most_failures, 1, 50)
+    most_corrections = _bounded(
+        _("Stop after this many corrections of one tool's arguments"), _DEFAULTS.most_corrections, 0, 50
+    )
+    seconds = _bounded(_("Stop after this many seconds"), _DEFAULTS.seconds, 1, 600)
+    stop_reply = models.CharField(
+        _("When stopped, tell the user"), max_length=1000, default=_DEFAULTS.stop_reply
+    )
+    handoff_queue = models.CharField(_("When stopped, hand over to this queue"), max_length=100, blank=True)
 
     @classmethod
     def of(cls, agent_id: int | None) -> "ChatSetup":

@@ -5,19 +5,35 @@ from django.utils.translation import gettext_lazy as _
 from skills_app.runtime.endpoints import Endpoint
 
 from . import encryption
-from .fields import validate_slug
+from .fields import key_field
 from .people import Team
 from .releases import Environment
 
 
 class Connection(models.Model):
-    # Skills name their connection, so this never changes.
-    name = models.CharField(_("Name"), max_length=64, unique=True, validators=[validate_slug])
+    name = key_field(_("Name"), _("Skills refer to it by this. It cannot be changed later."))
     description = models.CharField(_("Description"), max_length=500, blank=True)
-    teams = models.ManyToManyField(Team, related_name="connections", blank=True)
-    try_in_production = models.BooleanField(default=False)
-    # In each worker. Left empty, half of its threads.
-    most_calls = models.PositiveSmallIntegerField(null=True, blank=True, validators=[MinValueValidator(1)])
+    teams = models.ManyToManyField(
+        Team,
+        verbose_name=_("Teams that may use it"),
+        related_name="connections",
+        blank=True,
+        help_text=_("Only these teams' editors can pick it in a skill."),
+    )
+    try_in_production = models.BooleanField(
+        _("Editors may try read tools against production"),
+        default=False,
+        help_text=_("Otherwise a try-out always uses the staging address."),
+    )
+    most_calls = models.PositiveSmallIntegerField(
+        _("Most calls at once"),
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1)],
+        help_text=_(
+            "In each worker. Further calls wait their turn. Left empty, half of the worker's threads."
+        ),
+    )
 
     class Meta:
         ordering = ["name"]
@@ -37,11 +53,18 @@ class ConnectionValue(models.Model):
 
     connection = models.ForeignKey(Connection, models.CASCADE, related_name="values")
     environment = models.ForeignKey(Environment, models.PROTECT, related_name="+")
-    base_url = models.CharField(max_length=500)
-    auth = models.CharField(max_length=16, choices=Auth, default=Auth.NONE)
-    auth_name = models.CharField(max_length=200, blank=True)
-    token_url = models.CharField(max_length=500, blank=True)
-    scope = models.CharField(max_length=500, blank=True)
+    base_url = models.CharField(
+        _("Base URL"), max_length=500, help_text=_("Skills can reach nothing outside this address.")
+    )
+    auth = models.CharField(_("Credentials"), max_length=16, choices=Auth, default=Auth.NONE)
+    auth_name = models.CharField(
+        _("Header, query parameter, username or client ID"),
+        max_length=200,
+        blank=True,
+        help_text=_("A bearer token needs none."),
+    )
+    token_url = models.CharField(_("Token URL"), max_length=500, blank=True, help_text=_("Only for OAuth2."))
+    scope = models.CharField(_("Scope"), max_length=500, blank=True, help_text=_("Only for OAuth2."))
     key_name = models.CharField(max_length=64, blank=True)
     ciphertext = models.TextField(blank=True)
 

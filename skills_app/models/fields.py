@@ -1,7 +1,7 @@
 import json
 from typing import TYPE_CHECKING, Any
 
-from django.core.validators import RegexValidator
+from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
@@ -16,6 +16,20 @@ validate_slug = RegexValidator(
     names.SKILL_NAME.replace("$", r"\Z"),
     _("Use up to 64 lower-case letters, digits, _ or -, starting with a letter."),
 )
+_PERMANENT = _("Used in the API. It cannot be changed later.")
+
+
+def key_field(label: Any, help_text: Any = _PERMANENT) -> "models.CharField[str, str]":
+    """Returns the field for a unique slug, by which skills and the API refer to a row."""
+    return models.CharField(
+        label, max_length=64, unique=True, validators=[validate_slug], help_text=help_text
+    )
+
+
+def number_limits(field: _AnyField) -> dict[str, Any]:
+    """Returns a count's `min_value` and `max_value` as declared, without the database's own range."""
+    declared = {type(each): each.limit_value for each in field.deconstruct()[3].get("validators", ())}
+    return {"min_value": declared.get(MinValueValidator, 0), "max_value": declared.get(MaxValueValidator)}
 
 
 class JsonTextField(_AnyField):

@@ -15,6 +15,8 @@ from .releases import Environment
 from .runs import Run
 from .skills import Skill
 
+_NONE_FOR_ALL = _("Tick none to get all.")
+
 
 class Event(models.TextChoices):
     REVIEW_REQUESTED = "review_requested", _("Review requested")
@@ -78,8 +80,8 @@ class NoticeSettings(models.Model):
     """A person without a row has these defaults."""
 
     user = models.OneToOneField(User, models.CASCADE, related_name="notice_settings")
-    wants_email = models.BooleanField(default=True)
-    language = models.CharField(max_length=16)
+    wants_email = models.BooleanField(_("Send me my notices by email too"), default=True)
+    language = models.CharField(_("Language of emails"), max_length=16, choices=settings.LANGUAGES)
 
     @classmethod
     def of(cls, user: User) -> "NoticeSettings":
@@ -95,13 +97,18 @@ class Webhook(models.Model):
         WECOM = "wecom", _("WeCom")
 
     name = models.CharField(_("Name"), max_length=100, unique=True)
-    format = models.CharField(max_length=16, choices=Format, default=Format.JSON)
-    language = models.CharField(max_length=16, default="en")
-    is_active = models.BooleanField(default=True)
-    # Each of these three, left empty, means all.
-    events = JsonTextField(default=list, blank=True)
-    teams = models.ManyToManyField(Team, related_name="+", blank=True)
-    environments = models.ManyToManyField(Environment, related_name="+", blank=True)
+    format = models.CharField(_("Format"), max_length=16, choices=Format, default=Format.JSON)
+    language = models.CharField(
+        _("Language of messages"), max_length=16, choices=settings.LANGUAGES, default="en"
+    )
+    is_active = models.BooleanField(_("Send notices to it"), default=True)
+    events = JsonTextField(_("Events"), default=list, blank=True, help_text=_NONE_FOR_ALL)
+    teams = models.ManyToManyField(
+        Team, verbose_name=_("Teams"), related_name="+", blank=True, help_text=_NONE_FOR_ALL
+    )
+    environments = models.ManyToManyField(
+        Environment, verbose_name=_("Environments"), related_name="+", blank=True, help_text=_NONE_FOR_ALL
+    )
     # All of the address that is shown again. A chat's address is its password.
     host = models.CharField(max_length=2000)
     key_name = models.CharField(max_length=64)

@@ -6,7 +6,7 @@ from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext_lazy as _
 
 from .credentials import Credential
-from .fields import validate_slug
+from .fields import key_field
 
 
 class UserManager(BaseUserManager["User"]):
@@ -23,10 +23,18 @@ class User(AbstractBaseUser):
     )
     name = models.CharField(_("Name"), max_length=150, blank=True)
     email = models.EmailField(_("Email"), blank=True)
-    is_admin = models.BooleanField(default=False)
+    is_admin = models.BooleanField(
+        _("Admin"),
+        default=False,
+        help_text=_("Manages people, connections, agents and environments, and may approve for any team."),
+    )
     # Set when only a sign-on group makes the person an admin.
     is_admin_by_group = models.BooleanField(default=False)
-    is_active = models.BooleanField(default=True)
+    is_active = models.BooleanField(
+        _("May sign in"),
+        default=True,
+        help_text=_("Turning this off ends the person's sessions, tokens and links for good."),
+    )
     # Raising it ends every session.
     session_epoch = models.PositiveIntegerField(default=0)
 
@@ -45,7 +53,7 @@ class User(AbstractBaseUser):
 
 class Team(models.Model):
     # Versions name their team by slug, so it never changes.
-    slug = models.CharField(_("Key"), max_length=64, unique=True, validators=[validate_slug])
+    slug = key_field(_("Key"))
     name = models.CharField(_("Name"), max_length=100)
 
     class Meta:

@@ -4,7 +4,7 @@ from django.core.validators import MaxValueValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from .fields import JsonTextField, validate_slug
+from .fields import JsonTextField, key_field
 from .people import User
 from .skills import Skill, Version
 
@@ -16,9 +16,14 @@ class Environment(models.Model):
     STAGING, PRODUCTION = "staging", "production"
     BUILT_IN_NAMES = {STAGING: _("Staging"), PRODUCTION: _("Production")}
 
-    slug = models.CharField(_("Key"), max_length=64, unique=True, validators=[validate_slug])
+    slug = key_field(_("Key"))
     name = models.CharField(_("Name"), max_length=100, blank=True)
-    required_approvals = models.PositiveSmallIntegerField(default=1, validators=[MaxValueValidator(10)])
+    required_approvals = models.PositiveSmallIntegerField(
+        _("Approvals needed"),
+        default=1,
+        validators=[MaxValueValidator(10)],
+        help_text=_("From each team that a change touches. With 0, editors publish on their own."),
+    )
     live = models.ForeignKey("Deployment", models.PROTECT, null=True, blank=True, related_name="+")
     # The routing index in use. After an undo it may be an earlier release's, until the refit is done.
     index_key = models.CharField(max_length=64, blank=True)

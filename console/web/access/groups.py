@@ -1,3 +1,5 @@
+from functools import partial
+
 from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
@@ -11,18 +13,16 @@ from skills_app.actions.access import groups as actions
 from skills_app.actions.access import sign_on
 from skills_app.actions.admin import revisions
 from skills_app.actions.errors import EditConflict
-from skills_app.models import Role, Team, User
+from skills_app.models import User
 from skills_app.models.access import GroupRole, Identity
 
 
 class GroupForm(EditForm):
-    group = forms.CharField(
-        label=_("Group"),
-        help_text=_("Exactly as the provider sends it. Groups seen at earlier sign-ons are offered."),
-        widget=forms.TextInput({"list": "seen-groups", "autocomplete": "off"}),
-    )
-    role = forms.ChoiceField(label=_("Role"), choices=[*Role.choices, (GroupRole.ADMIN, _("Admin"))])
-    team = forms.ModelChoiceField(Team.objects.all(), label=_("Team"), required=False, empty_label="—")
+    class Meta(EditForm.Meta):
+        model = GroupRole
+        fields = ["group", "role", "team"]
+        field_classes = {"team": partial(forms.ModelChoiceField, empty_label="—")}
+        widgets = {"group": forms.TextInput({"list": "seen-groups", "autocomplete": "off"})}
 
 
 def groups(request: HttpRequest) -> HttpResponse:

@@ -7,12 +7,11 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST, require_safe
 
-from console.delivery.rate_limits import MOST_REQUESTS_A_MINUTE
 from console.web.edit_forms import EditForm
-from console.web.pages import admin, errors_into, existing_or_new, show
+from console.web.pages import admin, existing_or_new, show
 from console.web.resubmission import once_only
 from skills_app.actions.admin import agents as actions
-from skills_app.models import Agent, AgentKey, Environment, Team
+from skills_app.models import Agent, AgentKey
 from skills_app.spec import jsontext, lists
 
 
@@ -43,39 +42,10 @@ class PairsField(forms.CharField):
 
 
 class AgentForm(EditForm):
-    name = forms.CharField(label=_("Name"))
-    environment = forms.ModelChoiceField(Environment.objects.all(), label=_("Environment"))
-    sees_everything = forms.BooleanField(label=_("Sees every skill"), required=False)
-    teams = forms.ModelMultipleChoiceField(
-        Team.objects.all(),
-        to_field_name="slug",
-        label=_("Sees the skills of these teams"),
-        required=False,
-        widget=forms.CheckboxSelectMultiple,
-    )
-    tags = WordsField(label=_("Also sees skills with these tags"), required=False)
-    max_risk = forms.ChoiceField(
-        label=_("Highest risk"),
-        choices=Agent.MaxRisk.choices,
-        help_text=_("Riskier tools are hidden from it."),
-    )
-    promised_context = WordsField(
-        label=_("Context that it sends"),
-        required=False,
-        help_text=_("Such as user_id. A skill that needs anything else cannot be published to this agent."),
-    )
-    pinned_context = PairsField(
-        label=_("Pinned context"),
-        required=False,
-        help_text=_("One name = value a line. These win over what the agent sends."),
-    )
-    rate_limit = forms.IntegerField(
-        label=_("Requests a minute"),
-        required=False,
-        min_value=1,
-        max_value=MOST_REQUESTS_A_MINUTE,
-        help_text=_("For each of its keys. Leave it empty for no limit."),
-    )
+    class Meta(EditForm.Meta):
+        model = Agent
+        fields = "__all__"
+        field_classes = {"tags": WordsField, "promised_context": WordsField, "pinned_context": PairsField}
 
     def clean(self) -> None:
         # A word that the API set may hold a separator, and a value may be a number.
@@ -97,11 +67,9 @@ def agents(request: HttpRequest) -> HttpResponse:
 
 def agent(request: HttpRequest, id: int | None = None) -> HttpResponse:
     user, row = admin(request), existing_or_new(Agent, id)
-    if (form := AgentForm(request, row)).is_valid():
-        with errors_into(form):
-            saved = form.save_with(actions.save_agent, user, row, may_break=form.may_break)
-            messages.success(request, _("Saved."))
-            return redirect("agent", saved.pk)
+    form = AgentForm(request, row)
+    if saved := form.submit(actions.save_agent, user, row, may_break=form.may_break):
+        return redirect("agent", saved.pk)
     return show(request, "admin/agent.html", form, title=row if id else _("New agent"), agent=row)
 
 

@@ -2,7 +2,6 @@ from typing import Any
 
 from django import forms
 from django.conf import settings
-from django.contrib import messages
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -10,7 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_safe
 
 from console.web.edit_forms import EditForm, SecretField
-from console.web.pages import admin, errors_into, existing_or_new, paged, show
+from console.web.pages import admin, existing_or_new, paged, show
 from skills_app.actions.admin.people import save_person
 from skills_app.actions.admin.teams import set_role
 from skills_app.models import Membership, Role, Team, User
@@ -19,25 +18,13 @@ ROLE_CHOICES = [("", _("Not a member")), *Role.choices]
 
 
 class PersonForm(EditForm):
-    username = forms.CharField(label=_("Username"))
-    name = forms.CharField(label=_("Name"), required=False)
-    email = forms.EmailField(label=_("Email"), required=False)
     password = SecretField(
-        label=_("Password"),
-        strip=False,
-        required=False,
-        help_text=_("At least 8 characters. Left empty, it is not changed."),
+        label=_("Password"), strip=False, help_text=_("At least 8 characters. Left empty, it is not changed.")
     )
-    is_admin = forms.BooleanField(
-        label=_("Admin"),
-        required=False,
-        help_text=_("Manages people, connections, agents and environments, and may approve for any team."),
-    )
-    is_active = forms.BooleanField(
-        label=_("May sign in"),
-        required=False,
-        help_text=_("Turning this off ends the person's sessions, tokens and links for good."),
-    )
+
+    class Meta(EditForm.Meta):
+        model = User
+        fields = ["username", "name", "email", "password", "is_admin", "is_active"]
 
     def __init__(self, *args: Any, teams: list[Team], **options: Any) -> None:
         super().__init__(*args, **options)
@@ -79,11 +66,8 @@ def person(request: HttpRequest, id: int | None = None) -> HttpResponse:
         form.fields["password"].help_text = _("At least 8 characters.")
     else:
         _explain_groups(form, row)
-    if form.is_valid():
-        with errors_into(form):
-            form.save_with(_save_with_roles, user, row, teams)
-            messages.success(request, _("Saved."))
-            return redirect("people")
+    if form.submit(_save_with_roles, user, row, teams):
+        return redirect("people")
     return show(
         request,
         "admin/person.html",
@@ -95,11 +79,12 @@ def person(request: HttpRequest, id: int | None = None) -> HttpResponse:
 
 
 @transaction.atomic
-def _save_with_roles(user: User, row: User, teams: list[Team], **values: Any) -> None:
+def _save_with_roles(user: User, row: User, teams: list[Team], **values: Any) -> User:
     chosen = {team: values.pop(f"role_{team.pk}") for team in teams}
     saved = save_person(user, row, **values)
     for team, role in chosen.items():
         set_role(user, team, saved, role)
+    return saved
 
 
 def _explain_groups(form: PersonForm, person: User) -> None:

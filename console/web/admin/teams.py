@@ -18,8 +18,10 @@ from .people import ROLE_CHOICES
 
 
 class TeamForm(EditForm):
-    name = forms.CharField(label=_("Name"), widget=forms.TextInput({"data-proposes": "id_slug"}))
-    slug = forms.CharField(label=_("Key"), help_text=_("Used in the API. It cannot be changed later."))
+    class Meta(EditForm.Meta):
+        model = Team
+        fields = ["name", "slug"]
+        widgets = {"name": forms.TextInput({"data-proposes": "id_slug"})}
 
 
 class PersonField(forms.ModelChoiceField):  # type: ignore[type-arg]
@@ -36,6 +38,10 @@ class RoleForm(EditForm):
     person = forms.ModelChoiceField(User.objects.all(), widget=forms.HiddenInput)
     role = forms.ChoiceField(label=_("Role"), choices=ROLE_CHOICES, required=False)
 
+    class Meta(EditForm.Meta):
+        model = Membership
+        fields = ["role"]
+
 
 @require_safe
 def teams(request: HttpRequest) -> HttpResponse:
@@ -49,11 +55,8 @@ def team(request: HttpRequest, id: int | None = None) -> HttpResponse:
     user, row = admin(request), existing_or_new(Team, id)
     form = TeamForm(request, row)
     form.fields["slug"].disabled = id is not None
-    if form.is_valid():
-        with errors_into(form):
-            saved = form.save_with(actions.save_team, user, row)
-            messages.success(request, _("Saved."))
-            return redirect("team", saved.pk)
+    if saved := form.submit(actions.save_team, user, row):
+        return redirect("team", saved.pk)
     adding = NewMemberForm()
     others = User.objects.filter(is_active=True).exclude(memberships__team=id)
     cast(PersonField, adding.fields["person"]).queryset = others

@@ -1,8 +1,6 @@
 """A person's notices, and how they want to get them."""
 
-from django import forms
 from django.conf import settings
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -10,7 +8,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST, require_safe
 
 from console.web.edit_forms import EditForm
-from console.web.pages import actor, errors_into, paged, show
+from console.web.pages import actor, paged, show
 from skills_app.actions.notices import inbox, wording
 from skills_app.models import Mention
 from skills_app.models.notices import Event, Notice, NoticeSettings
@@ -29,8 +27,9 @@ _TONES: dict[str, str] = {
 
 
 class SettingsForm(EditForm):
-    wants_email = forms.BooleanField(label=_("Send me my notices by email too"), required=False)
-    language = forms.ChoiceField(label=_("Language of emails"), choices=settings.LANGUAGES)
+    class Meta(EditForm.Meta):
+        model = NoticeSettings
+        fields = ["wants_email", "language"]
 
 
 @require_safe
@@ -69,11 +68,9 @@ def read_all(request: HttpRequest) -> HttpResponse:
 
 
 def own_settings(request: HttpRequest) -> HttpResponse:
-    if (form := SettingsForm(request, NoticeSettings.of(actor(request)))).is_valid():
-        with errors_into(form):
-            form.save_with(inbox.save_settings, actor(request))
-            messages.success(request, _("Saved."))
-            return redirect("notices")
+    form = SettingsForm(request, NoticeSettings.of(actor(request)))
+    if form.submit(inbox.save_settings, actor(request)):
+        return redirect("notices")
     context = {"title": _("Notice settings"), "sends_email": settings.SENDS_EMAIL}
     return show(request, "notices/settings.html", form, **context)
 

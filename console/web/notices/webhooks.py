@@ -1,5 +1,6 @@
 """Admins' pages for webhooks, and for what was sent."""
 
+from functools import partial
 from typing import Any
 
 from django import forms
@@ -17,11 +18,9 @@ from console.web.pages import admin, errors_into, existing_or_new, paged, show
 from console.web.resubmission import once_only
 from skills_app.actions.admin import revisions
 from skills_app.actions.notices import webhooks as actions
-from skills_app.models import Environment, Team
 from skills_app.models.notices import Delivery, Event, Webhook
 
 _LAST_DELIVERIES = 20
-_NONE_FOR_ALL = _("Tick none to get all.")
 
 
 class _AddressInput(forms.TextInput):
@@ -34,47 +33,21 @@ class _AddressInput(forms.TextInput):
 
 
 class WebhookForm(EditForm):
-    name = forms.CharField(label=_("Name"))
-    format = forms.ChoiceField(label=_("Format"), choices=Webhook.Format.choices)
-    url = SecretField(
-        label=_("Webhook address"),
-        required=False,
-        widget=_AddressInput({"autocomplete": "off"}),
-        help_text=_("Stored encrypted, and never shown again. Left empty, it is not changed."),
-    )
+    url = SecretField(label=_("Webhook address"), widget=_AddressInput({"autocomplete": "off"}))
     secret = SecretField(
         label=_("Signing secret"),
-        required=False,
         help_text=_(
             "For Feishu and DingTalk, the bot's own, if it checks signatures. For signed JSON, one is made "
             "if you give none. Left empty, a stored one is kept."
         ),
     )
-    language = forms.ChoiceField(label=_("Language of messages"), choices=settings.LANGUAGES)
-    events = forms.MultipleChoiceField(
-        label=_("Events"),
-        choices=Event.choices,
-        required=False,
-        widget=forms.CheckboxSelectMultiple,
-        help_text=_NONE_FOR_ALL,
-    )
-    teams = forms.ModelMultipleChoiceField(
-        Team.objects.all(),
-        to_field_name="slug",
-        label=_("Teams"),
-        required=False,
-        widget=forms.CheckboxSelectMultiple,
-        help_text=_NONE_FOR_ALL,
-    )
-    environments = forms.ModelMultipleChoiceField(
-        Environment.objects.all(),
-        to_field_name="slug",
-        label=_("Environments"),
-        required=False,
-        widget=forms.CheckboxSelectMultiple,
-        help_text=_NONE_FOR_ALL,
-    )
-    is_active = forms.BooleanField(label=_("Send notices to it"), required=False)
+    field_order = ["name", "format", "url", "secret"]
+
+    class Meta(EditForm.Meta):
+        model = Webhook
+        fields = ["name", "format", "language", "events", "teams", "environments", "is_active"]
+        field_classes = {"events": partial(forms.MultipleChoiceField, choices=Event.choices)}
+        widgets = {"events": forms.CheckboxSelectMultiple}
 
 
 @require_safe
