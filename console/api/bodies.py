@@ -10,7 +10,7 @@ from django.db import models
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
-from drf_spectacular.utils import inline_serializer
+from drf_spectacular.utils import extend_schema_field, inline_serializer
 from rest_framework import serializers
 from rest_framework.exceptions import ParseError
 from rest_framework.parsers import BaseParser
@@ -57,6 +57,8 @@ class Paging(serializers.Serializer[Any]):
     page = serializers.IntegerField(min_value=1, default=1)
 
 
+# Otherwise each reference would be described with the help text of the slug that it names.
+@extend_schema_field(str)
 class BySlug(serializers.SlugRelatedField[Any]):
     def to_internal_value(self, data: Any) -> Any:
         return super().to_internal_value(serializers.CharField(max_length=64).run_validation(data))

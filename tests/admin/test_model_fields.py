@@ -38,3 +38,10 @@ def test_a_long_name_is_refused_and_not_cut_short(cast):
     assert not tab.form.select("[maxlength]")
     assert (tab.save(slug="long", name="x" * 101), tab.values["name"]) == (422, "x" * 101)
     assert not Team.objects.filter(slug="long").exists()
+
+
+def test_a_reference_to_a_team_is_not_described_as_the_teams_own_key(client, db):
+    reply = client.get("/api/v1/openapi.json")
+    fields = reply.json()["components"]["schemas"]["AgentFields"]["properties"]
+    assert (fields["environment"]["type"], fields["teams"]["items"]["type"]) == ("string", "string")
+    assert "It cannot be changed later" not in reply.text
