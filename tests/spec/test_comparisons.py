@@ -74,6 +74,7 @@ def answer(source, **inputs):
         ("2026-05-01", ">", 1777000000, STOPS),
         ("9:00", "<", "18:00", True),
         ("apple", "<", "pear", True),
+        *[(text, "<=", other, STOPS) for text in ("", " ", "N/A", "--", "null") for other in (text, "pear")],
         ("A09", "<", "A10", True),
         ("A9", "<", "A10", STOPS),
         (["1", 2], "==", [1, "2.0"], True),

@@ -26,6 +26,8 @@ ORDERS = {"_<_": {-1}, "_<=_": {-1, 0}, "_>_": {1}, "_>=_": {0, 1}}
 _FARTHEST_ZONES = (timezone(timedelta(hours=-12)), timezone(timedelta(hours=14)))
 _YES_OR_NO = {"0": False, "n": False, "no": False, "1": True, "y": True, "yes": True}
 _DECORATION = re.compile(r"[,\s$€£¥￥元]")
+# What services send in place of an amount or a time that they lack.
+_PLACEHOLDER = re.compile(r"[\s\-\u2013\u2014/?]*|n/?a|nan|null|none|unknown|无|暂无|未知", re.IGNORECASE)
 # The cost of reading a text or a decimal, in operations.
 _READING = 8
 _SHORT = 100
@@ -177,6 +179,8 @@ def _sort_as_they_are(left: Any, right: Any, budget: Budget) -> bool:
     if not {type(left), type(right)} <= {str, EmptyText}:
         return type(left) is type(right) and isinstance(left, bool | bytes | timedelta)
     budget.work((len(left) + len(right)) // 5)
+    if type(left) is type(right) is str and any(map(_PLACEHOLDER.fullmatch, (left, right))):
+        return False
     shape = re.sub(r"\d", "0", left)
     if not (runs := re.findall("0+", shape)):
         return not re.search(r"\d", right)
