@@ -112,7 +112,9 @@ class Draft(models.Model):
         if (item := self.overtaken_by) is None:
             return None
         change = item.change
-        return item if change.state == change.State.PUBLISHED or change.last_step == change.Step.END else None
+        stands = change.state == change.State.PUBLISHED or change.last_step == change.Step.END
+        # A skill that has left production has nothing to be merged with.
+        return item if stands and change.environment.live_version(self.skill) else None
 
 
 class DraftRevision(models.Model):

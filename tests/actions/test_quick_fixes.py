@@ -114,3 +114,15 @@ def test_what_it_cannot_do(cast, skill):
         edit_fix(cast, skill, name="renamed")
     with pytest.raises(InputError, match="straight to production"):
         submit.submit(cast.editor, cast.staging, [skill], kind="quick_fix")
+
+
+def test_a_draft_need_not_be_merged_with_a_skill_that_has_left_production(cast):
+    cast.ship(row := cast.create())
+    cast.edit(row, title="Unfinished")
+    fixed = quick_fix.start(cast.editor, row).document.model_copy(update={"not_for": "Gift cards."})
+    save.save_draft(cast.editor, row, fixed, None, kind="quick_fix")
+    review.approve(cast.approver, fix := submit.submit(cast.editor, cast.production, [row], kind="quick_fix"))
+    cast.publish(fix)
+    cast.ship(removals=[row])
+    cast.ship(row)
+    assert cast.ship(cast.edit(row, title="Finished").skill).state == "published"

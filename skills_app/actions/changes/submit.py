@@ -73,6 +73,10 @@ def submit(
     )
     if problems := blockers(drafts):
         raise InputError(*problems)
+    if environment.slug == Environment.PRODUCTION:
+        # These marks have lapsed, and must not return with a skill that goes live again.
+        marked = [draft.pk for draft in drafts if draft.overtaken_by_id]
+        Draft.objects.filter(pk__in=marked).update(overtaken_by=None)
     live_hashes = set(environment.live_skills.values_list("skill", "version__content_hash"))
     drafts = [draft for draft in drafts if (draft.skill_id, draft.content_hash) not in live_hashes]
     items = [
