@@ -84,10 +84,6 @@ def with_paths(source: str, change: Callable[[Path], Path]) -> str:
     return _FIELD_OUTSIDE_TEXTS.sub(respelled, source)
 
 
-def compile_error(source: str, roots: Collection[str], *, is_condition: bool = False) -> str:
-    return str(check(source, roots, is_condition=is_condition) or "")
-
-
 def check(source: str, roots: Collection[str], *, is_condition: bool = False) -> EvaluationError | None:
     """What is wrong with a formula whatever its data."""
     if as_literal(source) is not ABSENT and not is_condition:

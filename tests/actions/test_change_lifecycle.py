@@ -88,7 +88,7 @@ def test_only_the_table_writes_a_state_and_only_the_gate_deploys():
                 isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store) and node.attr == "state"
             )
             is_updated = isinstance(node, ast.Call) and "update(state=Change." in ast.unparse(node)
-            if is_updated or (is_set and "Change" in source):
+            if is_updated or (is_set and "change" in ast.unparse(node)):
                 writers["state"].add(path.name)
         if "deployments.create(" in source or "Deployment.objects.create(" in source:
             writers["deployments"].add(path.name)

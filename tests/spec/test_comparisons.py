@@ -24,7 +24,7 @@ ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": oper
 
 
 def answer(source, **inputs):
-    assert expressions.compile_error(source, ["input"]) == ""
+    assert expressions.check(source, ["input"]) is None
     try:
         return expressions.evaluate(source, {"input": inputs})
     except expressions.EvaluationError:
@@ -45,6 +45,8 @@ def answer(source, **inputs):
         *[(text, ">", "500", STOPS) for text in ("1,200", "1.200,00", "¥1200", "1e3", "NaN", "N/A", "")],
         *[(text, "==", 1200, STOPS) for text in ("1,200", "NaN", "N/A", "", [1200], True)],
         ("1,200", "==", "1200", STOPS),
+        ([], "==", True, STOPS),
+        ({}, "==", 0, STOPS),
         ("¥90", "<", "¥500", STOPS),
         (None, ">", 500, STOPS),
         (None, "==", 500, False),

@@ -64,13 +64,13 @@ def test_what_cannot_be_worked_out_raises_our_own_error(source):
 @given(paths)
 def test_a_path_is_spelled_as_valid_cel_and_read_back(path):
     source = expressions.spelled(path)
-    assert (expressions.as_path(source), expressions.compile_error(source, ["input"])) == (path, "")
+    assert (expressions.as_path(source), expressions.check(source, ["input"])) == (path, None)
 
 
 @given(st.lists(clauses, min_size=1, max_size=3), st.sampled_from(["all", "any"]))
 def test_a_built_condition_is_valid_cel_and_comes_back_as_rows(rows, joint):
     source = Condition(tuple(rows), joint).source
-    assert expressions.compile_error(source, ["input"], is_condition=True) == ""
+    assert expressions.check(source, ["input"], is_condition=True) is None
     assert [each.source for each in conditions.parse(source).clauses] == [each.source for each in rows]
 
 
@@ -78,7 +78,7 @@ def test_a_built_condition_is_valid_cel_and_comes_back_as_rows(rows, joint):
 def test_no_text_raises_anything_else(source):
     parsed = conditions.parse(source)
     assert parsed is None or parsed.source == source
-    if not expressions.compile_error(source, ["input"]):
+    if not expressions.check(source, ["input"]):
         with contextlib.suppress(expressions.EvaluationError):
             expressions.evaluate(source, DATA)
 
@@ -110,5 +110,5 @@ def test_a_formula_on_values_of_one_type_comes_to_what_the_library_makes_of_it(c
     library = cel.NewEnv(
         variables={"input": cel.Type.DYN}, extensions=[ext_strings.ExtStrings(), ext_math.ExtMath()]
     )
-    assert expressions.compile_error(source, ["input"]) == ""
+    assert expressions.check(source, ["input"]) is None
     assert expressions.evaluate(source, data) == library.compile(source).eval(data=data).plain_value()

@@ -47,6 +47,9 @@ def is_nothing(value: Any) -> bool:
 
 def equal(left: Any, right: Any, budget: Budget) -> bool:
     _charge(left, right, budget)
+    # `5 == []` asks whether a field is empty. `[] == true` is a service that sent no yes or no.
+    if isinstance(left, list | dict) and (isinstance(right, bool) or is_number(right)):
+        raise Unsure(left, right, likely=False)
     if is_nothing(left) or is_nothing(right):
         return bool(left == right)
     match left, right:
