@@ -16,6 +16,7 @@ from skills_app.actions import policy
 from skills_app.actions.changes import opening, schedule
 from skills_app.actions.changes import submit as submitting
 from skills_app.actions.errors import Forbidden
+from skills_app.actions.skills import undone_text
 from skills_app.models import Change, Draft, Environment, Role, Skill, User
 from skills_app.spec import completeness
 from skills_app.spec.problems import Problem
@@ -59,6 +60,8 @@ class Row:
     is_removal: bool
     is_chosen: bool
     problems: list[Problem] = field(default_factory=list)
+    # A closed change with an end time, whose edits the draft still holds.
+    leftover: Change | None = None
 
 
 def submit(request: HttpRequest) -> HttpResponse:
@@ -114,6 +117,9 @@ def _rows(user: User, asked: dict[str, Any], filters: dict[str, str], kind: str)
     for each in submitting.blockers(drafts):
         if each.subject in rows:
             rows[each.subject].problems.append(each)
+    leftovers = {} if again else undone_text.left_in(drafts)
+    for row in rows.values():
+        row.leftover = leftovers.get(row.skill.pk)
     return list(rows.values())
 
 

@@ -289,6 +289,30 @@ def test_an_ended_sale_that_was_edited_since_must_be_merged_and_live_is_proposed
     assert (document.title, document.not_for) == ("Live", "Gift cards.")
 
 
+@pytest.mark.parametrize("way", ["expired", "withdrawn", "undone", "stopped"])
+def test_a_sale_that_did_not_run_to_its_end_is_pointed_out_while_it_is_in_the_draft(cast, skill, clock, way):
+    def is_pointed_out():
+        page = cast.browser(cast.editor).get(f"/changes/new/?skill={skill.pk}")
+        return f"still holds edits from {sale}" in html.soup(page).main.get_text()
+
+    sale = timed(cast, skill, ends_at=clock.at(1))
+    assert not is_pointed_out()
+    if way == "withdrawn":
+        withdraw.withdraw(cast.editor, sale)
+    elif way == "undone":
+        revert.revert(cast.approver, cast.publish(sale))
+    elif way == "stopped":
+        set_audience(cast.editor, sale, 10)
+        assert cast.api(cast.editor).send("POST", f"changes/{sale.pk}/canary/abort", {}).status_code == 200
+    clock(1)
+    cast.edit(skill, not_for="Gift cards.")
+    assert is_pointed_out()
+    cast.edit(skill, title="Live")
+    assert not is_pointed_out()
+    cast.ship(cast.edit(skill, title="Sale").skill)
+    assert not is_pointed_out()
+
+
 def test_an_ended_sale_returns_when_asked_and_with_a_new_end(cast, skill, clock):
     sale = cast.publish(timed(cast, skill, ends_at=clock.at(1)))
     clock(1)

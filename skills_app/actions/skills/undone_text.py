@@ -1,5 +1,8 @@
 """Takes an ended change's edits out of the drafts, and puts an undone change's back when someone asks."""
 
+from typing import Any
+
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils.translation import gettext as _
 
 from skills_app.actions.changes.authorship import unapproved_authors
@@ -45,6 +48,29 @@ def _takes_out(draft: Draft, item: ChangeItem) -> bool:
         # Nobody's work is left in it.
         draft.contributions.exclude(user__in=unapproved_authors(item.replaces)).delete()
     return True
+
+
+def left_in(drafts: QuerySet[Draft]) -> dict[Any, Change]:
+    """Finds, by skill id, the closed changes with an end time whose edits are still in these drafts."""
+    items = ChangeItem.objects.filter(change__environment__slug=Environment.PRODUCTION)
+    later = items.filter(skill=OuterRef("skill"), change__draft_kind=OuterRef("change__draft_kind"))
+    closed = (
+        items.filter(skill__in=drafts.values("skill"), change__ends_at__isnull=False)
+        .exclude(change__state__in=[*Change.UNDER_WAY, Change.State.PUBLISHED])
+        .exclude(Exists(later.filter(pk__gt=OuterRef("pk"))))
+    )
+    found = {}
+    for item in closed.select_related("change", "version", "replaces"):
+        before, after = item.documents
+        if (
+            before
+            and after
+            and (draft := drafts.filter(skill=item.skill_id, kind=item.change.draft_kind).first())
+        ):
+            without = merge.merge_skills(after, draft.document, before)
+            if without.value != merge.merge_skills(after, draft.document, after).value:
+                found[item.skill_id] = item.change
+    return found
 
 
 def bring_back(actor: User, item: ChangeItem) -> None:
