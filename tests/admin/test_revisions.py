@@ -140,6 +140,14 @@ def test_a_form_that_is_sent_again_starts_from_its_own_last_save(cast, admin):
     assert "already taken" in tab.text
 
 
+def test_nobody_takes_the_username_under_which_another_person_is_shown(cast):
+    api = cast.api(cast.admin)
+    assert api.send("PUT", f"people/{cast.approver.username}", {"name": ""}).status_code == 200
+    name = {"name": cast.approver.username.upper()}
+    assert api.send("PUT", f"people/{cast.editor.username}", name).status_code == 422
+    assert api.send("PUT", f"people/{cast.approver.username}", name).status_code == 200
+
+
 def test_a_clash_is_in_words_and_a_choice_overrules_only_what_was_seen(cast, admin):
     agent = cast.agent()
     tab = Tab(admin, f"/admin/agents/{agent.pk}/")

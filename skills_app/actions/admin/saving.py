@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from skills_app.actions.errors import Conflict, invalid, validate
 from skills_app.actions.locking import Row, locked
-from skills_app.models import Environment
+from skills_app.models import Environment, User
 from skills_app.spec.choices import folded
 
 
@@ -53,8 +53,9 @@ def require_distinct(row: Model, values: Mapping[str, Any], field: str, message:
 def is_taken(row: Model, field: str, value: str) -> bool:
     """Tells whether another row has the value, in any case, width or spacing."""
     rows = row.__class__._default_manager.exclude(pk=row.pk)
-    # The built-in environments are shown under names that are not stored.
-    others = map(str, rows) if isinstance(row, Environment) else rows.values_list(field, flat=True)
+    # The built-in environments, and people who gave no name, are shown under names that are not stored.
+    is_shown = field == "name" and isinstance(row, Environment | User)
+    others = map(str, rows) if is_shown else rows.values_list(field, flat=True)
     return bool(value) and folded(value) in map(folded, others)
 
 
