@@ -73,7 +73,10 @@ def lacks_order(clause: Clause) -> bool:
     """Whether a row asks for more or less than a typed text that has no place in any order, as "1,200"."""
     if clause.operator not in ORDERS or not isinstance(text := expressions.as_literal(clause.value), str):
         return False
-    return not text.strip() or bool(expressions.check(f"{clause.value} < {clause.value}", ()))
+    # "500元" would sort as a code, and so stop the workflow at any amount of another length.
+    if not text.strip() or re.fullmatch(r"\s*\d[\d.,]*\s*([万千亿元块%％]+|[美欧日港]元|[A-Z]{3})\s*", text):
+        return True
+    return bool(expressions.check(f"{clause.value} < {clause.value}", ()))
 
 
 def _clause_at(source: str, position: int) -> Clause | None:

@@ -78,6 +78,7 @@ def answer(source, **inputs):
         ("apple", "<", "pear", True),
         *[(text, "<=", other, STOPS) for text in ("", " ", "N/A", "--", "null") for other in (text, "pear")],
         ("A09", "<", "A10", True),
+        ("两千", ">", "五百", STOPS),
         ("A9", "<", "A10", STOPS),
         (["1", 2], "==", [1, "2.0"], True),
         ({"n": "x"}, "==", {"n": 1}, STOPS),

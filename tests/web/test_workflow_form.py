@@ -96,7 +96,7 @@ def test_a_condition_is_built_from_rows_and_shown_as_cel(open_tab):
 def test_a_row_on_an_amount_that_is_sent_as_text_compares_amounts_or_says_why_it_cannot(open_tab):
     tab, c = open_tab(workflow(call("a"), branch("b", "", [finish(n="1")]))), f"{S}.1.condition"
     tab.save({f"{c}.0.field.pick": "steps.a.fee"}, "redraw")
-    for typed in ("", "1,200", "¥500"):
+    for typed in ("", "1,200", "¥500", "500元", "1.5万", "500 USD", "五百"):
         tab.save({f"{c}.0.operator": "above", f"{c}.0.value.text": typed}, "redraw")
         assert f'"{typed}" is not an amount or a time' in tab.reply["notes"][c]
     tab.save({f"{c}.0.value.text": "５００"}, "redraw")

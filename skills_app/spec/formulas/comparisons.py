@@ -28,6 +28,7 @@ _YES_OR_NO = {"0": False, "n": False, "no": False, "1": True, "y": True, "yes": 
 _DECORATION = re.compile(r"[,\s$€£¥￥元]")
 # What services send in place of an amount or a time that they lack.
 _PLACEHOLDER = re.compile(r"[\s\-\u2013\u2014/?]*|n/?a|nan|null|none|unknown|无|暂无|未知", re.IGNORECASE)
+_CHINESE_AMOUNT = re.compile(r"[零〇一二两三四五六七八九十百千万亿壹贰叁肆伍陆柒捌玖拾佰仟点元圆块角毛分整]+")
 # The cost of reading a text or a decimal, in operations.
 _READING = 8
 _SHORT = 100
@@ -178,11 +179,13 @@ def _precision(value: date) -> int:
 
 
 def _sort_as_they_are(left: Any, right: Any, budget: Budget) -> bool:
-    """Words do, and so do codes of one shape, such as "A01" or "2026-05". "¥90" and "¥500" do not."""
+    """Words do, and so do codes of one shape, such as "A01" or "2026-05". "¥90", "¥500" and "五百" do not."""
     if not {type(left), type(right)} <= {str, EmptyText}:
         return type(left) is type(right) and isinstance(left, bool | bytes | timedelta)
     budget.work((len(left) + len(right)) // 5)
     if type(left) is type(right) is str and any(map(_PLACEHOLDER.fullmatch, (left, right))):
+        return False
+    if any(_CHINESE_AMOUNT.fullmatch(each.strip()) for each in (left, right)):
         return False
     shape = re.sub(r"\d", "0", left)
     if not (runs := re.findall("0+", shape)):
