@@ -30,5 +30,5 @@ def fill(apps: Any, schema_editor: Any) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = [("skills_app", "0003_change_lifecycle")]
+    dependencies = [("skills_app", "0002_revisions_and_lifecycle")]
     operations = [migrations.RunPython(fill, migrations.RunPython.noop)]
