@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-from skills_app.formats import reading
+from skills_app.formats import imports
 from skills_app.routing.decisions import Decision
 from skills_app.routing.encoders import Encoder
 from skills_app.routing.index import fit
@@ -128,6 +128,6 @@ def _folder() -> Path:
 
 
 def _read(folder: Path) -> Catalog:
-    skills = reading.read((folder / "skills.json").read_bytes()).skills
+    skills = imports.read((folder / "skills.json").read_bytes()).skills
     lines = map(json.loads, (folder / "cases.jsonl").read_bytes().splitlines())
     return Catalog(folder.name, skills, [Labelled(line["message"], line["expect"]) for line in lines])

@@ -6,14 +6,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from skills_app.routing import gate, local_encoder
+from benchmarks import catalogs, edits, encoders, tables
+from benchmarks.catalogs import Catalog
+from skills_app.routing import local_encoder, regression
 from skills_app.routing.encoders import Encoder
 from skills_app.routing.index import fit
 from skills_app.routing.progress import Progress, unwatched
 from skills_app.routing.router import Router, Weighing
-
-from . import catalogs, edits, encoders, tables
-from .catalogs import Catalog
 
 HARMLESS_EDITS, HARMFUL_EDITS = 100, 40
 
@@ -51,7 +50,9 @@ def _measure(
     for edit in kinds:
         chance, tally = random.Random(f"{catalog.name} {edit.__name__}{seed}"), Counter[str]()
         for _ in range(count // len(kinds)):
-            report = gate.compare(live, catalogs.fitted(edits.apply(edit, catalog, skills, chance), encoder))
+            report = regression.compare(
+                live, catalogs.fitted(edits.apply(edit, catalog, skills, chance), encoder)
+            )
             tally.update(made=1, broke=any(case.newly_fails for case in report.moved), blocked=report.blocks)
         name = edit.__name__.replace("_", " ")
         tables.row(catalog.name, name, tally["made"], int(tally["broke"]), int(tally["blocked"]))

@@ -3,13 +3,12 @@
 import random
 from itertools import combinations
 
+from benchmarks import catalogs, encoders, tables
+from benchmarks.catalogs import Catalog
 from skills_app.routing.encoders import Encoder
-from skills_app.routing.grouping import group_alike
 from skills_app.routing.index import fit
+from skills_app.routing.likeness import group_alike
 from skills_app.spec.skill import Skill
-
-from . import catalogs, encoders, tables
-from .catalogs import Catalog
 
 GROUPED = 1_000
 

@@ -2,13 +2,12 @@
 
 import time
 
-from skills_app.routing import gate, local_encoder
+from benchmarks import catalogs, encoders, tables
+from skills_app.routing import local_encoder, regression
 from skills_app.routing.encoders import Encoder
 from skills_app.routing.index import Index, fit
 from skills_app.routing.router import Router
 from skills_app.spec.skill import Case, Skill
-
-from . import catalogs, encoders, tables
 
 CASES = 1_000
 
@@ -34,7 +33,7 @@ def _check(live: list[Skill], stored: bytes, new_example: str, encoder: Encoder)
     started = time.process_time()
     would_be = [catalogs.edited(live[0], examples=[*live[0].examples, new_example]), *live[1:]]
     index = Index.from_bytes(fit(would_be, encoder).to_bytes())
-    gate.compare(Router(live, Index.from_bytes(stored), encoder), Router(would_be, index, encoder))
+    regression.compare(Router(live, Index.from_bytes(stored), encoder), Router(would_be, index, encoder))
     return time.process_time() - started
 
 

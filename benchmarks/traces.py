@@ -9,7 +9,7 @@ from datetime import timedelta
 
 import django
 
-from .tables import header, row
+from benchmarks.tables import header, row
 
 SIZES = (100, 10_000, 100_000)
 SKILLS, DAYS = 25, 30
@@ -30,7 +30,7 @@ def measure() -> None:
     from django.test.utils import CaptureQueriesContext
     from django.utils import timezone
 
-    from skills_app.actions.traces.filing import file_runs
+    from skills_app.actions.runs.usage import record_usage
     from skills_app.models import Run
     from tests.support.cast import Cast
 
@@ -75,7 +75,7 @@ def measure() -> None:
     costs = []
     for size in SIZES:
         Run.objects.bulk_create(map(made_up, range(Run.objects.count(), size)), batch_size=500)
-        file_runs()
+        record_usage()
         if connection.vendor == "postgresql":
             # Autovacuum would, in time.
             connection.cursor().execute("ANALYZE")

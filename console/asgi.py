@@ -15,8 +15,8 @@ _django = cast(ASGIApp, WSGIMiddleware(get_wsgi_application(), workers=16))  # t
 from skills_app.spec import limits  # noqa: E402
 
 from .delivery import app as delivery  # noqa: E402
+from .delivery.middleware import observed  # noqa: E402
 from .delivery.replies import Refused, read_body  # noqa: E402
-from .observing import observed  # noqa: E402
 
 
 @observed

@@ -5,10 +5,10 @@ from celery import Celery, signals
 from django.conf import settings
 from django.db import close_old_connections
 
-from skills_app.actions import wake
+from skills_app.actions.workers import wake
 
-from . import database_watch, task_logs
-from .broker import MESSAGES
+from .ops import database_watch, logs
+from .ops.broker import MESSAGES
 
 app = Celery("skill_console", include=["skills_app.tasks"])
 app.conf.update(
@@ -31,7 +31,7 @@ if settings.REDIS_URL:
 else:
     app.conf.update(
         broker_url="filesystem://localhost",
-        broker_transport="console.broker:Transport",
+        broker_transport="console.ops.broker:Transport",
         broker_transport_options={
             "data_folder_in": str(settings.HOME / MESSAGES),
             "control_folder": str(settings.HOME / "broker" / "control"),
@@ -52,5 +52,5 @@ def _get_the_database_ready(**signal: Any) -> None:
     close_old_connections()
 
 
-signals.task_prerun.connect(task_logs.begin)
-signals.task_postrun.connect(task_logs.end)
+signals.task_prerun.connect(logs.begin)
+signals.task_postrun.connect(logs.end)

@@ -1,12 +1,65 @@
-"""Parameters that a model would fill badly, or that a provider would refuse."""
+"""Warnings for editors: what a skill's texts lack, unclear parameters, and clashes with other skills."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 
-from skills_app.spec import schemas
-from skills_app.spec.jsontext import JsonObject
-from skills_app.spec.problems import Problem, _, problem
-from skills_app.spec.skill import Tool
+from .formats import catalog
+from .routing.rules import matches
+from .routing.words import fold
+from .spec import schemas
+from .spec.jsontext import JsonObject
+from .spec.problems import Problem, _, problem
+from .spec.skill import Skill, Tool
+
+FEWEST_EXAMPLES = 3
+
+
+def wording_warnings(skill: Skill, token_budget: int) -> Iterator[Problem]:
+    if not skill.not_for.strip():
+        yield problem(
+            _(
+                "Name a request that sounds alike but belongs elsewhere, "
+                "so that the model does not pick this skill for it."
+            ),
+            "not_for",
+        )
+    if len(examples := {fold(each).strip() for each in skill.examples}) < FEWEST_EXAMPLES:
+        yield problem(
+            _("Add at least three example phrases. With fewer, messages often miss this skill."), "examples"
+        )
+    yield from _self_vetoes(skill)
+    if repeated := next((case for case in skill.cases if fold(case.message).strip() in examples), None):
+        template = _(
+            "The test case “%(message)s” is also an example, so it proves little. Word it differently."
+        )
+        yield problem(template, "examples", message=repeated.message[:100])
+    if (tokens := catalog.estimate_tokens(catalog.contents([skill], "openai"))) > token_budget:
+        template = _(
+            "This skill costs about %(tokens)s tokens each time that it is offered, over the budget of "
+            "%(budget)s. Shorten its texts, or split it in two."
+        )
+        yield problem(template, "description", tokens=tokens, budget=token_budget)
+
+
+def _self_vetoes(skill: Skill) -> Iterator[Problem]:
+    templates = {
+        "keywords": _(
+            "The keyword “%(text)s” can never match, since “%(veto)s” rules this skill out. "
+            "Remove one of the two."
+        ),
+        "examples": _(
+            "The example “%(text)s” cannot reach this skill, since “%(veto)s” rules it out. "
+            "Remove one of the two."
+        ),
+    }
+    # Bounded, since this runs at each save.
+    vetoes = skill.negative_keywords[:100]
+    for field, template in templates.items():
+        for text in getattr(skill, field)[:200]:
+            if veto := next((each for each in vetoes if matches(each, text)), None):
+                yield problem(template, field, text=text[:100], veto=veto)
+
 
 # Each is matched against a name's words, joined by _.
 _DATE_NAME = re.compile(r"(^|_)(date|datetime|timestamp|birthday|deadline|ri_qi)$|^date_|ed_(at|on)$")
@@ -22,7 +75,7 @@ _NAME_RULES = {
 }
 
 
-def warnings(tool: Tool) -> Iterator[Problem]:
+def parameter_warnings(tool: Tool) -> Iterator[Problem]:
     if keyword := next((each for each in schemas.COMBINATORS if each in tool.parameters), None):
         template = _(
             "Providers refuse %(keyword)s around all the parameters, so models get it only as a sentence. "
@@ -66,3 +119,39 @@ def _of_parameter(name: str, schema: JsonObject, *, is_top_level: bool) -> Itera
     if refusing := [provider for provider, rule in _NAME_RULES.items() if not rule.fullmatch(name)]:
         template = _("The name %(name)s is refused by %(providers)s. Use only Latin letters, digits and _.")
         yield problem(template, "name", name=name, providers=", ".join(refusing))
+
+
+_NAMES_SHOWN = 3
+
+
+class Keywords:
+    """The keywords of a release's skills."""
+
+    def __init__(self, skills: Iterable[Skill]) -> None:
+        self._owners: dict[str, list[str]] = defaultdict(list)
+        for skill in skills:
+            for keyword in set(map(_plain, skill.keywords)):
+                self._owners[keyword].append(skill.name)
+
+    def shared(self, skill: Skill, own_name: str) -> Iterator[Problem]:
+        """`own_name` is what the release calls this skill."""
+        template = _(
+            "The keyword “%(keyword)s” also belongs to %(skills)s, so both are offered for it. "
+            "Make it more specific, or set priorities."
+        )
+        for keyword in skill.keywords:
+            if others := [name for name in self._owners.get(_plain(keyword), ()) if name != own_name]:
+                yield problem(template, "keywords", keyword=keyword, skills=", ".join(others[:_NAMES_SHOWN]))
+
+
+def too_alike(others: Sequence[str]) -> Iterator[Problem]:
+    if others:
+        template = _(
+            "This skill reads much like %(skills)s, and they will be confused. "
+            "Say what sets it apart and give it examples of its own, or merge them."
+        )
+        yield problem(template, "description", skills=", ".join(others[:_NAMES_SHOWN]))
+
+
+def _plain(keyword: str) -> str:
+    return " ".join(fold(keyword).split())

@@ -4,10 +4,10 @@ from uuid import UUID
 
 from celery import shared_task
 
-from .actions import wake
-from .actions.changes import checking, publish
-from .actions.routing import fitting, serving
-from .actions.runs.execute import execute
+from .actions.execute import execute
+from .actions.publishing import checks, publish
+from .actions.routing import indexes, live_index
+from .actions.workers import wake
 from .models import Check, Fitting
 
 
@@ -19,12 +19,12 @@ def run(run_id: str) -> None:
 @shared_task(name=wake.CHECK_TASK)
 def check(check_id: int) -> None:
     if pending := Check.objects.filter(pk=check_id, status=Check.Status.PENDING).first():
-        checking.run_check(pending)
+        checks.run_check(pending)
         publish.resume(pending.change)
 
 
 @shared_task(name=wake.FIT_TASK)
 def fit(fitting_id: int) -> None:
     if asked := Fitting.objects.filter(pk=fitting_id).first():
-        fitting.run_fitting(asked)
-        serving.catch_up()
+        indexes.run_fitting(asked)
+        live_index.catch_up()

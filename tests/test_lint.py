@@ -1,6 +1,6 @@
 import pytest
 
-from skills_app.lint import neighbours, parameters, wording
+from skills_app import lint
 from tests.support.builders import DELIVERY, skill
 
 GOOD = {**DELIVERY, "not_for": "Refunds.", "keywords": ["parcel"]}
@@ -8,12 +8,12 @@ MEANT = {"type": "string", "description": "Something"}
 
 
 def fields(**changes):
-    return [each.field_name for each in wording.warnings(skill(**GOOD | changes), 1000)]
+    return [each.field_name for each in lint.wording_warnings(skill(**GOOD | changes), 1000)]
 
 
 def of_parameters(context=(), **schema):
     tool = skill(tools=[{"name": "a", "parameters": schema, "context": list(context)}]).tools[0]
-    return " ".join(each.text() for each in parameters.warnings(tool))
+    return " ".join(each.text() for each in lint.parameter_warnings(tool))
 
 
 @pytest.mark.parametrize(
@@ -69,8 +69,6 @@ def test_nested_fields_and_a_root_combinator_are_flagged():
 
 
 def test_a_shared_keyword_names_the_other_skill_in_any_script():
-    keywords = neighbours.Keywords(
-        [skill("refunds", keywords=["退貨"]), skill("old_name", keywords=["退货"])]
-    )
+    keywords = lint.Keywords([skill("refunds", keywords=["退貨"]), skill("old_name", keywords=["退货"])])
     [shared] = keywords.shared(skill("returns", keywords=["退货", "换货"]), "old_name")
     assert shared.values == {"keyword": "退货", "skills": "refunds"}

@@ -10,8 +10,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from console import links
-from skills_app.actions.access import groups, invitations, resets, sign_on
+from console.ops import links
+from skills_app.actions.access import invitations, passwords, roles, sign_on
 from skills_app.models import Role, User
 from skills_app.models.access import GroupRole, Invitation
 
@@ -83,7 +83,7 @@ def revoke_invitation(request: Request, id: int) -> Response:
 @api_view(["POST"])
 def make_reset_link(request: Request, username: str) -> Response:
     """Makes a link with which the person sets a password."""
-    link, token = resets.make_link(admin(request), get_object_or_404(User, username=username))
+    link, token = passwords.make_link(admin(request), get_object_or_404(User, username=username))
     return Response(Handover(links.send_reset(links.base_url(request), link, token)).data, 201)
 
 
@@ -107,7 +107,7 @@ class GroupRolesView(APIView):
         """Sets the role that a group gives in a team. The role `admin` takes no team."""
         user, values = admin(request), bodies.body(request, GroupRoleFields)
         row = GroupRole.of(values["group"], values["team"])
-        return revisions.reply(GroupRoleDetail, revisions.save(request, row, values, groups.map_group, user))
+        return revisions.reply(GroupRoleDetail, revisions.save(request, row, values, roles.map_group, user))
 
 
 class GroupRoleView(APIView):
@@ -120,7 +120,7 @@ class GroupRoleView(APIView):
     def delete(self, request: Request, id: int) -> Response:
         """Takes the role from the group, and at once from those who had it only through the group."""
         user, row = admin(request), get_object_or_404(GroupRole, pk=id)
-        return revisions.delete(request, row, groups.unmap_group, user, row)
+        return revisions.delete(request, row, roles.unmap_group, user, row)
 
 
 urlpatterns = [

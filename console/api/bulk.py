@@ -9,18 +9,18 @@ from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from skills_app.actions import policy
+from skills_app.actions import bulk, policy
 from skills_app.actions.errors import invalid
-from skills_app.actions.skills import bulk, replace
 from skills_app.models import Connection, Role, Skill, User
-from skills_app.spec import replacing
+from skills_app.spec import find_replace
 
-from . import bodies, changes
+from . import bodies
 from .authentication import actor
 from .bodies import Shape
-from .change_shapes import ChangeDetail
-from .draft_requests import revision_named
-from .history import field_changes
+from .changes import views
+from .changes.serializers import ChangeDetail
+from .skills.drafts import revision_named
+from .skills.history import field_changes
 
 # Each action, with the fields that it needs.
 _ACTIONS: dict[str, tuple[Any, tuple[str, ...]]] = {
@@ -56,11 +56,11 @@ class BulkEdit(Shape):
 
 
 class Search(Shape):
-    find = serializers.CharField(max_length=replacing.MOST_CHARACTERS, trim_whitespace=False)
-    replace = bodies.text_field(max_length=replacing.MOST_CHARACTERS, trim_whitespace=False)
+    find = serializers.CharField(max_length=find_replace.MOST_CHARACTERS, trim_whitespace=False)
+    replace = bodies.text_field(max_length=find_replace.MOST_CHARACTERS, trim_whitespace=False)
     match_case = serializers.BooleanField(default=False)
     places = serializers.ListField(
-        child=serializers.ChoiceField(replacing.PLACES), default=list(replacing.PROSE), max_length=10
+        child=serializers.ChoiceField(find_replace.PLACES), default=list(find_replace.PROSE), max_length=10
     )
 
 
@@ -86,7 +86,7 @@ class Match(Shape):
 class MatchWithChanges(Match):
     changes = serializers.SerializerMethodField()
 
-    def get_changes(self, match: replace.Match) -> list[dict[str, Any]]:
+    def get_changes(self, match: bulk.Match) -> list[dict[str, Any]]:
         return field_changes(match.draft.document, match.after)
 
 
@@ -111,7 +111,7 @@ def find(request: Request) -> Response:
     policy.require_any_team(actor(request), Role.EDITOR)
     values = bodies.body(request, Find)
     shape = MatchWithChanges if values.pop("with_changes") else Match
-    return Response(shape(replace.matches(actor(request), replacing.Replacement(**values)), many=True).data)
+    return Response(shape(bulk.matches(actor(request), find_replace.Replacement(**values)), many=True).data)
 
 
 @extend_schema(request=Replace, responses={201: ChangeDetail})
@@ -122,9 +122,9 @@ def replace_and_submit(request: Request) -> Response:
     values = bodies.body(request, Replace)
     revisions = _revisions(actor(request), values.pop("skills"), values.pop("etags"))
     environment, title = values.pop("environment"), values.pop("title")
-    replacement = replacing.Replacement(**values)
-    change = replace.replace_and_submit(actor(request), replacement, revisions, environment, title)
-    return changes.detail(request, change, 201)
+    replacement = find_replace.Replacement(**values)
+    change = bulk.replace_and_submit(actor(request), replacement, revisions, environment, title)
+    return views.detail(request, change, 201)
 
 
 def _revisions(user: User, names: list[str], etags: dict[str, str]) -> dict[Skill, int | None]:

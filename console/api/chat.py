@@ -12,18 +12,18 @@ from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console import chat_replies
-from skills_app.actions import waiting
-from skills_app.actions.activity import activity_of
-from skills_app.actions.chat import cases, starting
+from console.delivery import runs
+from skills_app.actions.chat import cases, start
 from skills_app.actions.skills.proposals import propose
+from skills_app.actions.workers import jobs
+from skills_app.actions.workers.presence import activity_of
 from skills_app.models import Agent, Role, Run
 from skills_app.spec import limits
 
 from . import bodies
 from .authentication import actor
 from .bodies import Shape
-from .draft_requests import DRAFT_REPLY, draft_response, skill_for
+from .skills.drafts import DRAFT_REPLY, draft_response, skill_for
 
 WAIT_SECONDS = 90
 
@@ -47,14 +47,14 @@ class Agreement(Shape):
 @api_view(["POST"])
 def send(request: Request) -> Response:
     """Answers as /chat does, against the staging services. With 202, follow the run's trace."""
-    return _when_settled(starting.in_playground(actor(request), **bodies.body(request, PlaygroundMessage)))
+    return _when_settled(start.in_playground(actor(request), **bodies.body(request, PlaygroundMessage)))
 
 
 @extend_schema(request=Agreement, responses=OpenApiTypes.OBJECT)
 @api_view(["POST"])
 def answer(request: Request, id: UUID) -> Response:
     """Confirms or declines the call that the turn waits for."""
-    starting.answer_confirmation(
+    start.answer_confirmation(
         actor(request), run := _own_turn(request, id), **bodies.body(request, Agreement)
     )
     return _when_settled(run)
@@ -79,7 +79,7 @@ def _own_turn(request: Request, id: UUID) -> Run:
 
 
 def _when_settled(run: Run) -> Response:
-    waiting.while_true(lambda: run.state in Run.BUSY, run, WAIT_SECONDS)
+    jobs.while_true(lambda: run.state in Run.BUSY, run, WAIT_SECONDS)
     if run.state in Run.BUSY:
         return Response({"run": run.pk, "state": run.current_state, "activity": activity_of(run)}, 202)
-    return Response(chat_replies.reply(run))
+    return Response(runs.reply(run))

@@ -8,7 +8,7 @@ from django.http import Http404, JsonResponse
 from rest_framework.exceptions import APIException, ValidationError
 from rest_framework.views import exception_handler
 
-from console import problem_documents
+from console import responses
 from skills_app.actions.errors import Conflict, EditConflict, Forbidden, StaleDraft, field_problem
 from skills_app.spec.jsontext import ABSENT, JsonObject
 from skills_app.spec.merge import Clash
@@ -24,8 +24,8 @@ class PreconditionRequired(APIException):
 def respond(
     status: int, detail: str = "", problems: list[Problem] | None = None, **more: Any
 ) -> JsonResponse:
-    document = problem_documents.document(status, detail, problems or []) | more
-    return JsonResponse(document, status=status, content_type=problem_documents.MEDIA_TYPE)
+    document = responses.document(status, detail, problems or []) | more
+    return JsonResponse(document, status=status, content_type=responses.MEDIA_TYPE)
 
 
 def handle(error: Exception, context: dict[str, Any]) -> JsonResponse | None:

@@ -9,13 +9,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from skills_app.actions.notices import inbox, webhooks, wording
+from skills_app.actions.admin import webhooks
+from skills_app.actions.notices import inbox, wording
 from skills_app.models.notices import Delivery, Event, NoticeSettings, Receipt, Webhook
 
 from . import bodies, revisions
+from .admin.connections import ProbeResult
 from .authentication import actor, admin
 from .bodies import ModelShape, Shape
-from .connections import ProbeResult
 from .revisions import IF_MATCH
 
 _EMPTY_FOR_ALL = {"help_text": "Empty means all."}

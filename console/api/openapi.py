@@ -6,7 +6,7 @@ from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, JsonResponse
 from django.views.decorators.http import require_safe
 
-from console import problem_documents
+from console import responses
 from console.delivery import openapi as delivery
 from skills_app.spec import documents
 from skills_app.spec.jsontext import JsonObject
@@ -31,7 +31,7 @@ _REFUSAL = {
     "description": "An RFC 9457 problem document: 401 for a bad key, 403 for the wrong person, "
     "409 for the wrong state, 400 or 422 for a bad request, 413 for one that is too large, "
     "429 with `Retry-After` for a key over its rate limit.",
-    "content": {problem_documents.MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}},
+    "content": {responses.MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}},
 }
 
 

@@ -10,7 +10,7 @@ from rest_framework.views import APIView
 
 from skills_app.actions import policy
 from skills_app.actions.admin.environments import save_environment
-from skills_app.actions.releases import roll_back
+from skills_app.actions.publishing import undo
 from skills_app.models import Deployment, Environment, Skill
 
 from . import bodies, revisions
@@ -88,7 +88,7 @@ class RollBackView(APIView):
     def get(self, request: Request, slug: str, number: int) -> Response:
         """The skills that returning to this release would move, and the changes that it would undo."""
         target = self._target(request, slug, number)
-        plan = roll_back.plan(target, target.environment)
+        plan = undo.plan(target, target.environment)
         skills = Skill.objects.filter(pk__in=plan.moves).values_list("name", flat=True)
         changes = [change.pk for change in plan.undone_changes]
         return Response({"live": target.environment.live_number, "skills": list(skills), "changes": changes})
@@ -97,7 +97,7 @@ class RollBackView(APIView):
     def post(self, request: Request, slug: str, number: int) -> Response:
         """Returns the environment to this release at once."""
         target = self._target(request, slug, number)
-        deployment = roll_back.roll_back(actor(request), target, bodies.body(request, RollBack)["live"])
+        deployment = undo.roll_back(actor(request), target, bodies.body(request, RollBack)["live"])
         return Response(ReleaseDetail(deployment).data)
 
     def _target(self, request: Request, slug: str, number: int) -> Deployment:

@@ -13,7 +13,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from skills_app.actions.admin import revisions
+from skills_app.actions import revisions
 from skills_app.actions.errors import EditConflict
 
 from . import bodies

@@ -12,16 +12,19 @@ from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console import listings, problem_documents
-from console.routing_effects import decision_as_json
-from skills_app.actions import policy, waiting
-from skills_app.actions.activity import activity_of
-from skills_app.actions.routing import linting, previews, unmatched
-from skills_app.actions.skills import add_messages
-from skills_app.actions.skills.add_messages import edit_cases
+from console import responses
+from skills_app.actions import policy
+from skills_app.actions.routing import messages, previews
+from skills_app.actions.routing.lint import of_draft
+from skills_app.actions.skills import cases as case_actions
+from skills_app.actions.skills.cases import edit_cases
+from skills_app.actions.workers import jobs
+from skills_app.actions.workers.presence import activity_of
 from skills_app.formats import pasted_rows
 from skills_app.formats.pasted_cases import read_cases
 from skills_app.models import Environment, Role, RoutedMessage
+from skills_app.queries import routing
+from skills_app.queries.routing import decision_as_json
 from skills_app.spec import limits
 from skills_app.spec.masking import mask
 from skills_app.spec.skill import Case, Expectation
@@ -29,7 +32,7 @@ from skills_app.spec.skill import Case, Expectation
 from . import bodies
 from .authentication import actor
 from .bodies import Shape
-from .draft_requests import DRAFT_REPLY, draft_response, skill_for
+from .skills.drafts import DRAFT_REPLY, draft_response, skill_for
 
 FIT_WAIT_SECONDS = 30
 
@@ -108,7 +111,7 @@ def probe(request: Request, name: str) -> Response:
     while not (
         preview := previews.preview(actor(request), skill, environment, [values["message"]])
     ).decisions:
-        if time.monotonic() >= deadline or waiting.stopping.wait(0.2):
+        if time.monotonic() >= deadline or jobs.stopping.wait(0.2):
             fitting = preview.fitting
             assert fitting
             return Response({"percent_done": fitting.percent_done, "activity": activity_of(fitting)}, 202)
@@ -121,8 +124,8 @@ def probe(request: Request, name: str) -> Response:
 def lint(request: Request, name: str) -> Response:
     """The draft's `warnings`, beside what is live in production."""
     skill = skill_for(request, name)
-    found = linting.of_draft(skill, skill.main_draft().document)
-    return Response({"warnings": [problem_documents.entry(each) for each in found]})
+    found = of_draft(skill, skill.main_draft().document)
+    return Response({"warnings": [responses.entry(each) for each in found]})
 
 
 @extend_schema(request=CaseEdits, responses=DRAFT_REPLY)
@@ -156,7 +159,7 @@ def paste_cases(request: Request, name: str) -> Response:
                 "doubt": line.doubt.text(gettext) if line.doubt else "",
             }
         )
-    return Response({"lines": lines, "warnings": list(map(problem_documents.entry, pasted.warnings))})
+    return Response({"lines": lines, "warnings": list(map(responses.entry, pasted.warnings))})
 
 
 @extend_schema(request=PastedText, responses=OpenApiTypes.OBJECT)
@@ -165,7 +168,7 @@ def pasted_table(request: Request) -> Response:
     """The `columns`, `rows` and `warnings` of pasted text, read as a look-up table. Nothing is stored."""
     policy.require_any_team(actor(request), Role.EDITOR)
     table = pasted_rows.read_table(bodies.body(request, PastedText)["text"])
-    warnings = list(map(problem_documents.entry, table.warnings))
+    warnings = list(map(responses.entry, table.warnings))
     return Response({"columns": table.columns, "rows": table.rows, "warnings": warnings})
 
 
@@ -174,7 +177,7 @@ def pasted_table(request: Request) -> Response:
 def teach(request: Request, name: str) -> Response:
     """Adds a message that went to another skill to this one's draft, as an example and as a case."""
     skill = skill_for(request, name, Role.EDITOR)
-    return draft_response(add_messages.teach(actor(request), skill, **bodies.body(request, Misrouted)))
+    return draft_response(case_actions.teach(actor(request), skill, **bodies.body(request, Misrouted)))
 
 
 @extend_schema(parameters=[MessageFilter, bodies.Paging], responses=bodies.page_of(RealMessage))
@@ -182,7 +185,7 @@ def teach(request: Request, name: str) -> Response:
 def routed_messages(request: Request, slug: str) -> Response:
     """Recent messages that went to the caller's teams' skills."""
     environment = get_object_or_404(Environment, slug=slug)
-    rows = listings.routed_messages(actor(request), environment, **bodies.query(request, MessageFilter))
+    rows = routing.routed_messages(actor(request), environment, **bodies.query(request, MessageFilter))
     return bodies.page(request, rows, lambda row: RealMessage(row).data)
 
 
@@ -191,7 +194,7 @@ def routed_messages(request: Request, slug: str) -> Response:
 def unmatched_messages(request: Request, slug: str) -> Response:
     """Recent messages that matched nothing, masked, in `groups` of alike ones."""
     environment = get_object_or_404(Environment, slug=slug)
-    groups = unmatched.groups(actor(request), environment, **bodies.query(request, UnmatchedFilter))
+    groups = messages.groups(actor(request), environment, **bodies.query(request, UnmatchedFilter))
     listed = [[{"id": w.message_id, "text": w.text, "count": w.count} for w in group] for group in groups]
     return Response({"groups": listed})
 
@@ -200,7 +203,7 @@ def unmatched_messages(request: Request, slug: str) -> Response:
 @api_view(["POST"])
 def ignore_messages(request: Request) -> Response:
     """Takes unmatched messages off the list of the caller's teams, with all that read the same."""
-    unmatched.ignore(actor(request), bodies.body(request, Handled)["messages"])
+    messages.ignore(actor(request), bodies.body(request, Handled)["messages"])
     return Response(status=204)
 
 
@@ -208,5 +211,5 @@ def ignore_messages(request: Request) -> Response:
 @api_view(["POST"])
 def restore_messages(request: Request) -> Response:
     """Puts ignored messages back on the list, with all that read the same."""
-    unmatched.restore(actor(request), bodies.body(request, Handled)["messages"])
+    messages.restore(actor(request), bodies.body(request, Handled)["messages"])
     return Response(status=204)

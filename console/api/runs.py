@@ -12,11 +12,11 @@ from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console import traces
-from console.figures import figures
-from console.routing_effects import decision_as_json
-from skills_app.actions.activity import activity_of
+from skills_app.actions.workers.presence import activity_of
 from skills_app.models import Cause, Environment, Mention
+from skills_app.queries import runs
+from skills_app.queries.dashboard import figures
+from skills_app.queries.routing import decision_as_json
 
 from . import bodies
 from .authentication import actor
@@ -59,7 +59,7 @@ class RunFilter(serializers.Serializer[Any]):
     )
 
 
-class SkillUse(Shape):
+class SkillUseRow(Shape):
     run = serializers.UUIDField(source="run_id")
     skill = serializers.CharField(source="skill.name", allow_null=True)
     tool = serializers.CharField()
@@ -79,7 +79,7 @@ class Period(serializers.Serializer[Any]):
 
 
 _PAGE = inline_serializer(
-    "SkillUsePage", {"results": SkillUse(many=True), "before": serializers.IntegerField(allow_null=True)}
+    "SkillUsePage", {"results": SkillUseRow(many=True), "before": serializers.IntegerField(allow_null=True)}
 )
 
 
@@ -87,15 +87,15 @@ _PAGE = inline_serializer(
 @api_view(["GET"])
 def search(request: Request) -> Response:
     """What agents did with the skills of the caller's teams, the latest first."""
-    found, before = traces.search(actor(request), **bodies.query(request, RunFilter))
-    return Response({"results": SkillUse(found, many=True).data, "before": before})
+    found, before = runs.search(actor(request), **bodies.query(request, RunFilter))
+    return Response({"results": SkillUseRow(found, many=True).data, "before": before})
 
 
 @extend_schema(responses=OpenApiTypes.OBJECT)
 @api_view(["GET"])
 def trace(request: Request, id: UUID) -> Response:
     """A run with its `routing` and `steps`. Sensitive fields are masked."""
-    found = traces.trace(actor(request), id)
+    found = runs.trace(actor(request), id)
     return Response(
         {
             "run": id,

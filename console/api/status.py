@@ -7,7 +7,7 @@ from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console import status
+from console.ops import status
 
 from .authentication import admin
 from .bodies import Shape

@@ -14,18 +14,18 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console import problem_documents
-from console.downloads import download
+from console import responses
+from console.responses import download
 from skills_app.actions.errors import invalid
-from skills_app.actions.transfer import exporting, import_upstream, importing
-from skills_app.formats import exporting as formats
-from skills_app.formats import reading
-from skills_app.formats.sheets import templates
+from skills_app.actions.transfer import exports as export_actions
+from skills_app.actions.transfer import imports as import_actions
+from skills_app.formats import exports, imports
+from skills_app.formats.sheets import write
 from skills_app.spec import limits
 
 from . import bodies
 from .authentication import actor
-from .refusals import clash_entry
+from .errors import clash_entry
 
 _FILE = {(200, "*/*"): OpenApiTypes.BINARY}
 
@@ -63,13 +63,13 @@ class ImportOptions(serializers.Serializer[Any]):
 
 
 class TemplateOptions(serializers.Serializer[Any]):
-    kind = serializers.ChoiceField(templates.KINDS, default="skills")
-    format = serializers.ChoiceField(formats.SHEET_FORMATS, default="xlsx")
+    kind = serializers.ChoiceField(write.KINDS, default="skills")
+    format = serializers.ChoiceField(exports.SHEET_FORMATS, default="xlsx")
     chinese = _flag("Head the columns in Chinese.")
 
 
 class ExportOptions(serializers.Serializer[Any]):
-    format = serializers.ChoiceField(formats.FORMATS, default="native")
+    format = serializers.ChoiceField(exports.FORMATS, default="native")
     skill = _names("Without any, all that you may see.")
     team = bodies.team_field(required=False)
     environment = bodies.environment_field(
@@ -97,11 +97,11 @@ def import_file(request: Request) -> Response:
     and the `operations` to pick from.
     """
     asked = bodies.query(request, ImportOptions)
-    options = reading.Options(
+    options = imports.Options(
         operations=asked.get("operation") or None,
         **{key: asked[key] for key in ("connection", "encoding", "rows_for", "messages_for", "prefix")},
     )
-    report = importing.import_from(
+    report = import_actions.import_from(
         actor(request),
         asked["team"],
         _source(request, asked),
@@ -113,18 +113,18 @@ def import_file(request: Request) -> Response:
         revisions={each.split(":")[0]: int(each.split(":")[1]) for each in asked.get("revision", [])},
         choices={key: side for side in ("mine", "theirs") for key in asked.get(side, [])},
     )
-    return Response(report.as_json(problem_documents.entry, clash_entry))
+    return Response(report.as_json(responses.entry, clash_entry))
 
 
-def _source(request: Request, asked: dict[str, Any]) -> importing.Source:
+def _source(request: Request, asked: dict[str, Any]) -> import_actions.Source:
     if asked["mcp"]:
-        return import_upstream.source(asked["team"], asked["mcp_path"])
+        return import_actions.source(asked["team"], asked["mcp_path"])
     if not request.content_type.startswith("multipart/form-data"):
-        return partial(reading.read, request.body, asked["filename"])
+        return partial(imports.read, request.body, asked["filename"])
     if len(uploads := request.FILES.getlist("file")) != 1:
         raise invalid("file", _("Send one file, in the form field of this name."))
     return partial(
-        reading.read, uploads[0].read(limits.IMPORT_BYTES + 1), asked["filename"] or str(uploads[0].name)
+        imports.read, uploads[0].read(limits.IMPORT_BYTES + 1), asked["filename"] or str(uploads[0].name)
     )
 
 
@@ -133,8 +133,8 @@ def _source(request: Request, asked: dict[str, Any]) -> importing.Source:
 def sheet_template(request: Request) -> HttpResponse:
     """A spreadsheet to fill in and import."""
     asked = bodies.query(request, TemplateOptions)
-    content = templates.template(asked["kind"], asked["format"], chinese=asked["chinese"])
-    return download(templates.filename(asked["kind"], asked["format"]), content)
+    content = write.template(asked["kind"], asked["format"], chinese=asked["chinese"])
+    return download(write.filename(asked["kind"], asked["format"]), content)
 
 
 @extend_schema(parameters=[ExportOptions], responses=_FILE)
@@ -143,9 +143,9 @@ def export_skills(request: Request) -> HttpResponse:
     """Skills as a file. `Export-Warnings` counts what the format left out, and `preview` lists it."""
     asked = bodies.query(request, ExportOptions)
     is_preview, names = asked["preview"], asked.pop("skill", None) or None
-    export = exporting.export_skills(actor(request), asked.pop("format"), names=names, **asked)
+    export = export_actions.export_skills(actor(request), asked.pop("format"), names=names, **asked)
     if is_preview:
-        warnings = list(map(problem_documents.entry, export.warnings))
+        warnings = list(map(responses.entry, export.warnings))
         return Response({"filename": export.filename, "skills": export.skill_names, "warnings": warnings})
     response = download(export.filename, export.content())
     response["Export-Warnings"] = str(len(export.warnings))

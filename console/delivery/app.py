@@ -12,13 +12,13 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
-from console import database_watch
+from console.ops import database_watch
 from skills_app.actions.errors import Conflict
 from skills_app.spec.problems import InputError
 
-from . import calls, catalog, chat, rate_limits, reports, responses, routing, scraping
+from . import calls, catalog, chat, metrics, rate_limits, reply_schemas, routing
 from .live_state import live as live
-from .mcp.endpoint import Endpoint
+from .mcp.server import Endpoint
 from .openapi import Content, Operation
 from .replies import Refused
 from .run_watcher import watcher
@@ -36,7 +36,7 @@ PREFIXES = (
     "/metrics",
 )
 _NEVER_LIMITED = ("/healthz", "/readyz")
-_HEALTHY = {200: Content("All is well.", responses.Health)}
+_HEALTHY = {200: Content("All is well.", reply_schemas.Health)}
 
 _mcp = Endpoint()
 
@@ -59,7 +59,7 @@ ROUTES = [
     Route("/api/v1/route", routing.route, methods=["POST"]),
     Route("/api/v1/tools/{tool}/call", calls.call_tool, methods=["POST"]),
     Route("/api/v1/chat", chat.chat, methods=["POST"]),
-    Route("/api/v1/reports", reports.report, methods=["POST"]),
+    Route("/api/v1/reports", calls.report, methods=["POST"]),
     Route("/api/v1/runs/{id}", calls.show_run),
     Route("/api/v1/runs/{id}/confirm", calls.confirm_run, methods=["POST"]),
     Route("/api/v1/runs/{id}/decline", calls.decline_run, methods=["POST"]),
@@ -67,7 +67,7 @@ ROUTES = [
     Route("/mcp", _mcp, methods=["GET", "POST"]),
     Route("/healthz", health),
     Route("/readyz", readiness),
-    Route("/metrics", scraping.scrape),
+    Route("/metrics", metrics.scrape),
 ]
 
 
@@ -92,7 +92,7 @@ async def _refuse(request: Request, error: Exception) -> Response:
 async def _background_work(app: Starlette) -> AsyncIterator[None]:
     database_watch.start()
     await live.refresh()
-    await scraping.start_counting()
+    await metrics.start_counting()
     tasks = [
         asyncio.create_task(work)
         for work in (live.watch(), live.keep_routers_ready(), watcher.poll(), watcher.listen())

@@ -1,4 +1,4 @@
-"""The routes for tool calls, and for the runs that they start."""
+"""The routes for tool calls, for the runs that they start, and for agents' own reports."""
 
 from typing import Annotated
 from uuid import UUID
@@ -7,18 +7,24 @@ from pydantic import AfterValidator, Field, WithJsonSchema
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
+from skills_app.actions.chat.skills import tokens_of_all_tools
+from skills_app.actions.runs import reports
+from skills_app.actions.runs.reports import Report
+from skills_app.formats import tool_definitions
 from skills_app.models import Run
+from skills_app.routing.decisions import Decision
+from skills_app.runtime.chat.history import tokens
 from skills_app.runtime.errors import unknown_tool
 from skills_app.spec import limits
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.skill import Part
 
-from . import calling, responses
-from .calling import TOO_LARGE, ToolCall
+from . import database, reply_schemas, routing, runs
 from .live_state import live
 from .openapi import Content, Operation
 from .replies import IDEMPOTENCY_KEY, Body, Parameter, wait_parameter
-from .snapshot import Caller
+from .runs import TOO_LARGE, ToolCall
+from .snapshot import Caller, Served
 
 # Written with \u escapes, text takes up to three times its size.
 MOST_BODY_BYTES = 3 * limits.ARGUMENT_BYTES
@@ -51,11 +57,11 @@ _PAGE: Parameter[int | None] = Parameter(
     "Of a result that was cut.",
     refusal="`page` must be a whole number from 1.",
 )
-PENDING = Content("Not ended yet. Fetch the run for its result.", responses.Pending)
+PENDING = Content("Not ended yet. Fetch the run for its result.", reply_schemas.Pending)
 _OUTCOMES = {
     200: Content(
         "The result, or an error written for the model.",
-        responses.Success | responses.Failure | responses.Answer,
+        reply_schemas.Success | reply_schemas.Failure | reply_schemas.Answer,
     ),
     202: PENDING,
 }
@@ -70,7 +76,7 @@ async def call_tool(request: Request) -> Response:
     # Again, since a body may take long to arrive.
     snapshot, caller = live.authenticate(request)
     tool = request.path_params["tool"]
-    run_id = await calling.start(caller, snapshot.resolve(caller, call.session), tool, call, idempotency_key)
+    run_id = await runs.start(caller, snapshot.resolve(caller, call.session), tool, call, idempotency_key)
     if run_id is None:
         return JSONResponse({"ok": False, "run": None, "error": unknown_tool(tool).as_json()})
     return await reply_when_settled(caller, run_id, seconds)
@@ -79,16 +85,16 @@ async def call_tool(request: Request) -> Response:
 @Operation(
     "run",
     "A run's state, and its result once it has one",
-    {200: Content("The run.", responses.RunDetail)},
+    {200: Content("The run.", reply_schemas.RunDetail)},
     [_WAIT_WHILE_RUNNING, _PAGE],
 )
 async def show_run(request: Request) -> Response:
     _snapshot, caller = live.authenticate(request)
-    run = await calling.find(caller, _run_id(request))
-    release = calling.release_of(run)
+    run = await runs.find(caller, _run_id(request))
+    release = runs.release_of(run)
     if run.state in Run.BUSY and (seconds := _WAIT_WHILE_RUNNING.read(request)):
-        run = await calling.settled(caller, run.pk, seconds)
-    outcome = {} if run.state in Run.BUSY else calling.outcome(run, _PAGE.read(request))
+        run = await runs.settled(caller, run.pk, seconds)
+    outcome = {} if run.state in Run.BUSY else runs.outcome(run, _PAGE.read(request))
     return JSONResponse({"run": str(run.pk), "state": run.current_state, "release": release, **outcome})
 
 
@@ -102,18 +108,18 @@ async def show_run(request: Request) -> Response:
 async def confirm_run(request: Request) -> Response:
     _snapshot, caller = live.authenticate(request)
     seconds = _WAIT.read(request)
-    run = await calling.find(caller, _run_id(request))
+    run = await runs.find(caller, _run_id(request))
     # A body such as {"confirm": false} must not pass for a yes.
     yes = await _CONFIRMATION.read(request)
-    await calling.say_yes(caller, run.pk, yes.confirmation)
+    await runs.say_yes(caller, run.pk, yes.confirmation)
     return await reply_when_settled(caller, run.pk, seconds)
 
 
 @Operation("run_decline", "The end user's no, which ends a waiting run", _OUTCOMES)
 async def decline_run(request: Request) -> Response:
     _snapshot, caller = live.authenticate(request)
-    run = await calling.find(caller, _run_id(request))
-    await calling.say_no(caller, run.pk)
+    run = await runs.find(caller, _run_id(request))
+    await runs.say_no(caller, run.pk)
     return await reply_when_settled(caller, run.pk, 0)
 
 
@@ -127,23 +133,59 @@ async def decline_run(request: Request) -> Response:
 async def supply_input(request: Request) -> Response:
     _snapshot, caller = live.authenticate(request)
     seconds = _WAIT.read(request)
-    run = await calling.find(caller, _run_id(request))
+    run = await runs.find(caller, _run_id(request))
     given = await _INPUT.read(request)
-    await calling.supply(caller, run.pk, given.arguments)
+    await runs.supply(caller, run.pk, given.arguments)
     return await reply_when_settled(caller, run.pk, seconds)
 
 
 async def reply_when_settled(caller: Caller, run_id: UUID, seconds: float) -> Response:
-    run = await calling.settled(caller, run_id, seconds)
+    run = await runs.settled(caller, run_id, seconds)
     if run.state in Run.BUSY:
         return JSONResponse(
             {"run": str(run.pk), "state": run.current_state}, 202, {"Location": f"/api/v1/runs/{run.pk}"}
         )
-    return JSONResponse(calling.outcome(run))
+    return JSONResponse(runs.outcome(run))
 
 
 def _run_id(request: Request) -> UUID:
     try:
         return UUID(request.path_params["id"])
     except ValueError:
-        raise calling.no_such_run() from None
+        raise runs.no_such_run() from None
+
+
+_REPORT = Body(Report, "The turn.", limits.ARGUMENT_BYTES, "A report can hold at most 1 MB.")
+
+
+@Operation(
+    "report",
+    "What an agent with its own loop did with a message",
+    {201: Content("It is now a trace.", reply_schemas.Recorded)},
+    body=_REPORT,
+)
+async def report(request: Request) -> Response:
+    live.authenticate(request)
+    told = await _REPORT.read(request)
+    snapshot, caller = live.authenticate(request)
+    served = snapshot.resolve(caller, told.session)
+    is_new = not await database.read(reports.was_routed, caller.agent_id, told.session or "", told.message)
+    decision, _warning = await routing.pick(caller, served, told.message, told.session, record=is_new)
+    return JSONResponse({"run": str(await database.write(_record, caller, served, told, decision))}, 201)
+
+
+def _record(caller: Caller, served: Served, told: Report, decision: Decision) -> UUID:
+    visible = served.visible(caller.scope)
+    names = [pick.name for pick in decision.served] if told.skills is None else told.skills
+    skills = [visible[name] for name in dict.fromkeys(names) if name in visible]
+    # A report cannot put anything under a skill that its key does not see.
+    owners = {tool.name: skill for skill in visible.values() for tool in skill.tools}
+    run = runs.new_run(caller, served, told.session, {})
+    everything = tokens_of_all_tools(run.deployment.release_id, caller.scope) if run.deployment else 0
+    facts = {
+        "skills": [skill.name for skill in skills],
+        "teams": sorted({owners[call.tool].team for call in told.calls if call.tool in owners}),
+        "unseen": [call.tool for call in told.calls if call.tool not in owners],
+        "tokens": {"saved": max(everything - tokens(tool_definitions.definitions(skills, "openai")), 0)},
+    }
+    return reports.record(run, told, decision, facts)

@@ -15,7 +15,7 @@ from starlette.types import Receive, Scope, Send
 from skills_app.formats import catalog
 from skills_app.spec import jsontext
 
-from . import responses
+from . import reply_schemas
 from .live_state import live
 from .openapi import Content, Operation
 from .replies import Parameter, Refused, wait_parameter
@@ -34,7 +34,8 @@ _SESSION: Parameter[str | None] = Parameter("session", "query", str, None, "Name
 _WAIT = wait_parameter(0, "With If-None-Match, how long to wait for a change.")
 _IF_NONE_MATCH = Parameter("If-None-Match", "header", str, "", "The ETag of the catalog that the agent has.")
 _CATALOG = Content(
-    "`skills` for native and summary; `tools` and `instructions` for the other formats.", responses.Catalog
+    "`skills` for native and summary; `tools` and `instructions` for the other formats.",
+    reply_schemas.Catalog,
 )
 
 
@@ -86,7 +87,7 @@ def _etags(header: bytes) -> frozenset[str]:
 
 
 @Operation(
-    "catalog_skill", "One skill in full", {200: Content("The skill.", responses.CatalogSkill)}, [_SESSION]
+    "catalog_skill", "One skill in full", {200: Content("The skill.", reply_schemas.CatalogSkill)}, [_SESSION]
 )
 async def one_skill(request: Request) -> Response:
     snapshot, caller = live.authenticate(request)

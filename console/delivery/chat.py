@@ -12,15 +12,15 @@ from pydantic import Field
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
-from skills_app.actions.chat import starting
-from skills_app.actions.runs import accept
+from skills_app.actions.chat.start import for_agent
+from skills_app.actions.runs import start
 from skills_app.models import Run, RunEvent
 from skills_app.models.chat import zones
 from skills_app.spec import jsontext, limits
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.skill import Part
 
-from . import calling, database, responses
+from . import database, reply_schemas, runs
 from .calls import MOST_BODY_BYTES, PENDING, reply_when_settled
 from .live_state import live
 from .openapi import EVENT_STREAM, Content, Operation
@@ -40,10 +40,12 @@ class Chat(Part):
     stream: bool = Field(False, description="Also asked for by `Accept: text/event-stream`.")
 
 
-_CHAT = Body(Chat, "The message.", MOST_BODY_BYTES, calling.TOO_LARGE)
+_CHAT = Body(Chat, "The message.", MOST_BODY_BYTES, runs.TOO_LARGE)
 _WAIT = wait_parameter(90, "How long to wait for the answer.")
 _ANSWER = Content(
-    "The answer, or a stream of events that ends with it.", responses.Answer | responses.Failure, EVENT_STREAM
+    "The answer, or a stream of events that ends with it.",
+    reply_schemas.Answer | reply_schemas.Failure,
+    EVENT_STREAM,
 )
 
 
@@ -61,14 +63,14 @@ async def chat(request: Request) -> Response:
     if len(asked.message) > limits.MESSAGE_CHARACTERS:
         raise Refused(413, "A message can hold at most 8,000 characters.")
     if len(jsontext.dumps(asked.context).encode()) > limits.ARGUMENT_BYTES:
-        raise Refused(413, calling.TOO_LARGE)
+        raise Refused(413, runs.TOO_LARGE)
     if not asked.message.strip():
         raise Refused(422, "`message` cannot be empty.")
     if asked.zone and asked.zone not in zones():
         raise Refused(422, "`zone` must be a time zone such as Asia/Shanghai.")
     streams = asked.stream or request.headers.get("accept", "").startswith(EVENT_STREAM)
     snapshot, caller = live.authenticate(request)
-    request_hash = calling.hash_of("/chat", asked) if idempotency_key else ""
+    request_hash = runs.hash_of("/chat", asked) if idempotency_key else ""
     # Named first, so that all of a new session's turns are on one side of a canary.
     asked = asked.model_copy(update={"session": asked.session or secrets.token_urlsafe(16)})
     served = snapshot.resolve(caller, asked.session)
@@ -82,12 +84,12 @@ async def chat(request: Request) -> Response:
 def _accept(
     caller: Caller, served: Served, asked: Chat, idempotency_key: str | None, request_hash: str, streams: bool
 ) -> UUID:
-    if idempotency_key and (earlier := accept.earlier_run(caller.agent_id, idempotency_key, request_hash)):
+    if idempotency_key and (earlier := start.earlier_run(caller.agent_id, idempotency_key, request_hash)):
         return earlier
-    run = calling.new_run(caller, served, asked.session, asked.context, kind=Run.Kind.CHAT)
+    run = runs.new_run(caller, served, asked.session, asked.context, kind=Run.Kind.CHAT)
     run.arguments = {"message": asked.message, "zone": asked.zone, "stream": streams}
     run.idempotency_key, run.request_hash = idempotency_key, request_hash
-    return starting.for_agent(run, caller.agent_id)
+    return for_agent(run, caller.agent_id)
 
 
 async def _events(caller: Caller, run_id: UUID) -> AsyncIterator[str]:
@@ -104,10 +106,10 @@ async def _events(caller: Caller, run_id: UUID) -> AsyncIterator[str]:
         if time.monotonic() - spoke_at > _KEEP_ALIVE_SECONDS:
             spoke_at = time.monotonic()
             yield ": keep-alive\n\n"
-    run = await calling.settled(caller, run_id, 0)
+    run = await runs.settled(caller, run_id, 0)
     is_over = run.state not in Run.BUSY
     yield (
-        _event("done", calling.outcome(run))
+        _event("done", runs.outcome(run))
         if is_over
         else _event("busy", {"run": str(run_id), "state": run.current_state})
     )

@@ -8,7 +8,7 @@ from typing import ParamSpec, TypeVar
 
 from django.db import Error, OperationalError, connection
 
-from console import database_watch
+from console.ops import database_watch
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")

@@ -16,8 +16,8 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from starlette.requests import Request
 from starlette.responses import Response
 
-from console import metrics, status
-from skills_app.actions import presence
+from console.ops import metrics, status
+from skills_app.actions.workers import presence
 from skills_app.models import Environment, Tally
 
 from . import database

@@ -1,4 +1,4 @@
-"""Each request's id, count and log line. All of this is on the path of the catalog, so it stays small."""
+"""The ASGI middleware that gives each request an id, a count and a log line."""
 
 import itertools
 import logging
@@ -9,10 +9,10 @@ from time import perf_counter
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from console.ops import logs, metrics
 from skills_app.actions import correlation
 
-from . import logs, metrics
-from .delivery.app import PREFIXES, ROUTES
+from .app import PREFIXES, ROUTES
 
 _HEADER = b"x-request-id"
 _is_usable_id = re.compile(rb"[\w.:=+/-]{1,128}").fullmatch

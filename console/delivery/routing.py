@@ -14,15 +14,15 @@ from pydantic import Field
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from console.routing_effects import decision_as_json
-from skills_app.actions.routing import traffic
+from skills_app.actions.routing import messages
 from skills_app.formats import catalog, tool_definitions
+from skills_app.queries.routing import decision_as_json
 from skills_app.routing.decisions import Decision
 from skills_app.routing.router import Router
 from skills_app.spec import limits
 from skills_app.spec.skill import Part
 
-from . import database, responses, routers
+from . import database, live_state, reply_schemas
 from .database import Result
 from .live_state import live
 from .openapi import Content, Operation
@@ -54,7 +54,7 @@ _REQUEST = Body(RouteRequest, "The message.", _MOST_BODY_BYTES, _TOO_LONG)
 @Operation(
     "route",
     "The skills for one message, and why",
-    {200: Content("The picked skills, maybe none, with their tools and rules.", responses.Routed)},
+    {200: Content("The picked skills, maybe none, with their tools and rules.", reply_schemas.Routed)},
     body=_REQUEST,
 )
 async def route(request: Request) -> Response:
@@ -88,7 +88,7 @@ async def pick(
             _remember(caller, session, decision)
         team = served.visible(caller.scope)[decision.first].team if decision.first else ""
         facts = (caller.environment_id, caller.agent_id, session or "", message, decision, team)
-        await _unless_slow(database.write(traffic.record, *facts))
+        await _unless_slow(database.write(messages.record, *facts))
     return decision, warning
 
 
@@ -98,15 +98,15 @@ async def _decide(served: Served, caller: Caller, message: str, previous: list[s
 
     loop = asyncio.get_running_loop()
     try:
-        return await loop.run_in_executor(_threads, decide, await routers.of(served, served.index_key)), ""
-    except routers.UNAVAILABLE as error:
+        return await loop.run_in_executor(_threads, decide, await live_state.of(served, served.index_key)), ""
+    except live_state.UNAVAILABLE as error:
         logger.warning("Routing by keywords alone: %s", error)
-        decision = await loop.run_in_executor(_threads, decide, await routers.of(served, ""))
+        decision = await loop.run_in_executor(_threads, decide, await live_state.of(served, ""))
         return decision, "The routing model is unavailable, so only keywords and patterns were matched."
 
 
 async def _skills_just_used(caller: Caller, served: Served, session: str) -> list[str]:
-    stored = await _unless_slow(database.read(traffic.last_used, caller.agent_id, session))
+    stored = await _unless_slow(database.read(messages.last_used, caller.agent_id, session))
     names, tool = stored or (_recalled(caller, session), "")
     called = served.release.by_tool.get(tool)
     return list(dict.fromkeys([called.document.name, *names])) if called else names
@@ -121,7 +121,7 @@ def _remember(caller: Caller, session: str, decision: Decision) -> None:
 
 def _recalled(caller: Caller, session: str) -> list[str]:
     routed_at, names = _sessions.get((caller.agent_id, session), (0, []))
-    return names if time.monotonic() - routed_at < traffic.FOLLOW_UP_TIME.total_seconds() else []
+    return names if time.monotonic() - routed_at < messages.FOLLOW_UP_TIME.total_seconds() else []
 
 
 async def _unless_slow(work: Coroutine[Any, Any, Result]) -> Result | None:

@@ -9,7 +9,7 @@ import redis.asyncio
 from django.conf import settings
 from django.db import Error as DatabaseError
 
-from skills_app.actions import wake
+from skills_app.actions.workers import wake
 from skills_app.models import Run
 
 from . import database

@@ -8,8 +8,8 @@ from uuid import UUID, uuid4
 from django.db import Error as DatabaseError
 from pydantic import Field
 
-from console import chat_replies
-from skills_app.actions.runs import accept, loading, resume
+from skills_app.actions.runs import context, resume
+from skills_app.actions.runs import start as start_actions
 from skills_app.models import Run
 from skills_app.runtime.errors import ToolError
 from skills_app.spec import jsontext, limits
@@ -21,6 +21,18 @@ from .live_state import live
 from .replies import Refused
 from .run_watcher import watcher
 from .snapshot import Caller, Served, pinned
+
+_TOLD = ("answer", "stop_reason", "skills", "handoff", "confirmation", "tokens")
+
+
+def reply(run: Run) -> JsonObject:
+    basics = {"run": str(run.pk), "session": run.session}
+    # A run that waits has the question for the user as its answer.
+    if run.error and run.state != Run.State.WAITING:
+        return {"ok": False, **basics, "error": run.error}
+    told = {name: run.turn[name] for name in _TOLD if run.turn.get(name) is not None}
+    return {"ok": True, **basics, "release": run.deployment.number if run.deployment else 0, **told}
+
 
 TOO_LARGE = "The arguments and context can hold at most 1 MB."
 
@@ -76,7 +88,7 @@ async def supply(caller: Caller, run_id: UUID, arguments: JsonObject) -> None:
 
 def outcome(run: Run, page: int | None = None) -> JsonObject:
     if run.kind in (Run.Kind.CHAT, Run.Kind.REPORT):
-        return chat_replies.reply(run)
+        return reply(run)
     try:
         error = run.error
         answer = {} if error else run.page_of_answer(run.page if page is None else page)
@@ -117,7 +129,9 @@ def _accept(
     new_id: UUID, caller: Caller, served: Served, tool: str, call: ToolCall, idempotency_key: str | None
 ) -> UUID | None:
     request_hash = hash_of(tool, call) if idempotency_key else ""
-    if idempotency_key and (earlier := accept.earlier_run(caller.agent_id, idempotency_key, request_hash)):
+    if idempotency_key and (
+        earlier := start_actions.earlier_run(caller.agent_id, idempotency_key, request_hash)
+    ):
         return earlier
     if call.release is not None and call.release < served.number:
         served = pinned(caller, served, call.release)
@@ -137,10 +151,10 @@ def _accept(
         request_hash=request_hash,
     )
     is_workflow = served.release.toolbox.tools[tool].binding.kind == "workflow"
-    return (is_workflow and resume.continued_by(run)) or accept.enqueue(run)
+    return (is_workflow and resume.continued_by(run)) or start_actions.enqueue(run)
 
 
 def _own_run(caller: Caller, run_id: UUID) -> Run:
-    if run := loading.for_agent(caller.agent_id, run_id):
+    if run := context.for_agent(caller.agent_id, run_id):
         return run
     raise no_such_run()

@@ -18,8 +18,8 @@ from skills_app.models import (
     SwitchOff,
     release_cache,
 )
-from skills_app.models.canaries import Audience
 from skills_app.models.release_cache import LoadedRelease, ReleasedSkill
+from skills_app.models.trials import Audience
 from skills_app.routing.router import Router
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.scope import Scope

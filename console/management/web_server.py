@@ -14,8 +14,8 @@ from starlette.types import ASGIApp
 
 from console.delivery.live_state import live
 from console.delivery.run_watcher import watcher
-from skills_app.actions import waiting
 from skills_app.actions.routing import encoders
+from skills_app.actions.workers import jobs
 from skills_app.models.workers import Process
 from skills_app.routing.encoders import NoEncoder
 
@@ -90,6 +90,6 @@ class WebServer(uvicorn.Server):
         """Long polls are answered now. Calls get their results, or else 202 when the time is up."""
         self._process.is_draining = True
         live.close()
-        waiting.stopping.set()
+        jobs.stopping.set()
         asyncio.get_running_loop().call_later(self._drain_seconds, watcher.close)
         await super().shutdown(sockets)

@@ -10,8 +10,9 @@ from typing import Any
 from django.conf import settings
 from django.db import transaction
 
-from console.home import write_private
 from skills_app.demo import install, shop
+
+from .keys import write_private
 
 
 @contextmanager

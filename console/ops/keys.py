@@ -1,14 +1,35 @@
-"""The encryption keys by name: those of the environment, then those in the home."""
+"""The secrets and encryption keys that are kept in the home, in files that only its owner may read."""
 
 import os
 import secrets
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from django.core.exceptions import ImproperlyConfigured
 from filelock import FileLock
 
-from .home import generated_secret, write_private
+
+def write_private(path: Path, text: str) -> None:
+    _staged(path, text).replace(path)
+
+
+def generated_secret(path: Path) -> str:
+    """The secret in the file, made on first use. Processes that start at once get the same one."""
+    if not path.exists():
+        staged = _staged(path, secrets.token_urlsafe(48))
+        with suppress(FileExistsError):
+            os.link(staged, path)
+        staged.unlink()
+    return path.read_text().strip()
+
+
+def _staged(path: Path, text: str) -> Path:
+    # A temporary file has mode 0600 from the start.
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, delete=False) as file:
+        file.write(text)
+    return Path(file.name)
 
 
 class KeyRing(Mapping[str, str]):

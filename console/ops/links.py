@@ -13,7 +13,8 @@ from django.urls import reverse
 from django.utils import translation
 from django.utils.translation import gettext as _
 
-from skills_app.actions.access import resets
+from skills_app.actions.access import passwords
+from skills_app.actions.access.first_admin import issue_setup_token
 from skills_app.models.access import Invitation, ResetLink
 
 logger = logging.getLogger(__name__)
@@ -66,7 +67,7 @@ def send_own_resets(base: str, name: str, address: str) -> None:
     def work() -> None:
         try:
             with translation.override(language):
-                for link, token in resets.ask_for_links(name, address):
+                for link, token in passwords.ask_for_links(name, address):
                     send_reset(base, link, token)
         except Exception:
             logger.exception("A password reset could not be prepared")
@@ -87,3 +88,9 @@ def _send(email: str, subject: str, opening: str, link: str, expires_at: datetim
         logger.warning("An email to %s could not be sent: %s", email, error)
         return Handover(expires_at, link=link, mail_error=str(error) or type(error).__name__)
     return Handover(expires_at, sent_to=email)
+
+
+def invitation(url: str) -> str | None:
+    """A line with a link that replaces any earlier one, or None once there is an admin."""
+    token = issue_setup_token()
+    return token and f"Create the first admin with this one-time link: {url}{reverse('setup', args=[token])}"

@@ -2,12 +2,15 @@
 
 import logging
 import re
+import time
 from typing import Any
 
+from celery import Task
 from django.urls import Resolver404, resolve
 from pythonjsonlogger.json import JsonFormatter
 
 from skills_app.actions import correlation
+from skills_app.actions.workers import wake
 
 # The product's own keys and tokens, and the password in a URL.
 _SECRETS = re.compile(r"\bsc[a-z]_[\w-]{43}|(?<=://)[^\s/@\"]*:[^\s/\"]*(?=@)")
@@ -63,3 +66,19 @@ class Json(JsonFormatter):
 
 def _masked(line: str) -> str:
     return _SECRETS.sub("***", line)
+
+
+logger = logging.getLogger("console.tasks")
+
+
+def begin(task: "Task[Any, Any]", args: list[Any], **signal: Any) -> None:
+    correlation.request_id.set(task.request.get(wake.REQUEST_HEADER) or "")
+    correlation.run_id.set(args[0] if task.name == wake.RUN_TASK else "")
+    vars(task.request)["began"] = time.perf_counter()
+
+
+def end(task: "Task[Any, Any]", **signal: Any) -> None:
+    milliseconds = round((time.perf_counter() - task.request.get("began")) * 1000, 1)
+    logger.info(
+        "Worked on %s for %s ms", task.name, milliseconds, extra={"task": task.name, "ms": milliseconds}
+    )

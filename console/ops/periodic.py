@@ -1,4 +1,4 @@
-"""What every worker does from time to time. Any number of them may do it at once."""
+"""The tasks that every worker runs by the clock. Any number of workers may run them at once."""
 
 import logging
 import threading
@@ -6,25 +6,30 @@ from collections.abc import Callable
 
 from django.db import InterfaceError, OperationalError, connection
 
-from console import database_watch
-from skills_app.actions.jobs import renew_job_leases
-from skills_app.actions.presence import forget_missing
-from skills_app.actions.releases.upkeep import keep_releases, settle_changes
-from skills_app.actions.routing.upkeep import adopt_encoder, keep_routing
+from skills_app.actions.periodic import (
+    adopt_encoder,
+    prune_routing,
+    purge_old_rows,
+    run_due_changes,
+    settle_changes,
+    sweep,
+)
 from skills_app.actions.runs.claims import renew_leases
-from skills_app.actions.sweep import sweep
-from skills_app.actions.traces.filing import file_runs
-from skills_app.actions.traces.purging import purge
+from skills_app.actions.runs.usage import record_usage
+from skills_app.actions.workers.jobs import renew_job_leases
+from skills_app.actions.workers.presence import forget_missing
+
+from . import database_watch
 
 # What to do, and the seconds between two times.
 _LEASES = {renew_leases: 2, renew_job_leases: 2}
 _UPKEEP = {
     sweep: 2,
-    keep_releases: 2,
-    file_runs: 1,
-    keep_routing: 60,
+    run_due_changes: 2,
+    record_usage: 1,
+    prune_routing: 60,
     forget_missing: 60,
-    purge: 3600,
+    purge_old_rows: 3600,
     settle_changes: 3600,
 }
 # A chore that rests this long gives up its connection meanwhile.
@@ -33,12 +38,12 @@ _LONG_REST = 10
 logger = logging.getLogger(__name__)
 
 
-def keep_leases(done: threading.Event) -> None:
+def renew_leases_periodically(done: threading.Event) -> None:
     for chore, seconds in _LEASES.items():
         repeat(chore, seconds, done)
 
 
-def keep_house(done: threading.Event) -> None:
+def run_periodic_tasks(done: threading.Event) -> None:
     for chore, seconds in _UPKEEP.items():
         repeat(chore, seconds, done)
     threading.Thread(target=_attempt, args=[adopt_encoder, False], daemon=True).start()

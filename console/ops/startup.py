@@ -1,4 +1,4 @@
-"""What a web server or worker makes sure of before it serves, and its sign of life from then on."""
+"""What a web server or worker checks before it serves, and its heartbeat afterwards."""
 
 import os
 import socket
@@ -9,19 +9,47 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from django.conf import settings
 from django.core.management import CommandError
 from django.db import Error as DatabaseError
 from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
+from django.utils.crypto import salted_hmac
 
-from console import database_watch
-from skills_app.actions import presence
 from skills_app.actions.errors import Conflict
+from skills_app.actions.workers import presence
 from skills_app.models.workers import Process
 from skills_app.routing.encoders import EncoderUnavailable
 from skills_app.runtime.handlers import HandlerError
+from skills_app.spec.jsontext import JsonObject
 
-from . import fingerprints, upkeep
+from . import database_watch, periodic
+from .keys import generated_secret
+
+
+def own() -> JsonObject:
+    signing_keys = [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS]
+    return {
+        "signing": [_of(key) for key in signing_keys],
+        "encryption": [_of(f"{name}:{key}") for name, key in settings.ENCRYPTION_KEYS.items()],
+        # One Redis may go by several addresses, so only the kind is compared.
+        "broker": ["redis" if settings.REDIS_URL else _of(generated_secret(settings.HOME / "broker.id"))],
+    }
+
+
+def differences(ours: JsonObject, theirs: JsonObject) -> Iterator[str]:
+    """The variables to mend. Each side must know the other's first key, which leaves room for a rotation."""
+    for part, variable in (
+        ("signing", "SKILL_CONSOLE_SECRET_KEY"),
+        ("encryption", "SKILL_CONSOLE_ENCRYPTION_KEYS"),
+        ("broker", "REDIS_URL"),
+    ):
+        if ours[part][0] not in theirs[part] or theirs[part][0] not in ours[part]:
+            yield variable
+
+
+def _of(key: str | bytes) -> str:
+    return salted_hmac("skill-console.fingerprint", "", key, algorithm="sha256").hexdigest()[:16]
 
 
 @contextmanager
@@ -50,12 +78,12 @@ def joined(role: Process.Role, busy_threads: Callable[[], int] = int, **facts: A
 
     def beat() -> None:
         # A key in the home can be replaced while the process runs.
-        process.busy_threads, process.fingerprints = busy_threads(), fingerprints.own()
+        process.busy_threads, process.fingerprints = busy_threads(), own()
         presence.beat(process)
 
     # Listed first, so that of two that start at once, the later one sees the other.
     beat()
-    beating = upkeep.repeat(beat, presence.BEAT_SECONDS, done)
+    beating = periodic.repeat(beat, presence.BEAT_SECONDS, done)
     try:
         _require_agreement(process)
         connection.close()
@@ -84,7 +112,7 @@ def _require_agreement(process: Process) -> None:
 
 
 def _differences(other: Process) -> list[str]:
-    return list(fingerprints.differences(fingerprints.own(), other.fingerprints))
+    return list(differences(own(), other.fingerprints))
 
 
 def _next_beat(other: Process) -> Process | None:

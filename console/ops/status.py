@@ -4,18 +4,29 @@ import time
 from dataclasses import dataclass
 from datetime import datetime
 
+import redis
 from django.conf import settings
 from django.db import connection
 from django.db.models import Count, Min, Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from skills_app.actions import presence, redis_outage
-from skills_app.actions.wake import CHECKS_QUEUE, RUNS_QUEUE
+from skills_app.actions.workers import presence, wake
+from skills_app.actions.workers.wake import CHECKS_QUEUE, RUNS_QUEUE
 from skills_app.models import Check, Fitting, Run
 from skills_app.models.workers import Process
 
-from .management import fingerprints
+from . import startup
+from .broker import MESSAGES
+
+
+def has_messages(queue: str) -> bool:
+    if not settings.REDIS_URL:
+        return any((settings.HOME / MESSAGES).glob(f"*.{queue}.msg"))
+    try:
+        return bool(wake.client().exists(queue))
+    except redis.RedisError:
+        return False
 
 
 @dataclass(frozen=True)
@@ -59,9 +70,9 @@ class Status:
             CHECKS_QUEUE: _("No worker takes checks, so no change can be published."),
         }
         found += [unattended[queue.name] for queue in self.queues if not queue.workers]
-        own = fingerprints.own()
+        own = startup.own()
         for process in self.processes:
-            if variables := ", ".join(fingerprints.differences(own, process.fingerprints)):
+            if variables := ", ".join(startup.differences(own, process.fingerprints)):
                 template = _("Process %(pid)s on %(host)s has other values for %(variables)s.")
                 found.append(template % {"pid": process.pid, "host": process.host, "variables": variables})
         return found
@@ -77,7 +88,7 @@ def broker() -> Store:
     if not settings.REDIS_URL:
         return Store("embedded", True)
     began = time.perf_counter()
-    is_up = not redis_outage.is_on() and redis_outage.answers()
+    is_up = not wake.is_on() and wake.answers()
     return Store("Redis", is_up, _milliseconds_since(began) if is_up else None)
 
 

@@ -9,8 +9,9 @@ from contextlib import AbstractContextManager, contextmanager
 
 from django.conf import settings
 
-from console import queues
-from skills_app.actions.wake import CHECKS_QUEUE
+from skills_app.actions.workers.wake import CHECKS_QUEUE
+
+from . import status
 
 _LOOK_SECONDS, _PAUSE_AFTER_CRASH = 0.1, 1
 
@@ -29,7 +30,7 @@ def checks_on_demand(is_stopping: Callable[[], bool]) -> AbstractContextManager[
     It runs only while there are checks, since it holds the encoder and all that fitting leaves behind.
     """
     options = [f"--queues={CHECKS_QUEUE}", "--until-idle"]
-    return _supervised(options, lambda: queues.has_messages(CHECKS_QUEUE), is_stopping)
+    return _supervised(options, lambda: status.has_messages(CHECKS_QUEUE), is_stopping)
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
-from console.variables import env
+from console.ops.environment import env
 
 # The address of the proxy through which people reach the console, if there is one.
 PUBLIC_URL = env.str("SKILL_CONSOLE_URL", "").rstrip("/")
@@ -56,4 +56,4 @@ if OIDC_ISSUER or OIDC_CLIENT_ID or OIDC_CLIENT_SECRET:
         issuer.scheme == "https" or (issuer.scheme == "http" and issuer.hostname in LOOPBACK_HOSTS)
     ):
         raise ImproperlyConfigured("SKILL_CONSOLE_OIDC_ISSUER must start with https://, except on loopback.")
-SOCIALACCOUNT_ADAPTER = "console.web.access.provider.Adapter"
+SOCIALACCOUNT_ADAPTER = "console.web.access.sign_on.Adapter"

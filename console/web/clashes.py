@@ -7,9 +7,9 @@ from django import forms
 from django.utils.translation import gettext as _
 
 from skills_app.spec import jsontext
+from skills_app.spec.diff import word_diff
 from skills_app.spec.jsontext import ABSENT
 from skills_app.spec.merge import Clash
-from skills_app.spec.word_diff import word_diff
 
 from . import diffs, labels
 

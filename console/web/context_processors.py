@@ -7,10 +7,10 @@ from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from console import listings
 from skills_app.actions import policy
 from skills_app.actions.notices.inbox import unread_count
 from skills_app.models import Environment, Role, User
+from skills_app.queries import changes
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def context(request: HttpRequest) -> dict[str, Any]:
             Link(_("Home"), reverse("home"), "home", request.path == reverse("home")),
             link(_("Skills"), "skills", reverse("catalog")),
             *[link(_("Playground"), "run", reverse("playground"))] * may_edit,
-            link(_("Changes"), "changes", reverse("changes"), count=listings.awaiting_review(user).count()),
+            link(_("Changes"), "changes", reverse("changes"), count=changes.awaiting_review(user).count()),
             link(_("Releases"), "releases", reverse("releases", args=[Environment.PRODUCTION]), "/releases/"),
             link(_("Messages"), "messages", reverse("messages", args=[Environment.PRODUCTION]), "/messages/"),
             link(

@@ -1,6 +1,6 @@
 """Differences between skill documents, in words that an editor knows."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
@@ -11,17 +11,96 @@ from pydantic import TypeAdapter
 
 from skills_app.actions.skills import toolbox
 from skills_app.spec import diff, jsontext
+from skills_app.spec.diff import Piece, State, item_diff, passages, word_diff
 from skills_app.spec.handling import ErrorRule, Fallback
-from skills_app.spec.jsontext import ABSENT
+from skills_app.spec.jsontext import ABSENT, JsonObject
 from skills_app.spec.skill import Case, Skill, Tool
-from skills_app.spec.word_diff import Piece, item_diff, word_diff
 from skills_app.spec.workflow import Step, WorkflowBinding, WorkflowCase
 
-from . import labels, table_changes
-from .workflows import changes as step_changes
+from . import labels
 from .workflows import diagram
+from .workflows import diff as workflow_diff
 from .workflows.diagram import Diagram
 from .workflows.wording import AS_WRITTEN, Wording
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: list[Piece]
+    # What became of each row that differs, its number, and its cells.
+    rows: list[tuple[str, int, list[Piece]]]
+    unchanged: int
+
+
+def between(before: list[JsonObject], after: list[JsonObject], wording: Wording) -> Table:
+    old_columns, new_columns = (
+        dict.fromkeys(name for row in rows for name in row) for rows in (before, after)
+    )
+    columns = list(new_columns | old_columns)
+
+    def words(cell: Any) -> str:
+        return "" if cell in (ABSENT, None, "") else wording.inline(cell)
+
+    def whole(row: JsonObject, state: State) -> list[Piece]:
+        return [Piece(state, words(row.get(name))) for name in columns]
+
+    rows = []
+    for old, new in _differing(before, after):
+        if old is None and new is not None:
+            rows.append((_("New"), new + 1, whole(after[new], "added")))
+        elif old is not None and new is None:
+            rows.append((_("Removed"), old + 1, whole(before[old], "removed")))
+        elif old is not None and new is not None:
+            cells = [
+                _cell(before[old].get(name, ABSENT), after[new].get(name, ABSENT), words) for name in columns
+            ]
+            rows.append((_("Before"), old + 1, [was for was, _now in cells]))
+            rows.append((_("After"), new + 1, [now for _was, now in cells]))
+    headings = [
+        Piece(
+            "added" if name not in old_columns else "same" if name in new_columns else "removed",
+            wording.parameter(name),
+        )
+        for name in columns
+    ]
+    return Table(headings, rows, len(after) - sum(what in (_("New"), _("After")) for what, *_rest in rows))
+
+
+def _differing(before: list[JsonObject], after: list[JsonObject]) -> Iterator[tuple[int | None, int | None]]:
+    """Pairs of indexes. An edited row is known by its first cell, or else by its place."""
+    old_at = new_at = 0
+    for is_same, old, new in passages(list(map(_spelled, before)), list(map(_spelled, after))):
+        olds, news = range(old_at, old_at := old_at + len(old)), range(new_at, new_at := new_at + len(new))
+        if is_same:
+            continue
+        waiting: dict[str, list[int]] = {}
+        for index in olds:
+            waiting.setdefault(_first_cell(before[index]), []).append(index)
+        twins = {index: found.pop(0) for index in news if (found := waiting.get(_first_cell(after[index])))}
+        gone, added = sorted(set(olds) - set(twins.values())), [each for each in news if each not in twins]
+        if len(gone) == len(added):
+            twins |= zip(added, gone, strict=True)
+        now_at = {old_index: new_index for new_index, old_index in twins.items()}
+        yield from ((index, now_at.get(index)) for index in olds)
+        yield from ((None, index) for index in news if index not in twins)
+
+
+def _spelled(row: JsonObject) -> str:
+    return jsontext.dumps(dict(sorted(row.items())))
+
+
+def _first_cell(row: JsonObject) -> str:
+    return jsontext.dumps(list(row.values())[:1])
+
+
+def _cell(old: Any, new: Any, words: Callable[[Any], str]) -> tuple[Piece, Piece]:
+    exact = ["" if cell is ABSENT else jsontext.dumps(cell) for cell in (old, new)]
+    if exact[0] == exact[1]:
+        return Piece("same", words(old)), Piece("same", words(new))
+    # Such as 1 and "1", which read the same without their quotes.
+    was, now = exact if words(old) == words(new) else (words(old), words(new))
+    return Piece("removed", was), Piece("added", now)
+
 
 FieldPath = tuple[str, ...]
 
@@ -48,7 +127,7 @@ class Row:
     is_list: bool = False
     # Either is drawn in place of the pieces.
     diagram: Diagram | None = None
-    table: table_changes.Table | None = None
+    table: Table | None = None
 
     @property
     def sides(self) -> list[tuple[str, list[Piece]]]:
@@ -136,13 +215,13 @@ def _tool_rows(change: diff.FieldChange, was: Wording, now: Wording) -> list[Row
             found = list(_step_rows(_STEPS.validate_python(old), _STEPS.validate_python(new), was, now))
         case ("binding", "cases"):
             found = list(_test_rows(old, new, was, now))
-        case ("binding", "rows") if (table := table_changes.between(old, new, now)).rows:
+        case ("binding", "rows") if (table := between(old, new, now)).rows:
             found = [Row("", str(labels.BINDING_MODES["table"]), [], table=table)]
     return found or [_row(change.path, change.before, change.after, was, now)]
 
 
 def _step_rows(old: list[Step], new: list[Step], was: Wording, now: Wording) -> Iterator[Row]:
-    changed = list(step_changes.between(old, new, was, now))
+    changed = list(workflow_diff.between(old, new, was, now))
     if new:
         marks = {each.step_id: "changed" if each.before else "added" for each in changed}
         yield Row("", _("Steps"), [], diagram=diagram.draw(new, marks, wording=now))

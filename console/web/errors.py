@@ -8,14 +8,14 @@ from django.shortcuts import render
 from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
 
-from console.api import refusals
+from console.api import errors
 
 DATABASE_FAILURES = (OperationalError, InterfaceError)
 
 
 def respond(request: HttpRequest, status: int, message: str) -> HttpResponse:
     if _wants_json(request):
-        return refusals.respond(status, message)
+        return errors.respond(status, message)
     template = "parts/refusal.html" if "HX-Request" in request.headers else "error.html"
     return render(request, template, {"status": status, "message": message}, status=status)
 
@@ -50,7 +50,7 @@ def database_down(request: HttpRequest) -> HttpResponse:
 
 def _plain(request: HttpRequest, status: int, message: str) -> HttpResponse:
     if _wants_json(request):
-        return refusals.respond(status, message)
+        return errors.respond(status, message)
     # Without the request, so that nothing here needs the database.
     return HttpResponse(render_to_string("error.html", {"status": status, "message": message}), status=status)
 

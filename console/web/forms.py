@@ -11,14 +11,14 @@ from django.db import models
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
-from skills_app.actions.admin import revisions
+from skills_app.actions import revisions
 from skills_app.actions.admin.impact import LiveUse, WouldBreak
 from skills_app.models import encryption
 from skills_app.models.fields import number_limits
 from skills_app.spec.jsontext import JsonObject
 
 from . import clashes
-from .pages import errors_into
+from .shortcuts import errors_into
 
 Result = TypeVar("Result")
 

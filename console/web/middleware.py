@@ -1,16 +1,102 @@
+"""The pages' middleware: security headers, database outages, expired sign-ins and refusals."""
+
+import logging
 from collections.abc import Callable
 from pathlib import PurePosixPath
 
+from django.conf import settings
+from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.core.exceptions import ObjectDoesNotExist
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.db import connection
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http.request import split_domain_port
+from django.shortcuts import redirect, render
 from django.urls import is_valid_path
 from django.utils.translation import gettext as _
+from django.views.decorators.http import require_GET
 
+from console.ops import database_watch
 from skills_app.actions.errors import Forbidden, Refusal
 from skills_app.spec.problems import InputError
 
 from . import errors
+
+View = Callable[[HttpRequest], HttpResponse]
+
+POLICY_HEADER = "Content-Security-Policy"
+_SCHEME, _PRESUMED = "HTTP_X_FORWARDED_PROTO", "console.tls_presumed"
+
+
+def policy(*form_targets: str) -> str:
+    # Firefox judges the icons' sprite by default-src, which therefore cannot be 'none'.
+    return (
+        "default-src 'self'; script-src 'self'; style-src 'self'; img-src 'self' data:; object-src 'none'; "
+        "frame-src 'none'; frame-ancestors 'none'; base-uri 'none'; form-action "
+    ) + " ".join(["'self'", *form_targets])
+
+
+def content_policy(get_response: View) -> View:
+    """The outermost middleware, so that it covers what the others refuse."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        response.headers.setdefault(POLICY_HEADER, policy())
+        return response
+
+    return middleware
+
+
+def presume_tls(get_response: View) -> View:
+    """Django is to redirect only what the proxy says came in plain. One that says nothing would loop."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        if settings.SECURE_SSL_REDIRECT and _SCHEME not in request.META:
+            request.META.update({_SCHEME: "https", _PRESUMED: True})
+        return get_response(request)
+
+    return middleware
+
+
+def allow_plain_loopback(get_response: View) -> View:
+    """Past the redirect, a request straight to loopback is plain again, or its forms would fail as forged."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        if _PRESUMED in request.META and split_domain_port(request.get_host())[0] in settings.LOOPBACK_HOSTS:
+            del request.META[_SCHEME]
+        return get_response(request)
+
+    return middleware
+
+
+logger = logging.getLogger(__name__)
+
+
+class DatabaseOutageMiddleware:
+    """Answers 503 while the database is away, without waiting for it."""
+
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        if database_watch.is_up.is_set() and _can_connect():
+            return self.get_response(request)
+        return errors.database_down(request)
+
+    def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
+        if not isinstance(exception, errors.DATABASE_FAILURES):
+            return None
+        logger.warning("The database failed during a request: %s", exception)
+        return errors.database_down(request)
+
+
+def _can_connect() -> bool:
+    """For the moment before the watch notices. Opening a cursor tests a kept connection, or makes one."""
+    try:
+        connection.cursor().close()
+    except errors.DATABASE_FAILURES as error:
+        logger.warning("The database cannot be reached: %s", error)
+        return False
+    return True
 
 
 class PageMiddleware:
@@ -50,3 +136,22 @@ def _page_above(path: str) -> str:
     """Where a browser is sent when it opens the address of a button, as left in its bar by a refusal."""
     above = (f"{each}/" for each in PurePosixPath(path).parents[:-1])
     return next(filter(is_valid_path, above), "/")
+
+
+class SignInRequiredMiddleware(LoginRequiredMiddleware):
+    def handle_no_permission(  # type: ignore[override]
+        self, request: HttpRequest, view_func: Callable[..., HttpResponseBase]
+    ) -> HttpResponse:
+        if request.method != "POST" or "text/html" not in request.headers.get("Accept", ""):
+            return super().handle_no_permission(request, view_func)
+        # On a 204 a browser stays where it is. The page cannot see that reply, but it can see a cookie.
+        response = HttpResponse(status=204)
+        response.set_cookie(
+            "sign_in_expired", "1", max_age=60, secure=settings.SESSION_COOKIE_SECURE, samesite="Lax"
+        )
+        return response
+
+
+@require_GET
+def signed_in_again(request: HttpRequest) -> HttpResponse:
+    return render(request, "account/signed_in_again.html")

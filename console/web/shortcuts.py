@@ -12,10 +12,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext
 
-from console import listings
 from skills_app.actions import policy
 from skills_app.actions.errors import Conflict, EditConflict
 from skills_app.models import Change, Draft, Environment, Role, Skill, User
+from skills_app.queries import skills
 from skills_app.spec.problems import InputError
 
 from . import clashes
@@ -59,13 +59,13 @@ def draft_kind(request: HttpRequest) -> str:
 
 
 def skill_header(request: HttpRequest, skill: Skill, tab: str = "") -> dict[str, Any]:
-    skill = listings.with_states(Skill.objects.filter(pk=skill.pk)).get()
+    skill = skills.with_states(Skill.objects.filter(pk=skill.pk)).get()
     return {
         "kind": draft_kind(request),
         "has_quick_fix": skill.drafts.filter(kind=Draft.Kind.QUICK_FIX).exists(),
         "skill": skill,
         "tab": tab,
-        "standings": listings.standings(skill, list(Environment.objects.all())),
+        "standings": skills.standings(skill, list(Environment.objects.all())),
         "may_edit": policy.has_role(actor(request), Role.EDITOR, skill.team),
     }
 

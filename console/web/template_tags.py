@@ -1,3 +1,5 @@
+"""The filters and tags that every template has."""
+
 import secrets
 from collections.abc import Container, Mapping
 from datetime import datetime
@@ -10,9 +12,11 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext
 
-from skills_app.actions.admin import revisions
-from skills_app.actions.changes import lifecycle
-from skills_app.models import Change, Draft
+from skills_app.actions import revisions
+from skills_app.actions.publishing import lifecycle
+from skills_app.actions.workers.presence import Activity, activity_of
+from skills_app.models import Change, Draft, Run
+from skills_app.models.workers import Job
 from skills_app.routing.decisions import Decision
 from skills_app.spec import jsontext
 from skills_app.spec.masking import mask
@@ -109,3 +113,17 @@ def status_of(change: Change) -> lifecycle.Status:
 def draft_query(kind: str) -> str:
     """What a skill's address needs to stay on the same draft."""
     return f"?draft={kind}" if kind == Draft.Kind.QUICK_FIX else ""
+
+
+@register.inclusion_tag("parts/activity.html")
+def activity(work: Run | Job, label: str) -> dict[str, Any]:
+    """Shows the label and the progress, or else what the work waits for."""
+    percent = work.percent_done if isinstance(work, Job) else None
+    return {"activity": activity_of(work), "label": label, "percent": percent}
+
+
+@register.filter
+def unless_idle(word: str, work: Run | Job) -> str:
+    """Replaces a word such as "Checking" with what the work waits for, while no worker is doing it."""
+    found = activity_of(work)
+    return word if found is None or found == Activity.RUNNING else str(found.label)

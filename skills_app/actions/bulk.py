@@ -1,21 +1,28 @@
-"""One edit to many skills. It is made to all of them or to none."""
+"""Edits to many skills at once, and find and replace. Each is made to all of them or to none."""
 
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
 
 from django.db import transaction
+from django.db.models import Exists, OuterRef
 from django.utils.translation import gettext as _
 
-from skills_app.actions.errors import Conflict, StaleDraft, invalid
-from skills_app.actions.releases import switch
-from skills_app.models import Connection, Environment, Skill, Team, User
-from skills_app.spec import documents
+from skills_app.models import Change, Connection, Draft, Environment, LiveSkill, Role, Skill, Team, User
+from skills_app.spec import documents, find_replace, jsontext
 from skills_app.spec import skill as spec
+from skills_app.spec.find_replace import Replacement
 from skills_app.spec.jsontext import JsonObject
+from skills_app.spec.problems import InputError
 
-from . import toolbox, writing
-from .discard import discard_draft
-from .remove import remove_skill
-from .save import save_draft
+from . import policy
+from .errors import Conflict, StaleDraft, invalid
+from .locking import locked
+from .publishing import switch_off as switch_off_actions
+from .publishing.submit import submit
+from .skills import drafts, toolbox
+from .skills.remove import remove_skill
+from .skills.restore import discard_draft
+from .skills.save import save_draft
 
 MOST_SKILLS = 500
 
@@ -67,7 +74,7 @@ def discard(
     remove_new: bool = False,
 ) -> None:
     """With `remove_new`, a skill that was never submitted is removed. Without, it is refused."""
-    skills = [writing.draft_to_edit(actor, skill, None).skill for skill in require_some(skills)]
+    skills = [drafts.draft_to_edit(actor, skill, None).skill for skill in require_some(skills)]
     new = {skill for skill in skills if remove_new and not skill.versions.exists()}
     for skill in new:
         if callers := [str(each.skill) for each in toolbox.callers(skill) if each.skill not in skills]:
@@ -85,12 +92,77 @@ def discard(
 @transaction.atomic
 def switch_off(actor: User, skills: Collection[Skill], environment: Environment, reason: str = "") -> None:
     for skill in require_some(skills):
-        switch.switch_off(actor, skill, environment, reason)
+        switch_off_actions.switch_off(actor, skill, environment, reason)
 
 
 @transaction.atomic
 def _edit(actor: User, skills: Collection[Skill], fields: Callable[[spec.Skill], JsonObject]) -> None:
     for skill in require_some(skills):
-        draft = writing.draft_to_edit(actor, skill, None)
+        draft = drafts.draft_to_edit(actor, skill, None)
         document = documents.parse({**draft.document.model_dump(), **fields(draft.document)})
         save_draft(actor, skill, document, draft.revision)
+
+
+@dataclass(frozen=True)
+class Match:
+    draft: Draft
+    after: spec.Skill
+    count: int
+    # Otherwise its other edits would go into the change too.
+    is_as_live: bool
+
+
+def matches(actor: User, replacement: Replacement, team: Team | None = None) -> list[Match]:
+    policy.require_any_team(actor, Role.EDITOR)
+    skills = policy.skills(actor, Role.EDITOR).filter(removed_at=None)
+    live = LiveSkill.objects.filter(
+        environment__slug=Environment.PRODUCTION,
+        skill=OuterRef("skill"),
+        version__content_hash=OuterRef("content_hash"),
+    )
+    drafts = Draft.objects.filter(
+        kind=Draft.Kind.MAIN, skill__in=skills.filter(team=team) if team else skills
+    )
+    # Searching the stored text first spares parsing every draft.
+    as_stored, found = replacement.pattern(jsontext.dumps(replacement.find)[1:-1]), list[Match]()
+    for draft in (
+        drafts.annotate(is_as_live=Exists(live)).select_related("skill").order_by("skill__name").iterator()
+    ):
+        if not as_stored.search(draft.text):
+            continue
+        after, count = _applied(draft, replacement)
+        if after != draft.document:
+            found.append(Match(draft, after, count, draft.is_as_live))
+        if len(found) > MOST_SKILLS:
+            message = _("More than %(limit)s skills hold this text. Choose a team, or a longer text.")
+            raise invalid("find", message % {"limit": MOST_SKILLS})
+    return found
+
+
+@transaction.atomic
+def replace_and_submit(
+    actor: User,
+    replacement: Replacement,
+    revisions: Mapping[Skill, int | None],
+    environment: Environment,
+    title: str = "",
+) -> Change:
+    """`revisions` are those that the actor previewed. If any skill is refused, no draft changes."""
+    skills = require_some(revisions)
+    # In the order in which submitting takes its locks.
+    environment = locked(environment)
+    for skill in skills:
+        draft = drafts.draft_to_edit(actor, skill, revisions[skill])
+        after, count = _applied(draft, replacement)
+        if not count:
+            raise invalid("skills", _("%(skill)s does not hold this text.") % {"skill": skill})
+        save_draft(actor, skill, after, draft.revision)
+    title = title or f"“{replacement.find[:90]}” → “{replacement.replace[:90]}”"
+    return submit(actor, environment, skills, title=" ".join(title.split()))
+
+
+def _applied(draft: Draft, replacement: Replacement) -> tuple[spec.Skill, int]:
+    try:
+        return find_replace.apply(draft.document, replacement)
+    except InputError as error:
+        raise InputError(*(each.about(draft.skill.name) for each in error.problems)) from None

@@ -10,16 +10,16 @@ from uuid import UUID
 from django.db import Error as DatabaseError
 from django.utils import timezone
 
-from skills_app.actions import wake
-from skills_app.actions.chat.turns import take_turn
 from skills_app.models import Run
-from skills_app.runtime import presenting
+from skills_app.runtime import results
 from skills_app.runtime.errors import ToolError
 from skills_app.runtime.journal import Deferred, NeedsConfirmation, NeedsInput, Stopped
 
-from .claims import Claim, ClaimLost, claimed
-from .endings import asking, cut_short
-from .surroundings import RunSurroundings
+from .chat.turns import take_turn
+from .runs.claims import Claim, ClaimLost, claimed
+from .runs.context import InstalledRunContext
+from .runs.resume import asking, cut_short
+from .workers import wake
 
 # A deferred run is woken as soon as its service has room. The sweeper does so after this, if that is missed.
 _DEFERRED_SECONDS = 5
@@ -34,7 +34,7 @@ def execute(run_id: UUID) -> None:
 
 
 def _execute(run: Run, claim: Claim) -> None:
-    surroundings = RunSurroundings(run)
+    surroundings = InstalledRunContext(run)
     try:
         (take_turn if run.kind == Run.Kind.CHAT else _call)(run, claim, surroundings)
     except NeedsConfirmation as needs:
@@ -55,13 +55,13 @@ def _execute(run: Run, claim: Claim) -> None:
         claim.fail(cut_short(run, error), exception=repr(exception))
 
 
-def _call(run: Run, claim: Claim, surroundings: RunSurroundings) -> None:
+def _call(run: Run, claim: Claim, surroundings: InstalledRunContext) -> None:
     tool = surroundings.tool(run.tool)
-    page, given = presenting.page_asked(tool, run.arguments, run.page)
+    page, given = results.page_asked(tool, run.arguments, run.page)
     outcome = surroundings.executor(claim).call(tool.name, given)
     if outcome.error:
         return claim.fail(outcome.error)
-    answer = presenting.answer(tool, outcome)
+    answer = results.answer(tool, outcome)
     # Raises if there is no such page.
     answer.page(page)
     return claim.succeed(answer=vars(answer), page=page, trace={"fell_back": outcome.fell_back})

@@ -1,33 +1,55 @@
-"""Finds the work whose message or worker was lost. Any number of workers may sweep at once."""
+"""What workers do by the clock: requeue lost work, keep set times and indexes, and purge old rows."""
 
 import logging
 from collections.abc import Callable
+from datetime import timedelta
+from functools import partial
 
+from django.conf import settings
+from django.db import Error as DatabaseError
 from django.db import connection
+from django.db.models import F
 from django.utils import timezone
 
-from skills_app.models import Change, Check, Fitting, Run
+from skills_app.models import (
+    Canary,
+    Change,
+    Check,
+    Conversation,
+    Embedding,
+    Environment,
+    Fitting,
+    GoodResult,
+    RoutedMessage,
+    RoutingIndex,
+    Run,
+    Tally,
+)
+from skills_app.routing.encoders import NoEncoder
+from skills_app.spec import limits
 
-from . import wake
-from .changes import publish
-from .notices import sending
-from .routing import serving
+from .notices import send
+from .notices.inbox import purge_notices
+from .publishing import lifecycle, publish, trials, undo
+from .publishing.settle import settle
+from .routing import encoders, live_index
 from .runs import resume
+from .workers import wake
 
 # Bounds the repeated messages when the queue is merely long.
-_BATCH = 100
+_REQUEUE_BATCH = 100
 
 logger = logging.getLogger(__name__)
 
 
 def sweep() -> None:
     # It needs no broker, and so goes before the parts that may wait for one.
-    _apart(sending.start_due_senders)
+    _apart(send.start_due_senders)
     _apart(resume.expire_waits)
     _apart(_requeue_runs)
     _apart(_requeue_jobs, Check, wake.worker_for_check)
     _apart(_requeue_jobs, Fitting, wake.worker_for_fitting)
-    _apart(serving.catch_up)
+    _apart(live_index.catch_up)
     # A worker may have stopped between a check's verdict and the publish that waited for it.
     for change in Change.objects.filter(state=Change.State.PUBLISHING):
         _apart(publish.resume, change)
@@ -46,13 +68,98 @@ def _apart(part: Callable[..., object], *arguments: object) -> None:
 
 def _requeue_runs() -> None:
     overdue = Run.objects.filter(state__in=Run.BUSY, due_at__lt=timezone.now())
-    for run_id in overdue.order_by("due_at").values_list("pk", flat=True)[:_BATCH]:
+    for run_id in overdue.order_by("due_at").values_list("pk", flat=True)[:_REQUEUE_BATCH]:
         if overdue.filter(pk=run_id).update(state=Run.State.QUEUED, claim=None, due_at=wake.reminder_time()):
             wake.worker_for_run(run_id)
 
 
 def _requeue_jobs(model: type[Check | Fitting], wake_worker: Callable[[int], None]) -> None:
     overdue = model.objects.filter(due_at__lt=timezone.now())
-    for job_id in overdue.values_list("pk", flat=True)[:_BATCH]:
+    for job_id in overdue.values_list("pk", flat=True)[:_REQUEUE_BATCH]:
         if overdue.filter(pk=job_id).update(claim=None, due_at=wake.reminder_time()):
             wake_worker(job_id)
+
+
+_EMBEDDING_LIFETIME = timedelta(days=30)
+# Besides those in use: for undoing without a refit, and for drafts that are being tried.
+_RELEASES_KEPT, _NEWEST_KEPT = 3, 8
+
+
+def adopt_encoder() -> None:
+    """At the start, since the setting may have changed."""
+    live_index.switch_to(encoders.current().name)
+
+
+def prune_routing() -> None:
+    # A change that was checked under an earlier setting may have been published since.
+    name = encoders.current().name
+    if (
+        name != NoEncoder.name
+        and Environment.objects.exclude(live=None).exclude(live__release__encoder=name).exists()
+    ):
+        live_index.switch_to(name)
+    prune()
+
+
+def prune() -> None:
+    now = timezone.now()
+    kept = set(RoutingIndex.objects.order_by("-created_at").values_list("key", flat=True)[:_NEWEST_KEPT])
+    for environment in Environment.objects.all():
+        recent = environment.deployments.values_list("release__index_key", flat=True)[:_RELEASES_KEPT]
+        kept |= {environment.index_key, *recent}
+    for change in Change.objects.filter(state__in=Change.UNDER_WAY):
+        kept |= set(change.checks.order_by("-base_number").values_list("release__index_key", flat=True)[:1])
+    # What is this new may be about to be used by the check that fitted it.
+    RoutingIndex.objects.exclude(key__in=kept).filter(created_at__lt=now - timedelta(minutes=5)).delete()
+    Fitting.objects.filter(failed_at__lt=now - timedelta(hours=1)).delete()
+    Embedding.objects.filter(used_on__lt=(now - _EMBEDDING_LIFETIME).date()).delete()
+    RoutedMessage.objects.filter(created_at__lt=now - timedelta(days=settings.MESSAGE_DAYS)).delete()
+
+
+def run_due_changes() -> None:
+    now = timezone.now()
+    over = Change.objects.filter(state=Change.State.PUBLISHED, ends_at__lte=now)
+    # Newest first, since a fix to a sale must end before the sale can.
+    over = over.exclude(end_refused_in=F("environment__live__number")).order_by("-id")
+    missed = Change.objects.filter(state__in=Change.WAITING, ends_at__lte=now)
+    _each_apart(
+        *(partial(undo.end, change) for change in over),
+        *(partial(_settle, change) for change in missed),
+        *(partial(publish.publish_if_due, change) for change in publish.due()),
+        *(partial(trials.watch, canary) for canary in Canary.objects.filter(ending="")),
+    )
+
+
+def settle_changes() -> None:
+    """For changes that an earlier version left, which judged conflicts and approvals only when asked."""
+    _each_apart(*(partial(_settle, change) for change in Change.objects.filter(state__in=Change.UNDER_WAY)))
+
+
+def _settle(change: Change) -> None:
+    with lifecycle.held(change) as change:
+        settle(change)
+
+
+def _each_apart(*tasks: Callable[[], None]) -> None:
+    for task in tasks:
+        try:
+            task()
+        except DatabaseError:
+            raise
+        except Exception:
+            logger.exception("A release could not be seen to")
+
+
+_PURGE_BATCH = 200
+_TALLY_DAYS = 400
+
+
+def purge_old_rows() -> None:
+    now = timezone.now()
+    old = Run.objects.filter(created_at__lt=(limit := now - timedelta(days=settings.RUN_DAYS)), due_at=None)
+    while batch := list(old.values_list("pk", flat=True)[:_PURGE_BATCH]):
+        Run.objects.filter(pk__in=batch).only("pk").delete()
+    Conversation.objects.filter(updated_at__lt=limit).delete()
+    GoodResult.objects.filter(kept_at__lt=now - timedelta(hours=limits.LAST_GOOD_HOURS)).delete()
+    Tally.objects.filter(day__lt=(now - timedelta(days=_TALLY_DAYS)).date()).delete()
+    purge_notices()

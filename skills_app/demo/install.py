@@ -4,17 +4,18 @@ import secrets
 from importlib.resources import files
 from typing import Any
 
-from skills_app.actions import audit, tokens
-from skills_app.actions.admin import agents, connections, people, setup, teams
-from skills_app.actions.changes import checking, promote, publish, review, submit
+from skills_app.actions import audit
+from skills_app.actions.access import first_admin, people, tokens
+from skills_app.actions.admin import agents, connections
 from skills_app.actions.errors import Conflict
-from skills_app.actions.routing import indexes, traffic
-from skills_app.actions.skills.create import create_skill
-from skills_app.formats import reading
+from skills_app.actions.publishing import checks, publish, review, submit
+from skills_app.actions.routing import indexes, messages
+from skills_app.actions.skills.save import create_skill
+from skills_app.formats import imports
 from skills_app.models import Agent, AuditEntry, Change, Connection, Environment, Role, Team, User
 from skills_app.spec.skill import Skill
 
-from .store import CUSTOMER
+from .shop import CUSTOMER
 
 _AGENT = "shop-assistant"
 
@@ -24,11 +25,11 @@ def is_installed() -> bool:
 
 
 def install(shop_url: str, shop_tokens: dict[str, str]) -> None:
-    setup_token = setup.issue_setup_token()
+    setup_token = first_admin.issue_setup_token()
     if setup_token is None:
         raise Conflict("This installation has real people. Give the demo a SKILL_CONSOLE_HOME of its own.")
-    admin = setup.create_first_admin(setup_token, username="admin", name="", password=_password())
-    team = teams.save_team(admin, Team(), slug="shop", name="商店 Shop")
+    admin = first_admin.create_first_admin(setup_token, username="admin", name="", password=_password())
+    team = people.save_team(admin, Team(), slug="shop", name="商店 Shop")
     editor, approver = (_member(admin, team, role) for role in (Role.EDITOR, Role.APPROVER))
     staging, production = (Environment.objects.get(slug=slug) for slug in ("staging", "production"))
 
@@ -45,11 +46,11 @@ def install(shop_url: str, shop_tokens: dict[str, str]) -> None:
         pinned_context={"user_id": CUSTOMER},
     )
 
-    documents = reading.read(files(__package__).joinpath("skills.json").read_bytes()).skills
+    documents = imports.read(files(__package__).joinpath("skills.json").read_bytes()).skills
     skills = [create_skill(editor, document).skill for document in documents]
     on_staging = submit.submit(editor, staging, skills, title="商店的第一批技能 The shop's first skills")
     _check_and_publish(editor, on_staging)
-    on_production = promote.promote(editor, on_staging, production)
+    on_production = submit.promote(editor, on_staging, production)
     review.approve(approver, on_production)
     _check_and_publish(approver, on_production)
     _route_sample_messages(agent, documents)
@@ -76,12 +77,12 @@ def new_sign_ins() -> dict[str, Any]:
 
 def _member(admin: User, team: Team, role: Role) -> User:
     person = people.save_person(admin, User(), username=role.value, password=_password())
-    teams.set_role(admin, team, person, role)
+    people.set_role(admin, team, person, role)
     return person
 
 
 def _check_and_publish(actor: User, change: Change) -> None:
-    checking.run_check(change.latest_check())
+    checks.run_check(change.latest_check())
     publish.publish(actor, change)
 
 
@@ -91,7 +92,7 @@ def _route_sample_messages(agent: Agent, skills: list[Skill]) -> None:
     for text in files(__package__).joinpath("messages.txt").read_text("utf-8").splitlines():
         decision = router.route(text)
         team = router.skills[decision.first].team if decision.first else ""
-        traffic.record(agent.environment_id, agent.pk, "", text, decision, team)
+        messages.record(agent.environment_id, agent.pk, "", text, decision, team)
 
 
 def _password() -> str:

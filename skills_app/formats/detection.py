@@ -6,23 +6,11 @@ from contextlib import suppress
 
 from skills_app.spec.problems import InputError, _, problem
 
-from . import (
-    curl,
-    curl_syntax,
-    data_files,
-    entry_lists,
-    files,
-    frontmatter,
-    packs,
-    pasted_rows,
-    skill_folders,
-    skill_md,
-    values,
-)
+from . import curl, data_files, entry_lists, files, packs, pasted_rows, skill_folders, skill_md, values
 from .batch import Batch, Place
 from .openapi import operations
 from .sheets import grids
-from .sheets import reading as sheets
+from .sheets import read as sheet_read
 from .skill_folders import MANIFESTS, SCHEMA_FILE, SKILL_FILE, Folder
 
 _DATA = (".json", ".jsonl", ".ndjson", ".yaml", ".yml")
@@ -72,7 +60,7 @@ def _may_be_openapi(batch: Batch, path: str) -> bool:
 
 def _read_folder(batch: Batch, folder: Folder) -> None:
     text_path, is_pack = folder.find(SKILL_FILE), folder.find(*MANIFESTS) and folder.find(SCHEMA_FILE)
-    if text_path and not is_pack and frontmatter.has_frontmatter(batch.text(text_path)):
+    if text_path and not is_pack and data_files.has_frontmatter(batch.text(text_path)):
         skill_md.read(batch, text_path, folder)
     else:
         packs.read(batch, folder)
@@ -85,37 +73,37 @@ def _read_file(batch: Batch, path: str) -> bool:
         return _read_workbook(batch, path)
     text = batch.text(path)
     if batch.options.rows_for:
-        sheets.read_table(batch, grids.of_csv(path, text, pasted_rows.table_fit))
+        sheet_read.read_table(batch, grids.of_csv(path, text, pasted_rows.table_fit))
     elif batch.options.messages_for:
-        sheets.read_messages(batch, grids.of_csv(path, text, sheets.messages_fit))
+        sheet_read.read_messages(batch, grids.of_csv(path, text, sheet_read.messages_fit))
     elif batch.files.is_single and _is_main_file(batch, path):
         _read_folder(batch, Folder(posixpath.dirname(path), {posixpath.basename(path): path}))
     elif name.endswith(_DATA):
         return _read_data(batch, path)
-    elif curl_syntax.is_command(text) and (batch.files.is_single or not name.endswith(_MARKDOWN)):
+    elif curl.is_command(text) and (batch.files.is_single or not name.endswith(_MARKDOWN)):
         curl.read(batch, path, text)
     elif _is_skill_text(batch, name, text):
         skill_md.read(batch, path, Folder(posixpath.splitext(path)[0]))
     elif name.endswith(_TABLES) or (not name.endswith(_MARKDOWN) and _has_header(text)):
-        sheets.read(batch, grids.of_csv(path, text, sheets.header_fit))
+        sheet_read.read(batch, grids.of_csv(path, text, sheet_read.header_fit))
     else:
         return batch.files.is_single and not name.endswith(_MARKDOWN) and _read_data(batch, path)
     return True
 
 
 def _is_skill_text(batch: Batch, name: str, text: str) -> bool:
-    if not frontmatter.has_frontmatter(text):
+    if not data_files.has_frontmatter(text):
         return False
     if not batch.files.is_single:
         # Among other documents, frontmatter alone does not make a skill.
-        return name.endswith(_MARKDOWN) and {"name", "description"} <= frontmatter.split(text)[0].value.keys()
+        return name.endswith(_MARKDOWN) and {"name", "description"} <= data_files.split(text)[0].value.keys()
     return name.endswith(_MARKDOWN) or bool(re.search(r"\n---[ \t]*\n(?!\s*[a-z_]+:)", text.lstrip()))
 
 
 def _has_header(text: str) -> bool:
     first_rows = text[:5000].split("\n")[:10]
     return not data_files.looks_like_json(text) and any(
-        sheets.header_score(re.split(r"[,;\t，；|]", row)) for row in first_rows if ": " not in row
+        sheet_read.header_score(re.split(r"[,;\t，；|]", row)) for row in first_rows if ": " not in row
     )
 
 
@@ -134,13 +122,13 @@ def _read_workbook(batch: Batch, path: str) -> bool:
     tabs = [grid for grid in grids.of_workbook(batch, path) if grid.rows]
     if batch.options.rows_for and tabs[1:]:
         raise InputError(problem(_("A look-up table must be the only tab of its workbook.")))
-    read = sheets.read_messages if batch.options.messages_for else sheets.read
-    score = sheets.messages_score if batch.options.messages_for else sheets.header_score
-    headed = [grid for grid in tabs if sheets.header_of(grid, score)]
+    read = sheet_read.read_messages if batch.options.messages_for else sheet_read.read
+    score = sheet_read.messages_score if batch.options.messages_for else sheet_read.header_score
+    headed = [grid for grid in tabs if sheet_read.header_of(grid, score)]
     for grid in tabs:
         if headed and grid not in headed:
             batch.warn(Place(grid.name), problem(_("This tab has no known headings, and was not read.")))
             continue
         with batch.leaving_out(Place(grid.name)):
-            (sheets.read_table if batch.options.rows_for else read)(batch, grid)
+            (sheet_read.read_table if batch.options.rows_for else read)(batch, grid)
     return bool(tabs)

@@ -6,9 +6,8 @@ from typing import Any
 from skills_app.spec.documents import EXPORT_MARK
 from skills_app.spec.problems import Path, Problem
 
-from . import marks, skill_fields, tool_lists, values
+from . import marks, skill_fields, tool_lists, values, workflow_files
 from .batch import Batch, Entry, Place
-from .workflows import reading as workflows
 from .yamltext import Parsed
 
 _TOOL_KEYS = ("tools", "functions", "function", "functionDeclarations", "function_declarations")
@@ -33,7 +32,7 @@ def read(batch: Batch, file: str, documents: list[Parsed]) -> bool:
         among_tools = has_tools or any(step in _TOOL_KEYS for step in path)
         with batch.leaving_out(place):
             warnings: list[Problem] = []
-            if workflows.is_workflow(entry):
+            if workflow_files.is_workflow(entry):
                 batch.workflows.append((entry, place))
             elif tool_lists.is_definition(entry, among_tools=among_tools):
                 batch.add(Entry(tool_lists.skill_document(entry, warnings), place, "definition", warnings))
@@ -44,7 +43,7 @@ def read(batch: Batch, file: str, documents: list[Parsed]) -> bool:
 
 
 def _is_entry(value: Any) -> bool:
-    return bool(tool_lists.name_of(value)) or workflows.is_workflow(value)
+    return bool(tool_lists.name_of(value)) or workflow_files.is_workflow(value)
 
 
 def entries(data: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:

@@ -13,7 +13,7 @@ from skills_app.spec.merge import three_way
 from skills_app.spec.problems import Problem, _, problem
 from skills_app.spec.skill import Case, Skill, TableBinding, Tool
 
-from . import updating, values
+from . import updates, values
 from .batch import Addition
 from .marks import Marked
 
@@ -33,9 +33,9 @@ def of_sheet(source: Skill, unedited: Copy, edited: Copy) -> Skill:
     document["cases"] = [case.model_dump() for case in _cases(source, unedited, edited)]
     skill, answer = documents.parse(document), _answer(edited.skill)
     if "answer" in edited.marked.fields and answer != _answer(unedited.skill):
-        skill = updating.with_answer(skill, answer, edited.skill.tools)
+        skill = updates.with_answer(skill, answer, edited.skill.tools)
     if "examples" not in edited.marked.fields:
-        skill = updating.with_addition(skill, Addition(skill.name, examples=edited.skill.examples))
+        skill = updates.with_addition(skill, Addition(skill.name, examples=edited.skill.examples))
     return skill
 
 
@@ -69,7 +69,7 @@ def of_definition(source: Skill, unedited: Skill, edited: Skill, warnings: list[
     schemas = _tool(own, unedited.tools[0], edited.tools[0]).model_dump(include={"parameters", "output"})
     changed = {field: value for field, value in after.items() if value != before[field]}
     imported = {**changed, "name": source.name, "tools": [after["tools"][0] | schemas]}
-    return updating.with_definitions(source, documents.parse(imported), warnings)
+    return updates.with_definitions(source, documents.parse(imported), warnings)
 
 
 def _with_fields(source: Skill, unedited: Copy, edited: Copy) -> JsonObject:
@@ -128,4 +128,4 @@ def _cases(source: Skill, unedited: Copy, edited: Copy) -> list[Case]:
             cases[place] = cases[place].model_copy(update=changed)
         elif edited.marked.case_fields:
             del cases[place]
-    return updating.with_cases(list(cases.values()), list(rows.values()))
+    return updates.with_cases(list(cases.values()), list(rows.values()))

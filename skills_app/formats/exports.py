@@ -11,7 +11,7 @@ from skills_app.spec.problems import Problem, _, problem
 from skills_app.spec.skill import Skill
 
 from . import marks, skill_md_export, tool_definitions, yamltext
-from .sheets import writing as sheets
+from .sheets import write
 
 JSON_FORMATS = ("native", *tool_definitions.FORMATS)
 SHEET_FORMATS = ("csv", "xlsx")
@@ -69,7 +69,7 @@ def export(
         skills = [skill for skill in skills if skill.tools]
     if format_name in SHEET_FORMATS:
         file_mark = marks.of_file(skills, format_name) if marked else ""
-        content = sheets.sheet(skills, format_name, warnings, chinese=chinese, file_mark=file_mark)
+        content = write.sheet(skills, format_name, warnings, chinese=chinese, file_mark=file_mark)
         files = {f"skills.{format_name}": content}
     else:
         texts = _texts(skills, format_name, strict, own_marks, warnings)

@@ -1,15 +1,56 @@
-"""A tool with an HTTP binding, put together one input of the request at a time."""
+"""A tool with an HTTP binding, put together one input at a time. Credentials are left to its connection."""
 
+import re
 from dataclasses import dataclass, field
 from functools import lru_cache
+from urllib.parse import urlsplit
 
 from skills_app.spec import completeness
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import Problem, _, problem
 from skills_app.spec.skill import METHOD_RISK, Tool
 
+from . import values
 from .batch import Options
-from .schema import property_names
+from .schema import strict
+
+_ANYWHERE = re.compile(
+    r".*(apikey|apitoken|apisecret|accesstoken|authtoken|oauthtoken|bearertoken|privatetoken|securitytoken"
+    r"|sessiontoken|clientsecret|appsecret|appkey|secretkey|subscriptionkey|authorization)"
+)
+_IN_A_HEADER = re.compile(r".*(auth|token|secret|password|signature|credentials?|cookie|accesskey|jwt)")
+# A command has no declaration of its security to go by, so more is suspect there.
+_IN_A_COMMAND = re.compile(r"key|sig|sign|pass|passwd|pwd|appid|.*(session|sessionid|accesskeyid|authkey)")
+_PAGING = re.compile(r".*(page|next|continuation|sync|cursor).*")
+
+
+def is_credential(name: str, location: str) -> bool:
+    word = values.folded(name)
+    return bool(_ANYWHERE.fullmatch(word) or (location == "header" and _is_secret_word(word)))
+
+
+def may_be_credential(name: str, location: str) -> bool:
+    word = values.folded(name)
+    is_key_header = location == "header" and word.endswith("key") and "idempotency" not in word
+    return (
+        is_key_header
+        or _is_secret_word(word)
+        or bool(_ANYWHERE.fullmatch(word) or _IN_A_COMMAND.fullmatch(word))
+    )
+
+
+def public_url(url: str) -> str:
+    """Without user, password and query."""
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        return ""
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="", fragment="").geturl().rstrip("/")
+
+
+def _is_secret_word(word: str) -> bool:
+    return bool(_IN_A_HEADER.fullmatch(word)) and not _PAGING.fullmatch(word)
+
 
 FORM = "application/x-www-form-urlencoded"
 MULTIPART = "multipart/form-data"
@@ -39,9 +80,9 @@ class HttpTool:
             self.warnings.append(problem(template, name=sent_as[:80], location=location[:20]))
             return ""
         self._sent.add(key)
-        name = property_names.safe(sent_as)
+        name = strict.safe(sent_as)
         if name in self.properties:
-            name = property_names.safe(f"{location}_{name}", self.properties)
+            name = strict.safe(f"{location}_{name}", self.properties)
         self.properties[name] = schema
         if required:
             self.required.append(name)

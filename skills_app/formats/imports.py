@@ -1,16 +1,19 @@
-"""What the readers gathered, named, bound and checked as skills."""
+"""Reads skills out of a file, a zip or a folder, and names, binds and checks what the readers gathered."""
 
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
 
 from skills_app.spec import completeness, documents
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import InputError, Problem, _, problem
 from skills_app.spec.skill import Skill, Tool
 
-from . import naming, tool_bindings, tool_updates, updating
-from .batch import Addition, Batch, Entry, Operation, Place
+from . import detection, files, naming, tool_lists, updates, values, workflow_files
+from .batch import Addition, Batch, Entry, Operation, Options, Place
 from .marks import Marked
-from .workflows import reading as workflows
+from .skill_folders import MANIFESTS, SCHEMA_FILE, SKILL_FILE
 
 
 @dataclass
@@ -44,8 +47,8 @@ def assembled(batch: Batch) -> Reading:
             checker.add(entry)
     for workflow, place in batch.workflows:
         with batch.leaving_out(place):
-            entry, called = workflows.entry(workflow, place, checker.tool_named)
-            batch.warn(place, *workflows.misfits(checker.add(entry), called))
+            entry, called = workflow_files.entry(workflow, place, checker.tool_named)
+            batch.warn(place, *workflow_files.misfits(checker.add(entry), called))
     _apply_additions(batch, checker.reading)
     return checker.reading
 
@@ -59,7 +62,7 @@ def _apply_additions(batch: Batch, reading: Reading) -> None:
             reading.additions.append(addition)
             continue
         with batch.leaving_out(addition.place):
-            reading.skills[index] = updating.with_addition(reading.skills[index], addition)
+            reading.skills[index] = updates.with_addition(reading.skills[index], addition)
             if addition.marked and (marked := reading.marked.get(reading.skills[index].name)):
                 marked.cases |= addition.marked.cases
 
@@ -84,7 +87,7 @@ class _Checker:
         own = self.tools.get(name)
         existing = self.batch.options.existing_tool(own.name if own else naming.tool_name(name))
         if own and existing:
-            return tool_updates.with_definition(existing, own, [])
+            return updates.with_definition(existing, own, [])
         return own or existing
 
     def add(self, entry: Entry) -> Skill:
@@ -128,7 +131,7 @@ class _Checker:
         document = {**entry.document, "name": self.skill_names.take(naming.skill_name(prefix + spelled))}
         for tool in entry.document.get("tools", []):
             named = {**tool, "name": self.tool_names.take(naming.tool_name(prefix + tool["name"]))}
-            tools.append(tool_bindings.bound(named, tool["name"], self.batch.options, entry.warnings))
+            tools.append(tool_lists.bound(named, tool["name"], self.batch.options, entry.warnings))
             if tools[-1]["name"] != prefix + tool["name"]:
                 entry.warnings.append(naming.tool_renamed(tools[-1]["name"]))
         if document["name"] != prefix + spelled:
@@ -143,3 +146,55 @@ class _Checker:
                 )
                 entry.warnings.append(problem(template, name=document["name"]))
         return {**document, "tools": tools} if tools else document
+
+
+__all__ = ["Options", "Reading", "read", "read_path"]
+
+
+def read(content: bytes, filename: str = "", options: Options | None = None) -> Reading:
+    return _read(files.of_upload(content, filename), options)
+
+
+def read_path(path: Path, options: Options | None = None) -> Reading:
+    if path.is_dir():
+        return _read(files.of_folder(path), options)
+    folder = files.printable(Path(path.absolute().parent.name))
+    pack_files = (*MANIFESTS, SKILL_FILE, SCHEMA_FILE)
+    if path.name.lower() not in pack_files:
+        options = _knowing_the_list_beside(path, options or Options())
+        return read(files.capped_content(path), files.printable(Path(path.name)), options)
+    # These take a missing name from their folder, and the files of a pack are nothing without each other.
+    beside = [
+        each for each in sorted(path.parent.iterdir()) if each.name.lower() in pack_files and each.is_file()
+    ]
+    if len(beside) > 1 and path in beside and any(each.name.lower() in MANIFESTS for each in beside):
+        return _read(
+            files.Files({f"{folder}/{each.name}": files.capped_content(each) for each in beside}), options
+        )
+    return read(files.capped_content(path), f"{folder}/{path.name}", options)
+
+
+def _knowing_the_list_beside(path: Path, options: Options) -> Options:
+    """A workflow file takes its parameters from the list of skills in its folder, which is not imported."""
+
+    @cache
+    def listed() -> dict[str, Tool]:
+        with suppress(OSError, InputError):
+            skills = read(files.capped_content(path.with_name("skills.json"))).skills
+            return {tool.name: tool for skill in skills for tool in skill.tools}
+        return {}
+
+    return replace(options, existing_tool=lambda name: options.existing_tool(name) or listed().get(name))
+
+
+def _read(found: files.Files, options: Options | None) -> Reading:
+    batch = Batch(found, options or Options(), warnings=list(found.skipped))
+    detection.read_all(batch)
+    if unmatched := [pick for pick in batch.options.operations or () if pick not in batch.matched_picks]:
+        raise InputError(
+            problem(_("No operation has the name or tag %(names)s."), names=values.listed(unmatched))
+        )
+    reading = assembled(batch)
+    if not (reading.skills or reading.errors or reading.additions or reading.operations):
+        raise InputError(problem(_("The file holds no list of tools or skills.")), *reading.warnings)
+    return reading

@@ -5,16 +5,7 @@ import re
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import InputError, Problem, _, problem
 
-from . import (
-    data_files,
-    entry_lists,
-    frontmatter,
-    skill_fields,
-    skill_folders,
-    tool_bindings,
-    tool_lists,
-    values,
-)
+from . import data_files, entry_lists, skill_fields, skill_folders, tool_lists, values
 from .batch import Batch, Entry, Place
 from .schema import parts
 from .skill_folders import MANIFESTS, SCHEMA_FILE, SKILL_FILE, Folder
@@ -60,8 +51,8 @@ def read(batch: Batch, folder: Folder) -> None:
     if not document["name"]:
         raise InputError(problem(_("The entry has no name.")))
     if code := folder.code():
-        warnings.append(tool_bindings.code_not_imported(code))
-        document["tools"] = [tool | tool_bindings.HAS_CODE for tool in document["tools"]]
+        warnings.append(tool_lists.code_not_imported(code))
+        document["tools"] = [tool | tool_lists.HAS_CODE for tool in document["tools"]]
     read_files = [manifest_path, text_path, schema_path]
     document = skill_folders.with_references(batch, folder, document, read_files, warnings)
     batch.add(
@@ -97,7 +88,7 @@ def _from_manifest(manifest: JsonObject, folder: Folder, warnings: list[Problem]
 
 def _from_text(text: str, warnings: list[Problem]) -> JsonObject:
     """Whatever stands under another heading is kept in the rules, with that heading."""
-    parsed, body = frontmatter.split(text)
+    parsed, body = data_files.split(text)
     stated, rest = skill_fields.split(parts.without(parsed.value, "name"))
     warnings += skill_fields.not_imported(rest)
     sections: dict[str, list[str]] = {}

@@ -8,7 +8,7 @@ from skills_app.spec import limits
 from skills_app.spec.problems import InputError, Problem, _, problem
 from skills_app.spec.skill import Case, Skill
 
-from . import pasted_rows, updating, values
+from . import pasted_rows, updates, values
 from .pasted_rows import Row, width
 from .sheets import columns
 
@@ -34,7 +34,7 @@ class Line:
         """The case as it would be stored, and whether that is `new`, `changed` or `unchanged`."""
         if (old := known.get(self.case.message)) is None:
             return self.case, "new"
-        [case] = updating.with_cases([old], [self.case])
+        [case] = updates.with_cases([old], [self.case])
         return case, "unchanged" if case.model_dump() == old.model_dump() else "changed"
 
 
@@ -50,7 +50,7 @@ class PastedCases:
         return [each for each in self.lines if (not each.doubt if picked is None else each.number in picked)]
 
     def cases(self, picked: Collection[int] | None = None) -> list[Case]:
-        return updating.distinct_cases((each.number, each.case) for each in self.taken(picked))
+        return updates.distinct_cases((each.number, each.case) for each in self.taken(picked))
 
 
 def read_cases(text: str, skill: Skill, stated: dict[str, Any], *, whole_lines: bool = False) -> PastedCases:

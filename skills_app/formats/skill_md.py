@@ -8,7 +8,7 @@ from urllib.parse import unquote
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import InputError, Problem, _, problem
 
-from . import frontmatter, marks, packs, skill_fields, skill_folders, tool_bindings, values
+from . import data_files, marks, packs, skill_fields, skill_folders, tool_lists, values
 from .batch import Batch, Entry, Place
 from .skill_folders import Folder
 
@@ -17,7 +17,7 @@ _LINK = re.compile(r"\]\(([^()\s#:\[\]]{1,200}\.\w{1,8})(?:#[^()\s]{0,200})?\)")
 
 
 def read(batch: Batch, path: str, folder: Folder) -> None:
-    parsed, body = frontmatter.split(batch.text(path))
+    parsed, body = data_files.split(batch.text(path))
     warnings = list(parsed.warnings)
     document = _fields(parsed.value, warnings)
     if not document.get("description"):
@@ -35,7 +35,7 @@ def read(batch: Batch, path: str, folder: Folder) -> None:
         document["tools"] = packs.tools_in(batch, tools_path, document["name"], warnings)
     document = skill_folders.with_references(batch, folder, document, [path, tools_path], warnings)
     if code := folder.code():
-        warnings.append(tool_bindings.code_not_imported(code))
+        warnings.append(tool_lists.code_not_imported(code))
     links = (posixpath.normpath(unquote(target)) for target in _LINK.findall(body))
     if missing := [target for target in links if target not in folder.files]:
         template = _("The text links to files that are not in the skill's folder: %(names)s.")

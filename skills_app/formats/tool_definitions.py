@@ -1,16 +1,17 @@
-"""Skills as the tool definitions that model providers and MCP clients take."""
+"""Skills as the tool definitions that providers take, and a model's arguments brought back from them."""
 
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
-from skills_app.spec import jsontext, model_view, names, schemas
+from skills_app.spec import jsontext, model_view, names, schemas, validation
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import Problem, _, problem
 from skills_app.spec.skill import Skill, Tool
 
 from . import values
-from .schema import dialects, merging, parts, property_names, references, strict
+from .schema import dialects, parts, references, strict
 
 _ANY_NAME = re.compile(r".*", re.DOTALL)
 _REFUSED_AT_THE_ROOT = (*schemas.COMBINATORS, "not", "enum", "const")
@@ -31,7 +32,7 @@ class _Function:
         description, schema = model_view.description(self.skill, self.tool), model_view.parameters(self.tool)
         new_names = {
             name: stand_in
-            for name, stand_in in property_names.stand_ins(self.tool.parameters).items()
+            for name, stand_in in strict.stand_ins(self.tool.parameters).items()
             if not name_rule.fullmatch(name)
         }
         if self.is_strict or new_names or schema.keys() & {"$ref", *_REFUSED_AT_THE_ROOT}:
@@ -50,14 +51,14 @@ class _Function:
             schema, self.warnings, lambda part: dialects.upgraded_level(part, self.warnings)
         )
         if new_names:
-            schema = property_names.renamed(schema, new_names)
+            schema = strict.renamed(schema, new_names)
             template = _("The provider refuses some parameter names, so it is shown these: %(names)s.")
             pairs = (f"{name} → {stand_in}" for name, stand_in in new_names.items())
             self.warnings.append(problem(template, names=values.listed(pairs)))
         definitions = schema.pop("$defs", {})
-        root = merging.opened(schema, definitions)[0]
+        root = parts.opened(schema, definitions)[0]
         for keyword in root.keys() & {"anyOf", "oneOf"}:
-            branches = [merging.opened(values.mapping(each), definitions)[0] for each in root[keyword]]
+            branches = [parts.opened(values.mapping(each), definitions)[0] for each in root[keyword]]
             root = {**root, keyword: branches}
         return references.with_definitions(root, definitions)
 
@@ -80,7 +81,7 @@ class _Function:
 def _properties_of_branches(rules: JsonObject, root: JsonObject) -> JsonObject:
     shapes: dict[str, list[JsonObject]] = {}
     for part in schemas.same_level(parts.without(rules, "not")):
-        opened = merging.opened(part, root.get("$defs", {}))[0]
+        opened = parts.opened(part, root.get("$defs", {}))[0]
         for name, declared in opened.get("properties", {}).items():
             if declared not in shapes.setdefault(name, []):
                 shapes[name].append(declared)
@@ -112,7 +113,7 @@ def _anthropic(function: _Function) -> JsonObject:
 
 def _gemini(function: _Function) -> JsonObject:
     # `parameters` takes only a subset of OpenAPI 3.0, while `parametersJsonSchema` takes JSON Schema.
-    heading, schema = function.fitted(strict.GEMINI, property_names.SAFE)
+    heading, schema = function.fitted(strict.GEMINI, strict.SAFE)
     if function.is_strict:
         return {**heading, "parameters": schema} if schema["properties"] else heading
     return {**heading, "parametersJsonSchema": _with_inclusive_bounds(schema)}
@@ -169,3 +170,57 @@ def definitions_and_warnings(
         template = _("There are %(count)s tools, and the provider takes at most %(limit)s in one request.")
         warnings.append(problem(template, count=len(found), limit=limit))
     return found, warnings
+
+
+def restored(tool: Tool, given: JsonObject) -> JsonObject:
+    """Stand-in names become the declared ones, and a null that stands for "left out" is left out."""
+    originals = {stand_in: name for name, stand_in in strict.stand_ins(tool.parameters).items()}
+    if not originals and not _holds_null(given):
+        return given
+    schema = references.standing_alone(tool.parameters, [], lambda part: dialects.upgraded_level(part, []))
+    result: JsonObject = _restored(given, [schema], schema, originals)
+    return result
+
+
+def _holds_null(value: Any) -> bool:
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return value is None or any(map(_holds_null, inner))
+
+
+def _restored(value: Any, candidates: list[Any], root: JsonObject, originals: dict[str, str]) -> Any:
+    if not isinstance(value, list | dict):
+        return value
+    shapes = _shapes(candidates, root.get("$defs", {}))
+    if isinstance(value, list):
+        items = [each for shape in shapes for each in (*shape.get("prefixItems", []), shape.get("items"))]
+        return [_restored(item, items, root, originals) for item in value]
+    members: dict[str, list[tuple[Any, bool]]] = {}
+    for shape in shapes:
+        for name, declared in shape.get("properties", {}).items():
+            members.setdefault(name, []).append((declared, name in shape.get("required", [])))
+    result = {}
+    for key, item in value.items():
+        name = originals[key] if originals.get(key) in members and originals[key] not in value else key
+        found = members.get(name, [])
+        is_optional = not all(is_required for _declared, is_required in found)
+        if item is None and is_optional and not any(_takes_null(each, root) for each, _required in found):
+            continue
+        result[name] = _restored(item, [declared for declared, _required in found], root, originals)
+    return result
+
+
+def _shapes(candidates: list[Any], definitions: JsonObject) -> list[JsonObject]:
+    """Every schema that may describe the value, through references and branches."""
+    waiting = [each for each in candidates if isinstance(each, dict)]
+    shapes, followed = [], set()
+    while waiting:
+        for part in schemas.same_level(waiting.pop()):
+            shapes.append(part)
+            if (name := parts.definition_name(part)) in definitions and name not in followed:
+                followed.add(name)
+                waiting.append(definitions[name])
+    return shapes
+
+
+def _takes_null(declared: Any, root: JsonObject) -> bool:
+    return not validation.errors(None, root, part=declared)

@@ -1,4 +1,4 @@
-"""One entry of a tool list or a manifest, in any provider's spelling, read as a skill."""
+"""One entry of a tool list or a manifest, in any provider's spelling, read as a skill with a binding."""
 
 from typing import Any
 
@@ -7,8 +7,50 @@ from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import InputError, Problem, _, problem
 from skills_app.spec.skill import Risk
 
-from . import skill_fields, tool_bindings, values
-from .schema import dialects, merging, parts, references
+from . import skill_fields, values
+from .batch import Handler, Options
+from .schema import dialects, parts, references
+
+# A reader's mark on a tool that came with code. `bound` replaces it.
+HAS_CODE = {"binding": {"kind": "python"}}
+
+
+def code_not_imported(sources: list[str]) -> Problem:
+    return problem(_("Code is never run or stored: %(names)s."), names=values.listed(sources))
+
+
+def bound(tool: JsonObject, own_name: str, options: Options, warnings: list[Problem]) -> JsonObject:
+    """`own_name` is the file's, where the tool already has its safe one."""
+    if options.mcp_path is not None:
+        upstream = {"connection": options.connection, "path": options.mcp_path, "tool": own_name}
+        return {**tool, "binding": {"kind": "mcp", **upstream}}
+    if tool.get("binding") != HAS_CODE["binding"]:
+        return tool
+    if handler := options.handler(own_name) or options.handler(tool["name"]):
+        warnings.append(problem(_("%(name)s runs on the installed handler of its name."), name=tool["name"]))
+        return _with_handler(tool, handler, options.connection)
+    template = _("No handler named %(name)s is installed, so the agent runs this tool itself.")
+    warnings.append(problem(template, name=tool["name"]))
+    return {**tool, "binding": {"kind": "client"}}
+
+
+def _with_handler(tool: JsonObject, handler: Handler, connection: str) -> JsonObject:
+    known = handler.parameters.get("properties", {})
+    filled = {name: known.get(name, {"type": "string"}) for name in handler.context}
+    properties = tool["parameters"].get("properties", {})
+    return {
+        **tool,
+        # A file that says nothing of risk gives "write", and the handler knows better.
+        "risk": "destructive" if tool["risk"] == "destructive" else handler.risk,
+        "parameters": {**tool["parameters"], "properties": properties | filled | properties},
+        "context": list(handler.context),
+        "binding": {
+            "kind": "python",
+            "handler": handler.name,
+            "connection": connection if handler.needs_connection else "",
+        },
+    }
+
 
 PARAMETER_KEYS = (
     *("inputSchema", "input_schema", "parametersJsonSchema", "parameters_json_schema", "parameters"),
@@ -60,7 +102,7 @@ def tool_document(entry: JsonObject, warnings: list[Problem]) -> JsonObject:
     if not (name := name_of(entry)):
         raise InputError(problem(_("The entry has no name.")))
     if code := [values.text(entry[key]) for key in HANDLER_KEYS if entry.get(key)]:
-        warnings.append(tool_bindings.code_not_imported(code))
+        warnings.append(code_not_imported(code))
     hints = values.mapping(entry.get("annotations"))
     return {
         "name": name,
@@ -68,7 +110,7 @@ def tool_document(entry: JsonObject, warnings: list[Problem]) -> JsonObject:
         "parameters": _parameters(_schema(entry, PARAMETER_KEYS, warnings)),
         "output": _schema(entry, OUTPUT_KEYS, warnings),
         "idempotent": hints.get("idempotentHint") is True,
-        **(tool_bindings.HAS_CODE if code else {}),
+        **(HAS_CODE if code else {}),
     }
 
 
@@ -109,7 +151,7 @@ def _schema(entry: JsonObject, keys: tuple[str, ...], warnings: list[Problem]) -
             schema, warnings, lambda part: dialects.upgraded_level(part, warnings)
         )
         definitions = schema.pop("$defs", {})
-        schema = references.with_definitions(merging.opened(schema, definitions)[0], definitions)
+        schema = references.with_definitions(parts.opened(schema, definitions)[0], definitions)
     return schema
 
 

@@ -1,7 +1,6 @@
 from . import access, notices, workers
 from .agents import Agent, AgentKey
 from .audit import AuditEntry
-from .canaries import Canary
 from .changes import Change, ChangeItem, Check, Comment, Override, Review
 from .chat import ChatSetup, Conversation, LanguageModel
 from .connections import Connection, ConnectionValue
@@ -11,7 +10,8 @@ from .releases import Deployment, Environment, Generation, LiveSkill, Release, S
 from .routing import Embedding, Fitting, RoutedMessage, RoutingIndex
 from .runs import GoodResult, Run, RunEvent, Step
 from .skills import Contribution, Draft, DraftRevision, Skill, ToolName, Version
-from .traces import Cause, Mention, Tally
+from .trials import Canary
+from .usage import Cause, Mention, Tally
 
 __all__ = [
     "Agent",

@@ -6,15 +6,15 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from skills_app.routing.gate import GateReport
+from skills_app.routing.regression import GateReport
 from skills_app.spec import skill as spec
 from skills_app.spec.problems import Problem
 
 from .fields import JsonTextField
-from .jobs import Job
 from .people import Team, User
 from .releases import Deployment, Environment, Release, VersionMap
 from .skills import Draft, Skill, Version
+from .workers import Job
 
 
 class Change(models.Model):

@@ -12,8 +12,8 @@ from django.utils.translation import gettext_lazy as _
 
 from skills_app.runtime.chat.history import History
 from skills_app.runtime.chat.language_model import Model
-from skills_app.runtime.chat.settings import ChatSettings
-from skills_app.runtime.endpoints import Endpoint
+from skills_app.runtime.chat.stop_rules import ChatSettings
+from skills_app.runtime.http.endpoints import Endpoint
 
 from . import encryption
 from .agents import Agent

@@ -2,7 +2,7 @@ from django.core.validators import MinValueValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from skills_app.runtime.endpoints import Endpoint
+from skills_app.runtime.http.endpoints import Endpoint
 
 from . import encryption
 from .fields import key_field

@@ -2,9 +2,9 @@ from django.db import models
 
 from .agents import Agent
 from .fields import JsonTextField
-from .jobs import Job
 from .people import Team
 from .releases import Environment, Release
+from .workers import Job
 
 
 class RoutingIndex(models.Model):

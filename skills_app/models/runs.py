@@ -4,7 +4,7 @@ from typing import Any
 from django.db import models
 from django.utils import timezone
 
-from skills_app.runtime.presenting import Answer
+from skills_app.runtime.results import Answer
 from skills_app.spec.jsontext import JsonObject
 
 from .agents import Agent, AgentKey

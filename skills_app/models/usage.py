@@ -1,4 +1,4 @@
-"""What ended runs are filed under, so that searching and charting them never reads them all."""
+"""Each use of a skill, and their daily sums. Searches and charts read these, and not the runs."""
 
 from django.db import models
 from django.utils.translation import gettext_lazy as _

@@ -1,6 +1,21 @@
+"""The processes that are running, and the base of the slow jobs that workers claim."""
+
 from django.db import models
 
 from .fields import JsonTextField
+
+
+class Job(models.Model):
+    """Slow work for a worker, which holds it under a claim and a lease."""
+
+    claim = models.UUIDField(null=True)
+    attempts = models.PositiveSmallIntegerField(default=0)
+    # When the sweeper wakes a worker for it again. None once it has ended.
+    due_at = models.DateTimeField(null=True, db_index=True)
+    percent_done = models.PositiveSmallIntegerField(default=0)
+
+    class Meta:
+        abstract = True
 
 
 class Process(models.Model):

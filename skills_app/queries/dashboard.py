@@ -8,7 +8,7 @@ from django.db.models import QuerySet, Sum
 from django.utils import timezone
 
 from skills_app.actions import policy
-from skills_app.actions.traces import counts
+from skills_app.actions.runs import usage
 from skills_app.models import Environment, Tally, User
 
 _MOST_SKILLS, _MOST_RELEASES = 50, 12
@@ -57,6 +57,6 @@ def _sums(tallies: QuerySet[Tally], *keys: str) -> list[Counts]:
 
 
 def _with_rates(row: Counts) -> Counts:
-    sums = counts.Counts.from_row(row)
+    sums = usage.Counts.from_row(row)
     rates = {"failures": sums.failures, "success": sums.success_percent, "mean_ms": sums.mean_ms}
     return row | {name: int(row[name]) for name in Tally.COUNTS} | rates

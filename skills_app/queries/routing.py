@@ -4,15 +4,21 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from skills_app.actions import policy
-from skills_app.actions.changes import gate
-from skills_app.models import Check, User
+from skills_app.actions.publishing import routing_check
+from skills_app.models import Check, Environment, RoutedMessage, User
 from skills_app.routing.decisions import Decision, Pick
-from skills_app.routing.gate import MovedCase
+from skills_app.routing.regression import MovedCase
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.masking import mask
+
+
+def routed_messages(actor: User, environment: Environment, skill: str = "") -> QuerySet[RoutedMessage]:
+    routed = policy.messages(actor).filter(environment=environment).exclude(skill_name="")
+    return (routed.filter(skill_name=skill) if skill else routed).select_related("agent")
 
 
 @dataclass(frozen=True)
@@ -50,7 +56,7 @@ class Flow:
 
 
 def moved_cases(check: Check) -> list[Move]:
-    blocking = set(gate.blocking_cases(check.change, check))
+    blocking = set(routing_check.blocking_cases(check.change, check))
     return [
         Move(
             case.message,
@@ -64,7 +70,7 @@ def moved_cases(check: Check) -> list[Move]:
 
 
 def failed_chains(check: Check) -> list[JsonObject]:
-    blocking = set(gate.blocking_cases(check.change, check))
+    blocking = set(routing_check.blocking_cases(check.change, check))
     failed = check.rehearsals["failed"] if check.rehearsals else []
     return [
         each | {"blocks": each["blocks"] and (each["skill"], each["message"]) in blocking} for each in failed

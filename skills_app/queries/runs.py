@@ -8,11 +8,12 @@ from django.http import Http404
 from django.shortcuts import get_object_or_404
 
 from skills_app.actions import policy
-from skills_app.actions.runs.surroundings import RunSurroundings
-from skills_app.actions.traces import masking, uses
+from skills_app.actions.runs import usage
+from skills_app.actions.runs.context import InstalledRunContext
+from skills_app.actions.runs.masking import masked_steps
 from skills_app.models import Environment, Mention, Run, Skill, Step, User
 from skills_app.routing.decisions import Decision
-from skills_app.spec import sensitive
+from skills_app.spec import masking
 from skills_app.spec.dependencies import Toolbox
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.masking import mask
@@ -31,8 +32,8 @@ class Trace:
     is_whole: bool
 
     @property
-    def uses(self) -> list[uses.Use]:
-        return [] if self.run.state in Run.BUSY else uses.of(self.run, self.toolbox)
+    def uses(self) -> list[usage.Use]:
+        return [] if self.run.state in Run.BUSY else usage.of(self.run, self.toolbox)
 
 
 def search(
@@ -58,16 +59,16 @@ def search(
 
 
 def message_of(run: Run) -> str:
-    return mask(sensitive.hidden(run.arguments["message"], run.turn.get("sensitive", []))) if run.turn else ""
+    return mask(masking.hidden(run.arguments["message"], run.turn.get("sensitive", []))) if run.turn else ""
 
 
 def trace(viewer: User, run_id: UUID) -> Trace:
     run = get_object_or_404(Run.objects.select_related("deployment", "agent", "environment"), pk=run_id)
     if not policy.may_see_run(viewer, run):
         raise Http404
-    surroundings = RunSurroundings(run)
+    surroundings = InstalledRunContext(run)
     toolbox, skills = surroundings.toolbox, surroundings.skills
-    steps = masking.masked_steps(run, toolbox)
+    steps = masked_steps(run, toolbox)
     routed = next((step for step in steps if step.key == Step.ROUTE), None)
     steps = [step for step in steps if step is not routed]
     own = {team.slug for team in policy.teams(viewer)}
@@ -111,6 +112,6 @@ def _without_others(request: JsonObject, toolbox: Toolbox, own: set[str]) -> Jso
     ]
     return {
         **request,
-        "messages": [{"role": "system", "content": sensitive.MASK}, *request["messages"][1:]],
+        "messages": [{"role": "system", "content": masking.MASK}, *request["messages"][1:]],
         "tools": tools,
     }

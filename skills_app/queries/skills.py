@@ -1,4 +1,4 @@
-"""The filtered lists that pages and the API share."""
+"""The catalog's list of skills, with its filters and states."""
 
 from dataclasses import dataclass
 
@@ -7,22 +7,8 @@ from django.db.models.functions import StrIndex
 from django.utils.translation import gettext_lazy as _
 
 from skills_app.actions import policy
-from skills_app.actions.changes import lifecycle
-from skills_app.actions.changes.lifecycle import Status
-from skills_app.actions.skills.writing import fold
-from skills_app.models import (
-    Change,
-    ChangeItem,
-    Draft,
-    Environment,
-    LiveSkill,
-    Review,
-    Role,
-    RoutedMessage,
-    Skill,
-    SwitchOff,
-    User,
-)
+from skills_app.actions.skills.drafts import fold
+from skills_app.models import Change, ChangeItem, Draft, Environment, LiveSkill, Skill, SwitchOff, User
 
 
 class SkillState(TextChoices):
@@ -100,31 +86,9 @@ def tags(actor: User) -> list[str]:
     return sorted({tag for line in lines for tag in line.split("\n") if tag})
 
 
-def awaiting_review(actor: User) -> QuerySet[Change]:
-    """The open changes to which this person's approval would still add something."""
-    own_teams = policy.teams(actor, Role.APPROVER)
-    approved = Review.objects.filter(user=actor, decision=Review.Decision.APPROVE)
-    spoken_for = approved.filter(change=OuterRef("change"), teams=OuterRef("team"))
-    to_agree = Change.affected_teams.through.objects.filter(~Exists(spoken_for), team__in=own_teams)
-    waiting = policy.reviewable_changes(actor).filter(
-        ~Q(pk__in=approved.values("change")) | Q(pk__in=to_agree.values("change"))
-    )
-    return lifecycle.with_status(waiting.filter(state=Change.State.OPEN))
-
-
-def ready_to_publish(actor: User) -> QuerySet[Change]:
-    ready = [Status.APPROVED, Status.SCHEDULED]
-    return lifecycle.with_status(policy.changes(actor)).filter(status__in=ready)  # type: ignore[misc]
-
-
 def skill_titles() -> dict[str, str]:
     """By name, for every team: a routing decision is explained with whichever skills it involves."""
     return dict(Skill.objects.exclude(title="").order_by().values_list("name", "title"))
-
-
-def routed_messages(actor: User, environment: Environment, skill: str = "") -> QuerySet[RoutedMessage]:
-    routed = policy.messages(actor).filter(environment=environment).exclude(skill_name="")
-    return (routed.filter(skill_name=skill) if skill else routed).select_related("agent")
 
 
 def _live() -> QuerySet[LiveSkill]:

@@ -14,7 +14,7 @@ import numpy as np
 
 from skills_app.spec.skill import Skill
 
-from . import calibration, ridge, stock_lines, texts, words
+from . import ridge, texts, words
 from .encoders import Encoder, EncoderUnavailable, Floats, encode_in_steps
 from .likeness import Rows, Space
 from .ngrams import Ngrams
@@ -23,7 +23,7 @@ from .progress import Progress, part_of, unwatched
 # Raise it with any change that moves a score: indexes are stored under a key that holds it.
 MODEL_VERSION = 2
 
-_STOCK = (stock_lines.SMALL_TALK, stock_lines.REPLIES, stock_lines.EVERYDAY_REQUESTS + stock_lines.REQUESTS)
+_STOCK = (texts.SMALL_TALK, texts.REPLIES, texts.EVERYDAY_REQUESTS + texts.REQUESTS)
 _STOCK_TEXTS = [texts.plain(line) for lines in _STOCK for line in lines]
 # A stock line this like a skill's text is that skill's business, as a greeting may be.
 _STOCK_LINE_CLAIMED = 0.5
@@ -69,7 +69,7 @@ class Index:
 
     @cached_property
     def cut_off(self) -> float:
-        return calibration.cut_off(self._sizes, has_encoder=bool(self.space.width))
+        return ridge.cut_off(self._sizes, has_encoder=bool(self.space.width))
 
     def score(self, plain_message: str, vector: Floats) -> Scores:
         if len(vector) != self.space.width:
@@ -80,7 +80,7 @@ class Index:
             scores[block.skills] = weights @ likeness[block.rows]
         scores *= self._gains.get(words.script(plain_message), self._gains[_ANY_OTHER_SCRIPT])
         small_talk, reply, request = (self.stock_weights @ likeness[-self.stock_weights.shape[1] :]).tolist()
-        cut_off = max(self.cut_off, calibration.cut_off_for_small_talk(small_talk))
+        cut_off = max(self.cut_off, ridge.cut_off_for_small_talk(small_talk))
         return Scores(scores + self._head_starts, likeness, small_talk, reply, request, cut_off)
 
     def nearest_texts(self, name: str, scores: Scores) -> list[str]:
@@ -99,7 +99,7 @@ class Index:
         for place in np.argsort(-across, kind="stable")[:_CANDIDATES_FOR_TOO_ALIKE]:
             other, size = self.names[place], self._sizes[place]
             cosine = across[place] / np.sqrt(self._cohesion(name) * self._cohesion(other))
-            bar = calibration.too_alike_from(len(own), size, has_encoder=bool(self.space.width))
+            bar = ridge.too_alike_from(len(own), size, has_encoder=bool(self.space.width))
             if other != name and cosine >= bar:
                 found[other] = cosine
         return sorted(found, key=lambda other: -found[other])
@@ -162,13 +162,13 @@ class Index:
 
     @cached_property
     def _head_starts(self) -> Floats:
-        return calibration.head_starts(self._sizes)
+        return ridge.head_starts(self._sizes)
 
     @cached_property
     def _gains(self) -> dict[str, Floats]:
         """By the script of the message."""
-        usual = calibration.gains(self._sizes)
-        foreign = usual * (calibration.OTHER_SCRIPT_GAIN if self.space.width else 1)
+        usual = ridge.gains(self._sizes)
+        foreign = usual * (ridge.OTHER_SCRIPT_GAIN if self.space.width else 1)
         used = {script for scripts in self.scripts.values() for script in scripts}
         by_script = {s: np.where([s in each for each in self.scripts.values()], usual, foreign) for s in used}
         return {**by_script, "": usual, _ANY_OTHER_SCRIPT: foreign}
@@ -184,7 +184,7 @@ def fit(skills: Iterable[Skill], encoder: Encoder, progress: Progress = unwatche
     own = [text for each in by_name.values() for text in each]
     vectors = encode_in_steps(encoder, own + _STOCK_TEXTS, part_of(progress, 0, 0.8))
     sizes = np.array([len(each) for each in by_name.values()], np.intp)
-    space = Space.of(own + _STOCK_TEXTS, vectors, encoder.name, calibration.weight_of_wording(sizes))
+    space = Space.of(own + _STOCK_TEXTS, vectors, encoder.name, ridge.weight_of_wording(sizes))
 
     own_rows, stock_rows = np.split(np.arange(len(vectors)), [len(own)])
     owners = np.full(len(vectors), ridge.NO_SKILL)
@@ -192,7 +192,7 @@ def fit(skills: Iterable[Skill], encoder: Encoder, progress: Progress = unwatche
     claimed = space.in_subject(stock_rows, own_rows).max(axis=1, initial=0) >= _STOCK_LINE_CLAIMED
     doubts = np.zeros(len(vectors), np.float32)
     doubts[stock_rows] = _EVERYDAY_DOUBT * np.isin(
-        _STOCK_TEXTS, list(map(texts.plain, stock_lines.EVERYDAY_REQUESTS))
+        _STOCK_TEXTS, list(map(texts.plain, texts.EVERYDAY_REQUESTS))
     )
     usable = np.concatenate([own_rows, stock_rows[~claimed]])
     blocks = ridge.blocks(space, owners, usable, doubts, part_of(progress, 0.8, 1))

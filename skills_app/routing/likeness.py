@@ -1,4 +1,4 @@
-"""How alike two texts are, from 0 to 1: by meaning, by spelling and by wording."""
+"""How alike texts are, by meaning, spelling and words, and groups of messages that ask for the same."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from . import stock_lines
-from .encoders import WITH_WORDING, Floats, unit_rows
+from . import texts
+from .encoders import WITH_WORDING, Encoder, Floats, encode_in_steps, unit_rows
 from .ngrams import Ngrams
+from .progress import unwatched
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -103,11 +104,40 @@ def _rounded(vectors: Floats) -> NDArray[np.int8]:
 
 def _sharpness(vectors: Floats, unrelated: float) -> float:
     """Encoders spread their cosines differently, so distances are measured against unrelated requests."""
-    requests = unit_rows(vectors[-len(stock_lines.REQUESTS) :])
-    english = np.array([line.isascii() for line in stock_lines.REQUESTS])
+    requests = unit_rows(vectors[-len(texts.REQUESTS) :])
+    english = np.array([line.isascii() for line in texts.REQUESTS])
     spreads = [
         1 - np.median((some @ some.T)[np.triu_indices(len(some), 1)])
         for some in (requests[english], requests[~english])
     ]
     # The wider spread is that of the language which the encoder knows better.
     return round(unrelated / max(float(max(spreads)), 0.01), 3)
+
+
+# The least mean likeness between two groups that are joined.
+_ALIKE, _ALIKE_IN_SPELLING = 0.35, 0.18
+
+
+def group_alike(messages: Sequence[str], encoder: Encoder) -> list[list[int]]:
+    """Each message's position, once. Big groups come first, and a group's most typical message leads it."""
+    from scipy.cluster.hierarchy import fcluster, linkage
+    from scipy.spatial.distance import squareform
+
+    if len(messages) < 2:
+        return [[0]] if messages else []
+    plain = [texts.plain(message) for message in messages]
+    distinct, places = np.unique(np.array(plain, object), return_inverse=True)
+    # The stock requests set the scale, and show which words are common when the messages are few.
+    compared = [*distinct, *map(texts.plain, texts.REQUESTS)]
+    space = Space.of(compared, encode_in_steps(encoder, compared, unwatched), encoder.name)
+    likeness = space.in_subject(places, places)
+    likeness[places[:, None] == places] = 1
+
+    tree = linkage(squareform(np.maximum(1 - likeness, 0), checks=False), "average")
+    labels = fcluster(tree, 1 - (_ALIKE if space.width else _ALIKE_IN_SPELLING), "distance")
+    groups = []
+    for label in np.unique(labels):
+        members = np.flatnonzero(labels == label)
+        typical = likeness[np.ix_(members, members)].sum(axis=1).round(4)
+        groups.append(members[np.argsort(-typical, kind="stable")].tolist())
+    return sorted(groups, key=lambda group: (-len(group), min(group)))

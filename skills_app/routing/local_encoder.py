@@ -1,5 +1,6 @@
 """The multilingual sentence model, run in this process by onnxruntime."""
 
+import ctypes
 import hashlib
 import json
 import shutil
@@ -12,8 +13,16 @@ from typing import Any
 
 import numpy as np
 
-from . import memory
 from .encoders import WITH_WORDING, Encoder, EncoderUnavailable, Floats, unit_rows
+
+_trim = getattr(ctypes.CDLL(None), "malloc_trim", None)
+
+
+def give_back() -> None:
+    """Returns freed memory to the system. Unasked, glibc keeps most of what a model or an index has used."""
+    if _trim:
+        _trim(0)
+
 
 MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _REVISION = "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
@@ -59,7 +68,7 @@ class _LocalEncoder:
         with self._loading, _naming_the_model(self._folder):
             if self._model is None:
                 self._model = _Model(self._converted)
-                memory.give_back()
+                give_back()
         return self._model.encode(texts)
 
 

@@ -7,7 +7,7 @@ from typing import Literal
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.skill import Case
 
-from . import calibration, texts
+from . import ridge, texts
 from .decisions import Decision
 from .progress import Progress, unwatched
 from .router import Router, Weighing
@@ -123,7 +123,7 @@ class _Outcome:
         return -lead if case.expect == "not_served" else lead
 
     def noise(self, owner: str) -> float:
-        return calibration.refitting_noise(len(texts.of_skill(self.router.skills[owner])))
+        return ridge.refitting_noise(len(texts.of_skill(self.router.skills[owner])))
 
     def standing_by_rules(self, renamed: Mapping[str, str]) -> set[tuple[str, int | None]]:
         """Each skill that a rule speaks of, with how many outrank it by priority, or None if it is vetoed."""

@@ -1,4 +1,4 @@
-"""Vetoes, then keywords and patterns, then the model."""
+"""Routes a message: by vetoes, then keywords and patterns, then the model, and last as a follow-up."""
 
 import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -7,15 +7,51 @@ from functools import cache, cached_property
 from itertools import islice
 
 import numpy as np
+import regex
 
 from skills_app.spec.skill import Skill
 
-from . import follow_ups, texts
+from . import texts
 from .decisions import Cause, Decision, Pick
 from .encoders import Encoder, EncoderUnavailable, NoEncoder, encode_in_steps
 from .index import Index, Scores, fit
 from .progress import Progress, unwatched
 from .rules import Hit, Rules
+from .words import runs
+
+_FRAGMENT_WORDS = 2
+_REPLY_WORDS = 8
+# An email address, or a code of five or more characters with a digit in it.
+_IDENTIFIER = regex.compile(r"[a-z0-9._+\-]+@[a-z0-9.\-]+|(?=[a-z#_\-]*\d)[a-z0-9#_\-]{5,}")
+# Wording that points back, such as "the blue one", "and in Paris?" or "那明天呢".
+_POINTS_BACK = regex.compile(
+    r"^(and|or|what about|how about) |\b(the|that|this) (\w+ ){0,2}ones?\b|\bthe other\b|\binstead\b"
+    r"|^那.{1,8}呢|^.{1,4}呢\W*$|的那[个件款]|^.{1,4}的吧?\W*$"
+)
+# Another skill that scores this many times the cut-off is a subject of its own.
+_CLEAR_SUBJECT = 1.5
+
+
+def is_small_talk(scores: Scores) -> bool:
+    return scores.small_talk >= max(0.35, scores.reply, scores.request)
+
+
+def carries_on(plain_message: str, scores: Scores, rival_score: float) -> bool:
+    """`rival_score` is the best among the skills that the last message did not use."""
+    rest, identifiers = _IDENTIFIER.subn(" ", plain_message)
+    # Two characters make the usual word of an unspaced script.
+    length = sum(1 if word else len(unspaced) / 2 for word, unspaced in runs(rest))
+    if not length:
+        return bool(identifiers) or "?" in rest
+    points_back = bool(identifiers or _POINTS_BACK.search(rest))
+    if length > _REPLY_WORDS or (is_small_talk(scores) and not points_back):
+        return False
+    is_reply = scores.reply >= max(0.45, scores.request + 0.2)
+    if rival_score > _CLEAR_SUBJECT * scores.cut_off:
+        return is_reply and scores.reply >= rival_score
+    is_request = rival_score > scores.cut_off or scores.request >= scores.reply + 0.3
+    return is_reply or points_back or (length <= _FRAGMENT_WORDS and not is_request)
+
 
 _RANKED = 3
 _MESSAGES_A_STEP = 200
@@ -85,12 +121,12 @@ class Router:
         rival = next((pick.score for pick in modelled if pick.name not in kept), 0.0)
         new_subject = any(pick.cause == "keyword" and pick.name not in kept for pick in nominated)
         followed = []
-        if kept and not new_subject and follow_ups.carries_on(weighing.plain_message, weighing.scores, rival):
+        if kept and not new_subject and carries_on(weighing.plain_message, weighing.scores, rival):
             followed = [self._pick(weighing, name, "follow_up") for name in kept]
 
         served = _first_of_each(nominated + followed + accepted)[: self.most_skills]
         ranked = _first_of_each(nominated + followed + modelled)[:_RANKED]
-        small_talk = not served and follow_ups.is_small_talk(weighing.scores)
+        small_talk = not served and is_small_talk(weighing.scores)
         return Decision(served, ranked, vetoed, best_score, cut_off, small_talk)
 
     def score(self, weighing: Weighing, name: str) -> float:

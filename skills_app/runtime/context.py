@@ -7,9 +7,9 @@ from typing import Any, Protocol
 
 from skills_app.spec.skill import Tool
 
-from .endpoints import Endpoint
-from .guards import Guard
+from .circuit_breaker import Guard
 from .handlers import Handler
+from .http.endpoints import Endpoint
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class KeptResult:
     kept_at: datetime
 
 
-class Surroundings(Protocol):
+class RunContext(Protocol):
     """A method raises ToolError if what it is asked for is not there for this run."""
 
     def tool(self, name: str) -> Tool: ...

@@ -1,17 +1,81 @@
-"""The encoder that a setting names: the local model, an embeddings endpoint, or none."""
+"""The encoder that a setting names: the local model, an OpenAI-compatible endpoint, or none."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
-from skills_app.routing.choice import local_or_none
-from skills_app.routing.encoders import Encoder, EncoderUnavailable
-from skills_app.routing.remote_encoder import RemoteEncoder
-from skills_app.spec import jsontext
+import numpy as np
+
+from skills_app.routing import local_encoder
+from skills_app.routing.encoders import Encoder, EncoderUnavailable, Floats, NoEncoder, unit_rows
+from skills_app.spec import jsontext, limits
 from skills_app.spec.jsontext import JsonObject
 
-from . import outbound
-from .endpoints import Endpoint
+from .http import client
+from .http.endpoints import Endpoint
+
+
+def local_or_none(setting: str, warn: Callable[[str], None]) -> Encoder:
+    """Only the default falls back: a folder that someone named and that fails raises EncoderUnavailable."""
+    setting = setting.strip()
+    if setting.lower() == NoEncoder.name:
+        return NoEncoder()
+    if setting:
+        return local_encoder.load(Path(setting).expanduser())
+    try:
+        return local_encoder.load()
+    except EncoderUnavailable as error:
+        warn(
+            f"{str(error).rstrip('.')}. Routing compares spelling only, which is less accurate. "
+            "Set SKILL_CONSOLE_ENCODER to a folder that holds the model, or to none to stop trying."
+        )
+        return NoEncoder()
+
+
+# A double in full, on an indented line of its own.
+_BYTES_A_NUMBER = 36
+_WIDEST_EXPECTED = 8_192
+_MOST_TEXTS_A_REQUEST = 32
+
+
+class RemoteEncoder:
+    def __init__(self, model: str, post: Callable[[JsonObject], Any]) -> None:
+        """`post` sends a request body and returns the parsed reply, or raises EncoderUnavailable."""
+        self.name = f"remote/{model}"
+        self._model = model
+        self._post = post
+        self._width = 0
+
+    def encode(self, texts: Sequence[str]) -> Floats:
+        batches, done = [], 0
+        while done < len(texts):
+            fitting = limits.REPLY_BYTES // (_BYTES_A_NUMBER * (self._width or _WIDEST_EXPECTED))
+            batches.append(self._request(texts[done : done + min(max(fitting, 1), _MOST_TEXTS_A_REQUEST)]))
+            done += len(batches[-1])
+        return np.concatenate(batches) if batches else np.zeros((0, self._width), np.float32)
+
+    def _request(self, texts: Sequence[str]) -> Floats:
+        # Providers refuse an empty text.
+        inputs = [text if text.strip() else "." for text in texts]
+        reply = self._post({"model": self._model, "input": inputs, "encoding_format": "float"})
+        try:
+            by_place = {item.get("index", at): item["embedding"] for at, item in enumerate(reply["data"])}
+            rows = np.array([by_place[place] for place in range(len(texts))])
+        except (AttributeError, KeyError, TypeError, ValueError):
+            raise self._malformed("a vector for each text") from None
+        if rows.ndim != 2 or rows.dtype.kind not in "if" or len(reply["data"]) != len(texts):
+            raise self._malformed("a vector for each text")
+        if not (np.isfinite(rows).all() and rows.any(axis=1).all()):
+            raise self._malformed("usable numbers")
+        if self._width not in (0, rows.shape[1]):
+            raise self._malformed("vectors of one length")
+        self._width = rows.shape[1]
+        return unit_rows(rows / np.abs(rows).max(axis=1, keepdims=True))
+
+    def _malformed(self, wanted: str) -> EncoderUnavailable:
+        return EncoderUnavailable(f"The embeddings endpoint did not answer with {wanted} ({self._model}).")
+
 
 _SECONDS = 20
 
@@ -24,7 +88,7 @@ class EncoderSetting:
     key: str = field(default="", repr=False)
 
     def __post_init__(self) -> None:
-        if self.is_remote and not outbound.is_base_url(self.source):
+        if self.is_remote and not client.is_base_url(self.source):
             raise ValueError("SKILL_CONSOLE_ENCODER must look like https://models.example.com/v1.")
         if self.is_remote and not 0 < len(self.model) <= 150:
             raise ValueError("SKILL_CONSOLE_ENCODER_MODEL must name the endpoint's embedding model.")
@@ -41,13 +105,13 @@ class EncoderSetting:
         endpoint = Endpoint(base_url, "bearer" if self.key else "none", secret=self.key)
         headers = {"Content-Type": "application/json"}
         try:
-            reply = outbound.send(
+            reply = client.send(
                 endpoint,
-                outbound.Request("POST", "/embeddings", [], headers, jsontext.dumps(body)),
+                client.Request("POST", "/embeddings", [], headers, jsontext.dumps(body)),
                 _SECONDS,
                 is_repeatable=True,
             )
-        except outbound.Failure as failure:
+        except client.Failure as failure:
             raise EncoderUnavailable(f"The embeddings endpoint cannot be reached. {failure}") from None
         if reply.status != 200:
             raise EncoderUnavailable(f"The embeddings endpoint answered HTTP {reply.status}.")

@@ -1,26 +1,72 @@
-"""Runs a tool call, writing each step down before and after it is taken.
-
-A run that is resumed starts again from the top. Steps that were written down answer from the journal,
-but for those that `rechecks` takes again.
-"""
+"""Runs a tool call with its retries, writing each step down before and after it is taken."""
 
 import hashlib
 import math
+import random
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import count
 
 from skills_app.spec import jsontext
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.skill import Tool, WorkflowBinding
 from skills_app.spec.workflow import Call
 
-from . import arguments, fallbacks, guards, rechecks, results, retries, senders, verdicts, workflows
+from . import arguments, circuit_breaker, fallbacks, results
+from .bindings import send
+from .context import RunContext
 from .errors import ToolError
+from .http import responses
+from .http.client import Failure, Reply
 from .journal import Deferred, Journal, NeedsConfirmation, Outcome
-from .surroundings import Surroundings
+from .workflows import rechecks, runner
+
+FIRST_PAUSE_SECONDS = 0.2
+# An attempt with less time than this would only hide the real error behind a timeout.
+_LEAST_SECONDS = 0.1
+
+
+def persist(tool: Tool, send: Callable[[float], Reply], retries: int, deadline: float) -> Outcome:
+    """`send` takes the seconds that are left. The trace lists each attempt, and ends with the last reply."""
+    attempts: list[JsonObject] = []
+    for number in count():
+        started = time.monotonic()
+        outcome, retry_after = _attempt(tool, send, deadline - started)
+        brief = {key: value for key, value in outcome.trace.items() if key != "body"}
+        attempts.append({**brief, "ms": round(1000 * (time.monotonic() - started))})
+        pause = max(retry_after or 0, FIRST_PAUSE_SECONDS * 2**number * random.uniform(0.5, 1))
+        has_time = time.monotonic() + pause + _LEAST_SECONDS < deadline
+        if not (outcome.error and outcome.error["retryable"] and number < retries and has_time):
+            break
+        time.sleep(pause)
+    error = outcome.error
+    if error and error["retryable"] and retry_after:
+        error = {**error, "retry_after": round(retry_after, 1)}
+    return Outcome(outcome.result, error, {**outcome.trace, "attempts": attempts})
+
+
+def _attempt(tool: Tool, send: Callable[[float], Reply], seconds: float) -> tuple[Outcome, float | None]:
+    try:
+        reply = send(seconds)
+    except Failure as failure:
+        cause = {"exception": str(failure), "failure": failure.kind}
+        return Outcome(error=responses.error_of(failure, tool).as_json(), trace=cause), None
+    except ToolError as error:
+        return Outcome(error=error.as_json()), None
+    has_status = tool.binding.kind == "http"
+    trace: JsonObject = {"status": reply.status, "body": reply.body} if has_status else {"body": reply.body}
+    try:
+        return Outcome(responses.result_of(reply, tool), trace=trace), None
+    except ToolError as error:
+        return Outcome(error=error.as_json(), trace=trace), reply.retry_after
+
+
+def shows_outage(outcome: Outcome) -> bool:
+    return outcome.trace.get("failure") in ("timeout", "network") or outcome.trace.get("status", 0) >= 500
+
 
 TOP = "call"
 _UNEXPECTED = "The service's reply was not in the expected form."
@@ -42,26 +88,26 @@ class Place:
 @dataclass
 class Executor:
     journal: Journal
-    surroundings: Surroundings
+    surroundings: RunContext
     context: JsonObject
     is_confirmed: Callable[[str], bool] = lambda token: False
     # How long each deferred step has waited for its service.
     seconds_waited: Mapping[str, float] = field(default_factory=dict)
     # A draft's failures must not cut live calls off from a service.
     uses_breakers: bool = True
-    allowance: workflows.Allowance = field(default_factory=workflows.Allowance)
+    allowance: runner.Allowance = field(default_factory=runner.Allowance)
     # A workflow that has written keeps its place at the service that it called last. So it does not queue
     # half done, and has room to read what its own write changed when a wait begins.
-    _kept_places: list[guards.Guard] = field(default_factory=list)
+    _kept_places: list[circuit_breaker.Guard] = field(default_factory=list)
 
     def call(self, name: str, given: JsonObject, place: Place = Place()) -> Outcome:
         tool = None
         try:
             tool = self.surroundings.tool(name)
             if tool.binding.kind == "client":
-                raise senders.not_run_here(tool)
+                raise send.not_run_here(tool)
             if isinstance(tool.binding, WorkflowBinding):
-                prepared = workflows.prepare(tool, given, self.context, can_ask=place.is_outermost)
+                prepared = runner.prepare(tool, given, self.context, can_ask=place.is_outermost)
                 outcome = self._workflow(tool, tool.binding, prepared, place)
             else:
                 prepared = arguments.prepare(tool, given, self.context)
@@ -110,7 +156,7 @@ class Executor:
                 call.tool, given, Place(step, call.retries, deadline, is_outermost=False, workflow=own)
             )
 
-        run = workflows.Run(tool, prepared.values, own, self.surroundings.tool, call_step, self.allowance)
+        run = runner.Run(tool, prepared.values, own, self.surroundings.tool, call_step, self.allowance)
         try:
             outcome = _with_repairs(_checked(tool, run.through(binding.steps, place.step)), prepared)
         finally:
@@ -141,7 +187,7 @@ class Executor:
     def settled(self, tool: Tool, step: str) -> Outcome | None:
         """The outcome of a step that must not be taken again."""
         earlier = self.journal.recorded(step)
-        if earlier is None or (earlier.outcome is None and verdicts.is_repeatable(tool)):
+        if earlier is None or (earlier.outcome is None and responses.is_repeatable(tool)):
             return None
         if earlier.outcome:
             return earlier.outcome
@@ -162,7 +208,7 @@ class Executor:
             )
 
     def _send(self, tool: Tool, prepared: arguments.Prepared, place: Place) -> Outcome:
-        sender = senders.sender_for(tool, prepared.values, self.surroundings)
+        sender = send.sender_for(tool, prepared.values, self.surroundings)
         deadline, guard = self._deadline(tool, place), sender.guard
         if guard and not self._enter(guard):
             raise Deferred(place.step, guard, deadline - time.monotonic())
@@ -173,13 +219,13 @@ class Executor:
                     "unavailable",
                     "The service keeps failing, so it is left alone for a few seconds.",
                     retryable=True,
-                    retry_after=guards.OPEN_SECONDS,
+                    retry_after=circuit_breaker.OPEN_SECONDS,
                 )
             key = self.journal.begin(place.step, tool.name, prepared.values, sender.request)
             most_retries = tool.retries if place.retries is None else place.retries
-            outcome = retries.persist(tool, partial(sender.send, key), most_retries, deadline)
+            outcome = persist(tool, partial(sender.send, key), most_retries, deadline)
             if breaker:
-                breaker.record(is_down=retries.shows_outage(outcome))
+                breaker.record(is_down=shows_outage(outcome))
         finally:
             has_written = place.workflow and (tool.risk != "read" or place.workflow.follows_a_write)
             if guard and has_written and not self._kept_places:
@@ -189,7 +235,7 @@ class Executor:
         self.journal.finish(place.step, outcome := _with_repairs(_checked(tool, outcome), prepared))
         return outcome
 
-    def _enter(self, guard: guards.Guard) -> bool:
+    def _enter(self, guard: circuit_breaker.Guard) -> bool:
         # Steps side by side share the list, so it is changed without being looked at first.
         with suppress(ValueError):
             self._kept_places.remove(guard)
@@ -210,7 +256,7 @@ class Executor:
         if waited >= tool.seconds_allowed:
             raise ToolError("timeout", "The service is too busy, so nothing was sent.", retryable=True)
         # A write that is cut short ends in doubt, so it always gets its own time in full.
-        if not verdicts.is_repeatable(tool):
+        if not responses.is_repeatable(tool):
             return now + tool.seconds_allowed
         return min(place.deadline, now + tool.seconds_allowed - waited)
 
@@ -223,13 +269,13 @@ def _checked(tool: Tool, outcome: Outcome) -> Outcome:
         return replace(outcome, result=result)
     outcome = replace(outcome, trace={**outcome.trace, "mismatches": mismatches})
     # A write has happened, whatever came back.
-    if tool.risk != "read" or results.is_empty(outcome.result):
+    if tool.risk != "read" or results.is_empty_result(outcome.result):
         return outcome
     return replace(outcome, result=None, error=ToolError("unavailable", _UNEXPECTED).as_json())
 
 
 def _with_notes(tool: Tool, outcome: Outcome) -> Outcome:
-    if "mismatches" in outcome.trace and not results.is_empty(outcome.result):
+    if "mismatches" in outcome.trace and not results.is_empty_result(outcome.result):
         return replace(outcome, notes=(*outcome.notes, _UNEXPECTED))
     return outcome if outcome.trace.get("is_message") else replace(outcome, source=tool)
 

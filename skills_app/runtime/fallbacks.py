@@ -11,9 +11,9 @@ from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.skill import Tool
 
 from . import results
+from .context import RunContext
 from .errors import handoff
 from .journal import Journal, Outcome
-from .surroundings import Surroundings
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Chain:
     values: JsonObject
     context: JsonObject
     journal: Journal
-    surroundings: Surroundings
+    surroundings: RunContext
     call: Callable[[str, JsonObject, str], Outcome]
     is_step: bool
 

@@ -21,9 +21,9 @@ from skills_app.spec import jsontext, limits
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.skill import Risk
 
-from . import oauth, outbound
-from .endpoints import Endpoint
 from .errors import ToolError as ToolError
+from .http import client, oauth
+from .http.endpoints import Endpoint
 
 ENTRY_POINTS = "skill_console.handlers"
 
@@ -40,10 +40,10 @@ class Connection:
 
     def request(
         self, method: str, path: str, *, query: Mapping[str, str] | None = None, json: Any = None
-    ) -> outbound.Reply:
+    ) -> client.Reply:
         body = None if json is None else jsontext.dumps(json)
         headers = {"Content-Type": "application/json"} if body else {}
-        request = outbound.Request(method, quote(path), list((query or {}).items()), headers, body)
+        request = client.Request(method, quote(path), list((query or {}).items()), headers, body)
         return oauth.send(self.endpoint, request, limits.TIMEOUT_SECONDS)
 
 

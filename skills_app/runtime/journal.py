@@ -6,8 +6,8 @@ from typing import Any, Protocol
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.skill import Tool
 
+from .circuit_breaker import Guard
 from .errors import ToolError
-from .guards import Guard
 
 # In the key of a step that was set aside.
 SET_ASIDE = "#"

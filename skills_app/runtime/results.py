@@ -1,12 +1,20 @@
-"""A result checked against its tool's output schema, and shaped for a model."""
+"""A result checked against its output schema, then shaped and cut into pages for a model."""
 
 import re
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
-from skills_app.spec import expressions, field_paths, schemas, validation
+from skills_app.spec import expressions, field_paths, jsontext, limits, model_view, schemas, validation
 from skills_app.spec.handling import Shape
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import Path
+from skills_app.spec.skill import Tool
+
+from . import arguments
+from .errors import ToolError
+from .journal import Outcome
 
 # Fields that speak of a reply, and are no part of what was asked for.
 _ENVELOPE = re.compile(
@@ -39,7 +47,7 @@ def shaped(result: Any, shape: Shape) -> Any:
     return " ".join(field_paths.fill(shape.summary, result).splitlines()) if shape.summary else result
 
 
-def is_empty(result: Any) -> bool:
+def is_empty_result(result: Any) -> bool:
     """Also for an envelope whose lists are all empty, such as {"count": 0, "rows": []}."""
     if isinstance(result, dict):
         contents = [
@@ -48,7 +56,8 @@ def is_empty(result: Any) -> bool:
             if not _ENVELOPE.fullmatch(name) or isinstance(value, list | dict)
         ]
         return not result or (
-            bool(contents) and all(isinstance(each, list | dict) and is_empty(each) for each in contents)
+            bool(contents)
+            and all(isinstance(each, list | dict) and is_empty_result(each) for each in contents)
         )
     return result is None or result == [] or (isinstance(result, str) and not result.strip())
 
@@ -89,3 +98,151 @@ def _counted(value: Any, top: int) -> Any:
     if isinstance(value, list):
         return {"count": len(value), "top": value[:top]}
     return {name: _counted(item, top) for name, item in value.items()} if isinstance(value, dict) else value
+
+
+# Sizes are in quarters of a token, by the rule of model_view.estimate_tokens, so that they add up.
+_QUARTERS = 4
+_LEAST_ROOM = 40
+
+
+class _NoRoom(Exception):
+    pass
+
+
+def cut_page(value: Any, tokens: int) -> list[Any]:
+    try:
+        return list(_pieces(value, tokens * _QUARTERS))
+    except _NoRoom:
+        # Keys or nesting take up the whole budget, so the JSON is paged as text.
+        return list(_pieces(jsontext.dumps(value), tokens * _QUARTERS))
+
+
+def _size(value: Any) -> int:
+    text = jsontext.dumps(value)
+    ascii_characters = len(text.encode("ascii", "ignore"))
+    return ascii_characters + _QUARTERS * (len(text) - ascii_characters)
+
+
+def _pieces(value: Any, room: int) -> Iterator[Any]:
+    if _size(value) <= room:
+        yield value
+    elif room < _LEAST_ROOM or not isinstance(value, str | list | dict):
+        raise _NoRoom
+    elif isinstance(value, str):
+        yield from _text_pieces(value, room)
+    elif isinstance(value, list):
+        entries = ((index, 1, item) for index, item in enumerate(value))
+        yield from (list(group.values()) for group in _groups(entries, room - 2))
+    else:
+        yield from _object_pieces(value, room)
+
+
+def _object_pieces(value: dict[str, Any], room: int) -> Iterator[Any]:
+    # Small fields, such as a title or a total, stand on every page.
+    sizes = {name: _size(name) + 2 + _size(item) for name, item in value.items()}
+    small = {name for name, size in sizes.items() if size <= room // 8}
+    if sum(sizes[name] for name in small) > room // 4:
+        small = set()
+    entries = ((name, _size(name) + 2, item) for name, item in value.items() if name not in small)
+    frame = {name: value[name] for name in value if name in small}
+    for group in _groups(entries, room - 2 - sum(sizes[name] for name in small)):
+        yield frame | group
+
+
+def _groups(entries: Iterator[tuple[Any, int, Any]], room: int) -> Iterator[dict[Any, Any]]:
+    """Each entry is a key, the room that it takes beside its value, and the value."""
+    group: dict[Any, Any] = {}
+    used = 0
+    for key, overhead, item in entries:
+        for piece in _pieces(item, room - overhead):
+            size = overhead + _size(piece)
+            if group and (used + size > room or key in group):
+                yield group
+                group, used = {}, 0
+            group[key] = piece
+            used += size
+    yield group
+
+
+def _text_pieces(text: str, room: int) -> Iterator[str]:
+    start = 0
+    while start < len(text):
+        piece = text[start : start + room]
+        while (size := _size(piece)) > room:
+            piece = piece[: min(len(piece) - 1, len(piece) * room // size)]
+        if start + len(piece) < len(text):
+            piece = piece[: _last_break(piece)]
+        yield piece
+        start += len(piece)
+
+
+def _last_break(piece: str) -> int:
+    for mark in ("\n", "。", " "):
+        if (position := piece.rfind(mark)) > len(piece) // 2:
+            return position + 1
+    return len(piece)
+
+
+@dataclass(frozen=True)
+class Answer:
+    """All of a result. Any page can be taken from it without running the tool again."""
+
+    pages: list[Any]
+    notes: list[str]
+    is_stale: bool
+    is_empty: bool
+    # Whether the model can ask for the next page itself.
+    takes_page: bool
+
+    def page(self, number: int) -> JsonObject:
+        count, notes = len(self.pages), list(self.notes)
+        if not 0 < number <= count:
+            raise bad_page(f"the result has {count} page(s)")
+        if count > 1:
+            notes.append(f"The result was cut to fit: this is page {number} of {count}.")
+        if number < count and self.takes_page:
+            notes.append(f'For more, repeat the call with "{model_view.PAGE}": {number + 1}.')
+        extras = {
+            "next_page": number < count and number + 1,
+            "stale": self.is_stale,
+            "empty": self.is_empty,
+            "note": " ".join(notes),
+        }
+        return {
+            "result": self.pages[number - 1],
+            "truncated": count > 1,
+            **{name: value for name, value in extras.items() if value},
+        }
+
+
+def answer(tool: Tool, outcome: Outcome, *, most_tokens: int = sys.maxsize) -> Answer:
+    result, notes = outcome.result, list(dict.fromkeys(outcome.notes))
+    if is_empty := is_empty_result(result):
+        notes.append("Nothing was found." if tool.risk == "read" else "It was done, and returned nothing.")
+    if outcome.source:
+        shape = outcome.source.shape
+        # A summary of nothing would be a line of gaps.
+        result = shaped(result, shape.model_copy(update={"summary": ""}) if is_empty else shape)
+        if result == {} and not is_empty:
+            notes.append("The reply had none of the fields that this tool is set to keep.")
+    cut = cut_page(result, min(tool.shape.budget or limits.RESULT_TOKENS, most_tokens))
+    return Answer(cut, notes, outcome.is_stale, is_empty, model_view.takes_page(tool))
+
+
+def page_asked(tool: Tool, given: JsonObject, by_host: int) -> tuple[int, JsonObject]:
+    """The page that the model asked for, or else the host's, and the rest of the arguments."""
+    if by_host > 1 and tool.risk != "read":
+        raise bad_page(
+            "a call that changes data cannot be repeated for another page; fetch that from its run"
+        )
+    if not model_view.takes_page(tool) or model_view.PAGE not in given:
+        return by_host, given
+    rest = dict(given)
+    asked = str(rest.pop(model_view.PAGE) or by_host)
+    if not (asked.isascii() and asked.isdecimal() and len(asked) < 7):
+        raise bad_page("this must be a whole number from 1")
+    return int(asked), rest
+
+
+def bad_page(message: str) -> ToolError:
+    return arguments.refusal([{"field": model_view.PAGE, "code": "invalid_argument", "message": message}])

@@ -11,8 +11,8 @@ from urllib.parse import parse_qsl, urlsplit
 from skills_app.spec import jsontext
 from skills_app.spec.jsontext import JsonObject
 
-from . import outbound
-from .endpoints import Endpoint
+from .http import client
+from .http.endpoints import Endpoint
 
 SECRET_PREFIX = "whsec_"
 # WeCom takes 2,048 bytes of text, which is the least of the four.
@@ -65,7 +65,7 @@ def send(format_name: str, url: str, secret: str, message: Message, seconds: flo
     for token in (*parts.path.split("/"), *(value for _name, value in query)):
         if len(token) >= _SHORTEST_TOKEN:
             endpoint = Endpoint(endpoint.base_url, secret=token, origin=endpoint)
-    request = outbound.Request(
+    request = client.Request(
         "POST",
         parts.path or "/",
         [*(pair for pair in query if pair[0] not in post.query), *post.query.items()],
@@ -73,14 +73,14 @@ def send(format_name: str, url: str, secret: str, message: Message, seconds: flo
         jsontext.dumps(post.body),
     )
     try:
-        reply = outbound.send(endpoint, request, seconds)
-    except outbound.Failure as failure:
+        reply = client.send(endpoint, request, seconds)
+    except client.Failure as failure:
         raise Undelivered(str(failure), may_pass=failure.kind != "refused") from None
     _judge(kind, reply)
 
 
 def is_address(url: str) -> bool:
-    return "#" not in url and url.isprintable() and outbound.is_base_url(url.partition("?")[0])
+    return "#" not in url and url.isprintable() and client.is_base_url(url.partition("?")[0])
 
 
 def signing_key(secret: str) -> bytes:
@@ -90,7 +90,7 @@ def signing_key(secret: str) -> bytes:
     return base64.b64decode(secret.removeprefix(SECRET_PREFIX), validate=True)
 
 
-def _judge(kind: _Format, reply: outbound.Reply) -> None:
+def _judge(kind: _Format, reply: client.Reply) -> None:
     code = reply.body.get(kind.code_field) if kind.code_field and isinstance(reply.body, dict) else None
     if 200 <= reply.status < 300 and (code == 0 or not kind.code_field):
         return

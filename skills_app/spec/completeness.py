@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from . import handling_checks, http_paths, patterns, schemas, validation, workflow_checks
+from . import bindings, handling_checks, patterns, schemas, validation, workflow_checks
 from .jsontext import JsonObject
 from .problems import Problem, _, problem
 from .skill import HttpBinding, McpBinding, PythonBinding, Skill, TableBinding, Tool, WorkflowBinding
@@ -76,7 +76,7 @@ def _binding_blockers(tool: Tool) -> Iterator[Problem]:
         case TableBinding():
             yield from _table_blockers(tool, binding)
         case McpBinding() if binding.path:
-            yield from (each.under("path") for each in http_paths.path_problems(binding.path))
+            yield from (each.under("path") for each in bindings.path_problems(binding.path))
         case PythonBinding(handler=""):
             yield problem(_("Choose the handler to run."), "handler")
         case WorkflowBinding():
@@ -84,8 +84,8 @@ def _binding_blockers(tool: Tool) -> Iterator[Problem]:
 
 
 def _http_blockers(tool: Tool, binding: HttpBinding) -> Iterator[Problem]:
-    yield from (each.under("path") for each in http_paths.path_problems(binding.path))
-    in_path = http_paths.placeholders(binding.path)
+    yield from (each.under("path") for each in bindings.path_problems(binding.path))
+    in_path = bindings.placeholders(binding.path)
     yield from (_no_such_parameter(name).under("path") for name in in_path if name not in tool.properties)
     for name in binding.placements:
         if name not in tool.properties:

@@ -1,14 +1,74 @@
-"""What each step of a workflow can read, as a JSON Schema. The checks and the form's pickers share it."""
+"""What each step of a workflow reads and can read, as JSON Schemas for the checks and the form."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from . import expressions, inference, schemas
+from . import expressions, field_paths, schemas
 from .jsontext import ABSENT, JsonObject
 from .problems import Path
 from .skill import TableBinding, Tool
-from .workflow import Branch, Call, Repeat, Step, Together, WorkflowBinding, always_finishes
+from .workflow import (
+    Branch,
+    Call,
+    Handoff,
+    Message,
+    Repeat,
+    Result,
+    Step,
+    Together,
+    WorkflowBinding,
+    always_finishes,
+    walk,
+)
+
+
+def sources(step: Step) -> dict[Path, str]:
+    """The step's own expressions, by their place in it."""
+    match step:
+        case Call():
+            return {("inputs", name): source for name, source in step.inputs.items()}
+        case Result():
+            return {("fields", name): source for name, source in step.fields.items()}
+        case Branch():
+            return {("condition",): step.condition}
+        case Repeat():
+            return {("items",): step.items}
+    return {}
+
+
+def reads(step: Step) -> Iterator[tuple[Path, expressions.Field]]:
+    for place, source in sources(step).items():
+        yield from ((place, each) for each in expressions.references(source))
+    if isinstance(step, Message | Handoff):
+        field = "text" if isinstance(step, Message) else "reason"
+        for path in field_paths.in_text(getattr(step, field)):
+            yield (field,), expressions.Field(path)
+
+
+def inputs_read(step: Step) -> list[str]:
+    if isinstance(step, Together):
+        return list(dict.fromkeys(name for inner in step.steps for name in inputs_read(inner)))
+    paths = (each.path for _place, each in reads(step) if not each.is_tested)
+    return list(dict.fromkeys(str(path[1]) for path in paths if path[0] == "input" and len(path) > 1))
+
+
+def steps_read(step: Step) -> set[str]:
+    """The ids of the steps whose results or errors it reads."""
+    paths = (each.path for _place, each in reads(step))
+    return {str(path[1]) for path in paths if path[0] in ("steps", "errors") and len(path) > 1}
+
+
+def late_inputs(tool: Tool) -> list[str]:
+    """Required inputs that only a later step needs. A call may leave them out, and is asked for them then."""
+    if not isinstance(tool.binding, WorkflowBinding) or not tool.binding.steps:
+        return []
+    steps = tool.binding.steps
+    later = {name for _path, step in walk(steps) for name in inputs_read(step)} - set(inputs_read(steps[0]))
+    return [
+        name for name in tool.parameters.get("required", []) if name in later and name not in tool.context
+    ]
+
 
 _TEXT = {"type": "string"}
 _ERROR = {"type": "object", "properties": {"code": _TEXT, "message": _TEXT}}
@@ -68,7 +128,7 @@ def output_of(tool: Tool) -> JsonObject:
     if tool.output or not isinstance(binding, TableBinding):
         return tool.output
     if not binding.rows:
-        return inference.with_fields_of(binding.reply, {})
+        return schemas.with_fields_of(binding.reply, {})
     rows = {"type": "array", "items": _closed({column: {} for column in binding.columns})}
     return {"type": "object", "properties": {"count": {"type": "integer"}, "rows": rows}}
 
@@ -96,7 +156,7 @@ def schema_of(source: str, data: JsonObject) -> JsonObject:
     if path := expressions.as_path(source):
         return schema_at(data, path) or {}
     literal = expressions.as_literal(source)
-    return {} if literal in (ABSENT, None) else inference.with_fields_of(literal, {})
+    return {} if literal in (ABSENT, None) else schemas.with_fields_of(literal, {})
 
 
 def type_of(schema: Any) -> str:

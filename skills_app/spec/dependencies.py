@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from . import conditions, dataflow, expressions, field_paths, limits, validation
+from .dataflow import reads
 from .handling import OtherTool
 from .jsontext import ABSENT, JsonObject
 from .problems import Problem, _, problem
 from .skill import Skill, Tool, riskier
 from .workflow import Branch, Call, Repeat, Step, Together, WorkflowBinding, walk
 from .workflow_checks import of_step
-from .workflow_inputs import reads
 
 _NUMBERS = {"integer", "number"}
 _TYPES_FOR = {

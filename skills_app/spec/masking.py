@@ -1,9 +1,13 @@
-"""Takes what could identify a person out of a real message, before it is shown or kept in a version.
+"""Hiding what could identify a person: in real messages, and in fields marked `x-sensitive`."""
 
-Numbers and ids keep their shape, so that a skill's patterns still match the masked message.
-"""
-
+import json
 import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+from urllib.parse import quote, quote_plus
+
+from . import field_paths, jsontext, schemas
+from .jsontext import JsonObject
 
 _LETTER = "A-Za-zＡ-Ｚａ-ｚ"
 _EMAIL = re.compile(
@@ -38,3 +42,72 @@ def _blank(character: str) -> str:
     if character.isdecimal():
         return "0"
     return ("X" if character.isupper() else "x") if character.isalpha() else character
+
+
+SENSITIVE = "x-sensitive"
+MASK = "•••"
+# In bytes. A shorter value is hidden only in its own field, or every "1" in a trace would go.
+_SHORTEST_SOUGHT = 3
+
+
+def masked(value: Any, schema: JsonObject, found: set[str]) -> Any:
+    """The value with its sensitive fields masked. What they held is added to `found`."""
+
+    def visit(inner: Any, declared: list[Any]) -> Any:
+        parts = [level for each in declared for level in _levels(each, schema)]
+        if inner is not None and any(part.get(SENSITIVE) for part in parts):
+            found.update(_leaves(inner))
+            return MASK
+        if parts and isinstance(inner, dict):
+            return {
+                name: visit(item, [part.get("properties", {}).get(name) for part in parts])
+                for name, item in inner.items()
+            }
+        if parts and isinstance(inner, list):
+            return [visit(item, [part.get("items") for part in parts]) for item in inner]
+        return inner
+
+    return visit(value, [schema]) if SENSITIVE in json.dumps(schema) else value
+
+
+def hidden(value: Any, texts: Iterable[str]) -> Any:
+    """The value with each of the texts masked, also as a URL or JSON would spell it."""
+    sought = [text for text in texts if len(text.encode()) >= _SHORTEST_SOUGHT]
+    spellings = {
+        spelling
+        for text in sought
+        for spelling in (
+            text,
+            quote(text, safe=""),
+            quote_plus(text),
+            json.dumps(text)[1:-1],
+            jsontext.dumps(text)[1:-1],
+        )
+    }
+    pattern = re.compile("|".join(map(re.escape, sorted(spellings, key=len, reverse=True))), re.IGNORECASE)
+
+    def visit(inner: Any) -> Any:
+        if isinstance(inner, dict):
+            return {name: visit(item) for name, item in inner.items()}
+        if isinstance(inner, list):
+            return [visit(item) for item in inner]
+        return (
+            pattern.sub(MASK, inner) if isinstance(inner, str) else MASK if str(inner) in spellings else inner
+        )
+
+    return visit(value) if spellings else value
+
+
+def _levels(part: Any, root: JsonObject) -> Iterator[JsonObject]:
+    for level in schemas.same_level(part) if isinstance(part, dict) else ():
+        yield level
+        target = field_paths.value_at(root, tuple(level.get("$ref", "#/#").split("/")[1:]))
+        yield from schemas.same_level(target) if isinstance(target, dict) else ()
+
+
+def _leaves(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _leaves(item)
+    elif value is not None and not isinstance(value, bool):
+        yield jsontext.as_text(value)

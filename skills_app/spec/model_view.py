@@ -4,10 +4,10 @@ import copy
 import math
 from collections.abc import Iterable
 
-from . import choices, schemas, sensitive
+from . import choices, masking, schemas
+from .dataflow import late_inputs
 from .jsontext import JsonObject
 from .skill import Skill, Tool
-from .workflow_inputs import late_inputs
 
 EXAMPLES_SHOWN = 3
 # The argument with which a model asks for more of a result that was cut.
@@ -39,7 +39,7 @@ def parameters(tool: Tool) -> JsonObject:
                 if name in required:
                     required.remove(name)
     for _path, part in schemas.walk(schema):
-        for own_keyword in (choices.ALIASES, choices.NEAREST, sensitive.SENSITIVE):
+        for own_keyword in (choices.ALIASES, choices.NEAREST, masking.SENSITIVE):
             part.pop(own_keyword, None)
     for name in late_inputs(tool):
         schema["required"].remove(name)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from .http_paths import PLACEHOLDER
+from .bindings import PLACEHOLDER
 from .skill import METHOD_RISK, HttpBinding, McpBinding, Risk, Skill, Tool, riskier
 
 

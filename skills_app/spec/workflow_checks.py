@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from . import conditions, expressions, limits
+from .dataflow import sources
 from .expressions import Budget, OverBudget
 from .problems import Path, Problem, _, problem
 from .workflow import (
@@ -22,7 +23,6 @@ from .workflow import (
     blocks,
     walk,
 )
-from .workflow_inputs import sources
 
 
 def blockers(binding: WorkflowBinding) -> Iterator[Problem]:

@@ -8,12 +8,11 @@ from functools import partial
 from django.db import connection, transaction
 from django.utils import timezone
 
-from skills_app.actions.changes import publish, review, submit, withdraw
 from skills_app.actions.errors import Conflict, Refusal, StaleDraft
+from skills_app.actions.execute import execute
 from skills_app.actions.locking import locked
-from skills_app.actions.releases import revert
-from skills_app.actions.runs import accept
-from skills_app.actions.runs.execute import execute
+from skills_app.actions.publishing import publish, review, submit, undo
+from skills_app.actions.runs import start
 from skills_app.actions.skills import quick_fix, save
 from skills_app.models import Change, Run
 from skills_app.spec.problems import InputError
@@ -93,7 +92,7 @@ def test_an_approval_never_revives_a_withdrawn_change(committed_cast):
     for number in ROUNDS:
         change = cast.submit(cast.create(f"a{number}"))
         approval, withdrawal = at_once(
-            partial(review.approve, cast.approver, change), partial(withdraw.withdraw, cast.editor, change)
+            partial(review.approve, cast.approver, change), partial(review.withdraw, cast.editor, change)
         )
         change.refresh_from_db()
         assert (withdrawal, change.state) == (None, "withdrawn")
@@ -142,9 +141,7 @@ def test_a_save_and_the_end_of_a_sale_do_not_wait_for_each_other(committed_cast)
     sale = submit.submit(cast.editor, cast.production, [row], ends_at=timezone.now() + timedelta(days=1))
     review.approve(cast.approver, sale)
     cast.publish(sale)
-    in_the_middle_of(
-        partial(locked, row), partial(revert.end, sale), lambda: cast.edit(row, not_for="Cards.")
-    )
+    in_the_middle_of(partial(locked, row), partial(undo.end, sale), lambda: cast.edit(row, not_for="Cards."))
     document = row.main_draft().document
     assert (document.title, document.not_for) == ("Live", "Cards.")
 
@@ -162,7 +159,7 @@ def test_a_run_delivered_twice_at_once_calls_the_service_once(committed_cast, up
     cast.connect(upstream.url)
     cast.ship(cast.create(tools=[http_tool(method="POST")]))
     for number in ROUNDS:
-        run_id = accept.enqueue(cast.queued_run("lookup"))
+        run_id = start.enqueue(cast.queued_run("lookup"))
         at_once(*[partial(execute, run_id)] * 3)
         run = Run.objects.get(pk=run_id)
         assert (run.state, run.attempts, len(upstream.requests)) == ("succeeded", 1, number + 1)

@@ -1,8 +1,8 @@
-from console.api import changes
+from console.api.changes import views
 
 
 def test_a_change_from_submission_to_undo(cast, monkeypatch):
-    monkeypatch.setattr(changes, "PUBLISH_WAIT_SECONDS", 0)
+    monkeypatch.setattr(views, "PUBLISH_WAIT_SECONDS", 0)
     editor, approver = cast.api(cast.editor), cast.api(cast.approver)
     cast.create()
     change = editor.send(

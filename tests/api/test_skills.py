@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from skills_app.actions.runs.execute import execute
+from skills_app.actions.execute import execute
 from skills_app.models import Run
 from tests.support.builders import skill_data
 
@@ -86,7 +86,7 @@ def test_a_file_is_imported_from_the_body(api):
 
 
 def test_a_slow_try_out_can_be_fetched_later(cast, api, monkeypatch):
-    monkeypatch.setattr("console.api.try_outs.TRY_WAIT_SECONDS", 0)
+    monkeypatch.setattr("console.api.skills.views.TRY_WAIT_SECONDS", 0)
     cast.create()
     assert api.send("POST", "skills/gift_wrap/try", {"tool": "gift_wrap"}).status_code == 202
     execute(run_id := Run.objects.get().pk)

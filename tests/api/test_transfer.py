@@ -6,7 +6,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
 
-from skills_app.actions.releases import switch
+from skills_app.actions.publishing import switch_off
 from skills_app.models import Skill
 from tests.formats.helpers import openapi
 from tests.support.builders import skill_data
@@ -46,7 +46,7 @@ def test_a_mistake_is_named(cast, method, path, cause):
 def test_an_export_is_of_the_drafts_or_of_what_is_live(cast):
     cast.ship(row := cast.create(description="Live."))
     cast.edit(row, description="Draft.")
-    switch.switch_off(cast.editor, row, cast.production)
+    switch_off.switch_off(cast.editor, row, cast.production)
     cast.create("unpublished")
     api = cast.api(cast.viewer)
     [draft] = api.send("GET", "exports?format=anthropic&strict=true&skill=gift_wrap").json()

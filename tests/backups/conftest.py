@@ -13,7 +13,7 @@ from django.apps import apps
 from django.core.management import call_command
 from django.db import connection
 
-from console.key_ring import KeyRing
+from console.ops.keys import KeyRing
 from skills_app.models.bootstrap import APPEND_ONLY
 from tests import stack
 from tests.support.cast import Cast

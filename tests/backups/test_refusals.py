@@ -6,10 +6,10 @@ from django.core.management import CommandError
 from hypothesis import given
 from hypothesis import strategies as st
 
-from console.key_ring import KeyRing
-from skills_app.actions import presence
+from console.ops.keys import KeyRing
 from skills_app.actions.backups import archive, tables
 from skills_app.actions.backups.archive import Archive, BackupError
+from skills_app.actions.workers import presence
 from skills_app.models import ConnectionValue
 from skills_app.models.workers import Process
 

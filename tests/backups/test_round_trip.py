@@ -8,9 +8,9 @@ from django.db import IntegrityError, connection
 
 from skills_app.actions.backups import tables
 from skills_app.actions.backups.back_up import back_up
-from skills_app.actions.runs import accept
-from skills_app.actions.runs.execute import execute
-from skills_app.actions.traces.filing import file_runs
+from skills_app.actions.execute import execute
+from skills_app.actions.runs import start
+from skills_app.actions.runs.usage import record_usage
 from skills_app.models import AuditEntry, Run
 from tests.support.builders import http_tool
 
@@ -67,12 +67,12 @@ def test_a_publish_during_a_backup_neither_waits_nor_gets_in(cast, monkeypatch):
 def test_a_write_that_ran_after_the_backup_is_not_sent_again(cast, upstream, tmp_path):
     cast.connect(upstream.url)
     cast.ship(cast.create("refund", tools=[http_tool("refund", risk="write", binding={"method": "POST"})]))
-    run = accept.enqueue(cast.queued_run("refund"))
+    run = start.enqueue(cast.queued_run("refund"))
     command("backup", file := tmp_path / "backup.zip")
     execute(run)
     empty_the_database()
 
     assert "now end as outcome_unknown: 1" in command("restore", file)
     execute(run)
-    file_runs()
+    record_usage()
     assert (len(upstream.requests), Run.objects.get().error["code"]) == (1, "outcome_unknown")

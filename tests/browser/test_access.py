@@ -6,12 +6,11 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from tests.access.conftest import free_port
-from tests.access.provider import provider as provider
+from tests.browser.steps import control, open_skill, press, saved
 from tests.support.processes import Cluster
 from tests.support.server import ok, unique
-
-from .steps import control, open_skill, press, saved
+from tests.web.access.conftest import free_port
+from tests.web.access.provider import provider as provider
 
 
 def expire(page):

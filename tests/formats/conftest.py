@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from skills_app.formats import reading
+from skills_app.formats import imports
 from tests import stack
 
 
@@ -17,4 +17,4 @@ def shared():
 
 @pytest.fixture(scope="session")
 def read_shared(shared):
-    return cache(lambda path: reading.read_path(shared / path, reading.Options(connection="service")))
+    return cache(lambda path: imports.read_path(shared / path, imports.Options(connection="service")))

@@ -4,15 +4,15 @@ import io
 import json
 import zipfile
 
-from skills_app.formats import reading
+from skills_app.formats import imports
 from skills_app.spec import completeness
 from tests.runtime.conftest import Runtime
 
 
 def read(data, filename="", **options):
     text = data if isinstance(data, str | bytes) else json.dumps(data, indent=1)
-    return reading.read(
-        text if isinstance(text, bytes) else text.encode(), filename, reading.Options(**options)
+    return imports.read(
+        text if isinstance(text, bytes) else text.encode(), filename, imports.Options(**options)
     )
 
 

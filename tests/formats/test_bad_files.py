@@ -9,13 +9,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skills_app.formats import exporting, reading
-from skills_app.formats.sheets import templates
+from skills_app.formats import exports, imports
+from skills_app.formats.sheets import write
 from skills_app.spec.problems import InputError, TooLarge
+from tests.formats.helpers import json_body, lines, object_of, openapi, read, zipped
 from tests.support import builders
 from tests.support.builders import TEXT
-
-from .helpers import json_body, lines, object_of, openapi, read, zipped
 
 NODE = {"$ref": "#/components/schemas/Node"}
 SCHEMA = {
@@ -46,8 +45,8 @@ FILES = {
     "SKILL.md": b"---\nname: a\ndescription: b: c\nmetadata:\n  tags: [x]\n---\n# T\n[l](a.md)",
     "a.yaml": b"- &a {name: a, tags: [b]}\n- <<: *a\n  name: b\n  rules: |\n    c\n",
     "a.sh": b"curl -u a:b -H 'X-A: b' 'https://a.example/{b}/1?c=d' -F e=@f -d '{\"g\": [1]}'",
-    "a.csv": templates.template("skills", "csv"),
-    "a.xlsx": templates.template("skills", "xlsx"),
+    "a.csv": write.template("skills", "csv"),
+    "a.xlsx": write.template("skills", "xlsx"),
     "a.zip": zipped({"a/SKILL.md": "---\ndescription: b\n---", "b.json": {"name": "b"}}),
 }
 KEYS = [
@@ -100,7 +99,7 @@ def survives(content, filename):
     assert found.skills or found.errors or found.additions
     assert isinstance(lines(found.warnings + found.errors), str)
     for format_name in ("openai", "gemini", "skill-md", "yaml", "csv"):
-        assert exporting.export(found.skills, format_name, strict=True).files or not found.skills
+        assert exports.export(found.skills, format_name, strict=True).files or not found.skills
 
 
 @settings(max_examples=150)
@@ -167,7 +166,7 @@ def test_a_folder_is_read_without_following_links(tmp_path):
     (folder / "packed.zip").write_bytes(zipped({"a.yaml": "name: a"}))
     (folder / "broken.json").write_text("{\n,")
     (folder / "notes.docx").write_text("")
-    found = reading.read_path(folder)
+    found = imports.read_path(folder)
     assert [each.name for each in found.skills] == ["a"]
     assert "skills/link.json: Links" in lines(found.warnings) and "notes.docx" in lines(found.warnings)
     assert lines(found.errors) == "skills/broken.json: This is not valid JSON: look at line 2, column 1."

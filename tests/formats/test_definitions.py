@@ -3,13 +3,12 @@ import json
 import pytest
 from hypothesis import given, settings
 
-from skills_app.formats import call_arguments, catalog, exporting, tool_definitions
+from skills_app.formats import catalog, exports, tool_definitions
 from skills_app.spec import schemas, validation
+from tests.formats import provider_rules
+from tests.formats.helpers import lines, object_of
 from tests.support import builders
 from tests.support.builders import TEXT, skill
-
-from . import provider_rules
-from .helpers import lines, object_of
 
 TREE = {**object_of(["name"], name=TEXT, children={"type": "array", "items": {"$ref": "#"}})}
 MODES = [(target, strict) for target in tool_definitions.FORMATS for strict in (False, True)]
@@ -68,7 +67,7 @@ def test_the_nulls_that_strict_mode_forces_are_left_out_of_the_call():
     parameters = object_of(lines={"type": "array", "items": line}, coupon=TEXT)
     given = {"lines": [{"sku": "1", "note": None, "clear": None}], "coupon": None}
     assert not validation.errors(given, exported(parameters, "openai", strict=True)[0])
-    assert call_arguments.restored(owner(parameters).tools[0], given) == {
+    assert tool_definitions.restored(owner(parameters).tools[0], given) == {
         "lines": [{"sku": "1", "clear": None}]
     }
 
@@ -80,7 +79,7 @@ def test_a_refused_parameter_name_gets_a_stand_in_that_the_call_takes_back():
     schema, warnings = exported(parameters, "gemini")
     given = {"a_b": {"top_2": "1", "top": "2", "free": {"top_2": 3}}}
     assert (validation.errors(given, schema), "$top → top_2" in warnings) == ([], True)
-    restored = call_arguments.restored(owner(parameters).tools[0], given)
+    restored = tool_definitions.restored(owner(parameters).tools[0], given)
     assert restored == {"a.b": {"$top": "1", "top": "2", "free": {"top_2": 3}}}
 
 
@@ -115,7 +114,7 @@ def test_a_tool_that_only_workflows_may_call_is_shown_to_no_model(format_name):
         builders.skill("mixed", rules="Be kind.", tools=[{"name": "open"}, {"name": "inner_a", **hidden}]),
         builders.skill("inner_b", tools=[{"name": "inner_b", **hidden}]),
     ]
-    export = exporting.export(skills, format_name)
+    export = exports.export(skills, format_name)
     assert b'"open"' in (content := b"".join(export.files.values())) and b"inner" not in content
     assert {"inner_a", "inner_b"} <= {each.subject for each in export.warnings}
     assert "inner" not in str(catalog.contents(skills, "openai"))

@@ -3,11 +3,10 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skills_app.formats import exporting, yamltext
+from skills_app.formats import exports, yamltext
 from skills_app.spec import documents, jsontext
+from tests.formats.helpers import lines, read
 from tests.support import builders
-
-from .helpers import lines, read
 
 LOOKALIKES = [
     "no",
@@ -30,10 +29,10 @@ LOOKALIKES = [
 @given(builders.skills)
 def test_out_and_in_is_the_identity(document):
     for format_name in ("yaml", "native"):
-        [(name, content)] = exporting.export([document], format_name).files.items()
+        [(name, content)] = exports.export([document], format_name).files.items()
         [again] = read(content, name).skills
         assert (again, documents.content_hash(again)) == (document, documents.content_hash(document))
-        assert exporting.export([again], format_name).files == {name: content}
+        assert exports.export([again], format_name).files == {name: content}
 
 
 @given(st.sampled_from(LOOKALIKES) | st.text(st.characters(codec="utf-8")), builders.json_values)
@@ -45,7 +44,7 @@ def test_text_stays_text_for_this_reader_and_for_others(text, value):
 
 
 def test_a_file_holds_a_line_for_each_line_of_text_and_no_defaults():
-    files = exporting.export([builders.skill(rules="One\nTwo", tools=[])], "yaml").files
+    files = exports.export([builders.skill(rules="One\nTwo", tools=[])], "yaml").files
     expected = (
         "format: 1\nteam: shop\nname: gift_wrap\ndescription: Use for gift wrap.\nrules: |-\n  One\n  Two\n"
     )
@@ -87,4 +86,4 @@ def test_every_kind_of_binding_and_every_field_of_a_tool_comes_back():
     ]
     tools = [{"name": each["kind"], "binding": each, **handling} for each in bindings]
     document = builders.skill(tools=tools)
-    assert read(exporting.export([document], "yaml").content()).skills == [document]
+    assert read(exports.export([document], "yaml").content()).skills == [document]

@@ -4,12 +4,11 @@ from urllib.parse import parse_qsl
 
 import pytest
 
-from skills_app.formats.openapi import schema_objects
+from skills_app.formats.openapi import description
 from skills_app.spec import completeness, validation
 from skills_app.spec.problems import InputError, TooLarge
+from tests.formats.helpers import json_body, lines, object_of, openapi, read, sent, tool_named, zipped
 from tests.support.builders import TEXT
-
-from .helpers import json_body, lines, object_of, openapi, read, sent, tool_named, zipped
 
 LIST = {"type": "array", "items": TEXT}
 FORM = "application/x-www-form-urlencoded"
@@ -223,7 +222,7 @@ def test_references_do_not_multiply_and_a_huge_reply_is_shortened():
 
 
 def test_an_import_of_too_many_schemas_is_refused(monkeypatch):
-    monkeypatch.setattr(schema_objects, "MOST_PARTS_IN_AN_IMPORT", 1000)
+    monkeypatch.setattr(description, "MOST_PARTS_IN_AN_IMPORT", 1000)
     paths = {f"/{n}": {"post": json_body(ref("T0"))} for n in range(20)}
     with pytest.raises(TooLarge, match="Pick fewer"):
         read(openapi(paths, components={"schemas": chain(50)}))

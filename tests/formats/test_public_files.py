@@ -6,11 +6,10 @@ from urllib.parse import parse_qsl
 import pytest
 import skills_ref
 
-from skills_app.formats import exporting, tool_definitions
+from skills_app.formats import exports, tool_definitions
 from skills_app.spec import completeness, documents, schemas
-
-from . import provider_rules
-from .helpers import lines, read, sent, tool_named
+from tests.formats import provider_rules
+from tests.formats.helpers import lines, read, sent, tool_named
 
 SAMPLES = {
     "samples/manifest-json": 1,
@@ -58,7 +57,7 @@ def test_every_definition_meets_its_providers_rules(skill_sets, target, strict):
 
 def test_every_skill_md_export_passes_the_reference_validator(skill_sets, tmp_path):
     for number, skills in enumerate(skill_sets):
-        for name, content in exporting.export(skills, "skill-md").files.items():
+        for name, content in exports.export(skills, "skill-md").files.items():
             (path := tmp_path / str(number) / name).parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
         assert [skills_ref.validate(each) for each in (tmp_path / str(number)).iterdir()] == [[]] * len(
@@ -69,7 +68,7 @@ def test_every_skill_md_export_passes_the_reference_validator(skill_sets, tmp_pa
 @pytest.mark.parametrize("path", ["formats/skill-md", "samples", "formats/openapi/notion.json"])
 def test_native_yaml_imports_to_the_same_hashes(read_shared, path):
     skills = read_shared(path).skills
-    again = read(exporting.export(skills, "yaml").zipped()).skills
+    again = read(exports.export(skills, "yaml").zipped()).skills
     assert sorted(map(documents.content_hash, again)) == sorted(map(documents.content_hash, skills))
 
 

@@ -7,13 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skills_app.formats import exporting
-from skills_app.formats.sheets import grids, templates
+from skills_app.formats import exports
+from skills_app.formats.sheets import grids, write
 from skills_app.spec import completeness
 from skills_app.spec.problems import InputError
+from tests.formats.helpers import lines, read
 from tests.support.builders import http_tool, skill
-
-from .helpers import lines, read
 
 CLEAN = 'name,description,keywords,examples\nreturns,Use for returns.,"a,b","Hi, can I?\nMay I?"\n'
 
@@ -114,8 +113,7 @@ def test_peoples_text_stays_text_and_reads_back(one, other, chinese):
     tool = {"name": "gift_wrap", "binding": {"kind": "table", "reply": other}}
     document = skill(team="", title=one, rules=f"{one}\n{other}", examples=[other], priority=-2, tools=[tool])
     as_csv, as_xlsx = (
-        exporting.export([document], kind, chinese=chinese).files[f"skills.{kind}"]
-        for kind in ("csv", "xlsx")
+        exports.export([document], kind, chinese=chinese).files[f"skills.{kind}"] for kind in ("csv", "xlsx")
     )
     assert not any(
         cell[:1] in tuple("=+-@") for row in csv.reader(io.StringIO(as_csv.decode())) for cell in row
@@ -127,13 +125,13 @@ def test_peoples_text_stays_text_and_reads_back(one, other, chinese):
 
 def test_what_a_sheet_cannot_hold_is_said():
     document = skill(tools=[http_tool()], rules="x" * 40_000, keywords=["a,b"], cases=[{"message": "Hi"}])
-    assert lines(exporting.export([document], "csv").warnings).endswith("cases, tools, rules, keywords.")
+    assert lines(exports.export([document], "csv").warnings).endswith("cases, tools, rules, keywords.")
 
 
 @pytest.mark.parametrize("chinese", [False, True])
 @pytest.mark.parametrize("kind", ["csv", "xlsx"])
 def test_the_template_imports_as_a_skill_that_could_be_submitted(kind, chinese):
-    found = read(templates.template("skills", kind, chinese=chinese), f"template.{kind}")
+    found = read(write.template("skills", kind, chinese=chinese), f"template.{kind}")
     [document] = found.skills
     assert (found.warnings, found.errors, completeness.blockers(document)) == ([], [], [])
     assert (document.tools[0].binding.kind, len(document.cases)) == ("table", 2 if kind == "xlsx" else 0)
@@ -143,7 +141,7 @@ def test_the_template_imports_as_a_skill_that_could_be_submitted(kind, chinese):
 @pytest.mark.parametrize("kind", ["csv", "xlsx"])
 def test_the_other_templates_add_to_a_skill(kind, chinese):
     def addition(holds, **options):
-        found = read(templates.template(holds, kind, chinese=chinese), f"template.{kind}", **options)
+        found = read(write.template(holds, kind, chinese=chinese), f"template.{kind}", **options)
         assert (found.warnings, found.errors) == ([], [])
         return found.additions[0]
 

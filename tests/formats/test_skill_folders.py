@@ -3,11 +3,10 @@ import skills_ref
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skills_app.formats import exporting, updating
+from skills_app.formats import exports, updates
 from skills_app.runtime.handlers import handler
+from tests.formats.helpers import lines, object_of, read, zipped
 from tests.support.builders import TEXT, skill
-
-from .helpers import lines, object_of, read, zipped
 
 PLAIN = "---\nname: refunds\ndescription: Use for refunds.\n---\nAsk first.\n\nThen pay.\n"
 
@@ -46,7 +45,7 @@ def test_a_description_that_is_not_yaml_is_read_as_meant_and_quoted_on_export(wr
     [found] = read(f"---\nname: a\ndescription: {written}\ntags: [x, y]\n---\n", "SKILL.md").skills
     meant = " ".join(written.split())
     assert (found.description, found.tags) == (meant, ["x", "y"])
-    text = exporting.export([found], "skill-md").files["a/SKILL.md"].decode()
+    text = exports.export([found], "skill-md").files["a/SKILL.md"].decode()
     assert 'description: "' in text and skills_ref.parser.parse_frontmatter(text)[0]["description"] == meant
 
 
@@ -89,7 +88,7 @@ def test_an_export_passes_the_validator_and_reads_back(tmp_path_factory, name, o
         "examples": [one],
     }
     document = skill(name, team="", tools=[], priority=3, references={"notes/a.md": one}, **fields)
-    export, folder = exporting.export([document], "skill-md"), tmp_path_factory.mktemp("out")
+    export, folder = exports.export([document], "skill-md"), tmp_path_factory.mktemp("out")
     for path, content in export.files.items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_bytes(content)
@@ -98,14 +97,14 @@ def test_an_export_passes_the_validator_and_reads_back(tmp_path_factory, name, o
 
 
 def test_a_description_edited_after_export_wins():
-    text = exporting.export([skill(examples=["Wrap it"])], "skill-md").files["gift-wrap/SKILL.md"].decode()
+    text = exports.export([skill(examples=["Wrap it"])], "skill-md").files["gift-wrap/SKILL.md"].decode()
     [found] = read(text.replace("Use for", "Only for", 1), "SKILL.md").skills
     assert (found.name, found.description[:8]) == ("gift_wrap", "Only for")
 
 
 def test_an_export_writes_nothing_outside_its_folder_or_over_its_own_files():
     references = dict.fromkeys(["../a", "/a", "skill.md", "assets", "ok.md", "ok.md/a"], "text")
-    export = exporting.export([skill("a_b", references=references), skill("a-b", tools=[])], "skill-md")
+    export = exports.export([skill("a_b", references=references), skill("a-b", tools=[])], "skill-md")
     assert sorted(export.files) == ["a-b-2/SKILL.md", "a-b/SKILL.md", "a-b/assets/tools.json", "a-b/ok.md"]
     assert "../a, /a, skill.md, assets, ok.md/a" in lines(export.warnings)
 
@@ -156,10 +155,10 @@ def test_the_tools_of_an_exported_folder_come_back_as_definitions():
         {"name": "pay", "parameters": object_of(a=TEXT)},
     ]
     original = skill(tools=tools)
-    [again] = read(exporting.export([original], "skill-md").content()).skills
+    [again] = read(exports.export([original], "skill-md").content()).skills
     assert (again.references, again.tools[0]) == ({}, original.tools[0])
     assert (again.tools[1].properties, again.tools[1].risk) == ({"a": TEXT}, "write")
-    assert updating.with_stated_fields(original, again) == original
+    assert updates.with_stated_fields(original, again) == original
 
 
 def test_a_no_break_space_after_a_key_is_a_space():

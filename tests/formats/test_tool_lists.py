@@ -3,7 +3,7 @@ import json
 import pytest
 from hypothesis import given
 
-from skills_app.formats import reading, tool_definitions
+from skills_app.formats import imports, tool_definitions
 from skills_app.spec import completeness
 from skills_app.spec.problems import InputError, TooLarge
 from tests.support import builders
@@ -15,7 +15,7 @@ MCP = {"name": "weather", "description": "The weather.", "inputSchema": SCHEMA}
 
 
 def read(data):
-    return reading.read(json.dumps(data).encode())
+    return imports.read(json.dumps(data).encode())
 
 
 @pytest.mark.parametrize(
@@ -46,7 +46,7 @@ def test_each_layout_gives_the_same_skill(data):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_file_saved_by_windows_reads_the_same(encoding):
     content = json.dumps([BARE], indent=2).replace("\n", "\r\n").encode(encoding)
-    assert reading.read(content).skills == read([BARE]).skills
+    assert imports.read(content).skills == read([BARE]).skills
 
 
 @pytest.mark.parametrize(
@@ -104,7 +104,7 @@ def test_no_file_raises_anything_but_an_input_error(entry, value):
 
 def test_a_file_past_a_limit_is_refused():
     with pytest.raises(TooLarge):
-        reading.read(b" " * (20 * 1024 * 1024 + 1))
+        imports.read(b" " * (20 * 1024 * 1024 + 1))
     with pytest.raises(InputError, match="5000 skills"):
         read([BARE] * 5001)
 
@@ -158,7 +158,7 @@ def test_what_cannot_be_enforced_is_loosened_with_a_warning(declared):
 def test_problems_name_their_file_and_line_in_json_and_json_lines():
     entries = [json.dumps(each) for each in (BARE, {**BARE, "name": "Погода"}, {"parameters": {}})]
     for name, text in (("a.json", "[" + ",\n".join(entries) + "]"), ("a.jsonl", "\n".join(entries))):
-        found = reading.read(text.encode(), name)
+        found = imports.read(text.encode(), name)
         assert [each.title for each in found.skills] == ["weather", "Погода"]
         assert [each.subject for each in found.warnings + found.errors] == [
             f"{name}:2 Погода",
@@ -169,6 +169,6 @@ def test_problems_name_their_file_and_line_in_json_and_json_lines():
 def test_a_list_copied_from_a_chat_reads_the_same_and_keeps_its_lines():
     count = {"type": "int", "default": "3"}
     text = json.dumps([{"name": "a.b", "parameters": {"n": count}}])
-    found = reading.read(f"```json\n{text}\n```\n".encode(), "a.json")
+    found = imports.read(f"```json\n{text}\n```\n".encode(), "a.json")
     assert found.skills[0].tools[0].properties == {"n": {"type": "integer", "default": 3}}
     assert found.warnings[0].subject == "a.json:2 a.b"

@@ -1,6 +1,6 @@
 from prometheus_client import CollectorRegistry, Histogram, generate_latest
 
-from console.metrics import Requests
+from console.ops.metrics import Requests
 
 
 def test_times_are_counted_as_the_librarys_own_histogram_would():

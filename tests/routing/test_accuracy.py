@@ -6,10 +6,9 @@ from pathlib import Path
 import pytest
 
 from benchmarks import catalogs
-from skills_app.formats import reading
+from skills_app.formats import imports
 from tests import stack
-
-from .helpers import router
+from tests.routing.helpers import router
 
 
 def test_the_floor_holds_on_a_public_catalog(remembering_model):
@@ -21,7 +20,7 @@ def test_the_floor_holds_on_a_public_catalog(remembering_model):
 
 
 def test_the_few_skills_of_the_demo_take_their_own_messages_and_leave_others(remembering_model):
-    skills = reading.read(files("skills_app.demo").joinpath("skills.json").read_bytes()).skills
+    skills = imports.read(files("skills_app.demo").joinpath("skills.json").read_bytes()).skills
     expected = {
         "Are the headphones still available?": "query_stock",
         "订单寄错地方了，帮我换个地址": "change_address",

@@ -2,7 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skills_app.routing.encoders import NoEncoder
-from skills_app.routing.grouping import group_alike
+from skills_app.routing.likeness import group_alike
 
 
 def grouped(messages, encoder):

@@ -4,8 +4,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from skills_app.routing import choice, local_encoder
+from skills_app.routing import local_encoder
 from skills_app.routing.encoders import EncoderUnavailable, unit_rows
+from skills_app.runtime import embeddings
 
 # Written by `python -m benchmarks.reference_vectors --keep FILE`.
 REFERENCE = Path(__file__).with_name("reference_vectors.jsonl")
@@ -29,11 +30,11 @@ def test_a_vector_does_not_depend_on_its_batch(local_model):
 def test_a_named_folder_that_fails_is_an_error(tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", tmp_path / "cache")
     with pytest.raises(EncoderUnavailable, match=r"lacks config\.json"):
-        choice.local_or_none(str(tmp_path), pytest.fail)
+        embeddings.local_or_none(str(tmp_path), pytest.fail)
     for name in local_encoder.FILES:
         (tmp_path / name).write_text("{}")
     with pytest.raises(EncoderUnavailable, match="only BERT models"):
-        choice.local_or_none(str(tmp_path), pytest.fail)
+        embeddings.local_or_none(str(tmp_path), pytest.fail)
 
 
 def test_the_default_falls_back_to_none_and_says_so(monkeypatch):
@@ -41,5 +42,5 @@ def test_the_default_falls_back_to_none_and_says_so(monkeypatch):
         raise EncoderUnavailable("No network.")
 
     monkeypatch.setattr(local_encoder, "load", offline)
-    assert choice.local_or_none("", (warnings := []).append).name == "none"
+    assert embeddings.local_or_none("", (warnings := []).append).name == "none"
     assert warnings[0].startswith("No network. Routing compares spelling only")

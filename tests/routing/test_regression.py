@@ -3,11 +3,10 @@ import math
 
 import pytest
 
-from skills_app.routing import calibration, gate
-from skills_app.routing.gate import GateReport
+from skills_app.routing import regression, ridge
+from skills_app.routing.regression import GateReport
+from tests.routing.helpers import router, shop
 from tests.support.builders import REFUNDS
-
-from .helpers import router, shop
 
 MONEY_BACK, REFUND_PARCEL = (case["message"] for case in REFUNDS["cases"])
 THIEF = {"keywords": ["parcel"]}
@@ -15,7 +14,7 @@ COPYCAT = {"examples": [MONEY_BACK]}
 
 
 def compare(before, after, **options):
-    return gate.compare(router(before), router(after), **options)
+    return regression.compare(router(before), router(after), **options)
 
 
 def blocked(report):
@@ -60,7 +59,7 @@ def test_a_margin_that_falls_by_more_than_noise_blocks():
 
 @pytest.mark.parametrize(("must_pass", "why"), [(False, None), (True, "must_pass")])
 def test_a_failure_within_noise_is_shown_and_blocks_only_if_it_must_pass(monkeypatch, must_pass, why):
-    monkeypatch.setattr(calibration, "refitting_noise", lambda _texts: math.inf)
+    monkeypatch.setattr(ridge, "refitting_noise", lambda _texts: math.inf)
     refunds = with_case(MONEY_BACK, must_pass=must_pass)
     [case] = compare(shop(refunds=refunds), shop(refunds=refunds, delivery=COPYCAT)).moved
     assert (case.newly_fails, case.why) == (True, why)

@@ -2,12 +2,12 @@ from datetime import UTC, datetime
 
 import pytest
 
-from skills_app.runtime import handlers, presenting, retries
-from skills_app.runtime.endpoints import Endpoint
+from skills_app.runtime import executor, handlers, results
+from skills_app.runtime.circuit_breaker import Guard
+from skills_app.runtime.context import Installed, KeptResult, Service
 from skills_app.runtime.executor import Executor
-from skills_app.runtime.guards import Guard
+from skills_app.runtime.http.endpoints import Endpoint
 from skills_app.runtime.journal import Outcome, RecordedStep
-from skills_app.runtime.surroundings import Installed, KeptResult, Service
 from tests.support import builders
 
 
@@ -34,7 +34,7 @@ class Runtime:
 
     def answer(self, tool, *arguments, **options):
         outcome = self.fresh_call(tool, *arguments, **options)
-        return presenting.answer(self.tools[tool["name"]], outcome)
+        return results.answer(self.tools[tool["name"]], outcome)
 
     def tool(self, name):
         return self.tools[name]
@@ -81,5 +81,5 @@ class Runtime:
 
 @pytest.fixture
 def runtime(upstream, tmp_path, monkeypatch):
-    monkeypatch.setattr(retries, "FIRST_PAUSE_SECONDS", 0.001)
+    monkeypatch.setattr(executor, "FIRST_PAUSE_SECONDS", 0.001)
     return Runtime(f"{upstream.url}/api", tmp_path)

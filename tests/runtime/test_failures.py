@@ -7,8 +7,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from skills_app.runtime import guards, retries
-from skills_app.runtime.endpoints import Endpoint
+from skills_app.runtime import circuit_breaker, executor
+from skills_app.runtime.http.endpoints import Endpoint
 from skills_app.runtime.journal import Deferred, NeedsConfirmation
 from tests.support.builders import TEXT, http_tool
 from tests.support.upstream import Upstream
@@ -20,7 +20,7 @@ REPLY = {"kind": "reply", "reply": "Ask later."}
 @pytest.fixture
 def pauses(monkeypatch):
     taken = []
-    monkeypatch.setattr(retries, "time", SimpleNamespace(monotonic=time.monotonic, sleep=taken.append))
+    monkeypatch.setattr(executor, "time", SimpleNamespace(monotonic=time.monotonic, sleep=taken.append))
     return taken
 
 
@@ -137,20 +137,22 @@ def test_editors_map_replies_to_errors(runtime, upstream, body, status, code, me
 
 def test_the_breaker_opens_on_a_dead_service_and_closes_when_a_probe_works(runtime, upstream, monkeypatch):
     now = [0]
-    monkeypatch.setattr(guards, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    monkeypatch.setattr(circuit_breaker, "time", SimpleNamespace(monotonic=lambda: now[0]))
     upstream.answers(*DOWN)
     tool = http_tool(retries=0, fallback=[REPLY])
-    assert {runtime.fresh_call(tool).result for _ in range(guards.FAILURES_TO_OPEN + 3)} == {"Ask later."}
-    assert len(upstream.requests) == guards.FAILURES_TO_OPEN
+    assert {runtime.fresh_call(tool).result for _ in range(circuit_breaker.FAILURES_TO_OPEN + 3)} == {
+        "Ask later."
+    }
+    assert len(upstream.requests) == circuit_breaker.FAILURES_TO_OPEN
     upstream.answers(*FINE)
     assert runtime.fresh_call(tool, uses_breakers=False).result == "fine"
     assert runtime.fresh_call(tool).result == "Ask later."
-    now[0] += guards.OPEN_SECONDS
+    now[0] += circuit_breaker.OPEN_SECONDS
     assert [runtime.fresh_call(tool).result for _ in range(2)] == ["fine", "fine"]
 
 
 def test_at_the_cap_a_call_is_put_off_and_woken_when_there_is_room(runtime, upstream):
-    runtime.guard, woken = guards.Guard(1), []
+    runtime.guard, woken = circuit_breaker.Guard(1), []
     assert runtime.guard.enter()
     with pytest.raises(Deferred):
         runtime.call(http_tool())

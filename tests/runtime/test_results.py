@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skills_app.runtime import pages
+from skills_app.runtime import results
 from skills_app.runtime.errors import ToolError
 from skills_app.spec import jsontext, model_view
 from tests.support import builders
@@ -87,7 +87,7 @@ def leaves(value):
     st.integers(100, 300),
 )
 def test_every_page_fits_and_nothing_is_lost(value, budget):
-    cut = pages.cut(value, budget)
+    cut = results.cut_page(value, budget)
     assert all(model_view.estimate_tokens(jsontext.dumps(page)) <= budget for page in cut)
     if isinstance(cut[0], str):
         assert "".join(cut) == jsontext.as_text(value)

@@ -1,7 +1,7 @@
 from hypothesis import given
 
 from skills_app.spec import diff, documents, merge
-from skills_app.spec.word_diff import word_diff
+from skills_app.spec.diff import word_diff
 from tests.support import builders
 from tests.support.builders import TEXT, http_tool, skill
 

@@ -1,8 +1,8 @@
 import pytest
 from hypothesis import given
 
+from skills_app.spec.find_replace import Replacement, apply
 from skills_app.spec.problems import TooLarge
-from skills_app.spec.replacing import Replacement, apply
 from tests.support import builders
 
 

@@ -2,7 +2,7 @@ import json
 
 from hypothesis import given
 
-from skills_app.spec import inference, model_view, schemas, validation
+from skills_app.spec import model_view, schemas, validation
 from tests.support import builders
 from tests.support.builders import TEXT, http_tool, skill
 
@@ -38,14 +38,14 @@ def test_chinese_counts_for_more_tokens_than_as_many_letters():
 
 @given(builders.json_values)
 def test_fields_inferred_from_a_reply_accept_that_reply(reply):
-    schema = inference.with_fields_of(reply, {})
+    schema = schemas.with_fields_of(reply, {})
     assert list(schemas.malformed(schema)) == []
     assert validation.errors(reply, schema) == []
 
 
 def test_inferring_keeps_what_people_wrote():
     known = {"type": "object", "properties": {"id": {"type": "integer", "description": "Mine"}}}
-    assert inference.with_fields_of({"id": 1, "lines": [{"a": "x"}, {"b": True}]}, known)["properties"] == {
+    assert schemas.with_fields_of({"id": 1, "lines": [{"a": "x"}, {"b": True}]}, known)["properties"] == {
         "id": {"type": "integer", "description": "Mine"},
         "lines": {
             "type": "array",

@@ -4,13 +4,13 @@ import pytest
 from django.db import connection
 from django.test import Client
 
-from skills_app.actions import tokens
+from skills_app.actions.access import tokens
 from skills_app.actions.admin import agents, connections, language_models
-from skills_app.actions.changes import checking, publish, review, submit
-from skills_app.actions.chat import starting
-from skills_app.actions.routing import fitting, indexes, serving, traffic
-from skills_app.actions.runs.execute import execute
-from skills_app.actions.skills import create, save
+from skills_app.actions.chat import start
+from skills_app.actions.execute import execute
+from skills_app.actions.publishing import checks, publish, review, submit
+from skills_app.actions.routing import indexes, live_index, messages
+from skills_app.actions.skills import save
 from skills_app.models import (
     Agent,
     AgentKey,
@@ -61,7 +61,7 @@ class Cast:
         Membership.objects.update_or_create(user=person, team=team, defaults={"role": role})
 
     def create(self, name="gift_wrap", by=None, **fields):
-        return create.create_skill(by or self.editor, builders.skill(name, **fields)).skill
+        return save.create_skill(by or self.editor, builders.skill(name, **fields)).skill
 
     def edit(self, skill, by=None, **fields):
         document = documents.parse({**skill.main_draft().document.model_dump(), **fields})
@@ -75,18 +75,18 @@ class Cast:
     def run_checks(self):
         """What the worker does."""
         for check in Check.objects.filter(status="pending"):
-            checking.run_check(check)
+            checks.run_check(check)
             publish.resume(check.change)
 
     def run_fittings(self):
         for asked in Fitting.objects.all():
-            fitting.run_fitting(asked)
-        serving.catch_up()
+            indexes.run_fitting(asked)
+        live_index.catch_up()
 
     def router(self):
         """As a web process would load it for production."""
         environment = Environment.objects.get(slug="production")
-        return indexes.router(fitting.skills_of(environment.live.release_id), environment.index_key)
+        return indexes.router(indexes.skills_of(environment.live.release_id), environment.index_key)
 
     def route(self, text, agent=None):
         agent, router = agent or Agent.objects.first() or self.agent(), self.router()
@@ -95,7 +95,7 @@ class Cast:
             text, visible=[name for name, each in router.skills.items() if scope.view(each)]
         )
         team = router.skills[decision.first].team if decision.first else ""
-        traffic.record(self.production.pk, agent.pk, "", text, decision, team)
+        messages.record(self.production.pk, agent.pk, "", text, decision, team)
         return RoutedMessage.objects.first()
 
     def publish(self, change, by=None):
@@ -155,7 +155,7 @@ class Cast:
             session=session,
         )
         run.arguments, run.context = {"message": message}, context
-        execute(starting.for_agent(run, key.agent_id))
+        execute(start.for_agent(run, key.agent_id))
         return Run.objects.get(pk=run.pk)
 
     def queued_run(self, tool, arguments=None):

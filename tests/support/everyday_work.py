@@ -6,7 +6,7 @@ from itertools import count
 from django.urls import reverse
 
 from console.delivery import snapshot
-from skills_app.actions.changes.withdraw import withdraw
+from skills_app.actions.publishing.review import withdraw
 from skills_app.models import Change, Generation, Skill
 
 _SYLLABLES = [first + second for first in "bdfgklmnprstvz" for second in "aeiou"]

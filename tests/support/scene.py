@@ -7,13 +7,13 @@ import pytest
 from django.db import transaction
 from django.test import Client
 
-from skills_app.actions import tokens
+from skills_app.actions.access import tokens
 from skills_app.actions.admin import agents
-from skills_app.actions.changes import review
-from skills_app.actions.chat import starting
-from skills_app.actions.runs import accept, try_out
-from skills_app.actions.runs.execute import execute
-from skills_app.actions.traces.filing import file_runs
+from skills_app.actions.chat.start import in_playground
+from skills_app.actions.execute import execute
+from skills_app.actions.publishing import review
+from skills_app.actions.runs import start
+from skills_app.actions.runs.usage import record_usage
 from skills_app.models import SetupLink
 from tests.support.cast import Api
 from tests.support.routes import AREAS, PEOPLE
@@ -21,8 +21,8 @@ from tests.support.routes import AREAS, PEOPLE
 
 @pytest.fixture
 def scene(cast, upstream, model, monkeypatch):
-    monkeypatch.setattr("console.api.playground.WAIT_SECONDS", 0)
-    monkeypatch.setattr("console.api.try_outs.TRY_WAIT_SECONDS", 0)
+    monkeypatch.setattr("console.api.chat.WAIT_SECONDS", 0)
+    monkeypatch.setattr("console.api.skills.views.TRY_WAIT_SECONDS", 0)
     monkeypatch.setattr("console.api.routing.FIT_WAIT_SECONDS", 0)
     row, agent, link = (
         cast.create(keywords=["wrap"], cases=[{"message": "wrap it"}]),
@@ -37,11 +37,9 @@ def scene(cast, upstream, model, monkeypatch):
     setup_token = link.generate()
     link.save()
     model_row = cast.add_model(model, "shop")
-    execute(call := accept.enqueue(cast.queued_run("gift_wrap")))
-    execute(
-        turn := starting.in_playground(cast.editor, "wrap it", "shop", {}, with_drafts=False, agent=None).pk
-    )
-    file_runs()
+    execute(call := start.enqueue(cast.queued_run("gift_wrap")))
+    execute(turn := in_playground(cast.editor, "wrap it", "shop", {}, with_drafts=False, agent=None).pk)
+    record_usage()
     cast.apis = {name: cast.api(getattr(cast, name)) for name in PEOPLE}
     browsers = {name: cast.browser(getattr(cast, name)) for name in PEOPLE}
     cast.browsers = {name: (browser, browser.cookies) for name, browser in browsers.items()}
@@ -60,7 +58,7 @@ def scene(cast, upstream, model, monkeypatch):
         "blocked": cast.submit(cast.create("thief", keywords=["wrap"], priority=1)).pk,
         "message": messages[0].pk,
         "open": cast.submit(cast.edit(row, title="Three").skill).pk,
-        "run": try_out.try_out(cast.editor, row, row.name, {}, {}).pk,
+        "run": start.try_out(cast.editor, row, row.name, {}, {}).pk,
         "token": tokens.issue_token(cast.editor, "old")[0].pk,
         "person": cast.teammate.pk,
         "username": cast.teammate.username,

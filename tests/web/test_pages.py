@@ -5,9 +5,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from console.web import starters
-from skills_app.actions.changes import comment, review
-from skills_app.actions.releases import switch
+from console.web.skills import starters
+from skills_app.actions.publishing import review, switch_off
 from skills_app.models import Agent, Change, ConnectionValue, Skill
 from tests.support import html
 from tests.support.builders import TEXT, http_tool
@@ -27,7 +26,7 @@ def post_as_drawn(client, path, **typed):
 def test_the_catalog_searches_and_filters(cast):
     cast.ship(cast.create("live", tags=["a b"]), edited := cast.create("edited"), off := cast.create("off"))
     cast.edit(edited, keywords=["退款"], tags=["a"])
-    switch.switch_off(cast.editor, off, cast.production)
+    switch_off.switch_off(cast.editor, off, cast.production)
     cast.submit(cast.create("waiting", title="Ünïcode 100%"))
     cast.create("theirs", by=cast.outsider, team="billing")
     editor = cast.browser(cast.editor)
@@ -156,7 +155,7 @@ def test_markup_stays_text(cast):
     }
     tool = {**http_tool(parameters={MARKUP: {**TEXT, "description": MARKUP, "enum": [MARKUP]}})}
     row = cast.create(**texts, tools=[{**tool, "binding": {"kind": "table", "rows": [{MARKUP: MARKUP}]}}])
-    comment.add_comment(cast.editor, change := cast.ship(row), MARKUP)
+    review.add_comment(cast.editor, change := cast.ship(row), MARKUP)
     pages = [
         f"/skills/{row.pk}/{each}"
         for each in ("", "try/", "history/?before=", "duplicate/", "remove/", "live/production/off/")

@@ -8,14 +8,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from console.api import bodies, revisions
+from console.api.authentication import admin
+from console.api.bodies import ModelShape
+from console.api.revisions import IF_MATCH, Caution
 from skills_app.actions.admin import agents
 from skills_app.models import Agent, AgentKey
 
-from . import bodies, revisions
-from .authentication import admin
-from .bodies import ModelShape
 from .people import CredentialDetail
-from .revisions import IF_MATCH, Caution
 
 
 class AgentFields(ModelShape):

@@ -6,21 +6,20 @@ from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console import audit_log as log
+from console.api import bodies
+from console.api.authentication import admin
+from console.api.bodies import Shape
 from skills_app.actions.audit import ACTIONS
 from skills_app.models import AuditEntry
 from skills_app.models.chat import validate_zone
-
-from . import bodies
-from .authentication import admin
-from .bodies import Shape
+from skills_app.queries import audit
 
 
 class AuditFilter(serializers.Serializer[Any]):
     skill = bodies.text_field(max_length=300, help_text="Its title, or a name that it has or has had.")
     person = bodies.text_field(max_length=300, help_text="A username or email, or else a part of a name.")
     action = serializers.ChoiceField(list(ACTIONS), required=False)
-    kind = serializers.ChoiceField(list(log.KINDS), required=False)
+    kind = serializers.ChoiceField(list(audit.KINDS), required=False)
     q = bodies.text_field(max_length=300, help_text="A part of the subject, or of a skill's name or title.")
     since = serializers.DateField(default=None)
     until = serializers.DateField(default=None)
@@ -38,12 +37,12 @@ class AuditRow(Shape):
     created_at = serializers.DateTimeField()
 
     def get_label(self, entry: AuditEntry) -> str:
-        return log.label(entry)
+        return audit.label(entry)
 
 
 @extend_schema(parameters=[AuditFilter, bodies.Paging], responses=bodies.page_of(AuditRow))
 @api_view(["GET"])
 def audit_log(request: Request) -> Response:
     """Who did what, newest first."""
-    rows = log.entries(admin(request), **bodies.query(request, AuditFilter))
+    rows = audit.entries(admin(request), **bodies.query(request, AuditFilter))
     return bodies.page(request, rows, lambda row: AuditRow(row).data)

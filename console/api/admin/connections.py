@@ -10,13 +10,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from console.api import bodies, revisions
+from console.api.authentication import admin
+from console.api.bodies import ModelShape, Shape
+from console.api.revisions import IF_MATCH, Caution
 from skills_app.actions.admin import connections, impact
 from skills_app.models import Connection, ConnectionValue, Environment
-
-from . import bodies, revisions
-from .authentication import admin
-from .bodies import ModelShape, Shape
-from .revisions import IF_MATCH, Caution
 
 
 class ConnectionFields(ModelShape):

@@ -10,14 +10,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from console.api import bodies, revisions
+from console.api.authentication import admin
+from console.api.bodies import ModelShape
+from console.api.revisions import IF_MATCH
 from skills_app.actions.admin import language_models as actions
 from skills_app.models import Agent, ChatSetup, LanguageModel
 
-from . import bodies, revisions
-from .authentication import admin
-from .bodies import ModelShape
 from .connections import ProbeResult
-from .revisions import IF_MATCH
 
 
 class ModelFields(ModelShape):

@@ -8,14 +8,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from skills_app.actions import policy, tokens
-from skills_app.actions.admin import people, teams
+from console.api import bodies, revisions
+from console.api.authentication import actor, admin
+from console.api.bodies import ModelShape, Shape
+from console.api.revisions import IF_MATCH
+from skills_app.actions import policy
+from skills_app.actions.access import people, tokens
 from skills_app.models import Membership, PersonalToken, Role, Team, User
-
-from . import bodies, revisions
-from .authentication import actor, admin
-from .bodies import ModelShape, Shape
-from .revisions import IF_MATCH
 
 
 class PersonFields(ModelShape):
@@ -113,7 +112,7 @@ class TeamView(APIView):
     @extend_schema(request=TeamFields, parameters=[IF_MATCH], responses={200: TeamDetail, 201: TeamDetail})
     def put(self, request: Request, slug: str) -> Response:
         """Creates or renames the team."""
-        return revisions.put(request, TeamFields, TeamDetail, teams.save_team, slug=slug)
+        return revisions.put(request, TeamFields, TeamDetail, people.save_team, slug=slug)
 
 
 class MemberView(APIView):
@@ -129,7 +128,7 @@ class MemberView(APIView):
         """Gives the person a role in the team."""
         user, (team, person) = admin(request), self._pair(slug, username)
         values = bodies.body(request, MemberFields)
-        revisions.save(request, Membership.of(person, team), values, teams.set_role, user, team, person)
+        revisions.save(request, Membership.of(person, team), values, people.set_role, user, team, person)
         return Response(status=204)
 
     @extend_schema(parameters=[IF_MATCH], responses={204: None})
@@ -137,7 +136,7 @@ class MemberView(APIView):
         """Takes away the role given by hand. One from a sign-on group stays."""
         user, (team, person) = admin(request), self._pair(slug, username)
         return revisions.delete(
-            request, Membership.of(person, team), teams.set_role, user, team, person, None
+            request, Membership.of(person, team), people.set_role, user, team, person, None
         )
 
     def _pair(self, slug: str, username: str) -> tuple[Team, User]:

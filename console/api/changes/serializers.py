@@ -4,15 +4,15 @@ from django.utils.translation import gettext_noop
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from console import problem_documents, routing_effects
-from skills_app.actions.activity import activity_of
-from skills_app.actions.changes import approvals, lifecycle
+from console import responses
+from console.api import bodies
+from console.api.bodies import Shape
+from skills_app.actions.publishing import approvals, lifecycle
+from skills_app.actions.workers.presence import activity_of
 from skills_app.models import Change, Check
+from skills_app.queries import routing
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import Problem, problem
-
-from . import bodies
-from .bodies import Shape
 
 
 class Checks(Shape):
@@ -41,19 +41,19 @@ class Checks(Shape):
         template = gettext_noop("The test case “%(message)s” would fail. %(why)s")
         broken = [
             problem(template, "cases", message=move.text, why=move.why_it_blocks).about(move.case.skill)
-            for move in routing_effects.moved_cases(check)
+            for move in routing.moved_cases(check)
             if move.case and move.blocks
         ]
         template = gettext_noop("For “%(message)s” the model should call %(expected)s, but calls %(actual)s.")
         broken += [
             Problem(template, each, ("cases",), each["skill"])
-            for each in routing_effects.failed_chains(check)
+            for each in routing.failed_chains(check)
             if each["blocks"]
         ]
-        return [problem_documents.entry(each) for each in (*check.problems, *broken)]
+        return [responses.entry(each) for each in (*check.problems, *broken)]
 
     def get_warnings(self, check: Check) -> list[JsonObject]:
-        return [problem_documents.entry(each) for each in check.warnings]
+        return [responses.entry(each) for each in check.warnings]
 
     def get_cases(self, check: Check) -> JsonObject | None:
         if (report := check.report) is None:
@@ -61,14 +61,14 @@ class Checks(Shape):
         return {
             "before": {"passed": report.passed_before, "total": report.cases_before},
             "after": {"passed": report.passed_after, "total": report.cases_after},
-            "moved": list(map(routing_effects.move_as_json, routing_effects.moved_cases(check))),
+            "moved": list(map(routing.move_as_json, routing.moved_cases(check))),
         }
 
     def get_traffic(self, check: Check) -> JsonObject | None:
         if check.replay is None:
             return None
-        moved = routing_effects.moved_messages(self.context["viewer"], check)
-        return {"replayed": check.replay["replayed"], "moved": list(map(routing_effects.move_as_json, moved))}
+        moved = routing.moved_messages(self.context["viewer"], check)
+        return {"replayed": check.replay["replayed"], "moved": list(map(routing.move_as_json, moved))}
 
 
 class Item(Shape):

@@ -1,4 +1,4 @@
-"""Releasing with care: canaries, and set times."""
+"""Trials and set times."""
 
 from dataclasses import asdict
 
@@ -11,16 +11,16 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from skills_app.actions.canaries import audience, comparison, ending
-from skills_app.actions.changes import schedule
+from console.api import bodies
+from console.api.authentication import actor
+from console.api.bodies import Shape
 from skills_app.actions.errors import invalid
+from skills_app.actions.publishing import publish, trial_comparison, trials
 from skills_app.models import Agent, Canary
 from skills_app.spec.jsontext import JsonObject
 
-from . import bodies, changes
-from .authentication import actor
-from .bodies import Shape
-from .change_shapes import ChangeDetail
+from . import views
+from .serializers import ChangeDetail
 
 
 class Audience(Shape):
@@ -41,7 +41,7 @@ class CanaryDetail(Shape):
     def get_figures(self, canary: Canary) -> JsonObject:
         return {
             group: {"canary": asdict(sides.canary), "live": asdict(sides.live)}
-            for group, sides in comparison.compare(canary).items()
+            for group, sides in trial_comparison.compare(canary).items()
         }
 
 
@@ -53,17 +53,17 @@ class CanaryView(APIView):
     @extend_schema(responses=CanaryDetail)
     def get(self, request: Request, id: int) -> Response:
         """The change's canary, beside live."""
-        return Response(CanaryDetail(get_object_or_404(Canary, change=changes.change_for(request, id))).data)
+        return Response(CanaryDetail(get_object_or_404(Canary, change=views.change_for(request, id))).data)
 
     @extend_schema(request=Audience, responses={200: CanaryDetail, 202: CanaryDetail})
     def put(self, request: Request, id: int) -> Response:
         """Starts a canary of an approved change, or sets who is in it. Publishing the change finishes it."""
-        change, values = changes.change_for(request, id), bodies.body(request, Audience)
+        change, values = views.change_for(request, id), bodies.body(request, Audience)
         agents = list(Agent.objects.filter(name__in=values["agents"]))
         if unknown := set(values["agents"]) - {agent.name for agent in agents}:
             raise invalid("agents", _("There is no agent named %(name)s.") % {"name": min(unknown)[:100]})
-        is_serving = audience.set_audience(
-            actor(request), change, values["percent"], agents, changes.PUBLISH_WAIT_SECONDS
+        is_serving = trials.set_audience(
+            actor(request), change, values["percent"], agents, views.PUBLISH_WAIT_SECONDS
         )
         return Response(CanaryDetail(Canary.objects.get(change=change)).data, 200 if is_serving else 202)
 
@@ -72,14 +72,14 @@ class CanaryView(APIView):
 @api_view(["POST"])
 def abort(request: Request, id: int) -> Response:
     """Stops the canary at once. The change needs a new approval to return."""
-    ending.abort(actor(request), change := changes.change_for(request, id))
-    return changes.detail(request, change)
+    trials.abort(actor(request), change := views.change_for(request, id))
+    return views.detail(request, change)
 
 
 @extend_schema(request=Schedule, responses=ChangeDetail)
 @api_view(["PUT"])
 def set_time(request: Request, id: int) -> Response:
     """Has the change published at that time, if it is approved by then and its checks pass again."""
-    change = changes.change_for(request, id)
-    schedule.schedule(actor(request), change, **bodies.body(request, Schedule))
-    return changes.detail(request, change)
+    change = views.change_for(request, id)
+    publish.schedule(actor(request), change, **bodies.body(request, Schedule))
+    return views.detail(request, change)

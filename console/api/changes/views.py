@@ -12,30 +12,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from console import listings
-from skills_app.actions import policy
-from skills_app.actions.changes import (
-    checking,
-    comment,
-    lifecycle,
-    override,
-    promote,
-    publish,
-    review,
-    submit,
-    withdraw,
-)
-from skills_app.actions.errors import invalid
-from skills_app.actions.releases import revert
-from skills_app.actions.skills import merge
-from skills_app.models import Change, ChangeItem, Draft, Role, Skill
-from skills_app.spec import limits
-
-from . import bodies, history
-from .authentication import actor
-from .bodies import Shape
-from .change_shapes import ChangeDetail, ChangeSummary
-from .draft_requests import (
+from console.api import bodies
+from console.api.authentication import actor
+from console.api.bodies import Shape
+from console.api.skills import history
+from console.api.skills.drafts import (
     DRAFT_REPLY,
     IF_MATCH,
     WhichDraft,
@@ -44,6 +25,15 @@ from .draft_requests import (
     matched_revision,
     skill_for,
 )
+from skills_app.actions import policy
+from skills_app.actions.errors import invalid
+from skills_app.actions.publishing import checks, lifecycle, publish, review, submit, undo
+from skills_app.actions.skills import merge
+from skills_app.models import Change, ChangeItem, Draft, Role, Skill
+from skills_app.queries import changes
+from skills_app.spec import limits
+
+from .serializers import ChangeDetail, ChangeSummary
 
 PUBLISH_WAIT_SECONDS = 30
 
@@ -117,7 +107,7 @@ class ChangesView(APIView):
     def get(self, request: Request) -> Response:
         """The changes that touch the caller's teams, newest first."""
         wanted = bodies.query(request, ChangeFilter)
-        rows = listings.awaiting_review(actor(request)) if wanted["inbox"] else policy.changes(actor(request))
+        rows = changes.awaiting_review(actor(request)) if wanted["inbox"] else policy.changes(actor(request))
         rows = rows.filter(state=wanted["state"]) if "state" in wanted else rows
         rows = lifecycle.with_status(rows).select_related("environment", "submitter")
         return bodies.page(request, rows, lambda row: ChangeSummary(row).data)
@@ -163,7 +153,7 @@ def compare(request: Request, id: int) -> Response:
 @api_view(["POST"])
 def add_comment(request: Request, id: int) -> Response:
     """Adds a comment."""
-    comment.add_comment(actor(request), change := change_for(request, id), **bodies.body(request, Remark))
+    review.add_comment(actor(request), change := change_for(request, id), **bodies.body(request, Remark))
     return detail(request, change, 201)
 
 
@@ -187,7 +177,7 @@ def request_changes(request: Request, id: int) -> Response:
 @api_view(["POST"])
 def withdraw_change(request: Request, id: int) -> Response:
     """Withdraws a change that is not yet published."""
-    withdraw.withdraw(actor(request), change := change_for(request, id))
+    review.withdraw(actor(request), change := change_for(request, id))
     return detail(request, change)
 
 
@@ -195,7 +185,7 @@ def withdraw_change(request: Request, id: int) -> Response:
 @api_view(["POST"])
 def recheck(request: Request, id: int) -> Response:
     """Runs the checks again, as after an admin has mended a connection."""
-    checking.recheck(actor(request), change := change_for(request, id))
+    checks.recheck(actor(request), change := change_for(request, id))
     return detail(request, change)
 
 
@@ -203,7 +193,7 @@ def recheck(request: Request, id: int) -> Response:
 @api_view(["POST"])
 def override_cases(request: Request, id: int) -> Response:
     """Lets the cases that block the change fail. It takes an admin, and is audited."""
-    override.override(actor(request), change := change_for(request, id), **bodies.body(request, Overriding))
+    checks.override(actor(request), change := change_for(request, id), **bodies.body(request, Overriding))
     return detail(request, change)
 
 
@@ -221,7 +211,7 @@ def promote_change(request: Request, id: int) -> Response:
     """Submits the versions of a published change to another environment."""
     return detail(
         request,
-        promote.promote(actor(request), change_for(request, id), **bodies.body(request, Promotion)),
+        submit.promote(actor(request), change_for(request, id), **bodies.body(request, Promotion)),
         201,
     )
 
@@ -230,7 +220,7 @@ def promote_change(request: Request, id: int) -> Response:
 @api_view(["POST"])
 def revert_change(request: Request, id: int) -> Response:
     """Undoes this change at once. Later changes to other skills stay."""
-    revert.revert(actor(request), change := change_for(request, id))
+    undo.revert(actor(request), change := change_for(request, id))
     return detail(request, change)
 
 

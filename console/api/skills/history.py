@@ -9,16 +9,16 @@ from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from console.api import bodies
+from console.api.authentication import actor
+from console.api.bodies import Shape
 from skills_app.actions.skills import restore
 from skills_app.models import Role, Skill, Version
 from skills_app.spec import diff
 from skills_app.spec import skill as spec
 from skills_app.spec.jsontext import ABSENT, JsonObject
 
-from . import bodies
-from .authentication import actor
-from .bodies import Shape
-from .draft_requests import DRAFT_REPLY, IF_MATCH, draft_response, matched_revision, skill_for
+from .drafts import DRAFT_REPLY, IF_MATCH, draft_response, matched_revision, skill_for
 
 
 class VersionSummary(Shape):

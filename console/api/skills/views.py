@@ -10,25 +10,29 @@ from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console import listings, problem_documents
-from skills_app.actions.releases import switch
-from skills_app.actions.skills import duplicate, remove, rename, toolbox
+from console import responses
+from console.api import bodies
+from console.api.authentication import actor
+from console.api.bodies import Shape
+from console.api.openapi import SKILL_DOCUMENT
+from skills_app.actions.publishing import switch_off as switch_off_actions
+from skills_app.actions.runs import start
+from skills_app.actions.skills import remove, save, toolbox
+from skills_app.actions.workers.presence import activity_of
 from skills_app.formats import catalog, tool_definitions
-from skills_app.models import Environment, Role, Skill
+from skills_app.models import Environment, Role, Run, Skill
+from skills_app.queries import skills
 from skills_app.spec import completeness
+from skills_app.spec.jsontext import JsonObject
 
-from . import bodies
-from .authentication import actor
-from .bodies import Shape
-from .draft_requests import DRAFT_REPLY, IF_MATCH, draft_response, matched_revision, skill_for
-from .openapi import SKILL_DOCUMENT
+from .drafts import DRAFT_REPLY, IF_MATCH, WhichDraft, draft_response, kind_of, matched_revision, skill_for
 
 
 class SkillFilter(serializers.Serializer[Any]):
     q = bodies.text_field()
     team = bodies.text_field()
     tag = bodies.text_field()
-    state = serializers.ChoiceField(listings.SkillState.values, required=False)
+    state = serializers.ChoiceField(skills.SkillState.values, required=False)
 
 
 class SkillSummary(Shape):
@@ -43,11 +47,11 @@ class SkillSummary(Shape):
     switched_off = serializers.SerializerMethodField()
 
     def get_live(self, skill: Skill) -> dict[str, int]:
-        standings = listings.standings(skill, self.context["environments"])
+        standings = skills.standings(skill, self.context["environments"])
         return {each.environment.slug: each.version for each in standings if each.version}
 
     def get_switched_off(self, skill: Skill) -> list[str]:
-        standings = listings.standings(skill, self.context["environments"])
+        standings = skills.standings(skill, self.context["environments"])
         return [each.environment.slug for each in standings if each.is_switched_off]
 
 
@@ -76,7 +80,7 @@ class SwitchingOff(SwitchingOn):
 @api_view(["GET"])
 def search(request: Request) -> Response:
     """The skills of the caller's teams."""
-    rows = listings.skills(actor(request), **bodies.query(request, SkillFilter))
+    rows = skills.skills(actor(request), **bodies.query(request, SkillFilter))
     context = {"environments": list(Environment.objects.all())}
     return bodies.page(request, rows, lambda row: SkillSummary(row, context=context).data)
 
@@ -105,7 +109,7 @@ def rename_skill(request: Request, name: str) -> Response:
     """Renames the draft and the tool that is named like it. Steps and fallbacks that use it follow."""
     skill = skill_for(request, name, Role.EDITOR)
     new_name, revision = bodies.body(request, Renaming)["name"], matched_revision(request, skill)
-    return draft_response(rename.rename_skill(actor(request), skill, new_name, revision))
+    return draft_response(save.rename_skill(actor(request), skill, new_name, revision))
 
 
 @extend_schema(request=Duplication, responses={201: SKILL_DOCUMENT})
@@ -114,7 +118,7 @@ def duplicate_skill(request: Request, name: str) -> Response:
     """Copies the draft into a new skill."""
     skill = skill_for(request, name)
     values = {"team": skill.team, **bodies.body(request, Duplication)}
-    return draft_response(duplicate.duplicate_skill(actor(request), skill, **values), 201)
+    return draft_response(save.duplicate_skill(actor(request), skill, **values), 201)
 
 
 @extend_schema(parameters=[PreviewFormat], responses=OpenApiTypes.OBJECT)
@@ -127,7 +131,7 @@ def preview(request: Request, name: str) -> Response:
     skill = skill_for(request, name)
     document = skill.main_draft().document
     contents = catalog.contents([document], bodies.query(request, PreviewFormat)["format"])
-    problems = [problem_documents.entry(each) for each in completeness.blockers(document)]
+    problems = [responses.entry(each) for each in completeness.blockers(document)]
     used_by = [draft.skill.name for draft in toolbox.callers(skill)]
     return Response(
         {**contents, "tokens": catalog.estimate_tokens(contents), "problems": problems, "used_by": used_by}
@@ -139,7 +143,7 @@ def preview(request: Request, name: str) -> Response:
 def switch_off(request: Request, name: str) -> Response:
     """Hides the skill from an environment's agents at once."""
     values = bodies.body(request, SwitchingOff)
-    switch.switch_off(actor(request), _live_as(name, values["environment"]), **values)
+    switch_off_actions.switch_off(actor(request), _live_as(name, values["environment"]), **values)
     return Response(status=204)
 
 
@@ -148,7 +152,7 @@ def switch_off(request: Request, name: str) -> Response:
 def switch_on(request: Request, name: str) -> Response:
     """Lifts a switch-off. It takes an approver."""
     values = bodies.body(request, SwitchingOn)
-    switch.switch_on(actor(request), _live_as(name, values["environment"]), **values)
+    switch_off_actions.switch_on(actor(request), _live_as(name, values["environment"]), **values)
     return Response(status=204)
 
 
@@ -156,3 +160,39 @@ def _live_as(name: str, environment: Environment) -> Skill:
     """Agents know a skill by its live name, which its draft may no longer have."""
     live = Skill.objects.filter(live_in__environment=environment, live_in__version__name=name).first()
     return live or get_object_or_404(Skill, name=name)
+
+
+TRY_WAIT_SECONDS = 30
+
+
+class TryOut(Shape):
+    tool = serializers.CharField()
+    arguments = serializers.DictField(default=dict)
+    context = serializers.DictField(default=dict)  # type: ignore[assignment]
+    production = serializers.BooleanField(default=False)
+
+
+@extend_schema(request=TryOut, parameters=[WhichDraft], responses=OpenApiTypes.OBJECT)
+@api_view(["POST"])
+def try_draft(request: Request, name: str) -> Response:
+    """Runs a tool of the draft on the worker. Gives its `state`, `result` or `error`, and `steps`."""
+    skill, values = skill_for(request, name, Role.EDITOR), bodies.body(request, TryOut)
+    run = start.try_out(actor(request), skill, values.pop("tool"), kind=kind_of(request), **values)
+    start.wait_for(run, TRY_WAIT_SECONDS)
+    return _try_out_response(run)
+
+
+@extend_schema(responses=OpenApiTypes.OBJECT)
+@api_view(["GET"])
+def show_try_out(request: Request, name: str, run: str) -> Response:
+    """One of the caller's try-outs, for when it outlasted the 30 seconds that its request waited."""
+    skill = skill_for(request, name, Role.EDITOR)
+    return _try_out_response(get_object_or_404(skill.runs, pk=run, user=actor(request)))
+
+
+def _try_out_response(run: Run) -> Response:
+    steps = list(run.steps.values("tool", "key", "state", "arguments", "request", "result", "error", "trace"))
+    reply: JsonObject = {"run": run.pk, "state": run.current_state, "result": run.result, "error": run.error}
+    return Response(
+        {**reply, "activity": activity_of(run), "steps": steps}, 202 if run.state in Run.BUSY else 200
+    )

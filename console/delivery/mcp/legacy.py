@@ -21,15 +21,15 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 from starlette.types import Message, Send
 
-from console.delivery import calling
+from console.delivery import runs
 from console.delivery.live_state import live
 from console.delivery.replies import Refused
 from console.delivery.snapshot import Caller
 from skills_app.spec import jsontext
 from skills_app.spec.jsontext import JsonObject
 
-from . import listings, notices, questions
-from .visits import Visit
+from . import listings, notifications, questions
+from .requests import McpRequest
 
 _SCOPE_KEY = "skill_console.exchange"
 _STREAM_HEADERS = {
@@ -71,10 +71,10 @@ class Exchange:
         answered = _answered.setdefault(question.id, asyncio.Event())
         await self._write(_event(_message(id=question.id, **question.request)))
         run_id, pinged_at = questions.run_id(question.id), time.monotonic()
-        while questions.open_id(await calling.find(caller, run_id)) == question.id:
+        while questions.open_id(await runs.find(caller, run_id)) == question.id:
             if live.is_closing or await self.request.is_disconnected():
                 # Nobody would hear of the result.
-                return await calling.say_no(caller, run_id)
+                return await runs.say_no(caller, run_id)
             if time.monotonic() - pinged_at > _PING_SECONDS:
                 await self._write(_PING)
                 pinged_at = time.monotonic()
@@ -91,7 +91,7 @@ class Exchange:
         await self.send_raw({"type": "http.response.body", "body": chunk, "more_body": True})
 
 
-async def begin(request: Request, send: Send, visit: Visit, message: JsonObject) -> Exchange:
+async def begin(request: Request, send: Send, visit: McpRequest, message: JsonObject) -> Exchange:
     exchange = request.scope[_SCOPE_KEY] = Exchange(request, send)
     if message.get("method") == "initialize" and isinstance(params := message.get("params"), dict):
         # Not signed: the client gains nothing by altering what it declared itself.
@@ -133,8 +133,8 @@ def notice_stream(request: Request) -> Response:
 async def _notices(request: Request) -> AsyncIterator[bytes]:
     # From when the session began, so that a release is not missed while the stream was closed.
     known = _session(request)
-    async for listing in notices.follow(request, _PING_SECONDS):
-        changed = notices.changed_lists(known, listing.digests) if known else []
+    async for listing in notifications.follow(request, _PING_SECONDS):
+        changed = notifications.changed_lists(known, listing.digests) if known else []
         yield (
             b"".join(_event(_message(method=f"notifications/{kind}/list_changed")) for kind in changed)
             or _PING

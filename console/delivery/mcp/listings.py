@@ -1,11 +1,14 @@
-"""All that MCP lists for one view of one release. It is built once, and shared by the keys with that view."""
+"""The tools, prompts and resources that MCP lists for one view of one release."""
 
 import asyncio
 import hashlib
+import json
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from operator import itemgetter
+from typing import Any
+from urllib.parse import quote
 from weakref import WeakKeyDictionary
 
 from mcp import MCPError
@@ -13,13 +16,60 @@ from mcp.types import INVALID_PARAMS
 
 from console.delivery.snapshot import Served
 from skills_app.formats import tool_definitions
-from skills_app.spec import jsontext
+from skills_app.spec import jsontext, model_view
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.scope import Scope
 from skills_app.spec.skill import Skill
 
-from . import guidance, search
-from .visits import Visit
+from . import search
+from .requests import McpRequest
+
+
+def visible_json(value: Any) -> str:
+    """What a reader could not see, or a terminal would obey, is written as an escape."""
+    text = json.dumps(value, ensure_ascii=False)
+    return "".join(each if each.isprintable() else json.dumps(each)[1:-1] for each in text)
+
+
+# Clients put the instructions in every system prompt.
+_LONGEST_INSTRUCTIONS = 16_000
+_SEE_RESOURCES = "Before you use a tool, read the rules of its skill, if it has any: skill://<name>/SKILL.md."
+
+
+@dataclass(frozen=True)
+class Document:
+    listed: JsonObject
+    text: str
+
+
+def prompt(skill: Skill) -> JsonObject:
+    return {"name": skill.name, "title": skill.label, "description": model_view.description(skill)}
+
+
+def text(skill: Skill) -> str:
+    return model_view.instructions([skill])
+
+
+def guidance_documents(skill: Skill) -> Iterator[Document]:
+    if own := text(skill):
+        yield Document(
+            {"uri": f"skill://{skill.name}/SKILL.md", "mimeType": "text/markdown"} | prompt(skill), own
+        )
+    for path, content in skill.references.items():
+        listed = {
+            # As one segment, since clients fold `..` and `//` away in a path.
+            "uri": f"skill://{skill.name}/files/{quote(path, safe='')}",
+            "name": f"{skill.name}/{path}",
+            "description": f"A reference file of the skill {skill.label}.",
+            "mimeType": "text/markdown" if path.lower().endswith(".md") else "text/plain",
+        }
+        yield Document(listed, content)
+
+
+def instructions(skills: Sequence[Skill]) -> str:
+    whole = model_view.instructions(skills)
+    return whole if len(whole) <= _LONGEST_INSTRUCTIONS else _SEE_RESOURCES
+
 
 PAGE_SIZE = 200
 _CURSOR = "after:"
@@ -44,7 +94,7 @@ class Entries:
 class Listing:
     # By "tools", "prompts" and "resources".
     lists: dict[str, Entries]
-    documents: dict[str, guidance.Document]
+    documents: dict[str, Document]
     output_schemas: dict[str, JsonObject]
     instructions: str
 
@@ -56,26 +106,26 @@ class Listing:
 _built: WeakKeyDictionary[Served, dict[tuple[Scope, bool], asyncio.Future[Listing]]] = WeakKeyDictionary()
 
 
-async def of(visit: Visit) -> Listing:
+async def of(visit: McpRequest) -> Listing:
     views, view = _built.setdefault(visit.served, {}), (visit.caller.scope, visit.is_search)
     if (building := views.get(view)) is None:
         building = views[view] = asyncio.get_running_loop().run_in_executor(None, _build, visit)
     return building.result() if building.done() else await asyncio.shield(building)
 
 
-def _build(visit: Visit) -> Listing:
+def _build(visit: McpRequest) -> Listing:
     skills = list(visit.served.visible(visit.caller.scope).values())
     tools = search.TOOLS if visit.is_search else _tools(skills)
-    documents = {each.listed["uri"]: each for skill in skills for each in guidance.documents(skill)}
+    documents = {each.listed["uri"]: each for skill in skills for each in guidance_documents(skill)}
     return Listing(
         {
             "tools": Entries(tools),
-            "prompts": Entries(guidance.prompt(skill) for skill in skills if not skill.tools),
+            "prompts": Entries(prompt(skill) for skill in skills if not skill.tools),
             "resources": Entries((each.listed for each in documents.values()), "uri"),
         },
         documents,
         {tool["name"]: tool["outputSchema"] for tool in tools if "outputSchema" in tool},
-        search.INSTRUCTIONS if visit.is_search else guidance.instructions(skills),
+        search.INSTRUCTIONS if visit.is_search else instructions(skills),
     )
 
 

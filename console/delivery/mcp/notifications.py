@@ -19,9 +19,9 @@ from starlette.requests import Request
 from console.delivery.live_state import live
 from console.delivery.replies import LONGEST_WAIT, Refused
 
-from . import listings, visits
+from . import listings, requests
 from .listings import Listing
-from .visits import Context
+from .requests import Context
 
 _LIST_CHANGED: dict[str, ServerEvent] = {
     "tools": ToolsListChanged(),
@@ -35,7 +35,7 @@ async def follow(request: Request, seconds: float = LONGEST_WAIT) -> AsyncIterat
     with suppress(Refused):
         while not live.is_closing:
             snapshot, _caller = live.authenticate(request)
-            yield await listings.of(visits.of_request(request))
+            yield await listings.of(requests.of_request(request))
             await live.wait_past(snapshot, seconds)
 
 
@@ -50,14 +50,14 @@ async def listen(ctx: Context, params: SubscriptionsListenRequestParams) -> Subs
 
     async def publish(before: Listing) -> None:
         try:
-            async for after in follow(visits.request_of(ctx)):
+            async for after in follow(requests.request_of(ctx)):
                 for event in _events(before, after, params.notifications.resource_subscriptions or ()):
                     await bus.publish(event)
                 before = after
         finally:
             stream.close()
 
-    publishing = asyncio.create_task(publish(await listings.of(visits.of(ctx))))
+    publishing = asyncio.create_task(publish(await listings.of(requests.of(ctx))))
     try:
         return await stream(ctx, params)
     finally:

@@ -1,4 +1,4 @@
-"""What a waiting run asks its user, and what their answer does to the run."""
+"""What a waiting run asks its user, as an MCP form, and what their answer does to the run."""
 
 import hashlib
 from contextlib import suppress
@@ -8,15 +8,64 @@ from uuid import UUID
 
 from django.http import HttpRequest
 from django.utils import timezone, translation
+from django.utils.text import Truncator
+from django.utils.translation import gettext as _
 from mcp.types import ElicitResult
 
-from console.delivery import calling, database
+from console.delivery import database, runs
 from console.delivery.snapshot import Caller, Served
 from skills_app.actions.errors import Conflict
 from skills_app.models import Run
+from skills_app.spec import schemas
 from skills_app.spec.jsontext import JsonObject
 
-from . import forms
+from .listings import visible_json
+
+YES = "ok"
+_LONGEST_VALUE = 1_000
+_KEYWORDS = {
+    "string": ("minLength", "maxLength"),
+    "integer": ("minimum", "maximum"),
+    "number": ("minimum", "maximum"),
+    "boolean": (),
+}
+_FORMATS = ("date", "date-time", "email", "uri")
+
+
+def confirmation(title: str, error: JsonObject) -> JsonObject:
+    lines = [_("%(action)s cannot be undone. Go ahead?") % {"action": f"{title} ({error['tool']})"}]
+    # As JSON, so that a model's text cannot pass for a line of the question.
+    lines += [
+        Truncator(f"{visible_json(name)}: {visible_json(value)}").chars(_LONGEST_VALUE)
+        for name, value in error["arguments"].items()
+    ]
+    # A form without fields would do, but a client may accept one without showing it.
+    return _form(lines, {YES: {"type": "boolean", "title": _("Yes, go ahead"), "default": False}})
+
+
+def missing_input(title: str, error: JsonObject, parameters: JsonObject) -> JsonObject | None:
+    """None if a form cannot hold one of the parameters."""
+    fields = {name: _field(declared) for name, declared in parameters.items()}
+    lines = [_("%(action)s needs this to go on.") % {"action": title}]
+    lines += [error["message"]] if error["code"] == "invalid_argument" else []
+    return _form(lines, fields) if all(fields.values()) else None
+
+
+def _field(declared: Any) -> JsonObject | None:
+    kinds = schemas.types(declared) if isinstance(declared, dict) else []
+    if (kind := next((each for each in kinds if each in _KEYWORDS), None)) is None:
+        return None
+    field = {key: declared[key] for key in ("title", "description", *_KEYWORDS[kind]) if key in declared}
+    if kind == "string" and (choices := [each for each in declared.get("enum", []) if isinstance(each, str)]):
+        field["enum"] = choices
+    elif kind == "string" and declared.get("format") in _FORMATS:
+        field["format"] = declared["format"]
+    return {"type": kind, **field}
+
+
+def _form(lines: list[str], fields: JsonObject) -> JsonObject:
+    schema = {"type": "object", "properties": fields, "required": list(fields)}
+    return {"message": "\n".join(lines), "requestedSchema": schema}
 
 
 @dataclass(frozen=True)
@@ -42,7 +91,7 @@ def run_id(question_id: str) -> UUID:
     try:
         return UUID(question_id.partition("/")[0])
     except ValueError:
-        raise calling.no_such_run() from None
+        raise runs.no_such_run() from None
 
 
 async def of(run: Run, question_id: str, served: Served, accept_language: str) -> Question | None:
@@ -53,25 +102,25 @@ async def of(run: Run, question_id: str, served: Served, accept_language: str) -
     form: JsonObject | None
     with translation.override(_language(accept_language)):
         if run.waiting_for == Run.Wait.CONFIRMATION:
-            form = forms.confirmation(title, run.error)
+            form = confirmation(title, run.error)
         else:
-            form = forms.missing_input(title, run.error, {name: declared.get(name) for name in run.asked})
+            form = missing_input(title, run.error, {name: declared.get(name) for name in run.asked})
     return Question(question_id, {"method": "elicitation/create", "params": form}) if form else None
 
 
 async def answer(caller: Caller, question_id: str, reply: ElicitResult) -> None:
-    run = await calling.find(caller, run_id(question_id))
+    run = await runs.find(caller, run_id(question_id))
     if open_id(run) != question_id:
         return
     content = (reply.content or {}) if reply.action == "accept" else {}
     with suppress(Conflict):
         if run.waiting_for == Run.Wait.INPUT and content:
-            await calling.supply(caller, run.pk, content)
-        elif content.get(forms.YES) is True:
-            await calling.say_yes(caller, run.pk, run.error["confirmation"])
+            await runs.supply(caller, run.pk, content)
+        elif content.get(YES) is True:
+            await runs.say_yes(caller, run.pk, run.error["confirmation"])
     # A no, or the same mistake again.
-    if open_id(await calling.find(caller, run.pk)) == question_id:
-        await calling.say_no(caller, run.pk)
+    if open_id(await runs.find(caller, run.pk)) == question_id:
+        await runs.say_no(caller, run.pk)
 
 
 def _language(accept_language: str) -> str:

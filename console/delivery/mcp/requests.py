@@ -45,7 +45,7 @@ class Conversation(Part):
 
 
 @dataclass(frozen=True)
-class Visit:
+class McpRequest:
     caller: Caller
     served: Served
     conversation: Conversation
@@ -56,7 +56,7 @@ class Visit:
         return self.served.release.toolbox.tools[name] if is_served else None
 
 
-def of(ctx: Context) -> Visit:
+def of(ctx: Context) -> McpRequest:
     return of_request(request_of(ctx), ctx.meta or {})
 
 
@@ -65,12 +65,12 @@ def request_of(ctx: Context) -> Request:
     return ctx.request
 
 
-def of_request(request: Request, meta: Mapping[str, Any] | None = None) -> Visit:
+def of_request(request: Request, meta: Mapping[str, Any] | None = None) -> McpRequest:
     """As of now: the key is checked again each time."""
     snapshot, caller = live.authenticate(request)
     mode = _MODE.read(request)
     conversation = _conversation(request, meta or {})
-    return Visit(caller, snapshot.resolve(caller, conversation.session), conversation, mode == "search")
+    return McpRequest(caller, snapshot.resolve(caller, conversation.session), conversation, mode == "search")
 
 
 def _conversation(request: Request, meta: Mapping[str, Any]) -> Conversation:

@@ -4,7 +4,7 @@ from typing import TypeVar
 
 from pydantic import Field, ValidationError
 
-from console import problem_documents
+from console import responses
 from console.delivery import routing
 from skills_app.formats import tool_definitions
 from skills_app.runtime.errors import ToolError
@@ -12,7 +12,7 @@ from skills_app.spec import documents, limits, model_view
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.skill import Part, Skill
 
-from .visits import Visit
+from .requests import McpRequest
 
 Arguments = TypeVar("Arguments", bound=Part)
 
@@ -64,11 +64,11 @@ def parse(arguments: JsonObject, shape: type[Arguments]) -> Arguments:
     try:
         return shape.model_validate(arguments)
     except ValidationError as error:
-        detail = problem_documents.document(422, problems=documents.problems_of(error))["detail"]
+        detail = responses.document(422, problems=documents.problems_of(error))["detail"]
         raise ToolError("invalid_argument", detail) from None
 
 
-async def find(visit: Visit, arguments: JsonObject) -> JsonObject:
+async def find(visit: McpRequest, arguments: JsonObject) -> JsonObject:
     query = parse(arguments, Query).query
     visible = visit.served.visible(visit.caller.scope)
     if named := visible.get(query.strip()):

@@ -1,8 +1,9 @@
-"""The SDK's server, with a handler for each method."""
+"""`/mcp`: checks the key, the origin and the body, and hands the request to the SDK's server."""
 
 import hashlib
 from contextvars import ContextVar
 from typing import Any
+from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.db import InterfaceError, OperationalError
@@ -10,15 +11,25 @@ from mcp import MCPError, types
 from mcp.server.context import CallNext, HandlerResult
 from mcp.server.lowlevel import NotificationOptions, Server
 from mcp.server.request_state import RequestStateBoundary, RequestStateSecurity
-from mcp.types.version import MODERN_PROTOCOL_VERSIONS
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp.shared.inbound import MCP_PROTOCOL_VERSION_HEADER
+from mcp.types import PARSE_ERROR
+from mcp.types.version import HANDSHAKE_PROTOCOL_VERSIONS, MODERN_PROTOCOL_VERSIONS
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.types import Message, Receive, Scope, Send
 
-from console import problem_documents
-from console.delivery.replies import Refused
+from console import responses
+from console.delivery.openapi import EVENT_STREAM, Content, Operation
+from console.delivery.replies import Refused, read_body
+from console.delivery.runs import TOO_LARGE
+from skills_app.spec import jsontext, limits
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import InputError
 
-from . import guidance, listings, notices, tool_calls, visits
-from .visits import Context, Visit
+from . import legacy, listings, notifications, requests, tool_calls
+from .requests import Context, McpRequest
 
 _NAME = "skill-console"
 _LISTS = {"tools/list": "tools", "prompts/list": "prompts", "resources/list": "resources"}
@@ -27,7 +38,7 @@ _UNCACHED = {"ttlMs": 0, "cacheScope": "private", "resultType": "complete"}
 _RESOURCE_NOT_FOUND_BEFORE_2026 = -32002
 
 # The SDK asks for a tool's schema without saying for whom.
-visiting: ContextVar[Visit] = ContextVar("visiting")
+visiting: ContextVar[McpRequest] = ContextVar("visiting")
 
 
 def build() -> Server[Any]:
@@ -37,7 +48,7 @@ def build() -> Server[Any]:
         version="1",
         get_tool_input_schema=_input_schema,
         on_get_prompt=_get_prompt,
-        on_subscriptions_listen=notices.listen,
+        on_subscriptions_listen=notifications.listen,
     )
     for method in _LISTS:
         server.add_request_handler(method, types.PaginatedRequestParams, _list)
@@ -51,7 +62,7 @@ def build() -> Server[Any]:
     async def introduce(ctx: Context, call_next: CallNext) -> HandlerResult:
         result = await call_next(ctx)
         if isinstance(result, dict) and ctx.method in ("initialize", "server/discover"):
-            if instructions := (await listings.of(visits.of(ctx))).instructions:
+            if instructions := (await listings.of(requests.of(ctx))).instructions:
                 result["instructions"] = instructions
             if ctx.method == "initialize":
                 result["capabilities"] = with_notices
@@ -60,7 +71,7 @@ def build() -> Server[Any]:
     # From the installation's secret, so that any process can resume a call that another began.
     key = hashlib.sha256(f"mcp request state:{settings.SECRET_KEY}".encode()).digest()
     security = RequestStateSecurity(
-        keys=[key], bind_principal=lambda ctx: str(visits.of(ctx).caller.agent_id)
+        keys=[key], bind_principal=lambda ctx: str(requests.of(ctx).caller.agent_id)
     )
     sealing = RequestStateBoundary(security, default_audience=_NAME)
     server.middleware[:] = [_refuse_plainly, sealing, introduce]
@@ -73,7 +84,7 @@ async def _refuse_plainly(ctx: Context, call_next: CallNext) -> HandlerResult:
     except Refused as refusal:
         raise MCPError(types.INVALID_PARAMS, refusal.document["detail"]) from None
     except InputError as error:
-        detail = problem_documents.document(422, problems=error.problems)["detail"]
+        detail = responses.document(422, problems=error.problems)["detail"]
         raise MCPError(types.INVALID_PARAMS, detail) from None
     except (OperationalError, InterfaceError):
         raise MCPError(types.INTERNAL_ERROR, "The database cannot be reached.") from None
@@ -81,7 +92,7 @@ async def _refuse_plainly(ctx: Context, call_next: CallNext) -> HandlerResult:
 
 async def _list(ctx: Context, params: types.PaginatedRequestParams) -> JsonObject:
     kind = _LISTS[ctx.method]
-    entries, cursor = (await listings.of(visits.of(ctx))).lists[kind].page(params.cursor)
+    entries, cursor = (await listings.of(requests.of(ctx))).lists[kind].page(params.cursor)
     return {kind: entries, "nextCursor": cursor, **_UNCACHED}
 
 
@@ -90,16 +101,16 @@ async def _list_templates(ctx: Context, params: types.PaginatedRequestParams) ->
 
 
 async def _get_prompt(ctx: Context, params: types.GetPromptRequestParams) -> types.GetPromptResult:
-    visit = visits.of(ctx)
+    visit = requests.of(ctx)
     skill = visit.served.view(visit.served.release.skills.get(params.name), visit.caller.scope)
     if skill is None or skill.tools:
         raise MCPError(types.INVALID_PARAMS, f"There is no prompt named {params.name[:80]!r}.")
-    message = types.PromptMessage(role="user", content=types.TextContent(text=guidance.text(skill)))
+    message = types.PromptMessage(role="user", content=types.TextContent(text=listings.text(skill)))
     return types.GetPromptResult(description=skill.description, messages=[message])
 
 
 async def _read_resource(ctx: Context, params: types.ReadResourceRequestParams) -> JsonObject:
-    document = (await listings.of(visits.of(ctx))).documents.get(params.uri)
+    document = (await listings.of(requests.of(ctx))).documents.get(params.uri)
     if document is None:
         is_modern = ctx.protocol_version in MODERN_PROTOCOL_VERSIONS
         code = types.INVALID_PARAMS if is_modern else _RESOURCE_NOT_FOUND_BEFORE_2026
@@ -113,3 +124,88 @@ def _input_schema(name: str) -> JsonObject | None:
     visit = visiting.get()
     tool = None if visit.is_search else visit.tool(name)
     return tool.parameters if tool else None
+
+
+# Written with \u escapes, text takes up to three times its size.
+_MOST_BODY_BYTES = 3 * limits.ARGUMENT_BYTES
+
+
+@Operation(
+    "mcp",
+    "The same catalog and calls over the Model Context Protocol",
+    {
+        200: Content("A JSON-RPC response, or a stream of messages.", JsonObject, EVENT_STREAM),
+        202: Content("A notification or an answer was taken."),
+    },
+    requests.PARAMETERS,
+    Content("A JSON-RPC message.", JsonObject),
+    method="POST",
+)
+@Operation(
+    "mcp_notices",
+    "Notice of new releases, for MCP revisions before 2026-07-28",
+    {200: Content("A stream of notifications.", text=EVENT_STREAM)},
+    requests.PARAMETERS,
+    method="GET",
+)
+class Endpoint:
+    def __init__(self) -> None:
+        self._sdk = StreamableHTTPSessionManager(build(), json_response=True, stateless=True)
+        self.running = self._sdk.run
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if response := await self._serve(Request(scope, receive), send):
+            await response(scope, receive, send)
+
+    async def _serve(self, request: Request, send: Send) -> Response | None:
+        """None once the SDK has replied."""
+        _check_origin(request)
+        visit = requests.of_request(request)
+        version = request.headers.get(MCP_PROTOCOL_VERSION_HEADER)
+        is_old = version is None or version in HANDSHAKE_PROTOCOL_VERSIONS
+        if request.method == "GET" and is_old:
+            return legacy.notice_stream(request)
+        if request.method != "POST":
+            raise HTTPException(405, headers={"Allow": "GET, POST" if is_old else "POST"})
+
+        body = await read_body(request, _MOST_BODY_BYTES, TOO_LARGE)
+        try:
+            # The SDK would let through NaN and repeated keys, which no run can store.
+            message = jsontext.loads(body)
+        except InputError as error:
+            return _parse_error(error)
+        if is_old and isinstance(message, dict):
+            if legacy.is_answer(message):
+                # The key again, since a body may take long to arrive.
+                return await legacy.take_answer(requests.of_request(request).caller, message)
+            send = (await legacy.begin(request, send, visit, message)).send
+        visiting.set(visit)
+        receive = _replaying(body, request.receive)
+        await self._sdk.handle_request(request.scope, receive, send)
+        return None
+
+
+def _check_origin(request: Request) -> None:
+    """The protocol demands this, against DNS rebinding."""
+    try:
+        host = urlsplit(request.headers.get("origin", "//localhost")).hostname
+    except ValueError:
+        host = None
+    if host not in settings.ALLOWED_HOSTS and f"[{host}]" not in settings.ALLOWED_HOSTS:
+        raise Refused(403, "Pages of other sites cannot use this route.")
+
+
+def _parse_error(error: InputError) -> Response:
+    detail = responses.document(400, problems=error.problems)["detail"]
+    return JSONResponse(
+        {"jsonrpc": "2.0", "id": None, "error": {"code": PARSE_ERROR, "message": detail}}, 400
+    )
+
+
+def _replaying(body: bytes, receive: Receive) -> Receive:
+    unread: list[Message] = [{"type": "http.request", "body": body, "more_body": False}]
+
+    async def replay() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return replay

@@ -1,28 +1,86 @@
-"""`tools/call`: starts a run, and sees it through its questions to its end."""
+"""`tools/call`: starts a run, sees it through its questions, and gives its outcome as an MCP result."""
 
+import asyncio
+from typing import Any
 from uuid import UUID
 
 from mcp import MCPError
 from mcp.types import CLIENT_CAPABILITIES_META_KEY, INVALID_PARAMS, CallToolRequestParams, ElicitResult
 
-from console.delivery import calling
+from console.delivery import runs
 from console.delivery.replies import LONGEST_WAIT
 from skills_app.models import Run
 from skills_app.runtime.errors import ToolError, unknown_tool
+from skills_app.spec import jsontext, validation
 from skills_app.spec.jsontext import JsonObject
 
-from . import listings, old_revisions, questions, results, search, visits
-from .visits import Context, Visit
+from . import META_PREFIX, legacy, listings, questions, requests, search
+from .requests import Context, McpRequest
+
+_REMARKS = ("truncated", "next_page", "stale", "empty", "note")
+_OTHER_SHAPE = "The call went through, though its result is not of the declared shape."
+# Checking a smaller result takes less than handing it to a thread.
+_CHECKED_IN_PLACE = 5_000
+
+
+def of_value(value: JsonObject) -> JsonObject:
+    return {"content": [_text(value)], "structuredContent": value, "resultType": "complete"}
+
+
+def of_error(error: JsonObject) -> JsonObject:
+    return {"content": [_text(error)], "isError": True, "resultType": "complete"}
+
+
+async def of_outcome(outcome: JsonObject, output_schema: JsonObject) -> JsonObject:
+    meta = {"_meta": {META_PREFIX + key: outcome[key] for key in ("run", "release") if key in outcome}}
+    if not outcome["ok"]:
+        return of_error(outcome["error"]) | meta
+    value, remarks = outcome["result"], {key: outcome[key] for key in _REMARKS if outcome.get(key)}
+    content, facts = [_text(value)], (value, remarks.get("note", ""), output_schema)
+    is_small = not output_schema or len(content[0]["text"]) <= _CHECKED_IN_PLACE
+    structured = _structured(*facts) if is_small else await asyncio.to_thread(_structured, *facts)
+    # Clients throw away a result that breaks its output schema, unless it is marked as an error.
+    if is_misfit := bool(output_schema) and structured is None:
+        remarks["note"] = f"{_OTHER_SHAPE} {remarks.get('note', '')}".strip()
+    return {
+        "content": content + ([_text(remarks)] if remarks else []),
+        **({} if structured is None else {"structuredContent": structured}),
+        "isError": is_misfit,
+        "resultType": "complete",
+        **meta,
+    }
+
+
+def _structured(value: Any, note: str, schema: JsonObject) -> JsonObject | None:
+    """An object, as older revisions demand. A client may show a model nothing else, so it has the note."""
+    shapes = []
+    if isinstance(value, dict):
+        shapes = [value | {"_note": note}, value] if note else [value]
+    if schema:
+        shapes.append({"_result": value, "_note": note or _OTHER_SHAPE})
+    return next((shape for shape in shapes if _fits(shape, schema)), None)
+
+
+def _fits(value: JsonObject, schema: JsonObject) -> bool:
+    try:
+        return not (schema and validation.errors(value, schema, formats=False))
+    except validation.TooComplex:
+        return False
+
+
+def _text(value: Any) -> JsonObject:
+    return {"type": "text", "text": jsontext.as_text(value)}
+
 
 _ANSWER = "answer"
 
 
 async def call(ctx: Context, params: CallToolRequestParams) -> JsonObject:
-    visit, name, arguments = visits.of(ctx), params.name, params.arguments or {}
+    visit, name, arguments = requests.of(ctx), params.name, params.arguments or {}
     is_wrapped = visit.is_search and name == search.CALL
     try:
         if visit.is_search and name == search.FIND:
-            return results.of_value(await search.find(visit, arguments))
+            return of_value(await search.find(visit, arguments))
         if is_wrapped:
             inner = search.parse(arguments, search.Call)
             name, arguments = inner.name, inner.arguments
@@ -34,31 +92,31 @@ async def call(ctx: Context, params: CallToolRequestParams) -> JsonObject:
     except ToolError as error:
         if error.code == "unknown_tool" and not is_wrapped:
             raise MCPError(INVALID_PARAMS, error.message, error.as_json()) from None
-        return results.of_error(error.as_json())
+        return of_error(error.as_json())
 
 
-async def _start(ctx: Context, visit: Visit, name: str, arguments: JsonObject) -> UUID:
+async def _start(ctx: Context, visit: McpRequest, name: str, arguments: JsonObject) -> UUID:
     # Refused before it starts, since a workflow would take its earlier steps and then stop halfway.
     if (tool := visit.tool(name)) and tool.risk == "destructive" and not _can_ask(ctx):
         raise _cannot_confirm(name)
     said = visit.conversation
-    request = calling.ToolCall(
+    request = runs.ToolCall(
         arguments=arguments, context=said.context, session=said.session, release=said.release
     )
-    if run_id := await calling.start(visit.caller, visit.served, name, request, said.idempotency_key or None):
+    if run_id := await runs.start(visit.caller, visit.served, name, request, said.idempotency_key or None):
         return run_id
     raise unknown_tool(name)
 
 
-async def _resume(visit: Visit, question_id: str, params: CallToolRequestParams) -> UUID:
+async def _resume(visit: McpRequest, question_id: str, params: CallToolRequestParams) -> UUID:
     if isinstance(reply := (params.input_responses or {}).get(_ANSWER), ElicitResult):
         await questions.answer(visit.caller, question_id, reply)
     return questions.run_id(question_id)
 
 
-async def _see_through(ctx: Context, visit: Visit, run_id: UUID) -> JsonObject:
-    request, asked = visits.request_of(ctx), None
-    run = await calling.settled(visit.caller, run_id, LONGEST_WAIT)
+async def _see_through(ctx: Context, visit: McpRequest, run_id: UUID) -> JsonObject:
+    request, asked = requests.request_of(ctx), None
+    run = await runs.settled(visit.caller, run_id, LONGEST_WAIT)
     while (question_id := questions.open_id(run)) and question_id != asked:
         language = request.headers.get("accept-language", "")
         question = await questions.of(run, question_id, visit.served, language) if _can_ask(ctx) else None
@@ -66,25 +124,25 @@ async def _see_through(ctx: Context, visit: Visit, run_id: UUID) -> JsonObject:
             if run.waiting_for == Run.Wait.INPUT:
                 # The model can ask instead, and call again.
                 break
-            await calling.say_no(visit.caller, run_id)
+            await runs.say_no(visit.caller, run_id)
             raise _cannot_confirm(run.tool)
-        if (exchange := old_revisions.exchange_of(request)) is None:
+        if (exchange := legacy.exchange_of(request)) is None:
             return {
                 "resultType": "input_required",
                 "inputRequests": {_ANSWER: question.request},
                 "requestState": question.id,
             }
         await exchange.ask(visit.caller, question)
-        run, asked = await calling.settled(visit.caller, run_id, LONGEST_WAIT), question.id
+        run, asked = await runs.settled(visit.caller, run_id, LONGEST_WAIT), question.id
 
     if run.state in Run.BUSY:
         raise ToolError("outcome_unknown", f"The call has not ended yet. Its run is {run_id}.")
     output_schema = (await listings.of(visit)).output_schemas.get(run.tool, {})
-    return await results.of_outcome(calling.outcome(run), output_schema)
+    return await of_outcome(runs.outcome(run), output_schema)
 
 
 def _can_ask(ctx: Context) -> bool:
-    if exchange := old_revisions.exchange_of(visits.request_of(ctx)):
+    if exchange := legacy.exchange_of(requests.request_of(ctx)):
         return exchange.can_ask
     return questions.takes_forms((ctx.meta or {}).get(CLIENT_CAPABILITIES_META_KEY))
 

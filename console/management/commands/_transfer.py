@@ -8,7 +8,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
-from skills_app.formats import exporting, reading
+from skills_app.formats import exports, imports
 from skills_app.spec.problems import InputError, Problem
 
 
@@ -26,17 +26,17 @@ class TransferCommand(BaseCommand):
         )
         parser.add_argument("--encoding", default="", help="of text that is not Unicode, such as gb18030")
 
-    def reading_options(self, options: dict[str, Any], **more: Any) -> reading.Options:
-        return reading.Options(options["connection"], options["operations"], options["encoding"], **more)
+    def reading_options(self, options: dict[str, Any], **more: Any) -> imports.Options:
+        return imports.Options(options["connection"], options["operations"], options["encoding"], **more)
 
     def add_writing_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("--to", required=True, choices=exporting.FORMATS)
+        parser.add_argument("--to", required=True, choices=exports.FORMATS)
         parser.add_argument("--out", type=Path, metavar="DIR", help="write files into DIR, and print nothing")
         parser.add_argument("--strict", action="store_true", help="for the provider's strict mode")
         parser.add_argument("--chinese", action="store_true", help="head a spreadsheet's columns in Chinese")
 
     def require_folder(self, format_name: str, out: Path | None) -> None:
-        if out is None and format_name not in (*exporting.JSON_FORMATS, "csv"):
+        if out is None and format_name not in (*exports.JSON_FORMATS, "csv"):
             raise CommandError(f"--to {format_name} writes files. Name their folder with --out.")
 
     @contextmanager
@@ -52,7 +52,7 @@ class TransferCommand(BaseCommand):
         for each in problems:
             self.stderr.write(f"{label}: {each.line()}")
 
-    def write(self, export: exporting.Export, out: Path | None) -> None:
+    def write(self, export: exports.Export, out: Path | None) -> None:
         self.report("Warning", export.warnings)
         for name, content in export.files.items():
             if out is None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.core.management import CommandError
 
-from skills_app.formats import exporting, reading
+from skills_app.formats import exports, imports
 from skills_app.formats.batch import Handler
 
 from ._transfer import TransferCommand
@@ -22,7 +22,7 @@ class Command(TransferCommand):
     def handle(self, *args: Any, path: Path, to: str, out: Path | None, **options: Any) -> None:
         self.require_folder(to, out)
         with self.naming_mistakes(path):
-            found = reading.read_path(path, self.reading_options(options, handler=_handler))
+            found = imports.read_path(path, self.reading_options(options, handler=_handler))
             self.report("Warning", found.warnings)
             self.report("Left out", found.errors)
             for addition in found.additions:
@@ -30,7 +30,7 @@ class Command(TransferCommand):
             if not found.skills:
                 raise CommandError(f"{path}: no entry could be read.")
             self.write(
-                exporting.export(found.skills, to, strict=options["strict"], chinese=options["chinese"]), out
+                exports.export(found.skills, to, strict=options["strict"], chinese=options["chinese"]), out
             )
 
 

@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from skills_app.actions.transfer.exporting import export_skills
+from skills_app.actions.transfer.exports import export_skills
 from skills_app.models import Environment, Team
 
 from ._acting import ActingCommand

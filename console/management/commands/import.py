@@ -5,10 +5,10 @@ from typing import Any
 
 from django.core.management import CommandError
 
-from console import problem_documents
-from console.api.refusals import clash_entry
-from skills_app.actions.transfer import import_upstream, importing
-from skills_app.formats import reading
+from console import responses
+from console.api.errors import clash_entry
+from skills_app.actions.transfer import imports
+from skills_app.formats.imports import read_path
 from skills_app.models import Team
 from skills_app.spec import jsontext
 
@@ -53,10 +53,10 @@ class Command(ActingCommand):
     def handle(self, *args: Any, path: Path | None, **options: Any) -> None:
         actor, team = self.actor(options), self.named(Team, slug=options["team"])
         with self.naming_mistakes(path):
-            report = importing.import_from(
+            report = imports.import_from(
                 actor,
                 team,
-                partial(reading.read_path, path) if path else import_upstream.source(team, options["mcp"]),
+                partial(read_path, path) if path else imports.source(team, options["mcp"]),
                 self.reading_options(
                     options, **{key: options[key] for key in ("rows_for", "messages_for", "prefix")}
                 ),
@@ -68,6 +68,6 @@ class Command(ActingCommand):
             )
         self.report("Warning", report.warnings)
         self.report("Left out", report.errors)
-        self.stdout.write(jsontext.dumps(report.as_json(problem_documents.entry, clash_entry), indent=2))
+        self.stdout.write(jsontext.dumps(report.as_json(responses.entry, clash_entry), indent=2))
         if report.errors:
             raise CommandError("Some entries were left out.")

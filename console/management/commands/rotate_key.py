@@ -5,7 +5,7 @@ from django.conf import settings
 from django.core.management import CommandError
 
 from skills_app.actions import policy
-from skills_app.actions.admin import rotation
+from skills_app.actions.admin import rotate_key
 
 from ._acting import ActingCommand
 
@@ -26,9 +26,9 @@ class Command(ActingCommand):
                     "Put a new key first in SKILL_CONSOLE_ENCRYPTION_KEYS, without --generate."
                 )
             keys.generate()
-        result = rotation.rotate(actor)
+        result = rotate_key.rotate(actor)
         self.stdout.write(f"Secrets moved to the key {result.key_name}: {result.moved.total()}")
-        for name in rotation.spare_keys():
+        for name in rotate_key.spare_keys():
             place = "SKILL_CONSOLE_ENCRYPTION_KEYS" if name in keys.given else keys.file
             self.stdout.write(f"No longer needed, except to restore older backups: {name}, in {place}")
         if len(keys) == 1 and not keys.given and not result.unreadable:
@@ -36,7 +36,7 @@ class Command(ActingCommand):
         if result.unreadable:
             advice = "These could not be read. Bring their keys back, or type the secrets again:"
             raise CommandError("\n  ".join([advice, *result.unreadable]))
-        if others := rotation.keys_in_use() - {result.key_name}:
+        if others := rotate_key.keys_in_use() - {result.key_name}:
             raise CommandError(
                 f"A running process still encrypts with {', '.join(sorted(others))}. "
                 "Restart it with the new keys, and run this again."

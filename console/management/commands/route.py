@@ -8,8 +8,8 @@ from typing import Any
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import BaseCommand, CommandError
 
-from console import variables
-from skills_app.formats import reading
+from console.ops import environment
+from skills_app.formats import imports
 from skills_app.routing import index
 from skills_app.routing.encoders import EncoderUnavailable
 from skills_app.routing.router import Router
@@ -31,7 +31,7 @@ class Command(BaseCommand):
     def handle(self, *args: Any, skills: Path, messages: Path, **options: Any) -> None:
         try:
             # All input is checked first, so that a mistake costs no download and leaves no half answer.
-            setting, most_skills = variables.encoder_setting(), variables.most_skills()
+            setting, most_skills = environment.encoder_setting(), environment.most_skills()
             catalog, texts = self._skills(skills), _messages(messages)
         except ImproperlyConfigured as error:
             raise CommandError(error) from None
@@ -47,7 +47,7 @@ class Command(BaseCommand):
 
     def _skills(self, path: Path) -> list[Skill]:
         try:
-            found = reading.read_path(path)
+            found = imports.read_path(path)
         except InputError as error:
             raise CommandError(f"{path}: {error}") from None
         for label, problems in (("Warning", found.warnings), ("Left out", found.errors)):

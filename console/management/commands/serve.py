@@ -6,10 +6,11 @@ from django.conf import settings
 from django.core.management import BaseCommand, call_command
 from django.db import connection
 
-from console.management import joining, web_server
-from console.management.demo_setup import running_demo
-from console.management.first_admin import invitation
-from console.management.worker_process import supervised_worker
+from console.management import web_server
+from console.ops import startup
+from console.ops.demo import running_demo
+from console.ops.links import invitation
+from console.ops.worker_process import supervised_worker
 from skills_app.actions import handlers
 from skills_app.models.workers import Process
 
@@ -28,14 +29,14 @@ class Command(BaseCommand):
         parser.add_argument("--port", type=int, default=8000, help="0 picks a free one (default: 8000)")
 
     def handle(self, *args: Any, demo: bool, port: int, **options: Any) -> None:
-        with web_server.until_stopped(), joining.explaining_failures(), ExitStack() as stack:
+        with web_server.until_stopped(), startup.explaining_failures(), ExitStack() as stack:
             listener = stack.enter_context(web_server.listen("127.0.0.1", port))
             url = settings.PUBLIC_URL or web_server.address_of(listener)
             if demo:
                 settings.HANDLER_MODULES.append(settings.DEMO_HANDLERS)
             handlers.installed()
             call_command("migrate", verbosity=0)
-            process = stack.enter_context(joining.joined(Process.Role.WEB))
+            process = stack.enter_context(startup.joined(Process.Role.WEB))
 
             lines = [f"Skill Console is at {url}", f"Routing uses the encoder: {web_server.settle_encoder()}"]
             if demo:

@@ -3,8 +3,8 @@ from typing import Any
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError
 
-from console.management import joining
-from console.management.first_admin import invitation
+from console.ops import startup
+from console.ops.links import invitation
 
 
 class Command(BaseCommand):
@@ -12,8 +12,8 @@ class Command(BaseCommand):
     requires_system_checks: list[str] = []
 
     def handle(self, *args: Any, **options: Any) -> None:
-        with joining.explaining_failures():
-            joining.require_migrated()
+        with startup.explaining_failures():
+            startup.require_migrated()
             line = invitation(settings.PUBLIC_URL or "http://127.0.0.1:8000")
         if not line:
             raise CommandError("There is an admin already. `changepassword NAME` sets a forgotten password.")

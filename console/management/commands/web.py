@@ -5,7 +5,8 @@ from typing import Any
 from django.conf import settings
 from django.core.management import BaseCommand
 
-from console.management import joining, web_server
+from console.management import web_server
+from console.ops import startup
 from skills_app.actions import handlers
 from skills_app.models import User
 from skills_app.models.workers import Process
@@ -26,15 +27,15 @@ class Command(BaseCommand):
     def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
         with (
             web_server.until_stopped(),
-            joining.explaining_failures(),
+            startup.explaining_failures(),
             web_server.listen(host, port) as listener,
         ):
             handlers.installed()
-            joining.require_migrated()
+            startup.require_migrated()
             if not User.objects.filter(is_admin=True).exists():
                 # The link is a secret, which a service's log is no place for.
                 logger.warning("There is no admin yet. `skill-console setup` prints a link that creates one.")
-            with joining.joined(Process.Role.WEB) as process:
+            with startup.joined(Process.Role.WEB) as process:
                 encoder = web_server.settle_encoder()
                 server = web_server.WebServer(process, settings.DRAIN_SECONDS)
                 address = web_server.address_of(listener)

@@ -14,13 +14,12 @@ from celery.worker import state
 from django.conf import settings
 from django.core.management import BaseCommand
 
-from console import database_watch
 from console.celery import app
-from console.management import joining, upkeep
-from console.management.worker_process import checks_on_demand
-from console.queues import has_messages
+from console.ops import database_watch, periodic, startup
+from console.ops.status import has_messages
+from console.ops.worker_process import checks_on_demand
 from skills_app.actions import handlers
-from skills_app.actions.wake import CHECKS_QUEUE, RUNS_QUEUE
+from skills_app.actions.workers.wake import CHECKS_QUEUE, RUNS_QUEUE
 from skills_app.models.workers import Process
 
 _QUEUES = [RUNS_QUEUE, CHECKS_QUEUE]
@@ -46,7 +45,7 @@ class Command(BaseCommand):
     def handle(
         self, *args: Any, queues: list[str], until_stdin_closes: bool, until_idle: bool, **options: Any
     ) -> None:
-        with joining.explaining_failures(), ExitStack() as stack:
+        with startup.explaining_failures(), ExitStack() as stack:
             handlers.installed()
             done = threading.Event()
             if until_stdin_closes:
@@ -57,9 +56,9 @@ class Command(BaseCommand):
                 threading.Thread(target=_stop_when_idle, daemon=True).start()
             else:
                 stack.enter_context(_listed(queues))
-                upkeep.keep_house(done)
+                periodic.run_periodic_tasks(done)
             database_watch.start()
-            upkeep.keep_leases(done)
+            periodic.renew_leases_periodically(done)
             stack.callback(done.set)
             if queues == _QUEUES:
                 stack.enter_context(checks_on_demand(_is_stopping))
@@ -75,8 +74,8 @@ def _queues(text: str) -> list[str]:
 
 @contextmanager
 def _listed(queues: list[str]) -> Iterator[None]:
-    joining.require_migrated()
-    with joining.joined(
+    startup.require_migrated()
+    with startup.joined(
         Process.Role.WORKER,
         lambda: len(state.active_requests),
         queues=queues,

@@ -1,6 +1,7 @@
-"""allauth speaks OpenID Connect: discovery, state, PKCE and tokens. Accounts and roles stay ours."""
+"""Single sign-on. allauth speaks OpenID Connect, and the accounts are ours."""
 
 import logging
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any, NoReturn
 
@@ -14,18 +15,65 @@ from allauth.socialaccount.providers.openid_connect.views import OpenIDConnectOA
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.decorators import login_not_required
+from django.core.exceptions import ValidationError
+from django.core.validators import validate_email
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET, require_POST
 
-from console.web.pages import actor
+from console.web.shortcuts import actor
 from skills_app.actions.access import invitations, sign_on
+from skills_app.actions.access.sign_on import Claims
 from skills_app.actions.errors import Forbidden, Refusal
 from skills_app.models.access import Invitation
 
-from . import claims, sign_in
+from . import views
+
+
+def read(id_token: dict[str, Any], userinfo: dict[str, Any]) -> Claims:
+    subject = _text(id_token.get("sub"), 255)
+    if not subject or userinfo.get("sub", subject) != subject:
+        raise ValueError("The ID token names no subject, or another than the user info does.")
+    # Some providers put a claim in only one of the two.
+    claims = {**id_token, **userinfo}
+    with_email = userinfo if userinfo.get("email", id_token.get("email")) != id_token.get("email") else claims
+    return Claims(
+        issuer=settings.OIDC_ISSUER,
+        subject=subject,
+        username=_text(claims.get("preferred_username"), 150),
+        name=_text(claims.get("name"), 150),
+        email=_email(with_email.get("email")),
+        email_is_verified=str(with_email.get("email_verified")).lower() == "true",
+        groups=_groups(claims),
+    )
+
+
+def _groups(claims: dict[str, Any]) -> list[str]:
+    found: Any = claims
+    # A claim's own name may hold dots, as a URL does.
+    name = settings.OIDC_GROUPS_CLAIM
+    for step in [name] if name in claims else name.split("."):
+        found = found.get(step) if isinstance(found, dict) else None
+    return sorted({_text(each, 255) for each in (found if isinstance(found, list) else [found])} - {""})
+
+
+def _email(value: Any) -> str:
+    email = _text(value, 254)
+    with suppress(ValidationError):
+        validate_email(email)
+        # Case-blind comparison would take some other letters for ASCII ones, and so one address for another.
+        return email if email.isascii() else ""
+    return ""
+
+
+def _text(value: Any, most: int) -> str:
+    """Empty when it cannot be stored whole: cut short, two names could become one."""
+    if not isinstance(value, str) or len(value) > most:
+        return ""
+    return "" if any(each < " " or "\ud800" <= each <= "\udfff" for each in value) else value
+
 
 logger = logging.getLogger(__name__)
 
@@ -45,7 +93,7 @@ def start(request: HttpRequest) -> HttpResponse:
         purpose["connect"] = request.user.pk
     try:
         response: HttpResponse = _Provider(request).redirect(
-            request, "login", sign_in.next_url(request), purpose
+            request, "login", views.next_url(request), purpose
         )
     except _PROVIDER_FAILURES as error:
         return _failed(request, error)
@@ -102,7 +150,7 @@ class Adapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
 
     def pre_social_login(self, request: HttpRequest, sociallogin: Any) -> NoReturn:
         data, state = sociallogin.account.extra_data, sociallogin.state
-        vouched = claims.read(data.get("id_token", {}), data.get("userinfo", {}))
+        vouched = read(data.get("id_token", {}), data.get("userinfo", {}))
         try:
             response = _finish(request, vouched, state.get("data") or {}, state.get("next", ""))
         except Refusal as refusal:
@@ -130,7 +178,7 @@ def _finish(
         messages.success(request, _("Single sign-on is connected, and your roles are up to date."))
         return redirect("account")
     invitation = Invitation.objects.get(pk=purpose["invitation"]) if "invitation" in purpose else None
-    response = sign_in.admit(request, sign_on.sign_on(vouched, invitation), next_url)
+    response = views.admit(request, sign_on.sign_on(vouched, invitation), next_url)
     request.session.set_expiry(SESSION_AGE)
     return response
 

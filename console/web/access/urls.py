@@ -3,35 +3,35 @@ from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import LogoutView
 from django.urls import path
 
-from console.web import account
+from console.web import middleware
 
-from . import expiry, groups, invitations, resets, sign_in
+from . import views
 
 urlpatterns = [
-    path("sign-in/", sign_in.sign_in, name="sign-in"),
-    path("sign-in/again/", expiry.signed_in_again, name="signed-in-again"),
+    path("sign-in/", views.sign_in, name="sign-in"),
+    path("sign-in/again/", middleware.signed_in_again, name="signed-in-again"),
     path("sign-out/", login_not_required(LogoutView.as_view()), name="sign-out"),
-    path("setup/<token>/", account.first_admin, name="setup"),
-    path("invitation/<token>/", invitations.accept, name="invitation"),
-    path("reset/", resets.ask, name="reset-ask"),
-    path("reset/<token>/", resets.reset, name="reset"),
-    path("account/", account.overview, name="account"),
-    path("account/password/", account.password, name="password"),
-    path("account/tokens/<int:id>/revoke/", account.revoke_token, name="token-revoke"),
-    path("admin/people/invitations/", invitations.invitations, name="invitations"),
-    path("admin/people/invitations/<int:id>/revoke/", invitations.revoke, name="invitation-revoke"),
-    path("admin/people/<int:id>/reset-link/", resets.make_link, name="reset-link"),
+    path("setup/<token>/", views.first_admin, name="setup"),
+    path("invitation/<token>/", views.accept_invitation, name="invitation"),
+    path("reset/", views.ask_for_reset, name="reset-ask"),
+    path("reset/<token>/", views.reset_password, name="reset"),
+    path("account/", views.overview, name="account"),
+    path("account/password/", views.password, name="password"),
+    path("account/tokens/<int:id>/revoke/", views.revoke_token, name="token-revoke"),
+    path("admin/people/invitations/", views.invitations, name="invitations"),
+    path("admin/people/invitations/<int:id>/revoke/", views.revoke_invitation, name="invitation-revoke"),
+    path("admin/people/<int:id>/reset-link/", views.make_reset_link, name="reset-link"),
     # Even without sign-on, so that the roles from an earlier provider can be taken away.
-    path("admin/people/<int:id>/disconnect/", groups.disconnect, name="sign-on-disconnect"),
+    path("admin/people/<int:id>/disconnect/", views.disconnect, name="sign-on-disconnect"),
 ]
 
 if settings.OIDC_ISSUER:
     # allauth's models can be imported only when it is installed.
-    from . import provider
+    from . import sign_on
 
     urlpatterns += [
-        path("sign-on/", provider.start, name="sign-on"),
-        path("sign-on/callback/", provider.callback, name="sign-on-callback"),
-        path("admin/people/groups/", groups.groups, name="groups"),
-        path("admin/people/groups/<int:id>/remove/", groups.remove, name="group-remove"),
+        path("sign-on/", sign_on.start, name="sign-on"),
+        path("sign-on/callback/", sign_on.callback, name="sign-on-callback"),
+        path("admin/people/groups/", views.groups, name="groups"),
+        path("admin/people/groups/<int:id>/remove/", views.remove_group, name="group-remove"),
     ]

@@ -1,34 +1,84 @@
-"""Signing in with a password, and what every way in shares."""
+"""Signing in, passwords, invitations, sign-on groups and a person's own account."""
 
 import ipaddress
-import secrets
-from datetime import timedelta
 from typing import Any
 from urllib.parse import urlsplit
 
 from django import forms
 from django.conf import settings
-from django.contrib.auth import authenticate, login
+from django.contrib import messages
+from django.contrib.auth import authenticate, login, update_session_auth_hash
 from django.contrib.auth.decorators import login_not_required
-from django.contrib.auth.forms import UsernameField
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_POST
 
-from console.web import security
-from console.web.pages import form_for, show
-from skills_app.actions.access import throttle
-from skills_app.models import User
+from console.ops import links
+from console.web import middleware
+from console.web.resubmission import once_only
+from console.web.shortcuts import actor, admin, errors_into, form_for, show
+from skills_app.actions import revisions
+from skills_app.actions.access import invitations as actions
+from skills_app.actions.access import passwords, people, roles, sign_on, throttle, tokens
+from skills_app.actions.access.first_admin import create_first_admin, require_valid
+from skills_app.actions.errors import EditConflict
+from skills_app.models import PersonalToken, User
+from skills_app.models.access import GroupRole, Identity, Invitation
 
-_BROWSER_AGE = timedelta(days=365)
+from .forms import (
+    BROWSER_AGE,
+    AskForm,
+    GroupForm,
+    InvitationForm,
+    NewAccountForm,
+    NewPasswordForm,
+    PasswordForm,
+    SignInForm,
+    TokenForm,
+    remember_browser,
+)
 
 
-class SignInForm(forms.Form):
-    username = UsernameField(label=_("Username"), max_length=150, widget=forms.TextInput({"autofocus": True}))
-    password = forms.CharField(
-        label=_("Password"), strip=False, widget=forms.PasswordInput({"autocomplete": "current-password"})
-    )
+@login_not_required
+def first_admin(request: HttpRequest, token: str) -> HttpResponse:
+    require_valid(token)
+    if (form := form_for(request, NewAccountForm)).is_valid():
+        with errors_into(form):
+            person = create_first_admin(token, **form.cleaned_data)
+            messages.success(request, _("Welcome. Begin with a team, since every skill belongs to one."))
+            return admit(request, person, reverse("team-new"))
+    return show(request, "account/first_admin.html", form)
+
+
+@once_only()
+def overview(request: HttpRequest) -> HttpResponse:
+    token = None
+    if (form := form_for(request, TokenForm)).is_valid():
+        with errors_into(form):
+            _row, token = tokens.issue_token(actor(request), **form.cleaned_data)
+            form = TokenForm()
+    return with_sign_on(request, "account/overview.html", form, new_secret=token)
+
+
+def password(request: HttpRequest) -> HttpResponse:
+    if (form := form_for(request, PasswordForm)).is_valid():
+        with errors_into(form):
+            people.change_password(actor(request), **form.cleaned_data)
+            update_session_auth_hash(request, actor(request))
+            messages.success(request, _("Your password is changed."))
+            return remember_browser(redirect("account"), actor(request))
+    return show(request, "form_page.html", form, title=_("Change password"))
+
+
+@require_POST
+def revoke_token(request: HttpRequest, id: int) -> HttpResponse:
+    token = get_object_or_404(PersonalToken, pk=id)
+    tokens.revoke_token(actor(request), token)
+    messages.success(request, _("The token is revoked."))
+    return redirect("account") if token.user == request.user else redirect("person", token.user_id)
 
 
 @login_not_required
@@ -36,7 +86,7 @@ def sign_in(request: HttpRequest) -> HttpResponse:
     form, context = form_for(request, SignInForm), {"next": next_url(request)}
     if form.is_valid():
         username = form.cleaned_data["username"]
-        limits = throttle.for_sign_in(username, address(request), _known_browser(request, username))
+        limits = throttle.for_sign_in(username, client_address(request), _known_browser(request, username))
         try:
             throttle.spend(limits)
         except throttle.Throttled as refusal:
@@ -54,28 +104,13 @@ def admit(request: HttpRequest, person: User, destination: str = "") -> HttpResp
     return remember_browser(HttpResponseRedirect(destination or reverse("home")), person)
 
 
-def remember_browser(response: HttpResponse, person: User) -> HttpResponse:
-    response.set_signed_cookie(
-        f"browser_{person.pk}",
-        secrets.token_urlsafe(12),
-        # A new password, or a deactivation, makes every browser a stranger again.
-        salt=person.get_session_auth_hash(),
-        max_age=_BROWSER_AGE,
-        path=reverse("sign-in"),
-        secure=settings.SESSION_COOKIE_SECURE,
-        httponly=True,
-        samesite="Lax",
-    )
-    return response
-
-
 def next_url(request: HttpRequest) -> str:
     url = request.POST.get("next") or request.GET.get("next", "")
     is_ours = len(url) < 1500 and url.startswith("/") and url_has_allowed_host_and_scheme(url, None)
     return url if is_ours else ""
 
 
-def address(request: HttpRequest) -> str:
+def client_address(request: HttpRequest) -> str:
     """Uvicorn has already taken it from X-Forwarded-For, if the request came from a trusted proxy."""
     try:
         found = ipaddress.ip_address(request.META.get("REMOTE_ADDR", ""))
@@ -100,7 +135,7 @@ def with_sign_on(request: HttpRequest, template: str, form: forms.Form, **contex
     response = show(request, template, form, sign_on_label=label, **context)
     # Browsers hold a form's redirects to the policy too, and a provider may pass people on to another.
     issuer = urlsplit(settings.OIDC_ISSUER)
-    response[security.POLICY_HEADER] = security.policy("https:", f"{issuer.scheme}://{issuer.netloc}")
+    response[middleware.POLICY_HEADER] = middleware.policy("https:", f"{issuer.scheme}://{issuer.netloc}")
     return response
 
 
@@ -108,4 +143,107 @@ def _known_browser(request: HttpRequest, username: str) -> str:
     if (person := User.objects.filter(username__iexact=username).first()) is None:
         return ""
     salt = person.get_session_auth_hash()
-    return request.get_signed_cookie(f"browser_{person.pk}", "", salt, _BROWSER_AGE) or ""
+    return request.get_signed_cookie(f"browser_{person.pk}", "", salt, BROWSER_AGE) or ""
+
+
+@login_not_required
+def ask_for_reset(request: HttpRequest) -> HttpResponse:
+    form, template = form_for(request, AskForm), "account/ask_reset.html"
+    if not (settings.SENDS_EMAIL and form.is_valid()):
+        return show(request, template, form, sends_email=settings.SENDS_EMAIL)
+    name, address = form.cleaned_data["name"], client_address(request)
+    try:
+        throttle.spend(throttle.for_reset(name, address))
+    except throttle.Throttled as refusal:
+        form.add_error(None, str(refusal))
+        return too_many(show(request, template, form, sends_email=True), refusal)
+    links.send_own_resets(links.base_url(request), name, address)
+    return render(request, template, {"is_asked": True})
+
+
+@login_not_required
+def reset_password(request: HttpRequest, token: str) -> HttpResponse:
+    link = passwords.find(token)
+    if (form := form_for(request, NewPasswordForm)).is_valid():
+        with errors_into(form):
+            response = admit(request, passwords.set_password(token, **form.cleaned_data))
+            messages.success(request, _("Your password is changed."))
+            return response
+    return show(request, "account/reset.html", form, person=link.user)
+
+
+@require_POST
+@once_only("person")
+def make_reset_link(request: HttpRequest, id: int) -> HttpResponse:
+    link, token = passwords.make_link(admin(request), get_object_or_404(User, pk=id))
+    handover = links.send_reset(links.base_url(request), link, token)
+    return render(request, "admin/reset_link.html", {"person": link.user, "handover": handover})
+
+
+@once_only()
+def invitations(request: HttpRequest) -> HttpResponse:
+    user, handover = admin(request), None
+    if (form := form_for(request, InvitationForm)).is_valid():
+        with errors_into(form):
+            handover = links.send_invitation(
+                links.base_url(request), *actions.invite(user, **form.cleaned_data)
+            )
+            form = InvitationForm(initial={name: form.cleaned_data[name] for name in ("team", "role")})
+    return show(
+        request,
+        "admin/invitations.html",
+        form,
+        title=_("Invite people"),
+        button=_("Send the invitation") if settings.SENDS_EMAIL else _("Make a link"),
+        handover=handover,
+        pending=Invitation.pending().select_related("team"),
+    )
+
+
+@require_POST
+def revoke_invitation(request: HttpRequest, id: int) -> HttpResponse:
+    actions.revoke(admin(request), get_object_or_404(Invitation, pk=id))
+    messages.success(request, _("The invitation is revoked."))
+    return redirect("invitations")
+
+
+@login_not_required
+def accept_invitation(request: HttpRequest, token: str) -> HttpResponse:
+    invitation = actions.find(token)
+    initial = {"username": invitation.email.partition("@")[0], "name": invitation.name}
+    if (form := form_for(request, NewAccountForm, initial=initial)).is_valid():
+        with errors_into(form):
+            return admit(request, actions.accept(invitation, **form.cleaned_data))
+    return with_sign_on(request, "account/invitation.html", form, invitation=invitation, token=token)
+
+
+def groups(request: HttpRequest) -> HttpResponse:
+    user = admin(request)
+    if (form := GroupForm(request, GroupRole())).is_valid():
+        with errors_into(form):
+            # The form starts from no role, so it asks before it replaces one.
+            form.instance = GroupRole.of(form.cleaned_data["group"], form.cleaned_data["team"])
+            try:
+                form.save_with(roles.map_group, user)
+            except EditConflict as refusal:
+                raise EditConflict(refusal.clashes, str(_("This group already has another role."))) from None
+            messages.success(request, _("Saved."))
+            return redirect("groups")
+    seen = sorted({group for each in Identity.objects.values_list("groups", flat=True) for group in each})
+    rows = GroupRole.objects.select_related("team")
+    return show(request, "admin/groups.html", form, title=_("Sign-on groups"), rows=rows, seen=seen)
+
+
+@require_POST
+def remove_group(request: HttpRequest, id: int) -> HttpResponse:
+    user, row = admin(request), get_object_or_404(GroupRole, pk=id)
+    revisions.delete(row, request.POST.get("revision"), roles.unmap_group, user, row)
+    messages.success(request, _("Saved."))
+    return redirect("groups")
+
+
+@require_POST
+def disconnect(request: HttpRequest, id: int) -> HttpResponse:
+    sign_on.disconnect(admin(request), get_object_or_404(User, pk=id))
+    messages.success(request, _("Saved."))
+    return redirect("person", id)

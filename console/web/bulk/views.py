@@ -1,80 +1,35 @@
-"""The catalog's actions on many skills at once."""
+"""The pages that edit many skills at once: bulk actions, and find and replace."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from django import forms
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
-from console import listings
-from skills_app.actions import policy
-from skills_app.actions.skills import bulk
-from skills_app.models import Connection, Draft, Role, Skill, Team, User
-from skills_app.spec import lists
+from console.web import diffs
+from console.web.changes.forms import Selection
+from console.web.changes.views import naming
+from console.web.shortcuts import actor, errors_into, form_for, show
+from console.web.skills.views import filters_of
+from skills_app.actions import bulk, policy
+from skills_app.actions.errors import StaleDraft, invalid
+from skills_app.models import Draft, Role, User
+from skills_app.queries import skills as skill_queries
 
-from .catalog import filters_of
-from .fields import environment_field, skills_field
-from .history import revision_in
-from .pages import actor, errors_into, form_for, show
-from .submitting import Selection, naming
-
-
-class SkillsForm(forms.Form):
-    skills = skills_field()
-
-    def __init__(self, *args: Any, user: User, **options: Any) -> None:
-        super().__init__(*args, **options)
-        teams = policy.teams(user, Role.EDITOR)
-        offered = {"team": teams, "connection": Connection.objects.filter(teams__in=teams).distinct()}
-        for name in offered.keys() & self.fields.keys():
-            self.fields[name].queryset = offered[name]  # type: ignore[attr-defined]
-
-
-def revisions_seen(form: forms.Form) -> dict[Skill, int | None]:
-    """The revision that the page showed of each chosen skill's draft, or None where it names none."""
-    seen = {skill: form.data.get(f"revision.{skill.pk}") for skill in form.cleaned_data["skills"]}
-    return {skill: None if text is None else revision_in(text) for skill, text in seen.items()}
-
-
-class DiscardForm(SkillsForm):
-    def clean(self) -> dict[str, Any]:
-        revisions = revisions_seen(self) if "skills" in self.cleaned_data else {}
-        return {**self.cleaned_data, "revisions": revisions, "remove_new": True}
-
-
-class TagsForm(SkillsForm):
-    tags = forms.CharField(label=_("Tags"), max_length=1000, help_text=_("Separate them with commas."))
-
-    def clean_tags(self) -> list[str]:
-        tags = lists.split_words(self.cleaned_data["tags"])
-        if not tags or max(map(len, tags)) > 64:
-            raise forms.ValidationError(_("A tag has 1 to 64 characters."))
-        return tags
-
-
-class MoveForm(SkillsForm):
-    team = forms.ModelChoiceField(Team.objects.none(), label=_("Team"), empty_label=None)
-
-
-class ConnectForm(SkillsForm):
-    connection = forms.ModelChoiceField(
-        Connection.objects.none(),
-        to_field_name="name",
-        label=_("Connection"),
-        empty_label=None,
-        help_text=_(
-            "Tools that already have one keep it. An admin adds connections and grants them to teams."
-        ),
-    )
-
-
-class SwitchOffForm(SkillsForm):
-    environment = environment_field()
-    reason = forms.CharField(label=_("Reason"), max_length=500, required=False)
+from .forms import (
+    ChangeForm,
+    ConnectForm,
+    DiscardForm,
+    MoveForm,
+    SearchForm,
+    SkillsForm,
+    SwitchOffForm,
+    TagsForm,
+    revisions_seen,
+)
 
 
 class Action(NamedTuple):
@@ -128,7 +83,7 @@ def act(request: HttpRequest, name: str) -> HttpResponse:
     # With nothing ticked, all that the catalog's filters match are offered, on whichever page they were.
     (selection := Selection(request.GET)).is_valid()
     ticked = selection.cleaned_data.get("skill")
-    offered = ticked or listings.skills(user, **filters_of(request))
+    offered = ticked or skill_queries.skills(user, **filters_of(request))
     skills = list(offered.filter(team__in=policy.teams(user, Role.EDITOR))[: bulk.MOST_SKILLS + 1])
     chosen = request.POST.getlist("skills") if form.is_bound else [str(each.pk) for each in ticked or ()]
     drafts = Draft.objects.filter(skill__in=skills, kind=Draft.Kind.MAIN)
@@ -139,3 +94,41 @@ def act(request: HttpRequest, name: str) -> HttpResponse:
         "most": len(skills) > bulk.MOST_SKILLS and bulk.MOST_SKILLS,
     }
     return show(request, "skills/bulk.html", form, **context)
+
+
+def find_and_replace(request: HttpRequest) -> HttpResponse:
+    user = actor(request)
+    policy.require_any_team(user, Role.EDITOR)
+    search = SearchForm(request.GET if "find" in request.GET else None, user=user)
+    form, found = form_for(request, ChangeForm), None
+    if search.is_valid():
+        if form.is_valid():
+            with errors_into(form):
+                return redirect("change", _submit(user, search, form))
+        with errors_into(search):
+            found = bulk.matches(user, search.replacement(), search.cleaned_data["team"])
+    rows = [
+        {
+            "match": match,
+            "skill": match.draft.skill,
+            "rows": diffs.rows(match.draft.document, match.after),
+            "is_chosen": str(match.draft.skill_id) in request.POST.getlist("skills")
+            if form.is_bound
+            else match.is_as_live,
+        }
+        for match in found or []
+    ]
+    context = {"search": search, "form": form, "results": rows, "has_searched": found is not None}
+    return render(request, "skills/replace.html", context, status=422 if form.errors else 200)
+
+
+def _submit(user: User, search: SearchForm, form: ChangeForm) -> int:
+    values = form.cleaned_data
+    try:
+        change = bulk.replace_and_submit(
+            user, search.replacement(), revisions_seen(form), values["environment"], values["title"]
+        )
+    except StaleDraft:
+        message = _("Someone edited one of these drafts meanwhile. Check the list again, then submit.")
+        raise invalid("skills", str(message)) from None
+    return change.pk

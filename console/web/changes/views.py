@@ -1,33 +1,53 @@
-"""The inbox, and the page on which a change is reviewed and published."""
+"""The pages on which a change is submitted, reviewed, published and merged."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import wraps
 from typing import Any
+from uuid import UUID
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils import timezone
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import HttpResponseClientRefresh, reswap, retarget
 
-from console import listings, routing_effects
+from console.web import clashes, diffs
+from console.web.releases.views import confirmed_step
+from console.web.shortcuts import (
+    actor,
+    change_for,
+    draft_kind,
+    environment_named,
+    errors_into,
+    form_for,
+    paged,
+    show,
+    skill_for,
+)
+from console.web.skills.forms import RevisionForm
+from console.web.skills.views import filters_of
+from console.web.template_tags import draft_query
 from skills_app.actions import policy
-from skills_app.actions.changes import checking, comment, lifecycle, review
-from skills_app.actions.changes import override as overriding
-from skills_app.actions.changes import promote as promotion
-from skills_app.actions.changes import publish as publishing
-from skills_app.actions.changes import withdraw as withdrawal
-from skills_app.actions.errors import Conflict
-from skills_app.models import Change, ChangeItem, Check, User
-from skills_app.spec.problems import InputError
+from skills_app.actions.errors import Conflict, EditConflict, Forbidden
+from skills_app.actions.publishing import checks, lifecycle, review
+from skills_app.actions.publishing import publish as publish_actions
+from skills_app.actions.publishing import submit as submit_actions
+from skills_app.actions.publishing.drafts import left_in
+from skills_app.actions.skills import merge as merge_actions
+from skills_app.models import Change, ChangeItem, Check, Draft, Environment, Role, Skill, User
+from skills_app.queries import changes, routing, skills
+from skills_app.spec import completeness, documents
+from skills_app.spec.problems import InputError, Problem
 
-from . import diffs
-from .highlights import highlights
-from .pages import actor, change_for, environment_named, paged
-from .releases import confirmed_step
-from .rollout import canary_card
-from .status_panel import status_panel
+from .forms import Selection, SubmitForm
+from .summary import highlights, status_panel
+from .trials import canary_card
 
 # After this, the page says that the change is publishing, and follows it.
 _PUBLISH_WAIT_SECONDS = 5
@@ -37,8 +57,8 @@ _PUBLISH_WAIT_SECONDS = 5
 def inbox(request: HttpRequest) -> HttpResponse:
     user = actor(request)
     tabs = {
-        "inbox": (_("Waiting for me"), listings.awaiting_review(user)),
-        "ready": (_("Ready to publish"), listings.ready_to_publish(user)),
+        "inbox": (_("Waiting for me"), changes.awaiting_review(user)),
+        "ready": (_("Ready to publish"), changes.ready_to_publish(user)),
         "mine": (_("Mine"), policy.own_changes(user)),
         "all": (_("All"), policy.changes(user)),
     }
@@ -94,7 +114,7 @@ def _keeps_the_comment(action: Callable[..., Change | None]) -> Callable[..., Ch
     def act(request: HttpRequest, change: Change, **more: str) -> Change | None:
         shown = action(request, change, **more)
         if (text := request.POST.get("text", "")).strip():
-            comment.add_comment(actor(request), shown or change, text)
+            review.add_comment(actor(request), shown or change, text)
         return shown
 
     return act
@@ -102,7 +122,7 @@ def _keeps_the_comment(action: Callable[..., Change | None]) -> Callable[..., Ch
 
 @_acts_on_change
 def add_comment(request: HttpRequest, change: Change) -> None:
-    comment.add_comment(actor(request), change, request.POST.get("text", ""))
+    review.add_comment(actor(request), change, request.POST.get("text", ""))
 
 
 @_acts_on_change
@@ -111,7 +131,7 @@ def approve(request: HttpRequest, change: Change) -> None:
     change.refresh_from_db()
     if "publish" in request.POST and change.state == Change.State.APPROVED:
         try:
-            publishing.publish(actor(request), change, _PUBLISH_WAIT_SECONDS)
+            publish_actions.publish(actor(request), change, _PUBLISH_WAIT_SECONDS)
         except Conflict as refusal:
             # The approval and its text are stored.
             messages.error(request, str(refusal))
@@ -123,30 +143,30 @@ def request_changes(request: HttpRequest, change: Change) -> None:
 
 
 def withdraw(request: HttpRequest, id: int) -> HttpResponse:
-    return confirmed_step(request, id, Change.Step.WITHDRAW, withdrawal.withdraw, "changes/withdraw.html")
+    return confirmed_step(request, id, Change.Step.WITHDRAW, review.withdraw, "changes/withdraw.html")
 
 
 @_acts_on_change
 @_keeps_the_comment
 def recheck(request: HttpRequest, change: Change) -> None:
-    checking.recheck(actor(request), change)
+    checks.recheck(actor(request), change)
 
 
 @_acts_on_change
 def override(request: HttpRequest, change: Change) -> None:
-    overriding.override(actor(request), change, request.POST.get("reason", ""))
+    checks.override(actor(request), change, request.POST.get("reason", ""))
 
 
 @_acts_on_change
 @_keeps_the_comment
 def publish(request: HttpRequest, change: Change) -> None:
-    publishing.publish(actor(request), change, _PUBLISH_WAIT_SECONDS)
+    publish_actions.publish(actor(request), change, _PUBLISH_WAIT_SECONDS)
 
 
 @_acts_on_change
 @_keeps_the_comment
 def promote(request: HttpRequest, change: Change, environment: str) -> Change:
-    return promotion.promote(actor(request), change, environment_named(environment))
+    return submit_actions.promote(actor(request), change, environment_named(environment))
 
 
 def _page(request: HttpRequest, change: Change, status_code: int = 200, text_error: str = "") -> HttpResponse:
@@ -208,10 +228,136 @@ def _rivals(user: User, change: Change) -> list[Change]:
 
 
 def _effects(request: HttpRequest, check: Check) -> dict[str, Any]:
-    titles = listings.skill_titles() if check.gate else {}
+    titles = skills.skill_titles() if check.gate else {}
     return {
         "titles": titles,
-        "failed_chains": routing_effects.failed_chains(check),
-        "case_flows": routing_effects.flows(routing_effects.moved_cases(check), titles),
-        "message_flows": routing_effects.flows(routing_effects.moved_messages(actor(request), check), titles),
+        "failed_chains": routing.failed_chains(check),
+        "case_flows": routing.flows(routing.moved_cases(check), titles),
+        "message_flows": routing.flows(routing.moved_messages(actor(request), check), titles),
     }
+
+
+# Proxies refuse addresses longer than 8 KB.
+_MOST_IN_A_LINK = 150
+
+
+def naming(skills: Collection[Skill], **otherwise: str) -> dict[str, Any]:
+    """The query that selects these skills, or `otherwise` if they are too many for an address."""
+    return {"skill": [str(each.pk) for each in skills]} if len(skills) <= _MOST_IN_A_LINK else otherwise
+
+
+@dataclass
+class Row:
+    skill: Skill
+    is_removal: bool
+    is_chosen: bool
+    problems: list[Problem] = field(default_factory=list)
+    # A closed change with an end time, whose edits the draft still holds.
+    leftover: Change | None = None
+
+
+def submit(request: HttpRequest) -> HttpResponse:
+    user = actor(request)
+    if not policy.teams(user, Role.EDITOR).exists():
+        raise Forbidden(
+            gettext_lazy("You need the editor role in a team to submit changes. An admin can give it.")
+        )
+    (selection := Selection(request.GET)).is_valid()
+    if again := selection.cleaned_data.get("again"):
+        policy.require_role_in_change(user, Role.EDITOR, again)
+    kind = again.draft_kind if again else draft_kind(request)
+    rows = _rows(user, selection.cleaned_data, filters_of(request), kind)
+    environments = Environment.objects.all()
+    if kind == Draft.Kind.QUICK_FIX:
+        environments = environments.filter(slug=Environment.PRODUCTION)
+    chosen = [row.skill.pk for row in rows if row.is_chosen]
+    earlier = {each.slug: list(submit_actions.replaceable(each, kind, chosen)[:5]) for each in environments}
+    target = again.environment.slug if again else request.GET.get("environment", Environment.PRODUCTION)
+    initial = _initial(again or next(iter(earlier.get(target, [])), None), chosen, keeps_words=bool(again))
+    form = form_for(request, SubmitForm, initial={**initial, "environment": target})
+    # A sale does not become lasting because its old end was left out.
+    form.fields["ends_at"].required = bool(again and again.is_past_its_end)
+    if form.is_valid():
+        with errors_into(form):
+            values, removals = dict(form.cleaned_data), {row.skill for row in rows if row.is_removal}
+            picked = set(values.pop("skills"))
+            values |= {"skills": list(picked - removals), "removals": list(picked & removals)}
+            return redirect("change", submit_actions.submit(user, kind=kind, again=again, **values).pk)
+    for row in rows if form.is_bound else []:
+        row.is_chosen = str(row.skill.pk) in request.POST.getlist("skills")
+    context = {
+        "rows": rows,
+        "is_removal": all(row.is_removal for row in rows),
+        "environments": [(each, earlier[each.slug]) for each in environments],
+        "kind": kind,
+        "connect_url": _connect_url(rows) if kind == Draft.Kind.MAIN else "",
+    }
+    return show(request, "changes/submit.html", form, **context)
+
+
+def _rows(user: User, asked: dict[str, Any], filters: dict[str, str], kind: str) -> list[Row]:
+    updates, removals = asked.get("skill", []), asked.get("remove", [])
+    if again := asked.get("again"):
+        updates = Skill.objects.filter(pk__in=again.items.exclude(version=None).values("skill"))
+        removals = Skill.objects.filter(pk__in=again.items.filter(version=None).values("skill"))
+    if is_named := bool(updates or removals):
+        offered = Skill.objects.filter(pk__in=[each.pk for each in (*updates, *removals)])
+    else:
+        offered = skills.skills(user, **filters).filter(has_unpublished_edits=True)  # type: ignore[misc]
+    offered = offered.filter(team__in=policy.teams(user, Role.EDITOR))
+    leaving = set(removals)
+    rows = {skill.name: Row(skill, skill in leaving, is_named or any(filters.values())) for skill in offered}
+    drafts = Draft.objects.filter(skill__in=offered.values("pk"), kind=kind).exclude(skill__in=leaving)
+    for each in submit_actions.blockers(drafts):
+        if each.subject in rows:
+            rows[each.subject].problems.append(each)
+    leftovers = {} if again else left_in(drafts)
+    for row in rows.values():
+        row.leftover = leftovers.get(row.skill.pk)
+    return list(rows.values())
+
+
+def _initial(earlier: Change | None, skills: list[Any], *, keeps_words: bool) -> dict[str, Any]:
+    """A correction keeps the times of what it corrects, and a fix to a sale ends with the sale."""
+    initial: dict[str, Any] = (
+        {"title": earlier.title, "note": earlier.note} if earlier and keeps_words else {}
+    )
+    if sale := publish_actions.ending_in(environment_named(Environment.PRODUCTION), skills).first():
+        initial["ends_at"] = sale.ends_at
+    for name in ("publish_at", "ends_at"):
+        if (moment := getattr(earlier, name, None)) and moment > timezone.now():
+            initial[name] = moment
+    return initial
+
+
+def _connect_url(rows: list[Row]) -> str:
+    unconnected = [
+        row.skill for row in rows if any(each.template == completeness.NO_CONNECTION for each in row.problems)
+    ]
+    query = {**naming(unconnected, state="edited"), "then": "submit"}
+    return reverse("bulk", args=["connect"], query=query) if unconnected else ""
+
+
+def merge(request: HttpRequest, id: int, skill: UUID) -> HttpResponse:
+    item = get_object_or_404(change_for(request, id).items, skill=skill_for(request, skill, Role.EDITOR))
+    # A quick fix that was published is gone, and then only the main draft can need a merge.
+    draft = item.skill.drafts.filter(kind=draft_kind(request)).first() or item.skill.main_draft()
+    if (form := form_for(request, RevisionForm)).is_valid():
+        with errors_into(form):
+            revision, choices = form.cleaned_data["revision"], clashes.chosen(request.POST)
+            try:
+                merge_actions.merge_live(actor(request), item, None, revision, draft.kind, choices)
+            except EditConflict as refusal:
+                # The page draws the clashes itself, as they are now.
+                form.add_error(None, str(refusal))
+            else:
+                messages.success(request, _("Merged. Look the draft over, then submit it again."))
+                return redirect(reverse("skill", args=[skill]) + draft_query(draft.kind))
+    found = merge_actions.preview(item, draft).clashes
+    # What ended by itself does not come back unless someone chooses it.
+    has_ended = (unmerged := draft.unmerged()) is not None and unmerged.change.last_step == Change.Step.END
+    context = {"choices": [replace(each, suggests_theirs=has_ended) for each in clashes.of_skill(found)]}
+    with suppress(InputError):
+        settled = merge_actions.preview(item, draft, {each.key: "mine" for each in found})
+        context["rows"] = diffs.rows(draft.document, documents.parse(settled.value))  # type: ignore[assignment]
+    return show(request, "changes/merge.html", form, item=item, draft=draft, **context)

@@ -1,65 +1,30 @@
 """Talking to the built-in agent, with the trace beside it."""
 
 import secrets
-from typing import Any, cast
+from typing import Any
 from uuid import UUID
 
-from django import forms
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
-from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST, require_safe
 
-from console import traces
+from console.web.runs import traces
+from console.web.runs.traces import STOP_REASONS
+from console.web.shortcuts import actor, form_for, show
+from console.web.skills.try_out import runnable_tools
 from skills_app.actions import policy
-from skills_app.actions.chat import cases, starting
+from skills_app.actions.chat import cases
+from skills_app.actions.chat.start import answer_confirmation, in_playground
 from skills_app.actions.errors import Conflict
-from skills_app.models import Agent, LanguageModel, Role, Run, User
+from skills_app.models import LanguageModel, Role, Run, User
 from skills_app.models.chat import zones
-from skills_app.spec import limits, lists
-from skills_app.spec.jsontext import JsonObject
+from skills_app.queries import runs as run_queries
 
-from .pages import actor, form_for, show
-from .traces import showing
-from .traces.mending import STOP_REASONS
-from .trying import runnable_tools
+from .forms import MessageForm
 
 _TURNS_SHOWN = 50
-
-
-class MessageForm(forms.Form):
-    message = forms.CharField(max_length=limits.MESSAGE_CHARACTERS)
-    against = forms.ChoiceField(
-        label=_("Skills"), choices=[("drafts", _("With my team's drafts")), ("live", _("As they are live"))]
-    )
-    agent = forms.ModelChoiceField(
-        Agent.objects.none(), label=_("Settings of"), empty_label=_("The defaults"), required=False
-    )
-    context = forms.CharField(
-        label=_("Filled by the system"),
-        max_length=10_000,
-        required=False,
-        help_text=_("One a line, such as user_id: u1001"),
-        widget=forms.Textarea({"rows": 2}),
-    )
-    zone = forms.CharField(required=False, widget=forms.HiddenInput({"data-zone": True}))
-
-    def __init__(self, *args: Any, user: User, **options: Any) -> None:
-        super().__init__(*args, **options)
-        cast("forms.ModelChoiceField[Agent]", self.fields["agent"]).queryset = policy.agents(
-            user, Role.EDITOR
-        )
-
-    def clean_context(self) -> JsonObject:
-        pairs = [
-            line.replace("：", ":").replace("=", ":", ":" not in line).partition(":")
-            for line in lists.split_lines(self.cleaned_data["context"])
-        ]
-        if not all(name.strip() and colon for name, colon, _value in pairs):
-            raise forms.ValidationError(_("Write each line as: name, a colon, then its value."))
-        return {name.strip(): value.strip() for name, _colon, value in pairs if value.strip()}
 
 
 @require_safe
@@ -75,7 +40,7 @@ def session(request: HttpRequest, name: str) -> HttpResponse:
     if form.is_valid():
         values = form.cleaned_data
         options = {"agent": values["agent"], "zone": values["zone"] if values["zone"] in zones() else ""}
-        starting.in_playground(
+        in_playground(
             user,
             values["message"],
             name[:200],
@@ -93,14 +58,14 @@ def session(request: HttpRequest, name: str) -> HttpResponse:
         "has_model": LanguageModel.objects.exists(),
     }
     if chosen:
-        context |= showing.context(user, traces.trace(user, chosen.pk)) | _to_try(user, chosen)
+        context |= traces.context(user, run_queries.trace(user, chosen.pk)) | _to_try(user, chosen)
     return show(request, "playground/page.html", form, **context)
 
 
 @require_POST
 def answer(request: HttpRequest, id: UUID) -> HttpResponse:
     run = _own_turn(request, id)
-    starting.answer_confirmation(
+    answer_confirmation(
         actor(request), run, agrees="yes" in request.POST, confirmation=request.POST.get("yes", "")
     )
     return redirect(reverse("playground-session", args=[run.session], query={"run": str(id)}))

@@ -1,18 +1,113 @@
-"""How a tool runs: the controls for each kind of binding, drawn and read back."""
+"""The controls for each kind of binding, drawn and read back."""
 
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from skills_app.spec import http_paths, jsontext, names
+from django.utils.translation import gettext
+
+from skills_app.formats.pasted_rows import read_cells, read_rows, under_parameters
+from skills_app.spec import bindings, jsontext, names
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import InputError
 from skills_app.spec.skill import HttpBinding, TableBinding, Tool
 
-from .posted import Posted
-from .renames import Renames
-from .table_form import TableForm
+from .form_data import Posted, Renames
+
+# A longer table is edited by pasting it again. Its other rows stay as they are.
+ROWS_SHOWN = 200
+
+
+@dataclass(frozen=True)
+class TableForm:
+    prefix: str
+    rows: list[JsonObject]
+
+    @cached_property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(column for row in self.rows for column in row))
+
+    @cached_property
+    def cells(self) -> list[list[str]]:
+        shown = self.rows[:ROWS_SHOWN]
+        return [[jsontext.as_text(row.get(column, "")) for column in self.columns] for row in shown]
+
+    @property
+    def rows_not_shown(self) -> int:
+        return len(self.rows) - len(self.cells)
+
+    def edited(self, posted: Posted, renames: Renames) -> list[JsonObject]:
+        if posted.asks("paste", self.prefix):
+            with posted.checking(f"{self.prefix}.pasted"):
+                return under_parameters(read_rows(posted.value(f"{self.prefix}.pasted")), renames.declared)
+        headings = self._edited_headings(posted, renames)
+        rows, pasted_at = [], None
+        for row_index, row in enumerate(self.rows):
+            if posted.asks("remove", f"{self.prefix}.rows.{row_index}"):
+                continue
+            row = dict(row)
+            for index, drawn in enumerate(self.cells[row_index] if row_index < ROWS_SHOWN else []):
+                control = f"{self.prefix}.rows.{row_index}.{index}"
+                if (text := posted.text(control, drawn)) is not None:
+                    row[self.columns[index]] = _cell(text, row.get(self.columns[index]))
+                if posted.asks("spread", control):
+                    pasted_at = row_index, index
+            rows.append({headings[column]: cell for column, cell in row.items() if column in headings})
+        if pasted_at:
+            return self._spread(posted, rows, list(headings.values()), *pasted_at)
+        if posted.asks("add", f"{self.prefix}.rows") or (self.rows and not rows):
+            rows.append(dict.fromkeys(headings.values(), ""))
+        if posted.asks("add", f"{self.prefix}.columns"):
+            heading = names.unused("new_column", set(headings.values()))
+            rows = [{**row, heading: ""} for row in rows]
+        return rows
+
+    def _edited_headings(self, posted: Posted, renames: Renames) -> dict[str, str]:
+        headings: dict[str, str] = {}
+        for index, column in enumerate(self.columns):
+            control = f"{self.prefix}.columns.{index}"
+            if posted.asks("remove", control):
+                continue
+            typed = posted.name(control, column, str)
+            # A column follows the parameter that is looked up in it.
+            heading = names.parameter_for(renames.of_typed(typed), renames.declared)
+            if heading in self.columns or (typed == column and not renames.is_new(heading)):
+                heading = heading if heading == column else typed
+            if heading != typed:
+                posted.corrections[control] = heading
+            if heading in headings.values():
+                posted.errors[control] = gettext("Two fields are named %(name)s.") % {"name": heading}
+            headings[column] = heading
+        return headings
+
+    def _spread(
+        self, posted: Posted, rows: list[JsonObject], columns: list[str], top: int, left: int
+    ) -> list[JsonObject]:
+        """Cells copied from a spreadsheet fill the grid from the one that they were pasted in."""
+        block = []
+        with posted.checking(f"{self.prefix}.pasted"):
+            block = read_cells(posted.value(f"{self.prefix}.pasted"))
+        while len(columns) < left + max(map(len, block), default=0):
+            columns.append(names.unused("new_column", set(columns)))
+        rows += [{} for _missing in range(top + len(block) - len(rows))]
+        for row, texts in zip(rows[top:], block, strict=False):
+            row |= {column: "" for column in columns if column not in row}
+            for column, text in zip(columns[left:], texts, strict=False):
+                row[column] = _cell(text, row[column])
+        return rows
+
+
+def _cell(text: str, old: Any) -> Any:
+    """Text, so that 007 keeps its zeros, unless the cell held a number or the like."""
+    if old is None or isinstance(old, str):
+        return text
+    try:
+        value = jsontext.loads(text)
+    except ValueError:
+        return text
+    # Quotation marks that a person types are a part of the text.
+    return text if isinstance(value, str) else value
 
 
 @dataclass(frozen=True)
@@ -62,7 +157,7 @@ class BindingForm:
         result |= posted.changed_lines(self.prefix, result, "connection", "method", "path", "body_format")
         typed_path = result["path"]
         follow = renames.of_drawn if typed_path == binding.path else renames.of_typed
-        result["path"] = http_paths.PLACEHOLDER.sub(
+        result["path"] = bindings.PLACEHOLDER.sub(
             lambda match: f"{{{names.parameter_for(follow(match[1]) or match[1], renames.declared)}}}",
             typed_path,
         )

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from console.web import typed_values
+from console.web import fields
 from console.web.workflows import wording
-from skills_app.runtime import workflow_cases
+from skills_app.runtime.workflows import cases
 from skills_app.spec import dataflow, field_paths, jsontext, lists
+from skills_app.spec.dataflow import reads
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import Path
 from skills_app.spec.skill import Tool
 from skills_app.spec.workflow import WorkflowBinding, WorkflowCase, walk
-from skills_app.spec.workflow_inputs import reads
 
-from .posted import Posted, control_key
+from .form_data import Posted, control_key
 from .tool_picker import ToolPicker
 
 
@@ -94,7 +94,7 @@ class CaseForm:
         ]
         is_runnable = all(self.picker.find(call.tool) for call in self.binding.calls)
         if posted.asks("expect", self.prefix) and is_runnable:
-            seen = workflow_cases.trial(self.tool, self.binding, WorkflowCase(**case), self.picker.tools)
+            seen = cases.trial(self.tool, self.binding, WorkflowCase(**case), self.picker.tools)
             case |= {"expect": seen.tools, "ends": seen.ending}
         return case
 
@@ -113,7 +113,7 @@ class CaseForm:
 
 def _read(text: str, type_name: str) -> Any:
     is_plain_list = type_name == "array" and not text.startswith("[")
-    return lists.split_words(text) if is_plain_list else typed_values.read(text, type_name)
+    return lists.split_words(text) if is_plain_list else fields.read(text, type_name)
 
 
 def _set(node: JsonObject, path: Path, value: Any) -> None:

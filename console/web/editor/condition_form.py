@@ -8,7 +8,7 @@ from console.web import labels
 from skills_app.spec import conditions, dataflow, expressions
 from skills_app.spec.conditions import WITHOUT_VALUE, Clause, Condition
 
-from .posted import Posted
+from .form_data import Posted
 from .value_form import OTHER_FIELD, TYPED, Fields, ValueForm
 
 _COMPARISONS = ("is", "is_not", *conditions.ORDERS)

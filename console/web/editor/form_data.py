@@ -1,8 +1,4 @@
-"""The skill form as it was posted.
-
-The form posts the document that it was drawn from along with its fields. Only a field that differs from
-how it was drawn is applied to that document, so whatever the form cannot show stays exactly as it was.
-"""
+"""The skill form as it was posted, and what became of renamed parameters."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -12,7 +8,7 @@ from typing import Any
 
 from django.utils.translation import gettext
 
-from console.web import typed_values
+from console.web import fields
 from skills_app.spec.problems import InputError
 
 
@@ -49,7 +45,7 @@ class Posted:
         """None for an empty control."""
         if (text := self.line(name, "" if drawn is None else str(drawn))) is not None:
             with self.checking(name):
-                return typed_values.read(text, "integer") if text else None
+                return fields.read(text, "integer") if text else None
         return drawn
 
     def flag(self, name: str, drawn: bool) -> bool:
@@ -105,3 +101,23 @@ def lines(items: list[str]) -> str:
 def _plain(text: str) -> str:
     # Browsers rewrite line breaks.
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+@dataclass
+class Renames:
+    # Each gives a parameter's name now, or None if it was removed.
+    by_drawn_name: dict[str, str | None] = field(default_factory=dict)
+    by_last_saved_name: dict[str, str | None] = field(default_factory=dict)
+    declared: list[str] = field(default_factory=list)
+
+    def of_drawn(self, name: str) -> str | None:
+        return self.by_drawn_name.get(name, name)
+
+    def of_typed(self, name: str) -> str:
+        """A control may still show a name that its parameter had a moment ago."""
+        if name in self.declared:
+            return name
+        return self.by_last_saved_name.get(name) or self.by_drawn_name.get(name) or name
+
+    def is_new(self, name: str) -> bool:
+        return name not in self.by_drawn_name

@@ -10,7 +10,7 @@ from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.skill import Tool
 
 from .condition_form import ConditionForm
-from .posted import Posted, lines
+from .form_data import Posted, lines
 from .value_form import Fields
 
 _FINAL_FALLBACKS = ("reply", "handoff")

@@ -7,9 +7,8 @@ from typing import Any
 from django.utils.translation import gettext
 
 from skills_app.actions import handlers
-from skills_app.actions.changes import findings
 from skills_app.actions.skills import toolbox
-from skills_app.runtime import workflow_cases
+from skills_app.runtime.workflows import cases
 from skills_app.spec import completeness
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import Path, Problem, _, problem
@@ -24,8 +23,8 @@ def left_to_do(document: Skill) -> dict[str, str]:
     problems = [
         *completeness.advice(document),
         *blockers,
-        *findings.Connections().problems(document),
-        *(workflow_cases.failures(document, around.tools) if is_runnable else []),
+        *toolbox.Connections().problems(document),
+        *(cases.failures(document, around.tools) if is_runnable else []),
     ]
     # Beside its control, a message need not name its step.
     return by_control(document.model_dump(), [replace(each, step="") for each in problems])

@@ -13,7 +13,7 @@ from skills_app.spec.skill import Tool
 from skills_app.spec.workflow import Branch, Call, Repeat, Result, Step, blocks
 
 from .condition_form import ConditionForm
-from .posted import Posted, control_key
+from .form_data import Posted, control_key
 from .tool_picker import ToolPicker
 from .value_form import FORMULA, NEW_INPUT, OTHER_FIELD, TYPED, Fields, ValueForm
 

@@ -1,24 +1,59 @@
 """One tool's part of the skill form."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 from pydantic import ValidationError
 
-from skills_app.spec import inference, jsontext, names
+from skills_app.actions import handlers
+from skills_app.spec import jsontext, names, schemas
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import InputError
-from skills_app.spec.skill import Tool, WorkflowBinding
+from skills_app.spec.skill import METHOD_RISK, Risk, Tool, WorkflowBinding, riskiest
 
+from . import workflow_form
 from .binding_form import BindingForm
-from .following import follow_binding
+from .form_data import Posted, Renames
 from .handling_form import HandlingForm
-from .posted import Posted
-from .renames import Renames
-from .schema_edits import SchemaEditor
-from .schema_rows import Row
+from .schema_form import Row, SchemaEditor
 from .tool_picker import ToolPicker
 from .workflow_form import WorkflowForm
+
+
+def follow_binding(tool: JsonObject, drawn: Tool, picker: ToolPicker) -> None:
+    binding, before = tool["binding"], drawn.binding.model_dump()
+    if (method := binding.get("method")) and method != before.get("method"):
+        tool["risk"] = METHOD_RISK.get(str(method), "write")
+    elif binding.get("kind") == "mcp" != before["kind"]:
+        tool["risk"] = "write"
+    elif binding.get("handler") != before.get("handler") and (
+        handler := handlers.installed().get(binding.get("handler"))
+    ):
+        tool["risk"] = handler.risk
+        if not tool["parameters"].get("properties"):
+            tool["parameters"] = dict(handler.parameters)
+        _add_context(tool, handler.context, handler.parameters.get("properties", {}))
+
+    calls = workflow_form.walk(binding.get("steps", []))
+    names = {each["tool"] for each in (*calls, *tool["fallback"]) if each.get("tool")}
+    if names != set(drawn.uses) - {""}:
+        used = list(filter(None, map(picker.find, sorted(names))))
+        own: Risk = "read" if binding.get("kind") == "workflow" else tool["risk"]
+        tool["risk"] = riskiest([own, *(each.risk for each in used)])
+        for each in used:
+            _add_context(tool, each.context, each.properties)
+
+
+def _add_context(tool: JsonObject, names: Iterable[str], declared: JsonObject) -> None:
+    for name in names:
+        if name not in tool["context"]:
+            tool["context"] = [*tool["context"], name]
+            properties = tool["parameters"].get("properties", {})
+            tool["parameters"]["properties"] = {
+                **properties,
+                name: properties.get(name, declared.get(name, {})),
+            }
 
 
 @dataclass(frozen=True)
@@ -106,7 +141,7 @@ class ToolForm:
         if posted.asks("infer", self.prefix):
             with posted.checking(f"{self.prefix}.sample"):
                 sample = jsontext.loads(posted.value(f"{self.prefix}.sample"), unique_keys=False)
-                tool["output"] = inference.with_fields_of(sample, tool["output"])
+                tool["output"] = schemas.with_fields_of(sample, tool["output"])
 
     def _edit_binding(self, posted: Posted, tool: JsonObject, renames: Renames) -> None:
         binding = (

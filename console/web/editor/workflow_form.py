@@ -1,22 +1,58 @@
-"""A workflow's steps in the form, and what must follow when they are edited."""
+"""A workflow's steps in the form: adding and moving them, and what must follow an edit."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from skills_app.spec import dataflow, expressions, field_paths, names
+from skills_app.spec import dataflow, expressions, field_paths, names, workflow
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import Path
 from skills_app.spec.skill import Tool
-from skills_app.spec.workflow import WorkflowBinding, walk
+from skills_app.spec.workflow import WorkflowBinding
 
-from . import step_moves
 from .case_form import CaseForm
-from .posted import Posted
-from .renames import Renames
+from .form_data import Posted, Renames
 from .step_form import BlockForm, StepForm
 from .tool_picker import ToolPicker
 from .value_form import NEW_INPUT, Fields
+
+_BLOCKS = {"if": ("then", "otherwise"), "parallel": ("steps",), "each": ("steps",)}
+_FINISHES = ("result", "message", "handoff")
+
+
+def walk(steps: list[JsonObject]) -> Iterator[JsonObject]:
+    for step in steps:
+        yield step
+        for block in _BLOCKS.get(step["kind"], ()):
+            yield from walk(step.get(block, []))
+
+
+def add(steps: list[JsonObject], step: JsonObject) -> None:
+    """At the end, but before a finish, which nothing can follow."""
+    is_finished = bool(steps) and steps[-1]["kind"] in _FINISHES and step["kind"] not in _FINISHES
+    steps.insert(len(steps) - is_finished, step)
+
+
+def move(steps: list[JsonObject], step: JsonObject, offset: int) -> None:
+    block, index = next(
+        (block, i) for block, i in _places(steps, True) if i < len(block) and block[i] is step
+    )
+    del block[index]
+    places = list(_places(steps, step["kind"] == "call"))
+    position = next(i for i, place in enumerate(places) if place[0] is block and place[1] == index)
+    block, index = places[max(0, min(position + offset, len(places) - 1))]
+    block.insert(index, step)
+
+
+def _places(steps: list[JsonObject], is_call: bool) -> Iterator[tuple[list[JsonObject], int]]:
+    """Where a step can go, from top to bottom."""
+    for index, step in enumerate(steps):
+        yield steps, index
+        for block in _BLOCKS.get(step["kind"], ()) if is_call or step["kind"] != "parallel" else ():
+            yield from _places(step.setdefault(block, []), is_call)
+    yield steps, len(steps)
+
 
 _GIVEN_ID = re.compile(r"step_[0-9]+")
 
@@ -41,9 +77,9 @@ class WorkflowForm:
         }
         controls |= {
             ("steps", step.id): f"{self.prefix}.{field_paths.dotted(path)}.id"
-            for path, step in walk(self.binding.steps)
+            for path, step in workflow.walk(self.binding.steps)
         }
-        titles = {step.id: step.label for _path, step in walk(self.binding.steps)}
+        titles = {step.id: step.label for _path, step in workflow.walk(self.binding.steps)}
         schemas = dataflow.readable(self.tool, self.picker.tools)
         return {name: Fields(schema, controls, self.earlier, titles) for name, schema in schemas.items()}
 
@@ -64,12 +100,12 @@ class WorkflowForm:
     def edited(self, posted: Posted, renames: Renames, tool: JsonObject) -> JsonObject:
         """A step may ask for a new input, which is added to `tool`."""
         edit = _Edit(
-            posted, renames, tool, self.picker, {step.id for _path, step in walk(self.binding.steps)}
+            posted, renames, tool, self.picker, {step.id for _path, step in workflow.walk(self.binding.steps)}
         )
         steps = edit.block(self.block)
         for step, offset in edit.moves:
-            step_moves.move(steps, step, offset)
-        for step in step_moves.walk(steps):
+            move(steps, step, offset)
+        for step in walk(steps):
             edit.follow_renames(step)
         for step, has_new_tool in edit.calls:
             edit.fill_inputs(step, has_new_tool)
@@ -99,12 +135,12 @@ class _Edit:
         steps = []
         for each in form.steps:
             if self.posted.asks("remove", each.prefix):
-                self.new_ids |= dict.fromkeys(step.id for _path, step in walk([each.step]))
+                self.new_ids |= dict.fromkeys(step.id for _path, step in workflow.walk([each.step]))
             else:
                 steps.append(self._step(each))
         if (kind := self.posted.value(f"{form.prefix}.add")) in form.kinds:
             step: JsonObject = {"id": self._unused_id("step", 1), "kind": kind}
-            step_moves.add(steps, step | ({"fields": {"new_field": ""}} if kind == "result" else {}))
+            add(steps, step | ({"fields": {"new_field": ""}} if kind == "result" else {}))
         return steps
 
     def follow_renames(self, step: JsonObject) -> None:

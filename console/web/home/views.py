@@ -1,21 +1,142 @@
-"""The home page: what needs this person next, by their roles."""
+"""The home page: what needs this person next, and how the latest releases fare."""
 
-from typing import Any
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any, NamedTuple
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
-from console import listings
-from console.figures import figures
-from console.web import starters
-from console.web.pages import actor, environment_named
+from console.web.shortcuts import actor, environment_named
+from console.web.skills import starters
 from skills_app.actions import policy
-from skills_app.actions.changes import lifecycle
-from skills_app.models import Change, ChangeItem, Contribution, Environment, Role, Skill, User
+from skills_app.actions.publishing import lifecycle
+from skills_app.actions.runs.usage import Counts
+from skills_app.models import (
+    AgentKey,
+    Change,
+    ChangeItem,
+    Connection,
+    Contribution,
+    Deployment,
+    Environment,
+    Role,
+    Skill,
+    Tally,
+    Team,
+    User,
+)
+from skills_app.queries import changes, skills
+from skills_app.queries.dashboard import figures
 
-from . import health, setting_up
+_MOST_RELEASES, _WEEK = 5, timedelta(days=7)
+# A person judges here, so it takes less to raise a flag than to stop a canary.
+_FEWEST_FAILURES, _SMALLEST_RISE = 3, 10
+
+
+@dataclass(frozen=True)
+class Health:
+    deployment: Deployment
+    since: Counts
+    before: Counts
+    may_undo: bool
+
+    @property
+    def is_worse(self) -> bool:
+        rise = (self.since.failure_percent or 0) - (self.before.failure_percent or 0)
+        return self.since.failures >= _FEWEST_FAILURES and rise >= _SMALLEST_RISE
+
+
+def of_latest(viewer: User, environment: Environment) -> list[Health]:
+    """Of those that can still be undone by themselves, since none of their skills has moved again."""
+    published = policy.deployments(viewer).filter(
+        environment=environment,
+        kind=Deployment.Kind.PUBLISH,
+        change__state=Change.State.PUBLISHED,
+        created_at__gte=timezone.now() - 2 * _WEEK,
+    )
+    moved_again = published.filter(
+        change__items__skill__live_in__environment=environment,
+        change__items__skill__live_in__moved_in__gt=F("number"),
+    )
+    latest = published.exclude(pk__in=moved_again.values("pk")).select_related("change", "actor")
+    deployments = list(latest.defer("moves")[:_MOST_RELEASES])
+    undoable = policy.changes(viewer, Role.APPROVER).filter(pk__in=[each.change_id for each in deployments])
+    return [Health(each, *_counts(viewer, each), each.change in undoable) for each in deployments]
+
+
+def _counts(viewer: User, deployment: Deployment) -> tuple[Counts, Counts]:
+    tallies = Tally.objects.filter(
+        environment=deployment.environment_id,
+        day__gte=(deployment.created_at - _WEEK).date(),
+        skill__in=policy.skills(viewer).filter(change_items__change=deployment.change_id),
+    )
+    # A trial's uses belong to neither side.
+    trials = Deployment.objects.filter(environment=deployment.environment_id, kind=Deployment.Kind.CANARY)
+    tallies = tallies.exclude(release__in=trials.values("number"))
+    since, before = (
+        tallies.filter(release__gte=deployment.number),
+        tallies.filter(release__lt=deployment.number),
+    )
+    return Counts.sum_of(since), Counts.sum_of(before)
+
+
+class Task(NamedTuple):
+    title: str
+    why: str
+    url: str
+    is_done: bool
+    is_optional: bool = False
+
+
+def tasks() -> list[Task]:
+    """None, once all that is needed is done."""
+    found = [
+        Task(
+            _("Create a team"),
+            _("Every skill belongs to a team, whose members edit and approve it."),
+            reverse("team-new"),
+            Team.objects.exists(),
+        ),
+        Task(
+            _("Bring in colleagues"),
+            _("Nobody approves their own change, so production needs a second person. Staging does not."),
+            reverse("people"),
+            User.objects.filter(is_active=True)[1:2].exists(),
+        ),
+        Task(
+            _("Add skills"),
+            _("Import an API description or a spreadsheet, or start from a template under Skills."),
+            reverse("import"),
+            Skill.objects.exists(),
+        ),
+        Task(
+            _("Connect a service"),
+            _("Only for skills that call your systems. It holds the address and the password."),
+            reverse("connections"),
+            Connection.objects.filter(values__isnull=False).exists(),
+            is_optional=True,
+        ),
+        Task(
+            _("Publish"),
+            _("Submit the drafts for review. Agents get only what is published."),
+            reverse("change-new"),
+            Deployment.objects.exists(),
+        ),
+        Task(
+            _("Give an agent a key"),
+            _("Its page then shows how to connect, over MCP or in a few lines of code."),
+            reverse("agents"),
+            AgentKey.objects.exists(),
+        ),
+    ]
+    return [] if all(each.is_done or each.is_optional for each in found) else found
+
 
 _MOST_ROWS = 6
 
@@ -23,15 +144,15 @@ _MOST_ROWS = 6
 @require_safe
 def home(request: HttpRequest) -> HttpResponse:
     user, production = actor(request), environment_named(Environment.PRODUCTION)
-    may_edit, releases = policy.teams(user, Role.EDITOR).exists(), health.of_latest(user, production)
-    to_review = _first(listings.awaiting_review(user))
+    may_edit, releases = policy.teams(user, Role.EDITOR).exists(), of_latest(user, production)
+    to_review = _first(changes.awaiting_review(user))
     is_new = may_edit and not (user.is_admin or to_review or policy.own_changes(user).exists())
     context = {
         "production": production,
         "has_team": policy.teams(user).exists(),
         "may_edit": may_edit,
         "may_approve": policy.teams(user, Role.APPROVER).exists(),
-        "tasks": setting_up.tasks() if user.is_admin else [],
+        "tasks": tasks() if user.is_admin else [],
         "starters": starters.READY_MADE if is_new else [],
         "releases": releases,
         "alarms": [each for each in releases if each.is_worse],
@@ -60,5 +181,5 @@ def _unfinished(user: User) -> QuerySet[Change]:
 
 def _unsubmitted(user: User) -> QuerySet[Skill]:
     written = Contribution.objects.filter(user=user).values("draft__skill")
-    edited = listings.skills(user, state=listings.SkillState.EDITED)
+    edited = skills.skills(user, state=skills.SkillState.EDITED)
     return edited.filter(pk__in=written, change_under_way__isnull=True)  # type: ignore[misc]

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from uuid import UUID
 
-from django import forms
 from django.contrib import messages
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
@@ -11,16 +10,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST, require_safe
 
-from skills_app.actions import policy
-from skills_app.actions.changes import conflicts, lifecycle
-from skills_app.actions.errors import Conflict
-from skills_app.actions.releases import revert as reverting
-from skills_app.actions.releases import roll_back as rolling_back
-from skills_app.actions.releases import switch
-from skills_app.actions.releases.deploying import Moves, moves_between
-from skills_app.models import Change, Environment, Role, Skill, User, Version
-
-from .pages import (
+from console.web.shortcuts import (
     actor,
     admin,
     change_for,
@@ -32,18 +22,18 @@ from .pages import (
     skill_for,
     skill_header,
 )
+from skills_app.actions import policy
+from skills_app.actions.errors import Conflict
+from skills_app.actions.publishing import conflicts, lifecycle, undo
+from skills_app.actions.publishing import switch_off as switch_off_actions
+from skills_app.actions.publishing.deploy import Moves, moves_between
+from skills_app.models import Change, Environment, Role, Skill, User, Version
+
+from .forms import RollBackForm, SwitchOffForm
 
 _IS_PLANNED = Q(state__in=[Change.State.APPROVED, Change.State.CANARY], publish_at__isnull=False) | Q(
     state=Change.State.PUBLISHED, ends_at__isnull=False
 )
-
-
-class SwitchOffForm(forms.Form):
-    reason = forms.CharField(label=_("Reason"), max_length=500, required=False)
-
-
-class RollBackForm(forms.Form):
-    live = forms.IntegerField(widget=forms.HiddenInput)
 
 
 @require_safe
@@ -87,24 +77,26 @@ def skill_status(request: HttpRequest, id: UUID) -> HttpResponse:
 
 def switch_off(request: HttpRequest, id: UUID, environment: str) -> HttpResponse:
     skill, where = get_object_or_404(Skill, pk=id), environment_named(environment)
-    switch.require_may_switch_off(actor(request), skill, where)
+    switch_off_actions.require_may_switch_off(actor(request), skill, where)
     if (form := form_for(request, SwitchOffForm)).is_valid():
         with errors_into(form):
-            switch.switch_off(actor(request), skill, where, **form.cleaned_data)
+            switch_off_actions.switch_off(actor(request), skill, where, **form.cleaned_data)
             return redirect("skill-live", id)
     return show(request, "releases/switch_off.html", form, skill=skill, environment=where)
 
 
 @require_POST
 def switch_on(request: HttpRequest, id: UUID, environment: str) -> HttpResponse:
-    switch.switch_on(actor(request), get_object_or_404(Skill, pk=id), environment_named(environment))
+    switch_off_actions.switch_on(
+        actor(request), get_object_or_404(Skill, pk=id), environment_named(environment)
+    )
     return redirect("skill-live", id)
 
 
 def revert(request: HttpRequest, id: int) -> HttpResponse:
     change = change_for(request, id, Role.APPROVER)
     if request.method == "POST":
-        reverting.revert(actor(request), change)
+        undo.revert(actor(request), change)
         messages.success(request, _("The change is undone. Agents have the earlier versions now."))
         return redirect("change", id)
     lifecycle.require(actor(request), change, Change.Step.UNDO)
@@ -132,10 +124,10 @@ def roll_back(request: HttpRequest, environment: str, number: int) -> HttpRespon
     target = get_object_or_404(where.deployments, number=number)
     if (form := form_for(request, RollBackForm)).is_valid():
         with errors_into(form):
-            rolling_back.roll_back(user, target, form.cleaned_data["live"])
+            undo.roll_back(user, target, form.cleaned_data["live"])
             messages.success(request, _("Agents have release %(number)s again.") % {"number": number})
             return redirect("releases", environment)
-    plan = rolling_back.plan(target, where)
+    plan = undo.plan(target, where)
     context = {"target": target, "environment": where, "changes": plan.undone_changes}
     return show(request, "releases/roll_back.html", form, moves=_described(plan.moves), **context)
 

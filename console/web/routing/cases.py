@@ -1,10 +1,8 @@
 """A skill's regression cases, and how each fares with the draft."""
 
-import hashlib
 from typing import Any
 from uuid import UUID
 
-from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
@@ -13,10 +11,8 @@ from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
-from console import listings
 from console.web import clashes, labels
-from console.web.filters import draft_query
-from console.web.pages import (
+from console.web.shortcuts import (
     actor,
     draft_kind,
     environment_named,
@@ -26,72 +22,20 @@ from console.web.pages import (
     skill_for,
     skill_header,
 )
+from console.web.template_tags import draft_query
 from skills_app.actions.errors import Conflict, invalid
 from skills_app.actions.routing import previews
-from skills_app.actions.skills import add_messages
-from skills_app.formats.pasted_cases import Line, PastedCases, read_cases
+from skills_app.actions.skills import cases as case_actions
+from skills_app.formats.pasted_cases import PastedCases, read_cases
 from skills_app.models import Environment, Role, Skill
+from skills_app.queries import skills
 from skills_app.routing.decisions import Decision
 from skills_app.spec import jsontext
 from skills_app.spec.skill import Case
 
+from .forms import AddForm, ChangeForm, previewed_lines
+
 _PAGE_SIZE = 50
-# Of a longer paste, the preview lists these and the lines in doubt.
-_LINES_PREVIEWED = 200
-
-
-class ExpectationForm(forms.Form):
-    expect = forms.ChoiceField(label=_("This skill"), choices=list(labels.EXPECTATIONS.items()))
-    must_pass = forms.BooleanField(
-        label=labels.MUST_PASS,
-        required=False,
-        help_text=_("Any change that makes it fail is blocked, however narrowly it fails."),
-    )
-
-    def stated(self) -> dict[str, Any]:
-        """For cases that are added. An empty box takes "must pass" away from none that has it."""
-        return {name: value for name in ("expect", "must_pass") if (value := self.cleaned_data[name])}
-
-
-class AddForm(ExpectationForm):
-    field_order = ["text"]
-
-    text = forms.CharField(
-        label=_("Messages"),
-        strip=False,
-        help_text=_("One a line. Paste as many as you like, from a spreadsheet too."),
-        widget=forms.Textarea({"rows": 4}),
-    )
-
-    # The preview draws the controls that the rest of this form reads.
-    @property
-    def is_whole(self) -> bool:
-        return "whole_lines" in self.data
-
-    @property
-    def digest(self) -> str:
-        """Ties the ticks of a preview to the text that it showed."""
-        text = "\n".join(self.data.get("text", "").splitlines())
-        return hashlib.sha256(f"{self.is_whole} {text}".encode()).hexdigest()[:16]
-
-    def picked(self, pasted: PastedCases) -> set[int] | None:
-        """The numbers of the lines to add, or None if this text was not previewed."""
-        if self.data.get("previewed") != self.digest:
-            return None
-        listed = {each.number for each in _listed(pasted)}
-        unlisted = {each.number for each in pasted.taken()} - listed
-        return unlisted | {number for number in listed if f"line.{number}" in self.data}
-
-
-class ChangeForm(ExpectationForm):
-    # As JSON, since a browser rewrites the line breaks of what it posts.
-    key = forms.JSONField(widget=forms.HiddenInput)
-    shown_expect = forms.CharField(required=False, widget=forms.HiddenInput)
-    shown_must_pass = forms.NullBooleanField(required=False, widget=forms.HiddenInput)
-
-    def shown(self) -> dict[str, Any]:
-        values = {name: self.cleaned_data[f"shown_{name}"] for name in ("expect", "must_pass")}
-        return {name: value for name, value in values.items() if value not in (None, "")}
 
 
 def cases(request: HttpRequest, id: UUID) -> HttpResponse:
@@ -108,7 +52,7 @@ def cases(request: HttpRequest, id: UUID) -> HttpResponse:
             if not is_preview and (pasted.is_plain or picked is not None):
                 if not (added := pasted.cases(picked)):
                     raise invalid("text", str(_("Type at least one message.")))
-                count = len(add_messages.edit_cases(actor(request), skill, added, kind=kind).document.cases)
+                count = len(case_actions.edit_cases(actor(request), skill, added, kind=kind).document.cases)
                 messages.success(request, _("The draft's test cases: %(count)s.") % {"count": count})
                 return redirect(reverse("skill-cases", args=[id]) + draft_query(kind))
             pasted.cases(picked)
@@ -139,22 +83,17 @@ def change_case(request: HttpRequest, id: UUID) -> HttpResponse:
     chosen = {name: form.cleaned_data[name] for name in ("expect", "must_pass")}
     with errors_into(form):
         if "remove" in request.POST:
-            add_messages.edit_cases(user, skill, remove=[message], kind=kind)
+            case_actions.edit_cases(user, skill, remove=[message], kind=kind)
         else:
             chosen |= {"calls": None} if "any_calls" in request.POST else {}
-            add_messages.change_case(user, skill, message, shown, chosen, clashes.chosen(request.POST), kind)
+            case_actions.change_case(user, skill, message, shown, chosen, clashes.chosen(request.POST), kind)
         return redirect(reverse("skill-cases", args=[id], query=request.GET))
     return show(request, "routing/case.html", form, message=message, **skill_header(request, skill, "cases"))
 
 
-def _listed(pasted: PastedCases) -> list[Line]:
-    doubted = [each for each in pasted.lines[_LINES_PREVIEWED:] if each.doubt]
-    return pasted.lines[:_LINES_PREVIEWED] + doubted[-_LINES_PREVIEWED:]
-
-
 def _preview(pasted: PastedCases, picked: set[int] | None, known: list[Case]) -> dict[str, Any]:
     by_message, taken = {case.message: case for case in known}, {each.number for each in pasted.taken(picked)}
-    lines = [(each, *each.outcome(by_message), each.number in taken) for each in _listed(pasted)]
+    lines = [(each, *each.outcome(by_message), each.number in taken) for each in previewed_lines(pasted)]
     return {
         "pasted": pasted,
         "lines": [(line, case, labels.EXPECTATIONS[case.expect], *rest) for line, case, *rest in lines],
@@ -171,7 +110,7 @@ def _with_results(request: HttpRequest, skill: Skill, rows: list[dict[str, Any]]
         return {"unavailable": str(refusal)}
     for row, (_live, decision) in zip(rows, preview.decisions or [], strict=False):
         row |= {"decision": decision, "passes": _passes(row["case"], skill.name, decision)}
-    return {"preview": preview, "titles": listings.skill_titles()}
+    return {"preview": preview, "titles": skills.skill_titles()}
 
 
 def _passes(case: Case, owner: str, decision: Decision) -> bool:

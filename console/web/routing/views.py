@@ -1,8 +1,10 @@
-"""Real messages: those that matched nothing, those that did, and what an editor makes of them."""
+"""Where messages go: a message tried in the editor, real messages, and mending those that went wrong."""
 
+from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
+from uuid import UUID
 
-from django import forms
 from django.contrib import messages
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse, QueryDict
@@ -11,63 +13,51 @@ from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST, require_safe
 
-from console import listings
-from console.web import starters
-from console.web.pages import actor, environment_named, errors_into, form_for, paged, show
-from console.web.skills import proposed_name
+from console.web.shortcuts import (
+    actor,
+    draft_kind,
+    environment_named,
+    errors_into,
+    form_for,
+    paged,
+    show,
+    skill_for,
+)
+from console.web.skills import starters
+from console.web.skills.forms import proposed_name
 from skills_app.actions import policy
 from skills_app.actions.errors import invalid
-from skills_app.actions.routing import unmatched
-from skills_app.actions.skills.add_messages import add_examples, edit_cases
-from skills_app.actions.skills.create import create_skill
-from skills_app.models import Environment, Role, Skill, Team, User
-from skills_app.spec import documents, limits, lists
+from skills_app.actions.routing import messages as message_actions
+from skills_app.actions.routing import previews
+from skills_app.actions.skills.cases import add_examples, edit_cases, teach
+from skills_app.actions.skills.save import create_skill
+from skills_app.models import Cause, Draft, Environment, Role, Run, Skill, User
+from skills_app.queries import routing, runs, skills
+from skills_app.spec import documents
 from skills_app.spec.masking import mask
 from skills_app.spec.skill import Case
 
-from .cases import ExpectationForm
+from .forms import MendForm, ProbeForm, UseForm
+
+
+@require_POST
+def probe(request: HttpRequest, id: UUID) -> HttpResponse:
+    skill, form, preview = skill_for(request, id, Role.EDITOR), ProbeForm(request.POST), None
+    kind = draft_kind(request)
+    if form.is_valid():
+        production = environment_named(Environment.PRODUCTION)
+        preview = previews.preview(actor(request), skill, production, [form.cleaned_data["message"]], kind)
+    context = {
+        "skill": skill,
+        "kind": kind,
+        "form": form,
+        "preview": preview,
+        "titles": skills.skill_titles(),
+    }
+    return render(request, "routing/probe.html", context)
+
 
 _MOST_CHOSEN = 500
-
-
-class UseForm(ExpectationForm):
-    USES = {
-        "example": (_("Example phrases"), _("Teach a skill that such messages are meant for it.")),
-        "case": (_("Test cases"), _("Warn of any change that would send them elsewhere.")),
-        "skill": (_("New skill"), _("Start a skill with these as its examples.")),
-    }
-
-    text = forms.CharField(
-        label=_("Messages"),
-        help_text=_(
-            "Phone numbers, email addresses and long ids are masked. Take out names and addresses yourself: "
-            "versions are kept for ever."
-        ),
-        widget=forms.Textarea({"rows": 4}),
-    )
-    use = forms.ChoiceField(choices=[(key, key) for key in USES])
-    skill = forms.ModelChoiceField(
-        Skill.objects.none(), label=_("Skill"), required=False, empty_label=_("Choose…")
-    )
-    title = forms.CharField(label=_("Title"), max_length=200, required=False)
-    team = forms.ModelChoiceField(Team.objects.none(), label=_("Team"), required=False, empty_label=None)
-
-    def __init__(self, *args: Any, user: User, **options: Any) -> None:
-        super().__init__(*args, **options)
-        skills = policy.skills(user, Role.EDITOR).filter(removed_at=None).only("name", "title")
-        self.fields["skill"].queryset = skills  # type: ignore[attr-defined]
-        self.fields["team"].queryset = policy.teams(user, Role.EDITOR)  # type: ignore[attr-defined]
-
-    def clean_text(self) -> list[str]:
-        lines = list(dict.fromkeys(lists.split_lines(self.cleaned_data["text"])))
-        if any(len(line) > limits.MESSAGE_CHARACTERS for line in lines):
-            raise forms.ValidationError(_("A message can hold at most 8,000 characters."))
-        return lines
-
-    def clean(self) -> None:
-        for name in ("title", "team") if self.cleaned_data.get("use") == "skill" else ("skill",):
-            if name not in self.errors and not self.cleaned_data.get(name):
-                self.add_error(name, _("This is required."))
 
 
 @require_safe
@@ -79,13 +69,13 @@ def traffic(request: HttpRequest, environment: str) -> HttpResponse:
         "may_edit": policy.teams(user, Role.EDITOR).exists(),
     }
     if "skill" not in request.GET:
-        groups = unmatched.groups(user, where, ignored="ignored" in request.GET)
+        groups = message_actions.groups(user, where, ignored="ignored" in request.GET)
         page = paged(request, [(group, sum(each.count for each in group)) for group in groups], 20)
         context |= {"page": page, "just_ignored": request.session.pop("just_ignored", [])}
         return render(request, "routing/unmatched.html", context)
-    names = listings.routed_messages(user, where).order_by("skill_name").values_list("skill_name", flat=True)
-    page = paged(request, listings.routed_messages(user, where, request.GET["skill"]), 50)
-    context |= {"page": page, "skill_names": names.distinct(), "titles": listings.skill_titles()}
+    names = routing.routed_messages(user, where).order_by("skill_name").values_list("skill_name", flat=True)
+    page = paged(request, routing.routed_messages(user, where, request.GET["skill"]), 50)
+    context |= {"page": page, "skill_names": names.distinct(), "titles": skills.skill_titles()}
     return render(request, "routing/routed.html", context)
 
 
@@ -102,7 +92,7 @@ def use(request: HttpRequest, environment: str) -> HttpResponse:
     if (form := form_for(request, UseForm, user=user, initial=initial)).is_valid():
         with errors_into(form), transaction.atomic():
             skill = _add(user, form)
-            unmatched.ignore(user, [each.pk for each in chosen])
+            message_actions.ignore(user, [each.pk for each in chosen])
             messages.success(
                 request, _("Added to the draft. It reaches agents once it is approved and published.")
             )
@@ -122,7 +112,7 @@ def dismiss(request: HttpRequest, environment: str) -> HttpResponse:
                 query={"message": ids},
             )
         )
-    if unmatched.ignore(actor(request), ids):
+    if message_actions.ignore(actor(request), ids):
         request.session["just_ignored"] = ids
     elif not ids:
         messages.warning(request, _("Tick at least one message."))
@@ -132,7 +122,7 @@ def dismiss(request: HttpRequest, environment: str) -> HttpResponse:
 @require_POST
 def restore(request: HttpRequest, environment: str) -> HttpResponse:
     where, ids = environment_named(environment), _ids(request.POST)
-    if unmatched.restore(actor(request), ids):
+    if message_actions.restore(actor(request), ids):
         messages.success(request, _("The messages are back on the list."))
     elif not ids:
         messages.warning(request, _("Tick at least one message."))
@@ -155,3 +145,56 @@ def _add(user: User, form: UseForm) -> Skill:
 def _ids(data: QueryDict) -> list[int]:
     texts = data.getlist("message")[:_MOST_CHOSEN]
     return [int(text) for text in texts if text.isdecimal() and len(text) < 19]
+
+
+_MOST_LISTED = 5
+
+
+@dataclass(frozen=True)
+class Misrouted:
+    run: Run
+    phrase: str
+    went_to: str
+    needed: Skill
+    is_mended: bool
+
+
+def latest(viewer: User, environment: Environment, since: datetime, skill: str = "") -> list[Misrouted]:
+    mentions = runs.search(viewer, environment, skill, cause=Cause.ROUTING)[0]
+    newest: dict[tuple[str, Skill], Run] = {}
+    for each in mentions:
+        if each.skill and each.run.created_at >= since and len(newest) < _MOST_LISTED:
+            newest.setdefault((phrase_of(each.run), each.skill), each.run)
+    drafts = Draft.objects.filter(kind=Draft.Kind.MAIN, skill__in=[needed for _phrase, needed in newest])
+    cases = {(case.message, draft.skill_id) for draft in drafts for case in draft.document.cases}
+    return [
+        Misrouted(
+            run, phrase, next(iter((run.turn or {})["skills"]), ""), needed, (phrase, needed.pk) in cases
+        )
+        for (phrase, needed), run in newest.items()
+    ]
+
+
+def phrase_of(run: Run) -> str:
+    return " ".join(runs.message_of(run).split())
+
+
+def form_on(viewer: User, trace: runs.Trace) -> MendForm | None:
+    if not (trace.run.turn and policy.teams(viewer, Role.EDITOR).exists()):
+        return None
+    needed = [use.skill for use in trace.uses if use.cause == Cause.ROUTING]
+    initial = {"message": phrase_of(trace.run), "skill": Skill.objects.filter(name__in=needed[:1]).first()}
+    return MendForm(user=viewer, initial=initial)
+
+
+def mend(request: HttpRequest, id: UUID) -> HttpResponse:
+    user = actor(request)
+    policy.require_any_team(user, Role.EDITOR)
+    initial = {"message": phrase_of(runs.trace(user, id).run)}
+    if (form := form_for(request, MendForm, user=user, initial=initial)).is_valid():
+        with errors_into(form):
+            draft = teach(user, **form.cleaned_data)
+            done = _("The phrase is now an example and a test case. Check below that it passes, then submit.")
+            messages.success(request, done)
+            return redirect("skill-cases", draft.skill_id)
+    return show(request, "form_page.html", form, title=_("Went to the wrong skill?"), button=_("Mend"))

@@ -1,26 +1,71 @@
-"""A trace laid out for a page: the model's replies and the calls in order, and what to mend."""
+"""A trace laid out for a page, with advice for each cause of failure."""
 
 from dataclasses import dataclass
 from itertools import takewhile
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
 
-from console import listings
-from console.traces import Trace
-from console.web.workflows import paths_taken
-from console.web.workflows.diagram import Diagram
+from console.web.workflows.diagram import Diagram, Shown, on_diagram
 from skills_app.actions import policy
-from skills_app.models import Role, Step, User
-from skills_app.runtime.chat.completions import Completion
+from skills_app.models import Cause, Role, Step, User
+from skills_app.queries import skills
+from skills_app.queries.runs import Trace
+from skills_app.runtime.chat.language_model import Completion
 
-from .mending import REMEDIES, STOP_REASONS
+
+class Remedy(NamedTuple):
+    cause: str
+    label: Any
+    symptom: Any
+    action: Any
+    # An id on the editor's page. {tool} is the tool's position.
+    anchor: str
+
+
+REMEDIES = {
+    cause.value: Remedy(cause.value, cause.label, *words)
+    for cause, words in {
+        Cause.ARGUMENTS: (
+            _("The model left out an argument, or gave a wrong one."),
+            _("Explain the parameters"),
+            "view.tools.{tool}.parameters",
+        ),
+        Cause.DESCRIPTION: (
+            _("The model made up a tool, or went round in circles."),
+            _("Reword when to use it"),
+            "description",
+        ),
+        Cause.ROUTING: (
+            _("The model needed a skill that routing had not picked."),
+            _("Add example phrases"),
+            "examples",
+        ),
+        Cause.UPSTREAM: (
+            _("The service failed, or was too slow."),
+            _("Set retries and fallbacks"),
+            "more.tools.{tool}.fallback",
+        ),
+    }.items()
+}
+STOP_REASONS = {
+    "answered": _("Answered"),
+    "needs_confirmation": _("Waiting for a confirmation"),
+    "handoff": _("Handed over to a person"),
+    "too_many_calls": _("Stopped: too many tool calls"),
+    "repeated_failures": _("Stopped: failures in a row"),
+    "too_many_corrections": _("Stopped: the arguments stayed wrong"),
+    "deadline": _("Stopped: out of time"),
+    "model_error": _("Stopped: the model failed"),
+    "no_model": _("Routed only"),
+}
 
 
 @dataclass(frozen=True)
 class Entry:
     step: Step
-    steps: list[paths_taken.Shown]
+    steps: list[Shown]
     diagram: Diagram | None
     # What the model was told of a call.
     told: Any = None
@@ -45,7 +90,7 @@ def context(viewer: User, trace: Trace) -> dict[str, Any]:
         "trace": trace,
         "run": run,
         "decision": trace.decision,
-        "titles": listings.skill_titles(),
+        "titles": skills.skill_titles(),
         "entries": _entries(trace),
         "page": page,
         "stop_reason": STOP_REASONS.get((run.turn or {}).get("stop_reason", "")),
@@ -60,8 +105,8 @@ def _entries(trace: Trace) -> list[Entry]:
     entries, told = [], _told(trace.steps)
     for key, steps in groups.items():
         top = next((step for step in steps if step.key == key), steps[0])
-        shown, tool = [paths_taken.Shown(step) for step in steps], trace.toolbox.tools.get(top.tool)
-        diagram = paths_taken.on_diagram(tool, shown, key) if tool and len(steps) > 1 else None
+        shown, tool = [Shown(step) for step in steps], trace.toolbox.tools.get(top.tool)
+        diagram = on_diagram(tool, shown, key) if tool and len(steps) > 1 else None
         entries.append(Entry(top, shown, diagram, told.get(key)))
     return entries
 

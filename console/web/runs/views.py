@@ -1,42 +1,106 @@
-"""Searching runs, and one run's trace."""
+"""The dashboard, the search for runs, and one run's page."""
 
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
 from uuid import UUID
 
-from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.utils.translation import gettext_lazy as _
+from django.utils import timezone
 from django.views.decorators.http import require_safe
 
-from console import traces
-from console.web.pages import actor
+from console.web.routing import views
+from console.web.shortcuts import actor, environment_named
 from skills_app.actions import policy
-from skills_app.models import Cause, Environment, Mention, Role
+from skills_app.models import Environment, Mention, Role
+from skills_app.queries import runs as run_queries
+from skills_app.queries import skills
+from skills_app.queries.dashboard import Counts, figures
 
-from . import misrouted, showing
+from . import traces
+from .forms import Paging, RunFilter
+from .traces import REMEDIES
 
-_ANY = [("", _("All"))]
-
-
-class RunFilter(forms.Form):
-    session = forms.CharField(label=_("Session"), max_length=200, required=False)
-    skill = forms.CharField(
-        label=_("Skill"), max_length=64, required=False, widget=forms.TextInput({"list": "names"})
-    )
-    outcome = forms.ChoiceField(label=_("Outcome"), choices=_ANY + Mention.Outcome.choices, required=False)
-    cause = forms.ChoiceField(label=_("Cause"), choices=_ANY + Cause.choices, required=False)
-    environment = forms.ModelChoiceField(
-        Environment.objects.all(),
-        to_field_name="slug",
-        label=_("Environment"),
-        empty_label=_("All"),
-        required=False,
-    )
-    release = forms.IntegerField(label=_("Release"), min_value=0, max_value=2**31 - 1, required=False)
+WIDTH, HEIGHT = 720, 130
+PARTS = ("succeeded", "absorbed", "refused", "failed")
 
 
-class Paging(forms.Form):
-    before = forms.IntegerField(min_value=1, max_value=2**63 - 1, required=False)
+@dataclass(frozen=True)
+class Bar:
+    x: float
+    width: float
+    counts: Counts
+    # The name, top and height of each part.
+    parts: list[tuple[str, float, float]]
+
+
+def bars(rows: list[Counts], names: tuple[str, ...] = PARTS) -> dict[str, Any]:
+    highest = max((sum(row[name] or 0 for name in names) for row in rows), default=0)
+    step, drawn = WIDTH / max(len(rows), 1), []
+    for index, row in enumerate(rows):
+        top, parts = float(HEIGHT), []
+        for name in names:
+            if row[name]:
+                top -= (height := HEIGHT * row[name] / highest)
+                parts.append((name, round(top, 1), round(height, 1)))
+        drawn.append(Bar(round(step * (index + 0.15), 1), round(step * 0.7, 1), row, parts))
+    return {"bars": drawn, "highest": highest, "first": rows[0], "last": rows[-1]}
+
+
+def shares(row: Counts, whole: int) -> list[tuple[str, float, float]]:
+    """The name, start and length of each part of one horizontal bar, in percent of `whole`."""
+    start, parts = 0.0, []
+    for name in PARTS:
+        parts.append((name, round(start, 1), round(length := 100 * row[name] / max(whole, 1), 1)))
+        start += length
+    return parts
+
+
+_PERIODS = ("7", "30", "90")
+_SKILLS_A_CAUSE = 4
+
+
+@require_safe
+def dashboard(request: HttpRequest, environment: str) -> HttpResponse:
+    viewer, where = actor(request), environment_named(environment)
+    days = asked if (asked := request.GET.get("days", "")) in _PERIODS else _PERIODS[1]
+    skill = request.GET.get("skill", "").replace("\x00", "")
+    found = figures(viewer, where, int(days), skill)
+    editable = policy.skills(viewer, Role.EDITOR).filter(pk__in=[row["skill"] for row in found.by_skill])
+    context = {
+        "environment": where,
+        "environments": Environment.objects.all(),
+        "days": days,
+        "periods": _PERIODS,
+        "skill": skill,
+        "total": found.total,
+        "outcomes": {name: Mention.Outcome(name).label for name in PARTS},
+        "uses_chart": bars(found.by_day),
+        "time_chart": bars(found.by_day, ("mean_ms",)),
+        "saved_chart": bars(found.by_day, ("tokens_saved",)),
+        "by_skill": _with_bars(found.by_skill),
+        "by_release": _with_bars(found.by_release),
+        "editable": set(editable.values_list("pk", flat=True)),
+        "misrouted": views.latest(viewer, where, timezone.now() - timedelta(days=int(days)), skill),
+        "titles": skills.skill_titles,
+        "causes": [
+            (remedy, found.total[cause], remedy.anchor.format(tool=0), _most_to_blame(found.by_skill, cause))
+            for cause, remedy in REMEDIES.items()
+        ],
+    }
+    return render(request, "traces/dashboard.html", context)
+
+
+def _with_bars(rows: list[Counts]) -> list[Counts]:
+    most = max((row["uses"] for row in rows), default=0)
+    return [row | {"bar": shares(row, most)} for row in rows]
+
+
+def _most_to_blame(rows: list[Counts], cause: str) -> list[tuple[Counts, int]]:
+    return sorted(((row, row[cause]) for row in rows if row[cause]), key=lambda each: -each[1])[
+        :_SKILLS_A_CAUSE
+    ]
 
 
 @require_safe
@@ -44,11 +108,11 @@ def runs(request: HttpRequest) -> HttpResponse:
     form, paging, viewer = RunFilter(request.GET), Paging(request.GET), actor(request)
     is_valid = form.is_valid() and paging.is_valid()
     found, before = (
-        traces.search(viewer, **form.cleaned_data, **paging.cleaned_data) if is_valid else ([], None)
+        run_queries.search(viewer, **form.cleaned_data, **paging.cleaned_data) if is_valid else ([], None)
     )
     context = {
         "form": form,
-        "rows": [(each, traces.message_of(each.run)) for each in found],
+        "rows": [(each, run_queries.message_of(each.run)) for each in found],
         "before": before,
         "names": policy.skills(viewer).filter(removed_at=None).values_list("name", "title")[:500],
     }
@@ -58,8 +122,8 @@ def runs(request: HttpRequest) -> HttpResponse:
 @require_safe
 def run(request: HttpRequest, id: UUID) -> HttpResponse:
     viewer = actor(request)
-    trace = traces.trace(viewer, id)
-    context = showing.context(viewer, trace) | {"mend_form": misrouted.form_on(viewer, trace)}
+    trace = run_queries.trace(viewer, id)
+    context = traces.context(viewer, trace) | {"mend_form": views.form_on(viewer, trace)}
     if trace.decision and trace.run.agent_id:
         same = policy.messages(viewer, Role.EDITOR).filter(
             agent=trace.run.agent_id, session=trace.run.session

@@ -1,7 +1,12 @@
-"""Whole skills to start from, in the editor's language. Their facts are samples to replace."""
+"""The templates that a new skill starts from, in the editor's language. Their facts are made up."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
+from skills_app.models import Team
 from skills_app.spec.jsontext import JsonObject
 
 
@@ -83,3 +88,89 @@ def complaints(name: str) -> JsonObject:
         ],
         "keywords": [_("complaint")],
     }
+
+
+class Starter(NamedTuple):
+    key: str
+    title: Any
+    summary: Any
+    contents: Callable[[str], JsonObject] | None = None
+
+    @property
+    def skill_title(self) -> str:
+        """An empty form proposes none."""
+        return str(self.title) if self.contents else ""
+
+
+READY_MADE = [
+    Starter(
+        "return_policy",
+        gettext_lazy("Return policy"),
+        gettext_lazy("Answers questions about sending goods back."),
+        return_policy,
+    ),
+    Starter(
+        "opening_hours", gettext_lazy("Opening hours"), gettext_lazy("Says when you are open."), opening_hours
+    ),
+    Starter(
+        "delivery_fees",
+        gettext_lazy("Delivery fees"),
+        gettext_lazy("Looks up fees and times in a small table."),
+        delivery_fees,
+    ),
+    Starter(
+        "complaints",
+        gettext_lazy("Complaints"),
+        gettext_lazy("Tells the agent how to treat an upset customer."),
+        complaints,
+    ),
+]
+EMPTY = [
+    Starter(
+        "answer",
+        gettext_lazy("Fixed answer"),
+        gettext_lazy("Always gives the same answer, such as opening hours."),
+    ),
+    Starter(
+        "table",
+        gettext_lazy("Look-up table"),
+        gettext_lazy("Finds the answer in rows that you type or paste, such as prices."),
+    ),
+    Starter(
+        "service",
+        gettext_lazy("Call a service"),
+        gettext_lazy("Asks one of your company's systems, such as for stock."),
+    ),
+    Starter(
+        "workflow",
+        gettext_lazy("Workflow"),
+        gettext_lazy("Runs other tools in steps, such as a check before a refund."),
+    ),
+    Starter(
+        "instructions",
+        gettext_lazy("Instructions only"),
+        gettext_lazy("Tells the agent how to behave, such as with complaints."),
+    ),
+]
+ALL = {each.key: each for each in (*READY_MADE, *EMPTY)}
+
+
+def document(starter: str, name: str, title: str, team: Team) -> JsonObject:
+    if contents := ALL[starter].contents:
+        return {"team": team.slug, "name": name, "title": title, **contents(name)}
+    tool: JsonObject = {"name": name}
+    if starter == "answer":
+        tool["binding"] = {"kind": "table"}
+    elif starter == "table":
+        tool["binding"] = {"kind": "table", "rows": [{"item": "", "answer": ""}]}
+        tool["parameters"] = {
+            "type": "object",
+            "properties": {"item": {"type": "string"}},
+            "required": ["item"],
+        }
+    elif starter == "service":
+        connections = list(team.connections.all()[:2])
+        tool["binding"] = {"kind": "http", "connection": connections[0].name if len(connections) == 1 else ""}
+    elif starter == "workflow":
+        tool |= {"risk": "read", "binding": {"kind": "workflow", "steps": [{"id": "step_1", "kind": "call"}]}}
+    return {"team": team.slug, "name": name, "title": title, "tools": [tool] if "binding" in tool else []}

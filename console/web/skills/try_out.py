@@ -1,17 +1,27 @@
-"""A form drawn from a tool's parameter schema, and the arguments read back from it."""
+"""The "Try it" dialog, whose form is drawn from a tool's parameter schema."""
 
 from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Any
+from uuid import UUID
 
-from django.http import QueryDict
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext as _
+from django.views.decorators.http import require_safe
 
-from skills_app.spec import jsontext, lists
+from console.web import fields
+from console.web.shortcuts import actor, draft_kind, skill_for
+from console.web.workflows import diagram
+from skills_app.actions.errors import Conflict
+from skills_app.actions.runs import start
+from skills_app.models import Role, Run
+from skills_app.runtime.errors import is_failure
+from skills_app.spec import documents, jsontext, lists
+from skills_app.spec.dataflow import late_inputs
 from skills_app.spec.jsontext import ABSENT
 from skills_app.spec.problems import InputError
-
-from . import typed_values
+from skills_app.spec.skill import Skill, Tool
 
 _SCALARS = ("string", "integer", "number", "boolean")
 _MOST_ITEMS = 20
@@ -75,7 +85,7 @@ def inputs(
 
 
 def _fill_leaf(leaf: Input, schema: dict[str, Any], text: str) -> None:
-    type_name, item_type = typed_values.type_of(schema), typed_values.type_of(schema.get("items"))
+    type_name, item_type = fields.type_of(schema), fields.type_of(schema.get("items"))
     leaf.text, leaf.placeholder = text, jsontext.as_text(schema.get("default") or "")
     if "enum" in schema:
         leaf.kind, leaf.options = (
@@ -94,8 +104,75 @@ def _fill_leaf(leaf: Input, schema: dict[str, Any], text: str) -> None:
         return
     try:
         if leaf.kind == "lines":
-            leaf.value = [typed_values.read(item, item_type) for item in lists.split_lines(text)]
+            leaf.value = [fields.read(item, item_type) for item in lists.split_lines(text)]
         else:
-            leaf.value = jsontext.loads(text) if leaf.kind == "choice" else typed_values.read(text, type_name)
+            leaf.value = jsontext.loads(text) if leaf.kind == "choice" else fields.read(text, type_name)
     except InputError as error:
         leaf.error = error.problems[0].text(_)
+
+
+# After this, the dialog polls for the result.
+_WAIT_SECONDS = 2
+
+
+def runnable_tools(document: Skill) -> list[Tool]:
+    return [tool for tool in document.tools if tool.binding.kind != "client"]
+
+
+def try_it(request: HttpRequest, id: UUID) -> HttpResponse:
+    skill = skill_for(request, id, Role.EDITOR)
+    kind = draft_kind(request)
+    document = skill.draft(kind).document
+    if not (tools := runnable_tools(document)):
+        raise Conflict(_("There is nothing to run here: this skill has no tool that Skill Console runs."))
+    tool = next((each for each in tools if each.name == request.GET.get("tool")), tools[0])
+    form = inputs(tool.parameters, request.POST)
+    context: dict[str, Any] = {
+        "skill": skill,
+        "kind": kind,
+        "tools": tools,
+        "tool": tool,
+        "form": form,
+        "may_use_production": start.may_try_in_production(skill, document, tool),
+    }
+    is_run = request.method == "POST" and "more" not in request.POST
+    if is_run:
+        form.mark_missing(tool.context, later=late_inputs(tool))
+    if is_run and form.is_valid:
+        arguments = {} if form.value is ABSENT else form.value
+        filled = {name: arguments.pop(name) for name in tool.context if name in arguments}
+        try:
+            production = "production" in request.POST
+            run = start.try_out(
+                actor(request), skill, tool.name, arguments, filled, production=production, kind=kind
+            )
+            start.wait_for(run, _WAIT_SECONDS)
+            context |= _outcome(run)
+        except InputError as error:
+            context["problems"] = error.problems
+    return render(request, "skills/try.html", context)
+
+
+@require_safe
+def result(request: HttpRequest, id: UUID, run: UUID) -> HttpResponse:
+    skill = skill_for(request, id, Role.EDITOR)
+    own_run = get_object_or_404(skill.runs, pk=run, user=actor(request))
+    return render(request, "skills/try_result.html", {"skill": skill, **_outcome(own_run)})
+
+
+def _outcome(run: Run) -> dict[str, Any]:
+    tools, steps = documents.from_text(run.draft_text).tools, diagram.shown_steps(run)
+    index = [tool.name for tool in tools].index(run.tool)
+    top = steps[0] if steps else None
+    page = run.page_of_answer(run.page) if run.answer else None
+    return {
+        "run": run,
+        "is_busy": run.state in Run.BUSY,
+        "is_refusal": run.state == Run.State.FAILED and not is_failure(run.error),
+        "steps": steps,
+        "diagram": diagram.on_diagram(tools[index], steps),
+        "tool_index": index,
+        "has_reply": top and (not top.step.error or "mismatches" in top.step.trace),
+        # Only where it says more than the reply does.
+        "page": page if page and top and ("note" in page or page["result"] != top.reply) else None,
+    }

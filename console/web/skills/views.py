@@ -1,73 +1,58 @@
-"""Creating, duplicating and removing skills."""
+"""The catalog, and a skill's pages beside its editor: creating, duplicating, removing and history."""
 
-from typing import Any
+from collections.abc import Callable
+from functools import partial
 from uuid import UUID
 
-from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
-from django.utils.translation import gettext_lazy as _
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST, require_safe
 
+from console.web import clashes, diffs
+from console.web.shortcuts import actor, errors_into, form_for, paged, show, skill_for, skill_header
+from console.web.template_tags import draft_query
 from skills_app.actions import policy
-from skills_app.actions.errors import Forbidden
+from skills_app.actions.errors import Conflict, StaleDraft
+from skills_app.actions.skills import quick_fix, toolbox
 from skills_app.actions.skills import remove as removal
-from skills_app.actions.skills import toolbox
-from skills_app.actions.skills.create import create_skill
-from skills_app.actions.skills.duplicate import duplicate_skill
-from skills_app.models import Role, Skill, Team, ToolName, User
-from skills_app.spec import documents, names
+from skills_app.actions.skills.restore import discard_draft, restore_version, version_to_return_to
+from skills_app.actions.skills.save import create_skill, duplicate_skill
+from skills_app.models import Draft, Environment, Role, Skill, Version
+from skills_app.queries import skills
+from skills_app.spec import documents
+from skills_app.spec import skill as spec
+from skills_app.spec.merge import Choices, Clash
 
 from . import starters
-from .pages import actor, errors_into, form_for, show, skill_for, skill_header
+from .forms import NamingForm, NewSkillForm, RemovalForm, RevisionForm, proposed_name, revision_in
 
 
-class TeamForm(forms.Form):
-    """A form that makes drafts in one of the person's teams."""
-
-    team = forms.ModelChoiceField(Team.objects.none(), label=_("Team"), empty_label=None)
-
-    def __init__(self, *args: Any, user: User, **options: Any) -> None:
-        super().__init__(*args, **options)
-        teams = policy.teams(user, Role.EDITOR)
-        if not teams and user.is_admin:
-            raise Forbidden(_("Every skill belongs to a team. Create one under Teams first."))
-        if not teams:
-            raise Forbidden(_("You need the editor role in a team to add skills. An admin can give it."))
-        self.fields["team"].queryset = teams  # type: ignore[attr-defined]
-
-
-class NamingForm(TeamForm):
-    field_order = ["title", "name", "team"]
-
-    title = forms.CharField(
-        label=_("Title"),
-        max_length=200,
-        help_text=_("What your colleagues call it, in any language."),
-        widget=forms.TextInput({"data-proposes": "id_name", "autofocus": True}),
-    )
-    name = forms.CharField(
-        label=_("Technical name"),
-        required=False,
-        help_text=_("What models call it. It is proposed from the title."),
-        widget=forms.TextInput({"class": "code"}),
-    )
-
-    def clean_name(self) -> str:
-        typed, title = self.cleaned_data["name"], self.cleaned_data.get("title")
-        name = names.skill_name(typed) if typed else proposed_name(title or "")
-        if title and not name:
-            raise forms.ValidationError(_("Type a name in Latin letters or Chinese."))
-        return name
+@require_safe
+def catalog(request: HttpRequest) -> HttpResponse:
+    user = actor(request)
+    filters = filters_of(request)
+    page = paged(request, skills.skills(user, **filters))
+    environments = list(Environment.objects.all())
+    context = {
+        "page": page,
+        "rows": [(skill, skills.standings(skill, environments)) for skill in page],
+        "environments": environments,
+        "filters": filters,
+        "is_filtered": any(filters.values()),
+        "teams": list(policy.teams(user)),
+        "editable_teams": set(policy.teams(user, Role.EDITOR)),
+        "tags": skills.tags(user),
+        "states": skills.SkillState.choices,
+    }
+    return render(request, "skills/catalog.html", context)
 
 
-class NewSkillForm(NamingForm):
-    starter = forms.ChoiceField(choices=[(key, key) for key in starters.ALL], initial="answer")
-
-
-class RemovalForm(forms.Form):
-    revision = forms.IntegerField(required=False)
+def filters_of(request: HttpRequest) -> dict[str, str]:
+    return {name: request.GET.get(name, "") for name in ("q", "team", "tag", "state")}
 
 
 def new(request: HttpRequest) -> HttpResponse:
@@ -80,12 +65,15 @@ def new(request: HttpRequest) -> HttpResponse:
             document = starters.document(values["starter"], values["name"], values["title"], values["team"])
             draft = create_skill(actor(request), documents.parse(document))
             if starters.ALL[values["starter"]].contents:
-                advice = _(
+                advice = gettext_lazy(
                     "The template's facts are samples. Put in your own, try it, then submit it for review."
                 )
                 messages.info(request, advice)
             return redirect("skill", draft.skill_id)
-    groups = {_("Start from a template"): starters.READY_MADE, _("Or from an empty form"): starters.EMPTY}
+    groups = {
+        gettext_lazy("Start from a template"): starters.READY_MADE,
+        gettext_lazy("Or from an empty form"): starters.EMPTY,
+    }
     return show(request, "skills/new.html", form, groups=groups)
 
 
@@ -97,15 +85,15 @@ def propose_name(request: HttpRequest) -> HttpResponse:
 def duplicate(request: HttpRequest, id: UUID) -> HttpResponse:
     skill = skill_for(request, id)
     initial = {
-        "title": _("Copy of %(title)s") % {"title": skill},
+        "title": gettext_lazy("Copy of %(title)s") % {"title": skill},
         "name": proposed_name(skill.name),
         "team": skill.team,
     }
     if (form := form_for(request, NamingForm, user=actor(request), initial=initial)).is_valid():
         with errors_into(form):
             return redirect("skill", duplicate_skill(actor(request), skill, **form.cleaned_data).skill_id)
-    title = _("Duplicate %(skill)s") % {"skill": skill}
-    return show(request, "form_page.html", form, title=title, button=_("Duplicate"))
+    title = gettext_lazy("Duplicate %(skill)s") % {"skill": skill}
+    return show(request, "form_page.html", form, title=title, button=gettext_lazy("Duplicate"))
 
 
 def remove(request: HttpRequest, id: UUID) -> HttpResponse:
@@ -113,7 +101,7 @@ def remove(request: HttpRequest, id: UUID) -> HttpResponse:
     if (form := form_for(request, RemovalForm)).is_valid():
         with errors_into(form):
             removal.remove_skill(actor(request), skill, form.cleaned_data["revision"])
-            messages.success(request, _("%(skill)s is removed.") % {"skill": skill})
+            messages.success(request, gettext_lazy("%(skill)s is removed.") % {"skill": skill})
             return redirect("catalog")
     header = skill_header(request, skill)
     live = [each for each in header["standings"] if each.version]
@@ -129,13 +117,86 @@ def bring_back(request: HttpRequest, id: UUID) -> HttpResponse:
     return redirect("skill", id)
 
 
-def proposed_name(title: str) -> str:
-    if not (name := names.skill_name(title)):
-        return ""
-    alike = {"name__startswith": name[:56]}
-    taken = {
-        each
-        for model in (Skill, ToolName)
-        for each in model.objects.filter(**alike).values_list("name", flat=True)
+@require_safe
+def history(request: HttpRequest, id: UUID) -> HttpResponse:
+    skill = skill_for(request, id)
+    numbers = [str(number) for number in skill.versions.values_list("number", flat=True)]
+    before, after = (
+        request.GET.get("before", numbers[0] if numbers else ""),
+        request.GET.get("after", "draft"),
+    )
+    versions = skill.versions.defer("text").prefetch_related(
+        "authors", "live_in__environment", "change_items"
+    )
+    context = {
+        "page": paged(request, versions, 10),
+        "numbers": numbers,
+        "before": before,
+        "after": after,
+        "rows": diffs.rows(_side(skill, before, numbers), _side(skill, after, numbers)),
     }
-    return names.unused(name, taken)
+    return render(request, "skills/history.html", {**context, **skill_header(request, skill, "history")})
+
+
+def restore(request: HttpRequest, id: UUID, number: int) -> HttpResponse:
+    version = get_object_or_404(skill_for(request, id, Role.EDITOR).versions, number=number)
+    title = _("Restore version %(number)s to the draft") % {"number": number}
+    return _confirm(request, version, title, partial(restore_version, actor(request), version))
+
+
+def discard(request: HttpRequest, id: UUID) -> HttpResponse:
+    skill = skill_for(request, id, Role.EDITOR)
+    if not skill.versions.exists():
+        return remove(request, id)
+    version = version_to_return_to(skill)
+    title = _("Discard the draft and go back to version %(number)s") % {"number": version.number}
+    return _confirm(request, version, title, partial(discard_draft, actor(request), skill))
+
+
+def _confirm(
+    request: HttpRequest, version: Version, title: str, action: Callable[[int, Choices], Draft]
+) -> HttpResponse:
+    found: list[Clash] = []
+    if (form := form_for(request, RevisionForm)).is_valid():
+        with errors_into(form):
+            try:
+                draft = action(form.cleaned_data["revision"], clashes.chosen(request.POST))
+            except StaleDraft as refusal:
+                found = refusal.clashes
+                raise Conflict(str(refusal)) from None
+            message = (
+                _("The draft is now version %(number)s.")
+                if draft.content_hash == version.content_hash
+                else _("The draft is now version %(number)s, with what someone else saved meanwhile.")
+            )
+            messages.success(request, message % {"number": version.number})
+            return redirect("skill", version.skill_id)
+    draft = version.skill.main_draft()
+    context = {
+        "title": title,
+        "clashes": clashes.of_skill(found),
+        # Choices answer the clashes of the revision that they were found from.
+        "revision": form.cleaned_data["revision"] if found else draft.revision,
+    }
+    rows = diffs.rows(draft.document, version.document)
+    header = skill_header(request, version.skill)
+    return show(request, "skills/restore.html", form, rows=rows, **context, **header)
+
+
+def _side(skill: Skill, choice: str, numbers: list[str]) -> spec.Skill | None:
+    if choice in numbers:
+        return skill.versions.get(number=choice).document
+    return skill.main_draft().document if choice == "draft" else None
+
+
+@require_POST
+def start(request: HttpRequest, id: UUID) -> HttpResponse:
+    fix = quick_fix.start(actor(request), skill_for(request, id, Role.EDITOR))
+    return redirect(reverse("skill", args=[id]) + draft_query(fix.kind))
+
+
+@require_POST
+def drop(request: HttpRequest, id: UUID) -> HttpResponse:
+    seen = revision_in(request.POST["revision"]) if "revision" in request.POST else None
+    quick_fix.drop(actor(request), skill_for(request, id, Role.EDITOR), seen)
+    return redirect("skill", id)

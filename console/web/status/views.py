@@ -2,8 +2,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from console.status import current
-from console.web.pages import admin
+from console.ops.status import current
+from console.web.shortcuts import admin
 
 
 @require_safe

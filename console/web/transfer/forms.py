@@ -1,4 +1,4 @@
-"""A form for each place that skills can come from."""
+"""The export form, and a form for each place that skills can come from."""
 
 from abc import abstractmethod
 from dataclasses import replace
@@ -8,17 +8,80 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from console.web.skills import TeamForm
+from console.web.skills.forms import TeamForm
 from skills_app.actions import policy
-from skills_app.actions.transfer import import_upstream
+from skills_app.actions.transfer import imports as import_actions
 from skills_app.actions.transfer.import_plan import Picks
-from skills_app.actions.transfer.importing import Source
-from skills_app.formats import curl_syntax, reading
-from skills_app.formats.reading import Options
-from skills_app.models import Connection, Role, Skill, User
+from skills_app.actions.transfer.imports import Source
+from skills_app.formats import curl, exports, imports
+from skills_app.formats.imports import Options
+from skills_app.formats.sheets import write
+from skills_app.models import Connection, Environment, Role, Skill, User
 from skills_app.spec import limits
 
-from . import wording
+from . import reports
+
+_FOR_PEOPLE = {
+    "xlsx": (_("Excel workbook"), _("To read or edit the wording together, and import it again.")),
+    "csv": (_("CSV file"), _("The same, without the test cases.")),
+    "yaml": (_("Complete copy (YAML)"), _("Everything, a file for each skill. For backups and git.")),
+    "native": (_("Complete copy (JSON)"), _("Everything, in one file.")),
+}
+_FOR_AGENTS = {
+    "skill-md": ("SKILL.md", _("A folder for each skill.")),
+    "openai": ("OpenAI", "Chat Completions"),
+    "openai-responses": ("OpenAI", "Responses"),
+    "anthropic": ("Anthropic", "Claude"),
+    "gemini": ("Google", "Gemini"),
+    "mcp": ("MCP", _("A list of tools.")),
+}
+
+
+class Selection(forms.Form):
+    """What the link to this page asks for."""
+
+    skill = forms.ModelMultipleChoiceField(Skill.objects.all(), required=False)
+
+
+class ExportForm(forms.Form):
+    GROUPS = [(_("For people, and as a backup"), _FOR_PEOPLE), (_("For agents and models"), _FOR_AGENTS)]
+
+    which = forms.ChoiceField(choices=[("all", ""), ("chosen", "")])
+    skills = forms.ModelMultipleChoiceField(Skill.objects.none(), required=False)
+    environment = forms.ModelChoiceField(
+        Environment.objects.all(),
+        label=_("Which version"),
+        required=False,
+        to_field_name="slug",
+        empty_label=_("The drafts"),
+        widget=forms.Select({"class": "short"}),
+    )
+    format = forms.ChoiceField(choices=[(key, key) for key in _FOR_PEOPLE | _FOR_AGENTS], initial="xlsx")
+    strict = forms.BooleanField(
+        label=_("Strict mode"),
+        required=False,
+        help_text=_("The provider holds the model to the parameters. Rules that it lacks are said in words."),
+    )
+
+    def __init__(self, *args: Any, user: User, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.visible = policy.skills(user).filter(removed_at=None).select_related("team").defer("search_text")
+        self.fields["skills"].queryset = self.visible  # type: ignore[attr-defined]
+        self.fields["environment"].label_from_instance = _live_in  # type: ignore[attr-defined]
+
+    def clean(self) -> None:
+        if self.cleaned_data.get("which") == "chosen" and not self.cleaned_data.get("skills"):
+            raise forms.ValidationError(_("Choose at least one skill."))
+
+
+def _live_in(environment: Environment) -> str:
+    return _("What is live in %(environment)s") % {"environment": environment}
+
+
+class TemplateChoice(forms.Form):
+    kind = forms.ChoiceField(choices=[(each, each) for each in write.KINDS])
+    format = forms.ChoiceField(choices=[(each, each) for each in exports.SHEET_FORMATS])
+
 
 # More would make a preview that is slow, and that nobody reads.
 MOST_UNPICKED = 100
@@ -85,7 +148,7 @@ class FileForm(ImportForm):
 
     def source(self) -> Source:
         file = self.cleaned_data["file"]
-        return partial(reading.read, file.read(limits.IMPORT_BYTES + 1), file.name)
+        return partial(imports.read, file.read(limits.IMPORT_BYTES + 1), file.name)
 
     def options(self) -> Options:
         return replace(super().options(), encoding=self.cleaned_data["encoding"])
@@ -153,12 +216,12 @@ class CurlForm(ImportForm):
 
     def clean_command(self) -> str:
         command: str = self.cleaned_data["command"]
-        if not curl_syntax.is_command(command):
+        if not curl.is_command(command):
             raise forms.ValidationError(_("Paste the whole command, starting with the word curl."))
         return command
 
     def source(self) -> Source:
-        return partial(reading.read, self.cleaned_data["command"].encode(), "")
+        return partial(imports.read, self.cleaned_data["command"].encode(), "")
 
 
 class McpForm(ImportForm):
@@ -180,9 +243,9 @@ class McpForm(ImportForm):
         )
         self.fields["connection"] = forms.ChoiceField(
             label=_("Connection"),
-            choices=[("", _("Choose…")), *((each.name, wording.connection(each)) for each in granted)],
+            choices=[("", _("Choose…")), *((each.name, reports.connection(each)) for each in granted)],
             help_text="" if granted else lack,
         )
 
     def source(self) -> Source:
-        return import_upstream.source(self.cleaned_data["team"], self.cleaned_data["path"])
+        return import_actions.source(self.cleaned_data["team"], self.cleaned_data["path"])

@@ -1,17 +1,62 @@
-"""An import's report as the pages show it: first as a preview, and then as the result."""
+"""The reports and warnings of imports and exports, in the words of the skill form."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import urlencode
 
-from console.web import clashes, diffs, labels
-from console.web.submitting import naming
-from skills_app.actions.transfer.import_report import Outcome, Report
-from skills_app.models import Skill, Team
-from skills_app.spec import skill as spec
+from django.utils.text import Truncator
+from django.utils.translation import get_language, gettext
 
-from . import wording
+from console.web import clashes, diffs, labels
+from console.web.changes.views import naming
+from skills_app.actions.transfer.import_report import Outcome, Report
+from skills_app.models import Connection, Skill, Team
+from skills_app.spec import skill as spec
+from skills_app.spec.problems import Problem
+
+
+@dataclass(frozen=True)
+class Note:
+    # The file and line, or the skill.
+    place: str
+    text: str
+
+    @property
+    def line(self) -> str:
+        return ": ".join(filter(None, [self.place, self.text]))
+
+
+def is_chinese() -> bool:
+    return get_language() == "zh-hans"
+
+
+def connection(row: Connection) -> str:
+    return " · ".join(filter(None, [row.name, Truncator(row.description).chars(60)]))
+
+
+def note(problem: Problem) -> Note:
+    if "own_fields" in problem.values:
+        fields = ", ".join(map(_label, problem.values["own_fields"].split(", ")))
+        problem = replace(problem, values={"own_fields": fields})
+    # The text names a step, which says more than the path to it.
+    field = "" if problem.step else _label(problem.field_name)
+    return Note(problem.subject, ": ".join(filter(None, [field, problem.text(gettext)])))
+
+
+def grouped(problems: Iterable[Problem]) -> dict[str, list[str]]:
+    """Each text once, with the places that it is about."""
+    places: dict[str, list[str]] = {}
+    for each in map(note, problems):
+        places.setdefault(each.text, []).append(each.place)
+    return places
+
+
+def _label(dotted: str) -> str:
+    first, dot, rest = dotted.partition(".")
+    known = labels.BINDING_FIELDS | labels.TOOL_FIELDS | labels.SKILL_FIELDS
+    return f"{known.get(first, first)}{dot and ' › '}{rest}"
+
 
 _MOST_DIFFS = 200
 
@@ -29,8 +74,8 @@ class Row:
         return self.outcome.state == "updated" or bool(self.outcome.clashes)
 
     @property
-    def notes(self) -> list[wording.Note]:
-        return list(map(wording.note, self.outcome.warnings))
+    def notes(self) -> list[Note]:
+        return list(map(note, self.outcome.warnings))
 
     @property
     def choices(self) -> list[diffs.Choice]:
@@ -57,7 +102,7 @@ def preview(report: Report, team: Team, ticked: Collection[str] | None) -> dict[
     for row in [each for each in rows if each.outcome.state == "updated"][:_MOST_DIFFS]:
         draft = row.outcome.draft
         row.differences = diffs.rows(draft.document if draft else None, row.outcome.document)
-    connections = [(each.name, wording.connection(each)) for each in team.connections.all()]
+    connections = [(each.name, connection(each)) for each in team.connections.all()]
     return {
         **_common(report, rows),
         "connections": connections,
@@ -86,6 +131,6 @@ def _common(report: Report, rows: list[Row]) -> dict[str, Any]:
         "rows": sorted(rows, key=lambda row: (not row.is_changed, row.outcome.state == "unchanged")),
         "redirects": any(row.outcome.is_redirected for row in rows),
         "has_outdated_export": any(row.outcome.is_export_outdated for row in rows),
-        "errors": list(map(wording.note, report.refusals)),
-        "warnings": list(map(wording.note, report.general_warnings)),
+        "errors": list(map(note, report.refusals)),
+        "warnings": list(map(note, report.general_warnings)),
     }

@@ -1,12 +1,12 @@
 from django.urls import path
 
-from . import exports, import_forms, imports
+from . import forms, views
 
 urlpatterns = [
-    path("skills/import/", imports.page, {"form_class": import_forms.FileForm}, name="import"),
-    path("skills/import/sheet/", imports.page, {"form_class": import_forms.SheetForm}, name="import-sheet"),
-    path("skills/import/curl/", imports.page, {"form_class": import_forms.CurlForm}, name="import-curl"),
-    path("skills/import/mcp/", imports.page, {"form_class": import_forms.McpForm}, name="import-mcp"),
-    path("skills/import/template/", imports.sheet_template, name="import-template"),
-    path("skills/export/", exports.page, name="export"),
+    path("skills/import/", views.import_page, {"form_class": forms.FileForm}, name="import"),
+    path("skills/import/sheet/", views.import_page, {"form_class": forms.SheetForm}, name="import-sheet"),
+    path("skills/import/curl/", views.import_page, {"form_class": forms.CurlForm}, name="import-curl"),
+    path("skills/import/mcp/", views.import_page, {"form_class": forms.McpForm}, name="import-mcp"),
+    path("skills/import/template/", views.sheet_template, name="import-template"),
+    path("skills/export/", views.export_page, name="export"),
 ]

@@ -1,74 +1,28 @@
-"""The export page. It says what a format leaves out before anything is downloaded."""
+"""The import and export pages. Each shows what it would do before it does it."""
 
+from dataclasses import replace
 from typing import Any
 
-from django import forms
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_safe
 
-from console.downloads import download
-from console.web.pages import actor, errors_into, form_for, show
-from skills_app.actions import policy
-from skills_app.actions.transfer.exporting import export_skills
-from skills_app.formats.exporting import Export
-from skills_app.models import Environment, Skill, User
+from console.responses import download
+from console.web import clashes
+from console.web.shortcuts import actor, errors_into, form_for, show
+from skills_app.actions.transfer import imports
+from skills_app.actions.transfer.exports import export_skills
+from skills_app.formats.exports import Export
+from skills_app.formats.sheets import write
+from skills_app.models import User
+from skills_app.spec.problems import InputError
 
-from . import wording
-
-_FOR_PEOPLE = {
-    "xlsx": (_("Excel workbook"), _("To read or edit the wording together, and import it again.")),
-    "csv": (_("CSV file"), _("The same, without the test cases.")),
-    "yaml": (_("Complete copy (YAML)"), _("Everything, a file for each skill. For backups and git.")),
-    "native": (_("Complete copy (JSON)"), _("Everything, in one file.")),
-}
-_FOR_AGENTS = {
-    "skill-md": ("SKILL.md", _("A folder for each skill.")),
-    "openai": ("OpenAI", "Chat Completions"),
-    "openai-responses": ("OpenAI", "Responses"),
-    "anthropic": ("Anthropic", "Claude"),
-    "gemini": ("Google", "Gemini"),
-    "mcp": ("MCP", _("A list of tools.")),
-}
+from . import reports
+from .forms import ExportForm, ImportForm, Selection, TemplateChoice
 
 
-class Selection(forms.Form):
-    """What the link to this page asks for."""
-
-    skill = forms.ModelMultipleChoiceField(Skill.objects.all(), required=False)
-
-
-class ExportForm(forms.Form):
-    GROUPS = [(_("For people, and as a backup"), _FOR_PEOPLE), (_("For agents and models"), _FOR_AGENTS)]
-
-    which = forms.ChoiceField(choices=[("all", ""), ("chosen", "")])
-    skills = forms.ModelMultipleChoiceField(Skill.objects.none(), required=False)
-    environment = forms.ModelChoiceField(
-        Environment.objects.all(),
-        label=_("Which version"),
-        required=False,
-        to_field_name="slug",
-        empty_label=_("The drafts"),
-        widget=forms.Select({"class": "short"}),
-    )
-    format = forms.ChoiceField(choices=[(key, key) for key in _FOR_PEOPLE | _FOR_AGENTS], initial="xlsx")
-    strict = forms.BooleanField(
-        label=_("Strict mode"),
-        required=False,
-        help_text=_("The provider holds the model to the parameters. Rules that it lacks are said in words."),
-    )
-
-    def __init__(self, *args: Any, user: User, **options: Any) -> None:
-        super().__init__(*args, **options)
-        self.visible = policy.skills(user).filter(removed_at=None).select_related("team").defer("search_text")
-        self.fields["skills"].queryset = self.visible  # type: ignore[attr-defined]
-        self.fields["environment"].label_from_instance = _live_in  # type: ignore[attr-defined]
-
-    def clean(self) -> None:
-        if self.cleaned_data.get("which") == "chosen" and not self.cleaned_data.get("skills"):
-            raise forms.ValidationError(_("Choose at least one skill."))
-
-
-def page(request: HttpRequest) -> HttpResponse:
+def export_page(request: HttpRequest) -> HttpResponse:
     (selection := Selection(request.GET)).is_valid()
     asked = [skill.pk for skill in selection.cleaned_data.get("skill", [])]
     initial = {"which": "chosen" if asked else "all", "skills": asked}
@@ -79,7 +33,7 @@ def page(request: HttpRequest) -> HttpResponse:
     if export and not is_summary:
         return download(export.filename, export.content())
     if is_summary:
-        notes = wording.grouped(export.warnings if export else [])
+        notes = reports.grouped(export.warnings if export else [])
         return show(request, "transfer/export_summary.html", form, export=export, notes=list(notes.items()))
     chosen = set(map(str, form["skills"].value() or []))
     return show(
@@ -94,10 +48,60 @@ def _export(user: User, values: dict[str, Any], is_summary: bool) -> Export:
         names=[skill.name for skill in values["skills"]] if values["which"] == "chosen" else None,
         environment=values["environment"],
         strict=values["strict"],
-        chinese=wording.is_chinese(),
+        chinese=reports.is_chinese(),
         preview=is_summary,
     )
 
 
-def _live_in(environment: Environment) -> str:
-    return _("What is live in %(environment)s") % {"environment": environment}
+_TABS = {
+    "import": _("File"),
+    "import-sheet": _("Spreadsheet"),
+    "import-curl": _("curl command"),
+    "import-mcp": _("MCP server"),
+}
+
+
+def import_page(request: HttpRequest, form_class: type[ImportForm]) -> HttpResponse:
+    context: dict[str, Any] = {"tabs": _TABS}
+    if (form := form_for(request, form_class, user=actor(request))).is_valid():
+        try:
+            context |= _report(request, form)
+        except InputError as error:
+            for each in error.problems[:20]:
+                form.add_error(None, reports.note(each).line)
+    template = "transfer/report.html" if "HX-Request" in request.headers else "transfer/import.html"
+    return show(request, template, form, **context)
+
+
+def _report(request: HttpRequest, form: ImportForm) -> dict[str, Any]:
+    team, step, picks = form.cleaned_data["team"], request.POST.get("step"), form.cleaned_data["take"]
+    is_import = step == "import" and bool(picks)
+    report = imports.import_from(
+        actor(request),
+        team,
+        form.source(),
+        replace(form.options(), operations=()) if step == "pick" else form.options(),
+        # The preview shows each change, and whoever does not want one takes its tick away.
+        update=True,
+        preview=not is_import,
+        only=picks if is_import else None,
+        overwrite=form.cleaned_data["overwrite"],
+        choices=clashes.chosen(request.POST) if is_import else {},
+    )
+    if is_import:
+        return reports.result(report, team)
+    if report.operations and not any(each.is_picked for each in report.operations):
+        ticked = set(form.cleaned_data["operation"])
+        return {"report": report, "operations": [(each, each.name in ticked) for each in report.operations]}
+    # Once someone has ticked, the preview keeps to their choice.
+    context = reports.preview(report, team, picks if step in ("import", "refresh") else None)
+    return context | {"hint": gettext("Choose at least one skill.") if step == "import" else ""}
+
+
+@require_safe
+def sheet_template(request: HttpRequest) -> HttpResponse:
+    if not (form := TemplateChoice(request.GET)).is_valid():
+        raise Http404
+    kind, format_name = form.cleaned_data["kind"], form.cleaned_data["format"]
+    content = write.template(kind, format_name, chinese=reports.is_chinese())
+    return download(write.filename(kind, format_name), content)

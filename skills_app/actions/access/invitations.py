@@ -5,15 +5,14 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from skills_app.actions import audit, policy
-from skills_app.actions.admin.people import write_person
-from skills_app.actions.admin.teams import set_role
 from skills_app.actions.errors import Conflict, Forbidden, invalid, validate
 from skills_app.actions.locking import locked
 from skills_app.models import Role, User
 from skills_app.models.access import Invitation
 from skills_app.models.credentials import token_hash
 
-from . import revoking
+from . import tokens
+from .people import set_role, write_person
 
 LIFETIME = timedelta(days=7)
 
@@ -34,7 +33,7 @@ def invite(actor: User, **values: Any) -> tuple[Invitation, str]:
     if _has_account(row):
         raise invalid("email", _("Someone already has this email address."))
     if row.email:
-        revoking.revoke(Invitation.objects.filter(email__iexact=row.email))
+        tokens.revoke(Invitation.objects.filter(email__iexact=row.email))
     row.save()
     role = {"team": row.team.slug, "role": row.role} if row.team else {}
     audit.record(actor, "person.invite", row, link=row.hint, is_admin=row.is_admin, **role)
@@ -44,7 +43,7 @@ def invite(actor: User, **values: Any) -> tuple[Invitation, str]:
 @transaction.atomic
 def revoke(actor: User, invitation: Invitation) -> None:
     policy.require_admin(actor)
-    if revoking.revoke(Invitation.objects.filter(pk=invitation.pk)):
+    if tokens.revoke(Invitation.objects.filter(pk=invitation.pk)):
         audit.record(actor, "person.invite", invitation, link=invitation.hint, revoked=True)
 
 
@@ -57,7 +56,7 @@ def find(token: str) -> Invitation:
 @transaction.atomic
 def accept(invitation: Invitation, *, username: str, name: str, password: str | None) -> User:
     """With no password, the person uses single sign-on."""
-    if not revoking.revoke(Invitation.pending().filter(pk=invitation.pk)):
+    if not tokens.revoke(Invitation.pending().filter(pk=invitation.pk)):
         raise _gone()
     if _has_account(invitation):
         raise Conflict(_("Someone already has this email address."))

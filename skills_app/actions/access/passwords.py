@@ -7,14 +7,14 @@ from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from skills_app.actions import audit, policy
-from skills_app.actions.admin.people import replace_password
 from skills_app.actions.errors import Conflict, Forbidden
 from skills_app.actions.locking import locked
 from skills_app.models import User
 from skills_app.models.access import ResetLink
 from skills_app.models.credentials import token_hash
 
-from . import revoking
+from . import tokens
+from .people import replace_password
 
 OWN_LIFETIME = timedelta(hours=1)
 # An admin may have to pass the link on by hand.
@@ -29,7 +29,7 @@ def make_link(actor: User, person: User) -> tuple[ResetLink, str]:
     policy.require_admin(current[actor.pk])
     if not (person := current[person.pk]).is_active:
         raise Conflict(_("This person is deactivated."))
-    revoking.reset_links_of(person)
+    tokens.reset_links_of(person)
     link = ResetLink(user=person, made_by=actor)
     token = link.open_for(ADMINS_LIFETIME)
     link.save()

@@ -1,3 +1,5 @@
+"""Saving people, teams and roles."""
+
 from typing import Any
 
 from django.contrib.auth.password_validation import validate_password
@@ -6,11 +8,12 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from skills_app.actions import audit, policy
-from skills_app.actions.access import revoking
-from skills_app.actions.errors import invalid
-from skills_app.models import User
+from skills_app.actions.errors import Conflict, invalid
+from skills_app.actions.locking import locked
+from skills_app.actions.revisions import current, require_distinct, save_fields
+from skills_app.models import Membership, Team, User
 
-from .saving import current, require_distinct, save_fields
+from . import roles, tokens
 
 
 @transaction.atomic
@@ -45,11 +48,11 @@ def write_person(
     changed = save_fields(person, values)
     if not is_new:
         if password or "email" in changed:
-            revoking.reset_links_of(person)
+            tokens.reset_links_of(person)
         if "is_admin" in changed and not person.is_admin:
-            revoking.links_made_by(person)
+            tokens.links_made_by(person)
         if "is_active" in changed and not person.is_active:
-            noted["tokens_revoked"] = revoking.everything_of(person)
+            noted["tokens_revoked"] = tokens.everything_of(person)
     audit.record(
         actor or person, "person.save", person.username, **changed, **noted, password_set=bool(password)
     )
@@ -67,7 +70,7 @@ def change_password(actor: User, old_password: str, password: str) -> None:
 def replace_password(person: User, password: str, **noted: Any) -> None:
     _set_password(person, password, person)
     person.save(update_fields=["password"])
-    revoking.reset_links_of(person)
+    tokens.reset_links_of(person)
     audit.record(person, "person.password", person.username, **noted)
 
 
@@ -77,3 +80,36 @@ def _set_password(person: User, password: str, unlike: User) -> None:
     except ValidationError as error:
         raise invalid("password", " ".join(error.messages)) from None
     person.set_password(password)
+
+
+@transaction.atomic
+def save_team(actor: User, team: Team, **values: Any) -> Team:
+    policy.require_admin(actor)
+    team = current(team)
+    require_distinct(team, values, "name")
+    changed = save_fields(team, values, permanent=["slug"])
+    audit.record(actor, "team.save", team.slug, **changed)
+    return team
+
+
+@transaction.atomic
+def set_role(actor: User, team: Team, person: User, role: str | None) -> None:
+    """Sets the role given by hand. None takes the person out of the team, unless a group keeps them in."""
+    policy.require_admin(actor)
+    membership = Membership.of(locked(person), team)
+    old, role = membership.hand_role or None, role or None
+    if old != role:
+        roles.write(person, team, by_hand=role or "", from_groups=membership.group_role)
+        audit.record(actor, "team.role", team.slug, person=person.username, role=[old, role])
+
+
+@transaction.atomic
+def add_member(actor: User, team: Team, person: User, role: str) -> None:
+    """Gives a role to someone who has none in the team, and so never lowers one."""
+    policy.require_admin(actor)
+    if (membership := Membership.of(locked(person), team)).pk:
+        raise Conflict(
+            _("%(person)s is already in this team, as %(role)s. To change that, use the list of members.")
+            % {"person": person, "role": membership.get_role_display()}
+        )
+    set_role(actor, team, person, role)

@@ -8,14 +8,14 @@ from django.db import IntegrityError, transaction
 from django.utils.translation import gettext as _
 
 from skills_app.actions import audit, policy
-from skills_app.actions.admin.people import write_person
-from skills_app.actions.admin.saving import is_taken
 from skills_app.actions.errors import Conflict, Forbidden
 from skills_app.actions.locking import locked
+from skills_app.actions.revisions import is_taken
 from skills_app.models import User
 from skills_app.models.access import GroupRole, Identity, Invitation
 
-from . import invitations, revoking, roles
+from . import invitations, roles, tokens
+from .people import write_person
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def disconnect(actor: User, person: User) -> None:
         raise Conflict(_("Ask another admin to change this for you."))
     person = locked(person)
     if Identity.objects.filter(user=person).delete()[0]:
-        revoking.sessions_of(person)
+        tokens.sessions_of(person)
         changed = roles.follow_groups(person, [], may_rise=False)
         audit.record(actor, "person.sign_on", person.username, disconnected=True, **changed)
 

@@ -1,11 +1,38 @@
-"""Ends ways in for good. These are parts of other actions, which check permission and write the audit row."""
+"""Personal tokens, and the revoking of every way in."""
 
+from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from skills_app.models import User
+from skills_app.actions import audit, policy
+from skills_app.actions.errors import validate
+from skills_app.actions.locking import locked
+from skills_app.models import PersonalToken, User
 from skills_app.models.access import Invitation, ResetLink
 from skills_app.models.credentials import Credential
+
+
+@transaction.atomic
+def issue_token(actor: User, name: str) -> tuple[PersonalToken, str]:
+    """The row, and the token itself, which is not stored."""
+    policy.require_person(actor)
+    # Read again under a lock, or a token made while the person is deactivated would outlive that.
+    policy.require_person(locked(actor))
+    row = PersonalToken(user=actor, name=name)
+    token = row.generate()
+    validate(row)
+    row.save()
+    audit.record(actor, "token.issue", name, token=row.hint)
+    return row, token
+
+
+@transaction.atomic
+def revoke_token(actor: User, token: PersonalToken) -> None:
+    policy.require_person(actor)
+    if token.user != actor:
+        policy.require_admin(actor)
+    if PersonalToken.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now()):
+        audit.record(actor, "token.revoke", token.name, token=token.hint, person=token.user.username)
 
 
 def revoke(credentials: QuerySet[Credential]) -> int:

@@ -5,10 +5,10 @@ from django.db import transaction
 from django.utils import timezone
 
 from skills_app.actions import audit, policy
+from skills_app.actions.revisions import current, require_distinct, save_fields
 from skills_app.models import Agent, AgentKey, Generation, User
 
 from . import impact
-from .saving import current, require_distinct, save_fields
 
 
 @transaction.atomic

@@ -9,12 +9,12 @@ from django.utils.translation import gettext as _
 from skills_app.actions import audit, policy
 from skills_app.actions.errors import Conflict, invalid
 from skills_app.actions.locking import locked
+from skills_app.actions.revisions import current, save_fields
 from skills_app.models import Connection, ConnectionValue, Environment, User, encryption
-from skills_app.runtime import oauth, outbound
+from skills_app.runtime.http import client, oauth
 from skills_app.spec.completeness import HEADER_NAME
 
 from . import impact
-from .saving import current, save_fields
 
 Auth = ConnectionValue.Auth
 _TEST_SECONDS = 5
@@ -49,14 +49,14 @@ def set_value(
     """An empty secret keeps the stored one, which is never shown again."""
     policy.require_admin(actor)
     value = ConnectionValue.of(locked(connection), environment)
-    if not outbound.is_base_url(base_url):
+    if not client.is_base_url(base_url):
         raise invalid(
             "base_url", _("Give an address such as https://example.com/api, with no password or query.")
         )
     _check_credentials(auth, auth_name, secret, has_secret=bool(value.ciphertext))
     if auth != Auth.OAUTH2:
         token_url = scope = ""
-    elif not outbound.is_base_url(token_url):
+    elif not client.is_base_url(token_url):
         raise invalid("token_url", _("Give the address that issues tokens, with no password or query."))
     if auth == Auth.NONE:
         value.key_name = value.ciphertext = ""
@@ -100,8 +100,8 @@ def probe(actor: User, connection: Connection, environment: Environment) -> Prob
     audit.record(actor, "connection.test", connection.name, environment=environment.slug)
     started = time.monotonic()
     try:
-        status = oauth.send(value.endpoint(), outbound.Request("GET", "/"), _TEST_SECONDS).status
-    except (outbound.Failure, encryption.KeyUnavailable) as failure:
+        status = oauth.send(value.endpoint(), client.Request("GET", "/"), _TEST_SECONDS).status
+    except (client.Failure, encryption.KeyUnavailable) as failure:
         return Probe(False, _("The service could not be reached: %(reason)s") % {"reason": failure})
     if status in (401, 403):
         return Probe(

@@ -3,10 +3,9 @@ from typing import Any
 from django.db import transaction
 
 from skills_app.actions import audit, policy
-from skills_app.actions.changes.settle import settle
+from skills_app.actions.publishing.settle import settle
+from skills_app.actions.revisions import current, require_distinct, save_fields
 from skills_app.models import Change, Environment, User
-
-from .saving import current, require_distinct, save_fields
 
 
 @transaction.atomic

@@ -7,12 +7,12 @@ from django.utils.translation import gettext as _
 from skills_app.actions import audit, policy
 from skills_app.actions.errors import invalid
 from skills_app.actions.locking import locked
+from skills_app.actions.revisions import current, save_fields
 from skills_app.models import Agent, ChatSetup, LanguageModel, User, encryption
-from skills_app.runtime import outbound
 from skills_app.runtime.chat.language_model import ModelError
+from skills_app.runtime.http import client
 
 from .connections import Probe
-from .saving import current, save_fields
 
 _TEST_SECONDS = 30
 _TEST_MESSAGE = {"role": "user", "content": "Call the tool `ping` now."}
@@ -32,7 +32,7 @@ def save_model(actor: User, row: LanguageModel, *, key: str = "", **values: Any)
     policy.require_admin(actor)
     row = current(row)
     base_url = values["base_url"] = values.get("base_url", row.base_url).removesuffix("/chat/completions")
-    if not outbound.is_base_url(base_url):
+    if not client.is_base_url(base_url):
         raise invalid(
             "base_url", _("Give an address such as https://example.com/api, with no password or query.")
         )

@@ -10,15 +10,15 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from skills_app.actions import audit, policy
-from skills_app.actions.admin.connections import Probe
-from skills_app.actions.admin.saving import current, require_distinct, save_fields
 from skills_app.actions.errors import invalid
+from skills_app.actions.notices import create, send
+from skills_app.actions.revisions import current, require_distinct, save_fields
 from skills_app.models import User
 from skills_app.models.encryption import KeyUnavailable
 from skills_app.models.notices import Delivery, Webhook
 from skills_app.runtime import webhooks
 
-from . import posting, sending
+from .connections import Probe
 
 Format = Webhook.Format
 _UNSIGNED = (Format.SLACK, Format.WECOM)
@@ -65,9 +65,9 @@ def probe(actor: User, webhook: Webhook) -> Probe:
     audit.record(actor, "webhook.test", webhook)
     delivery = Delivery(webhook=webhook, attempts=1, state=Delivery.State.SENT)
     try:
-        sending.to_webhook(webhook, delivery)
+        send.to_webhook(webhook, delivery)
     except webhooks.Undelivered as failure:
-        delivery.state, delivery.error = Delivery.State.FAILED, posting.storable(str(failure))
+        delivery.state, delivery.error = Delivery.State.FAILED, create.storable(str(failure))
     delivery.save()
     if delivery.error:
         return Probe(False, _("The test message was not delivered: %(reason)s") % {"reason": delivery.error})

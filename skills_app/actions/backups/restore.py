@@ -13,7 +13,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
-from skills_app.actions import presence
+from skills_app.actions.workers import presence
 from skills_app.models import Run
 from skills_app.runtime.errors import ToolError
 

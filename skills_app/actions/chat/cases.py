@@ -6,11 +6,12 @@ from django.utils.translation import gettext as _
 
 from skills_app.actions import policy
 from skills_app.actions.errors import Conflict, Forbidden
-from skills_app.actions.runs.surroundings import RunSurroundings
-from skills_app.actions.skills.add_messages import edit_cases
-from skills_app.actions.traces import masking
+from skills_app.actions.runs import masking
+from skills_app.actions.runs.context import InstalledRunContext
+from skills_app.actions.skills.cases import edit_cases
 from skills_app.models import Draft, Run, Skill, Step, User
-from skills_app.spec import jsontext, sensitive
+from skills_app.spec import jsontext
+from skills_app.spec.masking import MASK
 from skills_app.spec.skill import Case, ExpectedCall, Tool
 
 _LONGEST_RESULT = 4000
@@ -22,7 +23,7 @@ def keep_as_case(actor: User, run: Run) -> Draft:
         raise Forbidden(_("Only the person who sent the message can do this."))
     if not (run.turn and run.turn["skills"]):
         raise Conflict(_("This message reached no skill. Add it to the right skill's examples first."))
-    toolbox, routed = RunSurroundings(run).toolbox, run.turn["skills"]
+    toolbox, routed = InstalledRunContext(run).toolbox, run.turn["skills"]
     if any(pick["cause"] == "follow_up" for pick in run.steps.get(key=Step.ROUTE).result["served"]):
         raise Conflict(
             _("This message follows up on another, and means nothing alone. Keep the first one instead.")
@@ -57,7 +58,7 @@ def _expected(step: Step, tool: Tool, message: str) -> ExpectedCall:
         name: value
         for name, value in step.arguments.items()
         if name not in tool.context
-        and sensitive.MASK not in (text := jsontext.as_text(value))
+        and MASK not in (text := jsontext.as_text(value))
         and text.casefold() in message.casefold()
     }
     is_short = len(jsontext.dumps(step.result)) <= _LONGEST_RESULT

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from skills_app.actions import policy
 from skills_app.actions.routing import encoders, indexes
-from skills_app.actions.runs.surroundings import RunSurroundings
+from skills_app.actions.runs.context import InstalledRunContext
 from skills_app.formats import tool_definitions
 from skills_app.models import Deployment, Environment, Release, Role, RoutingIndex, release_cache
 from skills_app.routing.decisions import Decision
@@ -21,7 +21,7 @@ from skills_app.spec.skill import Skill
 logger = logging.getLogger(__name__)
 
 
-def competing(surroundings: RunSurroundings, scope: Scope | None) -> dict[str, Skill]:
+def competing(surroundings: InstalledRunContext, scope: Scope | None) -> dict[str, Skill]:
     """In the playground, other teams' skills compete too, so that routing shows what it really does."""
     withdrawn, replaced = surroundings.withdrawn(), surroundings.run.arguments.get("replaced", [])
     off = {
@@ -31,7 +31,7 @@ def competing(surroundings: RunSurroundings, scope: Scope | None) -> dict[str, S
     return {each.name: each for view in views if view and (each := offers.runnable(view))}
 
 
-def usable(surroundings: RunSurroundings, skills: dict[str, Skill]) -> dict[str, Skill]:
+def usable(surroundings: InstalledRunContext, skills: dict[str, Skill]) -> dict[str, Skill]:
     if (person := surroundings.run.user) is None:
         return skills
     own, toolbox = {team.slug for team in policy.teams(person, Role.EDITOR)}, surroundings.toolbox
@@ -49,7 +49,7 @@ def usable(surroundings: RunSurroundings, skills: dict[str, Skill]) -> dict[str,
 
 
 def route(
-    surroundings: RunSurroundings, skills: dict[str, Skill], message: str, previous: list[str]
+    surroundings: InstalledRunContext, skills: dict[str, Skill], message: str, previous: list[str]
 ) -> Decision:
     try:
         return _router(surroundings).route(message, visible=skills.keys(), previous=previous)
@@ -64,7 +64,7 @@ def tokens_of_all_tools(release_id: UUID, scope: Scope) -> int:
     return history.tokens(tool_definitions.definitions(views, "openai"))
 
 
-def _router(surroundings: RunSurroundings) -> Router:
+def _router(surroundings: InstalledRunContext) -> Router:
     deployment = surroundings.run.deployment
     if surroundings.run.used_texts or deployment is None:
         skills = [each for each in surroundings.skills.values() if WIDEST.view(each)]

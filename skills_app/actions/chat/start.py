@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from skills_app.actions import audit, handlers, policy
 from skills_app.actions.errors import Forbidden, no_language_model
-from skills_app.actions.runs import accept, resume
+from skills_app.actions.runs import resume, start
 from skills_app.models import (
     Agent,
     Conversation,
@@ -38,7 +38,7 @@ def for_agent(run: Run, agent_id: int) -> UUID:
     user = {name: str(value) for name, value in run.context.items() if name in identity}
     run.session = run.session or secrets.token_urlsafe(16)
     run.conversation = _conversation(["key", run.key_id, user, run.session])
-    return accept.enqueue(run)
+    return start.enqueue(run)
 
 
 @transaction.atomic
@@ -76,7 +76,7 @@ def in_playground(
         session=session,
         conversation=playground_conversation(actor, session),
     )
-    accept.enqueue(run)
+    start.enqueue(run)
     audit.record(actor, "playground.send", session, run=str(run.pk))
     return run
 

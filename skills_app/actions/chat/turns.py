@@ -1,8 +1,10 @@
-"""The worker's side of a chat turn."""
+"""The worker's side of a chat turn: the model's calls, and the progress that the web process streams."""
 
+import hashlib
 import math
 import time
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field
+from uuid import UUID
 
 from django.conf import settings as django_settings
 from django.db import transaction
@@ -10,30 +12,117 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from skills_app.actions.locking import locked
-from skills_app.actions.routing import traffic
-from skills_app.actions.runs.claims import Claim
-from skills_app.actions.runs.surroundings import RunSurroundings
-from skills_app.actions.traces import masking
-from skills_app.models import ChatSetup, Conversation, Run, Step
+from skills_app.actions.routing import messages
+from skills_app.actions.runs import masking
+from skills_app.actions.runs.claims import WAITING_TIME, Claim
+from skills_app.actions.runs.context import InstalledRunContext
+from skills_app.models import ChatSetup, Conversation, Run, RunEvent, Step
 from skills_app.routing.decisions import Decision
-from skills_app.runtime import guards
+from skills_app.runtime import circuit_breaker
 from skills_app.runtime.chat.offers import Offer
 from skills_app.runtime.chat.turn import Ending, Turn
 from skills_app.runtime.errors import ToolError
-from skills_app.runtime.journal import Deferred, Outcome
+from skills_app.runtime.executor import Place
+from skills_app.runtime.journal import Deferred, NeedsInput, Outcome, Stopped
+from skills_app.runtime.workflows import runner
+from skills_app.spec import jsontext
 from skills_app.spec.jsontext import JsonObject
-from skills_app.spec.skill import Skill
+from skills_app.spec.skill import Skill, Tool
 
-from . import picking
-from .calling import Calls
-from .progress import Progress
+from . import skills as skill_actions
+
+
+@dataclass
+class Calls:
+    claim: Claim
+    surroundings: InstalledRunContext
+    # As in Conversation.unfinished.
+    unfinished: JsonObject
+
+    def __call__(self, tool: Tool, given: JsonObject, step: str, deadline: float) -> Outcome:
+        self._go_on_if_begun(tool, given, step)
+        try:
+            return (
+                self.surroundings.through(tool.name)
+                .executor(self.claim)
+                .call(tool.name, given, Place(step, None, deadline))
+            )
+        except NeedsInput as needs:
+            where = {"run": str(self.claim.run_id), "step": step, "definition": _definition(tool)}
+            self.unfinished[tool.name] = {
+                **where,
+                "arguments": given,
+                "asked": needs.names,
+                "until": time.time() + WAITING_TIME.total_seconds(),
+            }
+            outcome = Outcome(
+                error=needs.error.as_json(),
+                trace={"asks_the_user": True} if self.claim.recorded(step) else {},
+            )
+        except Stopped as stopped:
+            # One skill was switched off or undone. The rest of the turn can go on.
+            if stopped.error.code != "unknown_tool":
+                raise
+            outcome = Outcome(error=stopped.error.as_json())
+        self.claim.note(step, tool.name, given, outcome)
+        return outcome
+
+    def _go_on_if_begun(self, tool: Tool, given: JsonObject, step: str) -> None:
+        """A model calls a workflow again once it has the input. What its first call did is not done twice."""
+        begun = self.unfinished.pop(tool.name, None)
+        if (
+            begun
+            and begun["definition"] == _definition(tool)
+            and runner.continues(tool, begun["arguments"], begun["asked"], given)
+        ):
+            self.claim.adopt(UUID(begun["run"]), begun["step"], step)
+
+
+def _definition(tool: Tool) -> str:
+    return hashlib.sha256(jsontext.dumps(tool.binding.model_dump(exclude_defaults=True)).encode()).hexdigest()
+
+
+_SECONDS_BETWEEN_TEXTS = 0.1
+
+
+@dataclass
+class Progress:
+    run_id: UUID
+    _told_at: float = 0
+    # By step: the text that was told, and all that has come.
+    _told: dict[str, str] = field(default_factory=dict)
+    _untold: JsonObject | None = None
+
+    def tell(self, name: str, data: JsonObject) -> None:
+        if name == "text":
+            self._untold = data
+        if name != "text" or time.monotonic() - self._told_at >= _SECONDS_BETWEEN_TEXTS:
+            self.flush()
+        if name != "text":
+            RunEvent.objects.create(run_id=self.run_id, name=name, data=data)
+
+    def flush(self) -> None:
+        if self._untold is None:
+            return
+        step, text = self._untold["step"], self._untold["text"]
+        told, self._untold = self._told.get(step, ""), None
+        if text != told:
+            # A request that is tried again starts its text anew.
+            data = (
+                {"text": text.removeprefix(told)}
+                if text.startswith(told)
+                else {"text": text, "replaces": True}
+            )
+            RunEvent.objects.create(run_id=self.run_id, name="text", data={"step": step, **data})
+            self._told[step], self._told_at = text, time.monotonic()
+
 
 _MOST_SENSITIVE = 500
 
 
-def take_turn(run: Run, claim: Claim, surroundings: RunSurroundings) -> None:
+def take_turn(run: Run, claim: Claim, surroundings: InstalledRunContext) -> None:
     # A slow model must leave threads for tool calls.
-    guard = guards.guard_for(take_turn, max(django_settings.WORKER_THREADS * 3 // 4, 1))
+    guard = circuit_breaker.guard_for(take_turn, max(django_settings.WORKER_THREADS * 3 // 4, 1))
     if not guard.enter():
         raise Deferred(Step.ROUTE, guard, math.inf)
     try:
@@ -42,12 +131,12 @@ def take_turn(run: Run, claim: Claim, surroundings: RunSurroundings) -> None:
         guard.leave()
 
 
-def _take_turn(run: Run, claim: Claim, surroundings: RunSurroundings) -> None:
+def _take_turn(run: Run, claim: Claim, surroundings: InstalledRunContext) -> None:
     scope, conversation = surroundings.scope(), run.conversation or Conversation()
-    competing = picking.competing(surroundings, scope)
+    competing = skill_actions.competing(surroundings, scope)
     decision = _decision(run, claim, surroundings, competing, conversation)
     setup = ChatSetup.of(run.agent_id or run.arguments.get("settings_of"))
-    settings, skills = setup.settings(), picking.usable(surroundings, competing)
+    settings, skills = setup.settings(), skill_actions.usable(surroundings, competing)
     unfinished = {name: each for name, each in conversation.unfinished.items() if each["until"] > time.time()}
     # Whatever the message looks like, it may be the input that a workflow has asked for.
     waiting = [
@@ -74,7 +163,7 @@ def _take_turn(run: Run, claim: Claim, surroundings: RunSurroundings) -> None:
     progress.flush()
 
     all_tools = (
-        picking.tokens_of_all_tools(run.deployment.release_id, scope) if run.deployment and scope else 0
+        skill_actions.tokens_of_all_tools(run.deployment.release_id, scope) if run.deployment and scope else 0
     )
     record |= _record(turn, ending, all_tools)
     seen = {tool.name for skill in skills.values() for tool in skill.tools}
@@ -85,19 +174,19 @@ def _take_turn(run: Run, claim: Claim, surroundings: RunSurroundings) -> None:
 def _decision(
     run: Run,
     claim: Claim,
-    surroundings: RunSurroundings,
+    surroundings: InstalledRunContext,
     skills: dict[str, Skill],
     conversation: Conversation,
 ) -> Decision:
     if (earlier := claim.recorded(Step.ROUTE)) and earlier.outcome:
         return Decision.from_json(earlier.outcome.result)
     message = run.arguments["message"]
-    decision = picking.route(surroundings, skills, message, conversation.skills)
+    decision = skill_actions.route(surroundings, skills, message, conversation.skills)
     with transaction.atomic():
         claim.note(Step.ROUTE, "", {}, Outcome(decision.as_json()))
         if run.agent_id:
             team = skills[decision.first].team if decision.first else ""
-            traffic.record(run.environment_id, run.agent_id, run.session, message, decision, team)
+            messages.record(run.environment_id, run.agent_id, run.session, message, decision, team)
     return decision
 
 
@@ -132,7 +221,7 @@ def _record(turn: Turn, ending: Ending, all_tools: int) -> JsonObject:
 def _end(
     run: Run,
     claim: Claim,
-    surroundings: RunSurroundings,
+    surroundings: InstalledRunContext,
     turn: Turn,
     ending: Ending,
     record: JsonObject,

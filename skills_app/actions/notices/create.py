@@ -1,4 +1,4 @@
-"""Puts a notice in people's lists, and writes a delivery for each mailbox and webhook that wants it."""
+"""Creating a notice: its readers' receipts, and a delivery for each mailbox and webhook that wants it."""
 
 from collections.abc import Iterable
 from datetime import timedelta

@@ -1,21 +1,57 @@
-"""The worker's side of deliveries. Each receiver gets a thread of its own while something is due for it,
-so one that hangs holds up neither the others nor any call."""
+"""Sending notices by email and webhook. Each receiver has its own thread, so a slow one delays no other."""
 
 import logging
+import smtplib
 import threading
 from datetime import timedelta
+from email.utils import parseaddr
 from uuid import uuid4
 
+from django.conf import settings
+from django.core.mail import EmailMessage
 from django.db import connection
 from django.db.models import F, QuerySet
 from django.utils import timezone, translation
+from django.utils.translation import gettext as _
 
+from skills_app.models import User
 from skills_app.models.encryption import KeyUnavailable
-from skills_app.models.notices import Delivery, Webhook
+from skills_app.models.notices import Delivery, Notice, NoticeSettings, Webhook
 from skills_app.runtime import webhooks
 from skills_app.runtime.webhooks import Undelivered
 
-from . import mailing, posting, wording
+from . import create, inbox, wording
+
+
+def send(notice: Notice, person: User, message_id: str) -> None:
+    chosen = NoticeSettings.of(person)
+    # Hours may have passed since the first attempt.
+    if not (chosen.wants_email and person.email and inbox.receipts(person).filter(notice=notice).exists()):
+        raise Undelivered("The person no longer gets this notice by email.", may_pass=False)
+    if not settings.SENDS_EMAIL:
+        raise Undelivered("The worker has no SKILL_CONSOLE_EMAIL_URL.", may_pass=True)
+    with translation.override(chosen.language):
+        message = wording.message(notice, message_id)
+        footer = _("You can turn these emails off in your notice settings.")
+    sender_domain = parseaddr(settings.DEFAULT_FROM_EMAIL)[1].rpartition("@")[2]
+    email = EmailMessage(
+        f"[Skill Console] {message.headline}",
+        "\n\n".join(filter(None, [message.headline, *message.lines, message.link, f"-- \n{footer}"])),
+        to=[person.email],
+        headers={"Message-ID": f"<{message_id}@{sender_domain}>", "Auto-Submitted": "auto-generated"},
+    )
+    try:
+        email.send()
+    except (OSError, ValueError) as error:
+        raise Undelivered(f"{type(error).__name__}: {error}", may_pass=_may_pass(error)) from None
+
+
+def _may_pass(error: Exception) -> bool:
+    """An operator can mend a wrong password or sender in time, but not a mailbox that does not exist."""
+    if isinstance(error, smtplib.SMTPRecipientsRefused):
+        return all(code < 500 for code, _reason in error.recipients.values())
+    return error.smtp_code < 500 if isinstance(error, smtplib.SMTPDataError) else isinstance(error, OSError)
+
 
 # After each failure in turn.
 RETRY_SECONDS = (10, 60, 300, 1800, 7200, 21600)
@@ -72,7 +108,7 @@ def _attempt(delivery: Delivery, held: QuerySet[Delivery]) -> None:
     try:
         _send(delivery)
     except Undelivered as failure:
-        error, now = posting.storable(str(failure)), timezone.now()
+        error, now = create.storable(str(failure)), timezone.now()
         logger.warning("Delivery %s of a notice failed: %s", delivery.pk, error)
         pause = timedelta(seconds=min(failure.pause, _LONGEST_PAUSE))
         if failure.may_pass and delivery.attempts < len(RETRY_SECONDS):
@@ -91,7 +127,7 @@ def _send(delivery: Delivery) -> None:
     if delivery.attempts > len(RETRY_SECONDS):
         raise Undelivered("The worker stopped during the last attempt.", may_pass=False)
     if delivery.user and delivery.notice:
-        mailing.send(delivery.notice, delivery.user, str(delivery.message_id))
+        send(delivery.notice, delivery.user, str(delivery.message_id))
     elif webhook := Webhook.objects.filter(pk=delivery.webhook_id or 0, is_active=True).first():
         to_webhook(webhook, delivery)
     else:

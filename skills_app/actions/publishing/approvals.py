@@ -1,12 +1,12 @@
-"""Whether a change has the approvals that it needs, worked out from its reviews and its authors."""
+"""Whether a change has the approvals that it needs, and who cannot give one because they wrote it."""
 
 from collections import Counter
 from dataclasses import dataclass
 
-from django.db.models import QuerySet
+from django.db.models import F, OuterRef, QuerySet, Subquery
 
 from skills_app.actions import policy
-from skills_app.models import Change, Review, Role, Team, User, Version
+from skills_app.models import Change, ChangeItem, Contribution, Environment, Review, Role, Team, User, Version
 from skills_app.routing.decisions import Decision
 
 
@@ -77,3 +77,50 @@ def teams_losing_messages(change: Change) -> Counter[Team]:
     for version in live.exclude(team__in=change.teams.all()).select_related("team").defer("text"):
         lost[version.team] += losers[version.name]
     return lost
+
+
+def clear_published(change: Change) -> None:
+    """An approval can be taken back until the change is published, so only then does it clear the authors."""
+    approved_for = set(counted(change).values_list("teams", flat=True))
+    is_approved = all(team.pk in approved_for for team in change.teams.all())
+    # An approval is bound to its environment, so one for staging vouches for nothing in production.
+    if not (is_approved and change.environment.slug == Environment.PRODUCTION):
+        return
+    Change.objects.filter(pk=change.pk).update(was_approved=True)
+    frozen_at = change.items.filter(skill=OuterRef("draft__skill")).values("draft_revision")
+    Contribution.objects.filter(
+        draft__skill__in=change.items.values("skill"),
+        draft__kind=change.draft_kind,
+        revision__lte=Subquery(frozen_at),
+    ).delete()
+
+
+def reinstate_undone(changes: list[Change]) -> None:
+    """Bars the authors of what was undone from approving its return, in a draft or in a later version."""
+    undone = ChangeItem.objects.filter(change__in=changes).exclude(version__authors=None)
+    written = undone.values_list(
+        "version__authors",
+        "change__draft_kind",
+        "draft_revision",
+        "skill__drafts",
+        "skill__drafts__kind",
+        "skill__drafts__revision",
+    )
+    # Each draft counts its own revisions.
+    Contribution.objects.bulk_create(
+        [
+            Contribution(
+                draft_id=draft, user_id=user, revision=frozen_at if kind == frozen_kind else revision
+            )
+            for user, frozen_kind, frozen_at, draft, kind, revision in written
+        ],
+        ignore_conflicts=True,
+    )
+    later = undone.filter(skill__versions__number__gt=F("version__number"))
+    Version.authors.through.objects.bulk_create(
+        [
+            Version.authors.through(version_id=version, user_id=user)
+            for version, user in later.values_list("skill__versions", "version__authors")
+        ],
+        ignore_conflicts=True,
+    )

@@ -1,18 +1,21 @@
-"""A change's checks: asked for by an action, and run by the worker."""
+"""A change's checks: asked for by an action, run by the worker, and overridden by an admin."""
 
 import logging
 from typing import Any
 
 from django.db import Error as DatabaseError
+from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
-from skills_app.actions import audit, jobs, wake
-from skills_app.models import Change, Check, Release, User
+from skills_app.actions import audit
+from skills_app.actions.errors import Conflict, invalid, validate
+from skills_app.actions.workers import jobs, wake
+from skills_app.models import Change, Check, Override, Release, User
 from skills_app.routing.encoders import EncoderUnavailable
 from skills_app.runtime.chat.language_model import ModelError
 from skills_app.spec.problems import problem
 
-from . import findings, gate, lifecycle
+from . import findings, lifecycle, routing_check
 from .settle import settle
 
 logger = logging.getLogger(__name__)
@@ -56,8 +59,8 @@ def _results(check: Check, hold: jobs.Hold) -> dict[str, Any]:
     reason = "The worker stopped each time that it tried."
     try:
         if check.attempts < jobs.MOST_ATTEMPTS:
-            results = gate.run(check, hold.progress)
-            blocking = gate.blocking_cases(check.change, Check(**results))
+            results = routing_check.check_routing(check, hold.progress)
+            blocking = routing_check.blocking_cases(check.change, Check(**results))
             return results | Check.verdict(problems, is_blocked=bool(blocking))
     except DatabaseError:
         raise
@@ -84,3 +87,22 @@ def check_afresh(change: Change) -> None:
         check.attempts = check.percent_done = 0
         check.save()
         wake.worker_for_check(check.pk)
+
+
+def override(actor: User, change: Change, reason: str) -> None:
+    """Lets the cases that now block the change fail. It is no approval: the change still needs its own."""
+    with lifecycle.taking(actor, change, Change.Step.OVERRIDE) as change:
+        check = change.latest_check()
+        if not (blocking := routing_check.blocking_cases(change, check)):
+            raise Conflict(_("No test case blocks this change."))
+        if not reason.strip():
+            raise invalid("reason", _("Say why these test cases may fail."))
+        cases = [list(case) for case in blocking]
+        decision = Override(change=change, user=actor, reason=reason.strip(), cases=cases)
+        validate(decision)
+        decision.save()
+        Check.objects.filter(pk=check.pk).update(**Check.verdict(check.problems))
+        skills = sorted({skill for skill, _message in blocking})
+        audit.record(
+            actor, "change.override", change, reason=decision.reason, cases=len(cases), skills=skills
+        )

@@ -10,11 +10,9 @@ from uuid import UUID
 from django.db.models import F
 from django.utils.translation import gettext as _
 
-from skills_app.actions.changes import lifecycle
-from skills_app.actions.changes.settle import settle
 from skills_app.actions.errors import Conflict
 from skills_app.actions.locking import lock_skills
-from skills_app.actions.routing import serving
+from skills_app.actions.routing import live_index
 from skills_app.models import (
     Canary,
     Change,
@@ -30,6 +28,9 @@ from skills_app.models import (
     Version,
 )
 from skills_app.models.releases import VersionMap
+
+from . import lifecycle
+from .settle import settle
 
 # Skill id to the ids of its version before and after. None is for a skill that is not live.
 Moves = dict[str, tuple[int | None, int | None]]
@@ -140,8 +141,8 @@ def _deploy(
         for skill, team in handed_over.exclude(team=F("skill__team")).values_list("skill", "team"):
             Skill.objects.filter(pk=skill).update(team=team)
     if kind != Deployment.Kind.PUBLISH and earlier:
-        serving.assign_encoder(release, earlier.release.encoder)
-    serving.follow(environment, release)
+        live_index.assign_encoder(release, earlier.release.encoder)
+    live_index.follow(environment, release)
     waiting = environment.changes.filter(state__in=Change.WAITING, items__skill__in=map(UUID, moves))
     for overtaken in waiting.distinct():
         settle(overtaken, actor)

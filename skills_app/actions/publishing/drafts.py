@@ -1,19 +1,54 @@
-"""Takes an ended change's edits out of the drafts, and puts an undone change's back when someone asks."""
+"""Keeps drafts in step with what is published, and with what ends."""
 
 from typing import Any
 
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils.translation import gettext as _
 
-from skills_app.actions.changes.authorship import unapproved_authors
 from skills_app.actions.errors import Conflict
 from skills_app.actions.locking import locked
-from skills_app.actions.notices.events import announce_overtaken_draft
+from skills_app.actions.skills import drafts, quick_fix
+from skills_app.actions.skills.drafts import unapproved_authors
 from skills_app.models import Change, ChangeItem, Draft, Environment, User
 from skills_app.spec import documents, merge
 from skills_app.spec.problems import InputError
 
-from . import quick_fix, writing
+from .notify import announce_overtaken_draft
+
+
+def settle_drafts(change: Change) -> None:
+    """After a publish: the other draft of each skill follows it, or is marked until someone merges."""
+    if change.environment.slug != Environment.PRODUCTION:
+        return
+    items = change.items.exclude(version=None).select_related("skill", "version")
+    if change.draft_kind == Draft.Kind.MAIN:
+        items = items.filter(skill__drafts__kind=Draft.Kind.QUICK_FIX)
+    for item in items.order_by("skill__name"):
+        for draft in locked(item.skill).drafts.all():
+            _settle(draft, item, change)
+
+
+def _settle(draft: Draft, item: ChangeItem, change: Change) -> None:
+    assert item.version
+    is_source, is_same = draft.kind == change.draft_kind, draft.content_hash == item.version.content_hash
+    is_untouched = not is_source and item.replaces and draft.content_hash == item.replaces.content_hash
+    if draft.kind == Draft.Kind.QUICK_FIX and (is_same or is_untouched):
+        draft.delete()
+    elif not (is_source or is_same or (is_untouched and _follows(draft, item))):
+        # The earliest that is still unmerged has the version that both sides started from.
+        draft.overtaken_by = draft.unmerged() or item
+        draft.save(update_fields=["overtaken_by"])
+        announce_overtaken_draft(draft, change)
+
+
+def _follows(draft: Draft, item: ChangeItem) -> bool:
+    assert item.version
+    try:
+        drafts.fast_forward(draft, item.version, unapproved_authors(item.version))
+    except InputError:
+        # Another skill's draft has taken the name of one of its tools.
+        return False
+    return True
 
 
 def take_out(change: Change) -> None:
@@ -41,7 +76,7 @@ def _takes_out(draft: Draft, item: ChangeItem) -> bool:
     try:
         document = documents.parse(merged.value)
         if documents.content_hash(document) != draft.content_hash:
-            writing.overwrite(draft, document, draft.saved_by)
+            drafts.overwrite(draft, document, draft.saved_by)
     except InputError:
         return False
     if draft.content_hash == item.replaces.content_hash:
@@ -81,13 +116,11 @@ def bring_back(actor: User, item: ChangeItem) -> None:
     if not (item.replaces and (is_gone or change.last_step == Change.Step.END)):
         return
     draft = (
-        quick_fix.start(actor, item.skill)
-        if is_gone
-        else writing.draft_to_edit(actor, item.skill, None, kind)
+        quick_fix.start(actor, item.skill) if is_gone else drafts.draft_to_edit(actor, item.skill, None, kind)
     )
     sides = item.replaces.document, item.version.document, draft.document
     merged = merge.merge_skills(*sides)
     if merged.clashes:
         message = _("%(skill)s has since been edited in the same fields. Make the edit again by hand.")
         raise Conflict(message % {"skill": item.skill})
-    writing.replace(actor, draft, documents.parse(merged.value), unapproved_authors(item.version))
+    drafts.replace(actor, draft, documents.parse(merged.value), unapproved_authors(item.version))

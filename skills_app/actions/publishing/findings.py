@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from skills_app.actions import handlers
-from skills_app.models import Change, Connection, Environment, Version, release_cache
+from skills_app.actions.skills.toolbox import Connections
+from skills_app.models import Change, Version, release_cache
 from skills_app.models.releases import VersionMap
-from skills_app.runtime import workflow_cases
+from skills_app.runtime.workflows import cases
 from skills_app.spec import limits
-from skills_app.spec import skill as spec
 from skills_app.spec.problems import Problem, _, problem
 
 
@@ -24,7 +24,7 @@ def _broken_workflows(release: release_cache.LoadedRelease) -> Iterator[Problem]
     """Every team's, since a change to one tool can break any workflow that uses it."""
     for name, skill in release.skills.items():
         found = list(release.toolbox.problems(skill.document))
-        for each in found or workflow_cases.failures(skill.document, release.toolbox.tools):
+        for each in found or cases.failures(skill.document, release.toolbox.tools):
             tool = skill.document.tools[int(each.path[1])].name
             yield each.about(name if tool == name else f"{name} › {tool}")
 
@@ -62,25 +62,3 @@ def in_surroundings(change: Change) -> Iterator[Problem]:
                 )
                 found.append(problem(template, agent=agent.name, context=", ".join(sorted(lacking))))
         yield from (each.about(document.name) for each in found)
-
-
-class Connections:
-    def __init__(self) -> None:
-        self._by_name = {each.name: each for each in Connection.objects.prefetch_related("teams", "values")}
-
-    def problems(self, document: spec.Skill, environment: Environment | None = None) -> Iterator[Problem]:
-        for index, tool in enumerate(document.tools):
-            if not (name := tool.connection):
-                continue
-            path = ("tools", index, "binding", "connection")
-            connection = self._by_name.get(name)
-            if connection is None or document.team not in (team.slug for team in connection.teams.all()):
-                template = _("The team has no connection named %(name)s. An admin can add or grant it.")
-                yield problem(template, *path, name=name)
-            elif environment and environment.pk not in (
-                each.environment_id for each in connection.values.all()
-            ):
-                template = _(
-                    "The connection %(name)s has no address for %(environment)s. An admin can add one."
-                )
-                yield problem(template, *path, name=name, environment=environment.slug)

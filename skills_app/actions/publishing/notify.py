@@ -2,12 +2,12 @@
 
 from django.db.models import Q, QuerySet
 
-from skills_app.actions.changes import approvals
+from skills_app.actions.notices import create
 from skills_app.models import Change, Draft, Role, Team, User
 from skills_app.models.notices import Event as Event
 from skills_app.models.notices import Notice, Receipt
 
-from . import posting
+from . import approvals
 
 _FOR_AUTHORS_ONLY = (Event.APPROVED, Event.CHANGES_REQUESTED, Event.CONFLICT)
 _ENDS_THE_REVIEW = (Event.CHANGES_REQUESTED, Event.CONFLICT, Event.SUPERSEDED, Event.EXPIRED)
@@ -21,7 +21,7 @@ def announce(event: Event, change: Change, actor: User | None, detail: str = "")
             is_read=True
         )
     teams = {team.pk for team in (*change.teams.all(), *change.affected_teams.all())}
-    posting.post(_notice(event, change, actor, detail), teams, _audience(event, change))
+    create.post(_notice(event, change, actor, detail), teams, _audience(event, change))
 
 
 def announce_taken_messages(change: Change, team: Team, count: int) -> None:
@@ -29,7 +29,7 @@ def announce_taken_messages(change: Change, team: Team, count: int) -> None:
     notice = _notice(Event.MESSAGES_TAKEN, change, None, f"{team}: {count}")
     told = Q(memberships__team=team, memberships__role__in=[Role.EDITOR, Role.APPROVER])
     told |= _authors(change) | Q(pk__in=_reviewers(change, only=team).values("pk"))
-    posting.post(notice, {team.pk, *change.teams.values_list("pk", flat=True)}, User.objects.filter(told))
+    create.post(notice, {team.pk, *change.teams.values_list("pk", flat=True)}, User.objects.filter(told))
 
 
 def _notice(event: Event, change: Change, actor: User | None, detail: str) -> Notice:
@@ -38,8 +38,8 @@ def _notice(event: Event, change: Change, actor: User | None, detail: str) -> No
         environment_id=change.environment_id,
         actor=actor,
         change=change,
-        subject=posting.storable(str(change)),
-        detail=posting.storable(detail),
+        subject=create.storable(str(change)),
+        detail=create.storable(detail),
     )
 
 
@@ -51,12 +51,10 @@ def announce_overtaken_draft(draft: Draft, change: Change) -> None:
         actor_id=change.publisher_id,
         change=change,
         skill=draft.skill,
-        subject=posting.storable(str(draft.skill)),
-        detail=posting.storable(str(change)),
+        subject=create.storable(str(draft.skill)),
+        detail=create.storable(str(change)),
     )
-    posting.post(
-        notice, {draft.skill.team_id}, User.objects.filter(pk__in=draft.contributions.values("user"))
-    )
+    create.post(notice, {draft.skill.team_id}, User.objects.filter(pk__in=draft.contributions.values("user")))
 
 
 def _authors(change: Change) -> Q:

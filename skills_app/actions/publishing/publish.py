@@ -1,17 +1,21 @@
-"""Publishing. A person or the clock asks, and whichever process finds the checks passed completes it."""
+"""Publishing, now or at a set time. Whichever process finds the checks passed completes it."""
 
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+
+from django.db.models import QuerySet
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from skills_app.actions import audit, waiting
-from skills_app.actions.canaries import ending, following
-from skills_app.actions.errors import Conflict
-from skills_app.actions.notices.events import Event, announce
-from skills_app.actions.releases import deploying
-from skills_app.actions.skills import quick_fix
-from skills_app.models import Canary, Change, Check, User
+from skills_app.actions import audit, policy
+from skills_app.actions.errors import Conflict, invalid
+from skills_app.actions.workers import jobs
+from skills_app.models import Canary, Change, Check, Environment, User
 
-from . import authorship, checking, findings, lifecycle
+from . import approvals, checks, deploy, drafts, findings, lifecycle, trials
 from .lifecycle import State, Step
+from .notify import Event, announce
 from .settle import settle
 
 
@@ -21,7 +25,7 @@ def publish(actor: User, change: Change, wait_seconds: float = 0) -> bool:
         held.publisher, held.publish_at = actor, None
         held.save(update_fields=["publisher", "publish_at"])
         begin(held)
-    waiting.while_true(lambda: change.state == State.PUBLISHING, change, wait_seconds)
+    jobs.while_true(lambda: change.state == State.PUBLISHING, change, wait_seconds)
     lifecycle.require_state(change, State.PUBLISHING, State.PUBLISHED)
     return change.state == State.PUBLISHED
 
@@ -32,7 +36,7 @@ def begin(change: Change) -> None:
         # Refused now, since later it would leave the change neither on trial nor live.
         if problems := list(findings.in_surroundings(change)):
             raise Conflict(" ".join(each.text(_) for each in problems[:10]))
-        ending.close(change.canary, Canary.Ending.FINISHED)
+        trials.close(change.canary, Canary.Ending.FINISHED)
     lifecycle.move(change, Step.PUBLISH)
     _advance(change)
 
@@ -43,7 +47,7 @@ def resume(change: Change) -> None:
         if change.state == State.PUBLISHING:
             _advance(change)
         elif change.state == State.CANARY:
-            following.follow_live(change.environment)
+            trials.follow_live(change.environment)
 
 
 def miss_set_time(change: Change) -> None:
@@ -56,7 +60,7 @@ def _advance(change: Change) -> None:
     settle(change)
     if change.state != State.PUBLISHING:
         return
-    check = checking.final_check(change)
+    check = checks.final_check(change)
     if check.status == Check.Status.PASSED:
         _go_live(change)
     elif check.status == Check.Status.FAILED:
@@ -69,11 +73,67 @@ def _go_live(change: Change) -> None:
     assert change.publisher
     environment, is_timed = change.environment, change.publish_at is not None
     lifecycle.move(change, Step.GO_LIVE)
-    deployment = deploying.publish(change.publisher, change, is_automatic=is_timed)
-    authorship.clear_published(change)
-    quick_fix.settle_drafts(change)
+    deployment = deploy.publish(change.publisher, change, is_automatic=is_timed)
+    approvals.clear_published(change)
+    drafts.settle_drafts(change)
     audit.record(
         change.publisher, "change.publish", change, environment=environment.slug, release=deployment.number
     )
     announce(Event.PUBLISHED, change, None if is_timed else change.publisher)
-    following.follow_live(environment)
+    trials.follow_live(environment)
+
+
+def schedule(actor: User, change: Change, publish_at: datetime | None) -> None:
+    """None takes the time away, so that the change waits for a person again."""
+    with lifecycle.taking(actor, change, Step.SCHEDULE) as change:
+        require_possible(publish_at, change.ends_at)
+        change.publish_at, change.publisher = publish_at, actor if publish_at else None
+        change.save(update_fields=["publish_at", "publisher"])
+        audit.record(actor, "change.schedule", change, at=publish_at.isoformat() if publish_at else None)
+
+
+def require_possible(publish_at: datetime | None, ends_at: datetime | None) -> None:
+    for field, moment in (("publish_at", publish_at), ("ends_at", ends_at)):
+        if moment and moment <= timezone.now():
+            raise invalid(field, _("This time has passed."))
+    if publish_at and ends_at and ends_at <= publish_at:
+        raise invalid("publish_at", _("It must start before its end time."))
+
+
+def due() -> QuerySet[Change]:
+    """The changes whose time has come. One on trial then goes to everyone."""
+    ready = Change.objects.filter(state__in=[State.APPROVED, State.CANARY], publish_at__lte=timezone.now())
+    return ready.order_by("publish_at", "id")
+
+
+def publish_if_due(change: Change) -> None:
+    with lifecycle.held(change) as change:
+        settle(change)
+        if not due().filter(pk=change.pk).exists():
+            return
+        # Whoever set the time may have left the team since.
+        if not (change.publisher and policy.is_party(change.publisher, change)):
+            miss_set_time(change)
+        elif change.state == State.APPROVED:
+            checks.check_afresh(change)
+            begin(change)
+        # A trial that is paused, or short of approvals, keeps its time and goes once it can.
+        elif Step.PUBLISH in lifecycle.allowed_steps(change.publisher, change):
+            try:
+                begin(change)
+            except Conflict:
+                miss_set_time(change)
+
+
+def ending_in(environment: Environment, skills: Iterable[Any]) -> QuerySet[Change]:
+    """The live changes of these skills that are set to end, soonest first."""
+    live = environment.changes.filter(state=Change.State.PUBLISHED, ends_at__gt=timezone.now())
+    return live.filter(items__skill__in=skills).distinct().order_by("ends_at")
+
+
+def outlasted_by(change: Change) -> list[Change]:
+    """The changes whose end this one would hold up."""
+    if change.state not in Change.UNDER_WAY:
+        return []
+    ending = ending_in(change.environment, change.items.values("skill"))
+    return list(ending.filter(ends_at__lt=change.ends_at) if change.ends_at else ending)

@@ -1,15 +1,15 @@
-"""Approving a change, or sending it back."""
+"""A change under review: approving, requesting changes, commenting and withdrawing."""
 
+from django.db import transaction
 from django.utils.translation import gettext as _
 
 from skills_app.actions import audit
-from skills_app.actions.canaries import following
 from skills_app.actions.errors import invalid, validate
-from skills_app.actions.notices.events import Event, announce
 from skills_app.models import Change, Comment, Review, User
 
-from . import approvals, lifecycle
+from . import approvals, lifecycle, trials
 from .lifecycle import Step
+from .notify import Event, announce
 from .settle import settle
 
 
@@ -19,7 +19,7 @@ def approve(actor: User, change: Change, text: str = "") -> None:
         settle(change)
         announce(Event.APPROVED, change, actor, text)
         # A trial may have been waiting for this.
-        following.follow_live(change.environment)
+        trials.follow_live(change.environment)
 
 
 def request_changes(actor: User, change: Change, text: str) -> None:
@@ -44,3 +44,20 @@ def _record(actor: User, change: Change, decision: Review.Decision, text: str) -
         comment.save()
     review.teams.add(*teams)
     audit.record(actor, f"change.{decision}", change)
+
+
+@transaction.atomic
+def add_comment(actor: User, change: Change, text: str) -> Comment:
+    lifecycle.require(actor, change, Change.Step.COMMENT)
+    comment = Comment(change=change, user=actor, text=text.strip())
+    validate(comment)
+    comment.save()
+    audit.record(actor, "change.comment", change)
+    announce(Event.COMMENTED, change, actor, comment.text)
+    return comment
+
+
+def withdraw(actor: User, change: Change) -> None:
+    with lifecycle.taking(actor, change, Step.WITHDRAW) as change:
+        lifecycle.move(change, Step.WITHDRAW)
+        audit.record(actor, "change.withdraw", change)

@@ -1,11 +1,10 @@
 """Brings a change's state in line with its rows, and tells whoever that concerns."""
 
-from skills_app.actions.notices import events
-from skills_app.actions.notices.events import Event, announce
 from skills_app.models import Change, User
 
-from . import approvals, conflicts, lifecycle
+from . import approvals, conflicts, lifecycle, notify
 from .lifecycle import State, Step
+from .notify import Event, announce
 
 
 def settle(change: Change, actor: User | None = None) -> None:
@@ -32,4 +31,4 @@ def _involve_affected_teams(change: Change) -> None:
     for team, count in approvals.teams_losing_messages(change).items():
         if not change.affected_teams.filter(pk=team.pk).exists():
             change.affected_teams.add(team)
-            events.announce_taken_messages(change, team, count)
+            notify.announce_taken_messages(change, team, count)

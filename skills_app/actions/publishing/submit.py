@@ -1,14 +1,18 @@
-from collections.abc import Iterable, Sequence
+"""Making a change: by submitting drafts, or by promoting what another environment has."""
+
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
+from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
-from skills_app.actions import handlers, policy
-from skills_app.actions.errors import invalid
+from skills_app.actions import audit, handlers, policy
+from skills_app.actions.errors import Conflict, invalid, validate
 from skills_app.actions.locking import locked
-from skills_app.actions.skills import undone_text
+from skills_app.actions.skills import toolbox
 from skills_app.models import (
     Change,
     ChangeItem,
@@ -21,11 +25,114 @@ from skills_app.models import (
     User,
     Version,
 )
-from skills_app.spec import completeness
+from skills_app.spec import completeness, risk
 from skills_app.spec.problems import InputError, Problem, problem
 
-from . import findings, schedule
-from .opening import open_change
+from . import checks, conflicts, lifecycle, publish
+from .drafts import bring_back
+from .lifecycle import State, Step
+from .notify import Event, announce
+from .review import add_comment
+from .settle import settle
+
+
+def open_change(change: Change, items: list[ChangeItem], author_ids: Iterable[int]) -> Change:
+    """Saves `change`, whose environment the caller has locked, with those of the items that alter it.
+
+    If the very same change is under way, that one is returned instead. Those that it corrects are closed.
+    """
+    environment = change.environment
+    live_there = Version.objects.filter(live_in__environment=environment)
+    live = {each.skill_id: each for each in live_there.filter(skill__in=[item.skill_id for item in items])}
+    for item in items:
+        item.replaces = live.get(item.skill_id)
+    items = [item for item in items if _hash(item.version) != _hash(item.replaces)]
+    if not items:
+        raise Conflict(
+            _("Nothing would change: %(environment)s already has this.") % {"environment": environment}
+        )
+
+    skill_ids = [item.skill_id for item in items]
+    under_way = environment.changes.filter(state__in=Change.UNDER_WAY, items__skill=skill_ids[0])
+    if same := next((each for each in under_way if _is_same(each, change, items)), None):
+        return _submit_once_more(same, change)
+    earlier = list(replaceable(environment, change.draft_kind, skill_ids))
+
+    change.base_number = environment.live_number
+    change.title = change.title or _title(items)
+    change.lowered_tools = risk.lowered_tools(*zip(*(item.documents for item in items), strict=True))
+    validate(change)
+    change.save()
+    for item in items:
+        item.change = change
+    ChangeItem.objects.bulk_create(items)
+    change.teams.set({each.team_id for item in items for each in (item.version, item.replaces) if each})
+    of_versions = Version.authors.through.objects.filter(version__change_items__change=change)
+    change.authors.set({*author_ids, *of_versions.values_list("user", flat=True)})
+
+    checks.check_against_live(change)
+    settle(change)
+    skills = [str(item.version or f"-{item.skill.name}") for item in items]
+    audit.record(change.submitter, "change.submit", change, environment=environment.slug, skills=skills)
+    for each in earlier:
+        _supersede(locked(each), change, items)
+    event = Event.REVIEW_REQUESTED if change.state == State.OPEN else Event.SUBMITTED
+    announce(event, change, change.submitter, change.note)
+    return change
+
+
+def replaceable(environment: Environment, kind: str, skills: Collection[Any]) -> QuerySet[Change]:
+    """The unfinished changes from the same drafts that hold none but these skills."""
+    states = lifecycle.TRANSITIONS[Step.SUPERSEDE].sources
+    unfinished = environment.changes.filter(state__in=states, draft_kind=kind)
+    others = ChangeItem.objects.filter(change__in=unfinished).exclude(skill__in=skills)
+    return unfinished.exclude(pk__in=others.values("change"))
+
+
+def _is_same(earlier: Change, change: Change, items: list[ChangeItem]) -> bool:
+    return (
+        earlier.ends_at == change.ends_at
+        and change.publish_at in (None, earlier.publish_at)
+        and set(earlier.items.values_list("skill", "version")) == {(i.skill_id, i.version_id) for i in items}
+        and not conflicts.moved_skills(earlier)
+    )
+
+
+def _submit_once_more(same: Change, repeat: Change) -> Change:
+    """Keeps what the repeat adds: its note, its submitter's right to publish, and a new try at the checks."""
+    actor, environment, same = repeat.submitter, repeat.environment, locked(same)
+    same.environment = environment
+    if not policy.is_party(actor, same):
+        same.authors.add(actor)
+        settle(same)
+    if repeat.note.strip() and repeat.note != same.note:
+        add_comment(actor, same, repeat.note)
+    if lifecycle.status_of(same) == lifecycle.Status.BLOCKED:
+        checks.check_afresh(same)
+    return same
+
+
+def _supersede(earlier: Change, change: Change, items: list[ChangeItem]) -> None:
+    # Promoting an older version is no correction of a newer one.
+    numbers = {item.skill_id: item.version.number for item in items if item.version}
+    waiting = earlier.items.exclude(version=None).values_list("skill", "version__number")
+    if any(number > numbers.get(skill, number) for skill, number in waiting):
+        return
+    Change.objects.filter(pk=earlier.pk).update(superseded_by=change)
+    lifecycle.move(earlier, Step.SUPERSEDE)
+    audit.record(change.submitter, "change.supersede", earlier, by=change.pk)
+    announce(Event.SUPERSEDED, earlier, change.submitter, str(change))
+
+
+def _title(items: list[ChangeItem]) -> str:
+    """The same in every language, since it is stored."""
+    named = ", ".join(str(item.skill) for item in items[:3])[:190]
+    return f"{named} (+{len(items) - 3})" if len(items) > 3 else named
+
+
+def _hash(version: Version | None) -> str | None:
+    return version.content_hash if version else None
+
 
 _UNMERGED = gettext_noop(
     "What is live of this skill changed meanwhile. Merge it first, or that would be undone."
@@ -55,7 +162,7 @@ def submit(
         raise invalid("skills", _("Choose at least one skill."))
     if set(skills) & set(removals):
         raise invalid("skills", _("A change cannot both update and remove a skill."))
-    schedule.require_possible(publish_at, ends_at)
+    publish.require_possible(publish_at, ends_at)
     environment = locked(environment)
     held = [locked(skill) for skill in sorted({*skills, *removals}, key=lambda each: each.name)]
     policy.require_role(actor, Role.EDITOR, *(skill.team for skill in held))
@@ -64,7 +171,7 @@ def submit(
         policy.require_role_in_change(actor, Role.EDITOR, again)
         kind = again.draft_kind
         for item in again.items.filter(skill__in=skills).exclude(version=None):
-            undone_text.bring_back(actor, item)
+            bring_back(actor, item)
     if kind == Draft.Kind.QUICK_FIX:
         _require_quick_fixes(held, environment, removals)
     drafts = [skill.draft(kind) for skill in held if skill not in removals]
@@ -94,7 +201,7 @@ def submit(
 
 
 def blockers(drafts: Iterable[Draft]) -> list[Problem]:
-    connections = findings.Connections()
+    connections = toolbox.Connections()
     return [
         each.about(document.name)
         for draft in drafts
@@ -133,3 +240,39 @@ def _freeze(actor: User, draft: Draft) -> Version:
     draft.base.authors.set(draft.contributions.values_list("user", flat=True))
     draft.save(update_fields=["base"])
     return draft.base
+
+
+@transaction.atomic
+def promote(actor: User, source: Change, environment: Environment) -> Change:
+    """Aims the versions of a published change at another environment, for that one's own approvals."""
+    environment = locked(environment)
+    source.refresh_from_db()
+    lifecycle.require(actor, source, Change.Step.PROMOTE)
+    require_nothing_overwritten(source, environment)
+    change = Change(
+        environment=environment,
+        title=source.title,
+        note=source.note,
+        submitter=actor,
+        promoted_from=source,
+        draft_kind=source.draft_kind,
+        frozen_over=source.frozen_over,
+        ends_at=source.ends_at,
+    )
+    items = [
+        ChangeItem(skill=item.skill, version=item.version, draft_revision=item.draft_revision)
+        for item in source.items.select_related("skill", "version")
+    ]
+    # Whoever submitted these versions stays barred from approving them. Whoever promotes them is not.
+    barred = [] if source.promoted_from_id else [source.submitter_id]
+    return open_change(change, items, [*barred, *source.authors.values_list("pk", flat=True)])
+
+
+def require_nothing_overwritten(source: Change, environment: Environment) -> None:
+    if skills := conflicts.unseen_by_promotion(source, environment):
+        message = _(
+            "%(skills)s changed in %(environment)s after this was written, and promoting would overwrite "
+            "that. Merge it into the draft, and submit the draft instead."
+        )
+        names = ", ".join(skill.name for skill in skills[:20])
+        raise Conflict(message % {"environment": environment, "skills": names})

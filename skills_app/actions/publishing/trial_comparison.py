@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db.models import F, QuerySet
 
-from skills_app.actions.traces.counts import Counts
+from skills_app.actions.runs.usage import Counts
 from skills_app.models import Canary, Deployment, Tally
 
 FEWEST_USES = 20

@@ -1,16 +1,58 @@
-"""Keeps a canary laid over what is live, and only ever serves a release that was checked."""
+"""A change's trial: starting it, keeping it laid over what is live, and ending it."""
+
+from collections.abc import Sequence
 
 from django.db import transaction
+from django.utils.translation import gettext as _
 
-from skills_app.actions.changes import approvals, checking, conflicts
-from skills_app.actions.changes.settle import settle
+from skills_app.actions import audit, policy
+from skills_app.actions.errors import invalid, validate
 from skills_app.actions.locking import locked
-from skills_app.actions.notices.events import Event, announce
-from skills_app.actions.releases import deploying
-from skills_app.models import Canary, Check, Environment
+from skills_app.actions.workers import jobs
+from skills_app.models import Agent, Canary, Change, Check, Environment, Generation, User
 
-from . import comparison
-from .ending import take_back
+from . import approvals, checks, conflicts, deploy, drafts, lifecycle, trial_comparison
+from .lifecycle import State, Step
+from .notify import Event, announce
+from .settle import settle
+
+
+def set_audience(
+    actor: User, change: Change, percent: int = 0, agents: Sequence[Agent] = (), wait_seconds: float = 0
+) -> bool:
+    """Whether its audience has it. If not, it is served once its checks pass and all teams agree."""
+    policy.require_party(actor, change)
+    if not (percent or agents):
+        raise invalid("percent", _("Give a share of sessions, or choose an agent."))
+    if strangers := [agent.name for agent in agents if agent.environment_id != change.environment_id]:
+        raise invalid("agents", _("%(agents)s is in another environment.") % {"agents": ", ".join(strangers)})
+    with lifecycle.held(change) as held:
+        is_new = held.state != State.CANARY
+        lifecycle.require(actor, held, Step.START_TRIAL if is_new else Step.STEER_TRIAL)
+        if is_new:
+            lifecycle.move(held, Step.START_TRIAL)
+        canary = Canary(change=held, environment=held.environment, starter=actor) if is_new else held.canary
+        # Widening gives the change to more agents. A trial that is not served yet meets the gate when it is.
+        if canary.is_serving and (percent > canary.percent or not set(agents) <= set(canary.agents.all())):
+            deploy.admit(held)
+        canary.percent = percent
+        validate(canary)
+        canary.save()
+        canary.agents.set(agents)
+        Generation.bump()
+        names = [agent.name for agent in agents]
+        audit.record(
+            actor, "canary.start" if is_new else "canary.audience", held, percent=percent, agents=names
+        )
+        follow_live(held.environment)
+
+    def is_paused() -> bool:
+        return lifecycle.status_of(change) == lifecycle.Status.TRIAL_PAUSED
+
+    jobs.while_true(lambda: is_paused() and not approvals.outstanding(change), change, wait_seconds)
+    change.refresh_from_db()
+    lifecycle.require_state(change, State.CANARY)
+    return not is_paused()
 
 
 def running_in(environment: Environment) -> Canary | None:
@@ -30,7 +72,7 @@ def follow_live(environment: Environment) -> None:
         return
     elif conflicts.moved_skills(change):
         take_back(canary, Canary.Ending.OVERTAKEN)
-    elif (verdict := checking.final_check(change).status) == Check.Status.FAILED:
+    elif (verdict := checks.final_check(change).status) == Check.Status.FAILED:
         take_back(canary, Canary.Ending.CHECKS)
     elif verdict == Check.Status.PASSED:
         settle(change)
@@ -40,7 +82,7 @@ def follow_live(environment: Environment) -> None:
 
 def watch(canary: Canary) -> None:
     """Takes the environment's lock only when there is something to do."""
-    worse = comparison.clearly_worse(comparison.compare(canary))
+    worse = trial_comparison.clearly_worse(trial_comparison.compare(canary))
     if canary.is_serving and not (worse or canary.change.is_past_its_end):
         return
     with transaction.atomic():
@@ -58,7 +100,45 @@ def _serve(canary: Canary, environment: Environment) -> None:
     is_first = canary.deployment_id is None
     if is_first:
         canary.first_live_number = environment.live_number
-        canary.counts_before = comparison.counts_so_far(canary, environment.live_number)
-    deploying.serve_trial(canary)
+        canary.counts_before = trial_comparison.counts_so_far(canary, environment.live_number)
+    deploy.serve_trial(canary)
     if is_first:
         announce(Event.CANARY_STARTED, canary.change, canary.starter)
+
+
+_STEPS = {Canary.Ending.OVERTAKEN: Step.CONFLICT, Canary.Ending.EXPIRED: Step.END}
+
+
+def abort(actor: User, change: Change) -> None:
+    """Any editor may, as with switching a skill off."""
+    with lifecycle.taking(actor, change, Step.STOP_TRIAL) as change:
+        take_back(change.canary, Canary.Ending.STOPPED, actor)
+
+
+def take_back(canary: Canary, ending: Canary.Ending, actor: User | None = None, detail: str = "") -> None:
+    """Ends the trial of a held change. Without an actor, it happens by itself."""
+    change, by = canary.change, actor or canary.starter
+    if canary.deployment is None:
+        canary.delete()
+        lifecycle.move(change, Step.CANCEL_TRIAL)
+        # Whoever stops a trial does not want the clock to publish it.
+        if change.publish_at:
+            change.publish_at = None
+            change.save(update_fields=["publish_at"])
+        settle(change)
+    else:
+        close(canary, ending)
+        lifecycle.move(change, _STEPS.get(ending, Step.STOP_TRIAL))
+        deploy.withdraw_trial(by, canary, is_automatic=actor is None)
+        if ending == Canary.Ending.EXPIRED:
+            drafts.take_out(change)
+        elif ending == Canary.Ending.OVERTAKEN:
+            announce(Event.CONFLICT, change, None, ", ".join(map(str, conflicts.moved_skills(change)[:20])))
+    audit.record(by, "canary.abort" if actor else "canary.self_abort", change, reason=ending.value)
+    announce(Event.CANARY_ABORTED, change, actor, detail)
+
+
+def close(canary: Canary, ending: Canary.Ending) -> None:
+    canary.final_counts, canary.ending = trial_comparison.as_stored(trial_comparison.compare(canary)), ending
+    canary.save(update_fields=["final_counts", "ending"])
+    Generation.bump()

@@ -1,4 +1,4 @@
-"""Returning an environment to a whole earlier deployment."""
+"""Undoing one change, or returning an environment to a whole earlier release."""
 
 from dataclasses import dataclass
 from uuid import UUID
@@ -7,15 +7,54 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from skills_app.actions import audit, policy
-from skills_app.actions.canaries import ending, following
-from skills_app.actions.changes import authorship, lifecycle
 from skills_app.actions.errors import Conflict
 from skills_app.actions.locking import locked
-from skills_app.actions.notices.events import Event, announce
-from skills_app.models import Canary, Change, ChangeItem, Deployment, Environment, User
+from skills_app.models import Canary, Change, ChangeItem, Deployment, Environment, Release, User
+from skills_app.models.releases import VersionMap
 
-from . import deploying
-from .deploying import Moves, moves_between
+from . import approvals, conflicts, deploy, drafts, lifecycle, trials
+from .deploy import Moves, moves_between
+from .lifecycle import Step
+from .notify import Event, announce
+
+
+def revert(actor: User, change: Change) -> Deployment:
+    with lifecycle.taking(actor, change, Step.UNDO) as change:
+        deployment = _undo(actor, change, conflicts.versions_without(change), Step.UNDO)
+        announce(Event.UNDONE, change, actor)
+        return deployment
+
+
+def end(change: Change) -> None:
+    """At its approved end time. It undoes nobody else's work, so a later change to its skills holds it up."""
+    with lifecycle.held(change) as change:
+        if change.state != Change.State.PUBLISHED:
+            return
+        try:
+            versions = conflicts.versions_without(change)
+        except Conflict:
+            if change.end_refused_in is None:
+                announce(Event.END_FAILED, change, None)
+            Change.objects.filter(pk=change.pk).update(end_refused_in=change.environment.live_number)
+        else:
+            assert change.publisher
+            _undo(change.publisher, change, versions, Step.END)
+            drafts.take_out(change)
+            announce(Event.ENDED, change, None)
+
+
+def _undo(actor: User, change: Change, versions: VersionMap, step: Step) -> Deployment:
+    environment, is_automatic = change.environment, step == Step.END
+    lifecycle.move(change, step)
+    release = Release.objects.create(versions=versions)
+    deployment = deploy.go_back(
+        actor, environment, release, Deployment.Kind.REVERT, change=change, is_automatic=is_automatic
+    )
+    approvals.reinstate_undone([change])
+    action = "change.end" if is_automatic else "change.revert"
+    audit.record(actor, action, change, environment=environment.slug, release=deployment.number)
+    trials.follow_live(environment)
+    return deployment
 
 
 @dataclass(frozen=True)
@@ -31,9 +70,9 @@ def plan(target: Deployment, environment: Environment) -> Plan:
     moves = moves_between(environment.live_versions(), target.release.versions)
     if not moves:
         raise Conflict(_("That release is the same as what is live now."))
-    deploying.require_standing(environment, moves)
+    deploy.require_standing(environment, moves)
     if removals := _undone_removals(target, moves):
-        raise deploying.needs_new_approval(removals[:20])
+        raise deploy.needs_new_approval(removals[:20])
     since = environment.deployments.filter(number__gt=target.number, kind=Deployment.Kind.PUBLISH)
     published = Change.objects.filter(deployments__in=since, state=Change.State.PUBLISHED)
     return Plan(moves, [*published.distinct(), *environment.changes.filter(state=Change.State.CANARY)])
@@ -48,16 +87,16 @@ def roll_back(actor: User, target: Deployment, seen_live: int | None = None) -> 
         raise Conflict(_("Something else was published meanwhile. Read again what would be undone."))
     changes = plan(target, environment).undone_changes
     undone = [change.pk for change in changes]
-    if canary := following.running_in(environment):
-        ending.take_back(canary, Canary.Ending.ROLLED_BACK, actor)
+    if canary := trials.running_in(environment):
+        trials.take_back(canary, Canary.Ending.ROLLED_BACK, actor)
     published = [change for change in changes if change.state == Change.State.PUBLISHED]
     for change in published:
         lifecycle.move(change, Change.Step.ROLL_BACK)
         announce(Event.UNDONE, change, actor)
-    deployment = deploying.go_back(
+    deployment = deploy.go_back(
         actor, environment, target.release, Deployment.Kind.ROLLBACK, returned_to=target.number
     )
-    authorship.reinstate_undone(published)
+    approvals.reinstate_undone(published)
     audit.record(
         actor,
         "environment.roll_back",

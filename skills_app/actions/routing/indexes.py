@@ -1,16 +1,23 @@
-"""Fitted indexes in the database, and the routers made from them."""
+"""Routing indexes in the database: asking the worker for one, fitting it, and making a router of it."""
 
+import logging
 import threading
 from collections.abc import Sequence
+from datetime import timedelta
 from functools import lru_cache
+from uuid import UUID
 
 from django.conf import settings
+from django.db import Error as DatabaseError
+from django.utils import timezone
 
-from skills_app.models import RoutingIndex
-from skills_app.routing.encoders import Encoder, NoEncoder
+from skills_app.actions.workers import jobs, wake
+from skills_app.models import Fitting, RoutingIndex, release_cache
+from skills_app.routing.encoders import Encoder, EncoderUnavailable, NoEncoder
 from skills_app.routing.index import Index, fit, index_key
 from skills_app.routing.progress import Progress
 from skills_app.routing.router import Router
+from skills_app.spec import documents, patterns
 from skills_app.spec.skill import Skill
 
 from . import encoders
@@ -46,3 +53,55 @@ def router(skills: Sequence[Skill], key: str, *, caching: bool = False) -> Route
 @lru_cache(maxsize=3)
 def load(key: str) -> Index:
     return Index.from_bytes(bytes(RoutingIndex.objects.get(key=key).blob))
+
+
+_RETRY_AFTER = timedelta(seconds=30)
+
+logger = logging.getLogger(__name__)
+
+
+def skills_of(release_id: UUID | None, skill_id: UUID | None = None, draft_text: str = "") -> list[Skill]:
+    """A release's skills, with a draft in the place of its live version."""
+    release = release_cache.load(release_id) if release_id else release_cache.EMPTY
+    if not draft_text:
+        return release.documents
+    draft = documents.from_text(draft_text)
+    usable = draft.model_copy(update={"patterns": list(filter(patterns.is_valid, draft.patterns))})
+    others = (each.document for each in release.skills.values() if each.skill_id != skill_id)
+    return [*(each for each in others if each.name != draft.name), usable]
+
+
+def ask_for(
+    key: str, encoder: str, release_id: UUID | None, skill_id: UUID | None = None, draft_text: str = ""
+) -> Fitting:
+    """The request for that index, which several people may share."""
+    Fitting.objects.filter(key=key, failed_at__lt=timezone.now() - _RETRY_AFTER).delete()
+    what = {"encoder": encoder, "release_id": release_id, "skill_id": skill_id, "draft_text": draft_text}
+    fitting, is_new = Fitting.objects.get_or_create(
+        key=key, defaults={**what, "due_at": wake.reminder_time()}
+    )
+    if is_new:
+        wake.worker_for_fitting(fitting.pk)
+    return fitting
+
+
+def run_fitting(fitting: Fitting) -> None:
+    with jobs.claimed(fitting) as hold:
+        if hold is None:
+            return
+        if fitting.attempts >= jobs.MOST_ATTEMPTS:
+            hold.end(error="The worker stopped each time that it tried.", failed_at=timezone.now())
+            return
+        try:
+            skills = skills_of(fitting.release_id, fitting.skill_id, fitting.draft_text)
+            if ensure(skills, encoders.named(fitting.encoder), hold.progress) != fitting.key:
+                raise EncoderUnavailable("The worker runs another version of Skill Console.")
+        except DatabaseError:
+            raise
+        except Exception as error:
+            logger.error(
+                "No index could be fitted: %s", error, exc_info=not isinstance(error, EncoderUnavailable)
+            )
+            hold.end(error=str(error) or type(error).__name__, failed_at=timezone.now())
+        else:
+            hold.row.delete()

@@ -9,7 +9,7 @@ from uuid import UUID
 
 from django.conf import settings
 
-from skills_app.lint import neighbours, parameters, wording
+from skills_app import lint
 from skills_app.models import Environment, Skill, release_cache
 from skills_app.routing.encoders import EncoderUnavailable
 from skills_app.routing.index import Index, UnreadableIndex, fit
@@ -33,7 +33,7 @@ def of_draft(skill: Skill, document: spec.Skill) -> list[Problem]:
         found += _broken_by(release, own_name, document)
         found += _keywords(production.live.release_id).shared(document, own_name)
         with suppress(EncoderUnavailable, UnreadableIndex):
-            found += neighbours.too_alike(_alike_in(release, production.index_key, document, own_name))
+            found += lint.too_alike(_alike_in(release, production.index_key, document, own_name))
     return found
 
 
@@ -43,7 +43,7 @@ def of_change(changed: Sequence[spec.Skill], release_id: UUID, index: Index) -> 
         each.about(skill.name)
         for skill in changed
         for each in (
-            *neighbours.too_alike(index.too_alike(skill.name) if WIDEST.view(skill) else []),
+            *lint.too_alike(index.too_alike(skill.name) if WIDEST.view(skill) else []),
             *keywords.shared(skill, skill.name),
             *_of_its_own(skill),
         )
@@ -64,15 +64,15 @@ def _broken_by(release: release_cache.LoadedRelease, own_name: str, draft: spec.
 
 def _of_its_own(skill: spec.Skill) -> Iterator[Problem]:
     if shown := WIDEST.view(skill):
-        yield from islice(wording.warnings(shown, settings.TOKEN_BUDGET), _MOST_A_SKILL)
+        yield from islice(lint.wording_warnings(shown, settings.TOKEN_BUDGET), _MOST_A_SKILL)
     for index, tool in enumerate(skill.tools):
-        found = islice(parameters.warnings(tool), _MOST_A_SKILL)
+        found = islice(lint.parameter_warnings(tool), _MOST_A_SKILL)
         yield from (each.under("tools", index, "parameters") for each in found)
 
 
 @lru_cache(maxsize=4)
-def _keywords(release_id: UUID) -> neighbours.Keywords:
-    return neighbours.Keywords(release_cache.load(release_id).documents)
+def _keywords(release_id: UUID) -> lint.Keywords:
+    return lint.Keywords(release_cache.load(release_id).documents)
 
 
 def _alike_in(release: release_cache.LoadedRelease, key: str, draft: spec.Skill, own_name: str) -> list[str]:

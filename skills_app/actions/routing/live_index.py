@@ -7,7 +7,7 @@ from skills_app.actions.locking import locked
 from skills_app.models import Environment, Generation, Release, RoutingIndex, release_cache
 from skills_app.routing.index import index_key
 
-from . import fitting, indexes
+from . import indexes
 
 
 def assign_encoder(release: Release, encoder: str) -> None:
@@ -18,7 +18,7 @@ def assign_encoder(release: Release, encoder: str) -> None:
 def follow(environment: Environment, release: Release) -> None:
     """The caller has locked the environment. Until the release's index is there, the last one serves."""
     if not indexes.exists(release.index_key):
-        fitting.ask_for(release.index_key, release.encoder, release.pk)
+        indexes.ask_for(release.index_key, release.encoder, release.pk)
     else:
         Environment.objects.filter(pk=environment.pk).update(index_key=release.index_key)
         Generation.bump()

@@ -13,7 +13,7 @@ from skills_app.routing.decisions import Decision
 from skills_app.routing.encoders import EncoderUnavailable
 from skills_app.routing.index import UnreadableIndex, index_key
 
-from . import encoders, fitting, indexes
+from . import encoders, indexes
 
 
 @dataclass(frozen=True)
@@ -29,11 +29,11 @@ def preview(
     policy.require_role(actor, Role.EDITOR, skill.team)
     release = environment.live.release if environment.live else None
     release_id, draft_text = release.pk if release else None, skill.draft(kind).text
-    with_draft = fitting.skills_of(release_id, skill.pk, draft_text)
+    with_draft = indexes.skills_of(release_id, skill.pk, draft_text)
     with _naming_the_cause():
         encoder = (release and release.encoder) or encoders.current().name
         if not indexes.exists(key := index_key(with_draft, encoder)):
-            asked = fitting.ask_for(key, encoder, release_id, skill.pk, draft_text)
+            asked = indexes.ask_for(key, encoder, release_id, skill.pk, draft_text)
             if asked.error:
                 raise EncoderUnavailable(asked.error)
             return Preview(None, asked)

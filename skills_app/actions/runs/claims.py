@@ -12,14 +12,14 @@ from django.db.models import CharField, F, Value
 from django.db.models.functions import Concat
 from django.utils import timezone
 
-from skills_app.actions import wake
+from skills_app.actions.workers import wake
+from skills_app.actions.workers.jobs import LEASE
 from skills_app.models import Run, Step
 from skills_app.runtime.journal import SET_ASIDE, Outcome, RecordedStep
 from skills_app.spec.jsontext import JsonObject
 
-from . import loading
+from . import context
 
-LEASE = timedelta(seconds=10)
 WAITING_TIME = timedelta(minutes=10)
 
 # Run id by claim, for the runs that this process is working on.
@@ -157,7 +157,7 @@ def claimed(run_id: UUID) -> Iterator[Claim | None]:
     if not won:
         yield None
         return
-    run, steps = loading.for_worker(run_id)
+    run, steps = context.for_worker(run_id)
     _held[token] = run_id
     try:
         yield Claim(run, token, steps)

@@ -1,4 +1,4 @@
-"""The tools, connections and handlers that one run may use, and its right to go on."""
+"""A run's context: the tools, connections and handlers that it may use, and its right to go on."""
 
 import copy
 import hashlib
@@ -10,6 +10,7 @@ from typing import Any
 from uuid import UUID
 
 from django.conf import settings
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from skills_app.actions import handlers
@@ -24,15 +25,30 @@ from skills_app.models import (
     release_cache,
 )
 from skills_app.models.encryption import KeyUnavailable
-from skills_app.runtime import guards
+from skills_app.runtime import circuit_breaker
+from skills_app.runtime.context import Installed, KeptResult, Service
 from skills_app.runtime.errors import ToolError, unknown_tool
 from skills_app.runtime.executor import Executor
 from skills_app.runtime.journal import Journal, Stopped
-from skills_app.runtime.surroundings import Installed, KeptResult, Service
 from skills_app.spec import documents
 from skills_app.spec.dependencies import Toolbox
 from skills_app.spec.scope import Scope
 from skills_app.spec.skill import Skill, Tool
+
+
+def for_worker(run_id: UUID) -> tuple[Run, set[str]]:
+    """The run, and the keys of its steps."""
+    run = _with_deployment().get(pk=run_id)
+    return run, set(run.steps.values_list("key", flat=True))
+
+
+def for_agent(agent_id: int, run_id: UUID) -> Run | None:
+    return _with_deployment().defer("context", "trace").filter(pk=run_id, agent=agent_id).first()
+
+
+def _with_deployment() -> QuerySet[Run]:
+    return Run.objects.select_related("deployment").defer("deployment__moves")
+
 
 # A run that keeps killing its worker must end somehow.
 MOST_ATTEMPTS = 5
@@ -41,7 +57,7 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass
-class RunSurroundings:
+class InstalledRunContext:
     run: Run
     # In a chat, the tool that the model called. Its steps and fallbacks are reached through it.
     entry: str = ""
@@ -68,7 +84,7 @@ class RunSurroundings:
         texts = [*self.run.used_texts, self.run.draft_text] if self.run.kind == Run.Kind.TRY else []
         return Toolbox([*self.skills.values(), *map(documents.from_text, texts)])
 
-    def through(self, entry: str) -> "RunSurroundings":
+    def through(self, entry: str) -> "InstalledRunContext":
         # A copy keeps what was loaded.
         other = copy.copy(self)
         other.entry = entry
@@ -132,7 +148,7 @@ class RunSurroundings:
         )
         try:
             if value := values.first():
-                guard = guards.guard_for(
+                guard = circuit_breaker.guard_for(
                     (value.pk, value.base_url), value.connection.most_calls or _usual_cap()
                 )
                 return Service(value.endpoint(), guard)
@@ -147,7 +163,7 @@ class RunSurroundings:
             raise ToolError("unavailable", "The code for this tool is not installed, or no longer fits it.")
         folder = settings.HOME / "handlers" / self.run.environment.slug
         folder.mkdir(parents=True, exist_ok=True)
-        return Installed(handlers.installed()[name], folder, guards.guard_for(name, _usual_cap()))
+        return Installed(handlers.installed()[name], folder, circuit_breaker.guard_for(name, _usual_cap()))
 
     def keep(self, tool: Tool, key: str, result: Any) -> None:
         row = GoodResult(self._own(tool, key), result, timezone.now())

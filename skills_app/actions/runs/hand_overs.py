@@ -6,13 +6,13 @@ from typing import Any
 from django.db.models import F
 from django.utils import timezone
 
-from skills_app.actions.runs.surroundings import RunSurroundings
-from skills_app.actions.traces import masking
+from skills_app.actions.notices import create
 from skills_app.models import Mention, Run, User
 from skills_app.models.notices import Event, Notice, Webhook
 from skills_app.spec.masking import mask
 
-from . import posting
+from . import masking
+from .context import InstalledRunContext
 
 
 def announce_hand_overs(mentions: list[Mention]) -> None:
@@ -42,23 +42,23 @@ def _announce_group(group: str, mentions: list[Mention]) -> None:
     notice, is_new = Notice.objects.get_or_create(group=group, defaults=_facts(first))
     if is_new:
         members = User.objects.filter(memberships__team__in=teams)
-        posting.post(notice, teams, members if teams else User.objects.filter(is_admin=True))
+        create.post(notice, teams, members if teams else User.objects.filter(is_admin=True))
     if not (further := mentions[1:] if is_new else mentions):
         return
     Notice.objects.filter(pk=notice.pk).update(count=F("count") + len(further))
     notice.receipts.filter(is_read=True).update(is_read=False)
     # A program, such as a ticket system, needs every one.
-    webhooks = posting.webhooks_for(Event.HANDED_OVER, first.environment_id, teams)
+    webhooks = create.webhooks_for(Event.HANDED_OVER, first.environment_id, teams)
     if programs := [each for each in webhooks if each.format == Webhook.Format.JSON]:
         for mention in further:
             single = Notice.objects.create(**_facts(mention))
             single.teams.add(*teams)
-            posting.post_to_webhooks(single, programs)
+            create.post_to_webhooks(single, programs)
 
 
 def _facts(mention: Mention) -> dict[str, Any]:
     run = mention.run
-    surroundings = RunSurroundings(run)
+    surroundings = InstalledRunContext(run)
     masking.masked_steps(run, surroundings.toolbox)
     told = (run.turn or {}).get("handoff") or run.error or {}
     # As it is live: the skill's own row follows the draft.
@@ -70,7 +70,7 @@ def _facts(mention: Mention) -> dict[str, Any]:
         "environment_id": run.environment_id,
         "skill_id": mention.skill_id,
         "run": run,
-        "subject": posting.storable((live[0].title or live[0].name) if live else str(run.agent)),
-        "queue": posting.storable(told.get("queue", "")),
-        "detail": mask(posting.storable(told.get("reason", ""))),
+        "subject": create.storable((live[0].title or live[0].name) if live else str(run.agent)),
+        "queue": create.storable(told.get("queue", "")),
+        "detail": mask(create.storable(told.get("reason", ""))),
     }

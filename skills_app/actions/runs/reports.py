@@ -8,7 +8,6 @@ from django.db import transaction
 from django.utils import timezone
 from pydantic import Field
 
-from skills_app.actions.runs.surroundings import RunSurroundings
 from skills_app.models import RoutedMessage, Run, Step
 from skills_app.routing.decisions import Decision
 from skills_app.runtime.errors import Code, ToolError
@@ -17,6 +16,7 @@ from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.skill import Part
 
 from . import masking
+from .context import InstalledRunContext
 
 _NO_NULL = r"^[^\x00]*$"
 _SAME_MESSAGE_WITHIN = timedelta(minutes=30)
@@ -89,6 +89,6 @@ def record(run: Run, report: Report, decision: Decision, facts: JsonObject) -> U
             )
         )
     Step.objects.bulk_create(rows)
-    if found := masking.sensitive_values(run, RunSurroundings(run).toolbox):
+    if found := masking.sensitive_values(run, InstalledRunContext(run).toolbox):
         Run.objects.filter(pk=run.pk).update(turn={**run.turn, "sensitive": sorted(found)})
     return run.pk

@@ -1,4 +1,4 @@
-"""What ends a run's wait: the end user's yes or no, a missing input, or the time."""
+"""What ends a run's wait: the end user's yes or no, a missing input, or the clock."""
 
 from typing import Any
 from uuid import UUID
@@ -8,16 +8,43 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from skills_app.actions import wake
 from skills_app.actions.errors import Conflict
-from skills_app.models import Run
-from skills_app.runtime import arguments, workflows
-from skills_app.runtime.errors import ToolError
+from skills_app.actions.workers import wake
+from skills_app.models import Run, Step
+from skills_app.runtime import arguments
+from skills_app.runtime.errors import ToolError, after_writes
+from skills_app.runtime.workflows import runner
 from skills_app.spec import jsontext, limits, model_view
 from skills_app.spec.jsontext import JsonObject
 
-from .endings import asking, cut_short
-from .surroundings import RunSurroundings
+from .context import InstalledRunContext
+
+
+def cut_short(run: Run, error: ToolError) -> JsonObject:
+    """The error of a run that ends before its time. The model must still learn what was done."""
+    tools, steps = (
+        InstalledRunContext(run).toolbox.tools,
+        run.steps.exclude(tool="").values_list("tool", "state"),
+    )
+    writes = [
+        (name, state)
+        for name, state in steps
+        if name in tools and tools[name].risk != "read" and tools[name].binding.kind != "workflow"
+    ]
+    if any(state == Step.State.SENDING for _name, state in writes):
+        error = ToolError("outcome_unknown", "The call ended while a request was being sent.")
+    return after_writes(error.as_json(), [name for name, state in writes if state == Step.State.SUCCEEDED])
+
+
+def asking(run: Run, error: ToolError) -> JsonObject:
+    """Without a session, calling again would be a new run, which would repeat what this one has written."""
+    if not (done := cut_short(run, error).get("done")):
+        return error.as_json()
+    hint = (
+        error.hint if run.session else "Ask the user for the value, but do not call again: this run takes it."
+    )
+    return error.as_json() | {"done": done, "hint": hint}
+
 
 _BATCH = 100
 
@@ -53,8 +80,8 @@ def continued_by(call: Run) -> UUID | None:
         return None
     runs = _waiting(call.agent_id, Run.Wait.INPUT).filter(session=call.session, tool=call.tool)
     for run in runs.order_by("-created_at")[:_BATCH]:
-        is_same = workflows.continues(
-            RunSurroundings(run).tool(run.tool), run.arguments, run.asked, call.arguments
+        is_same = runner.continues(
+            InstalledRunContext(run).tool(run.tool), run.arguments, run.asked, call.arguments
         )
         if is_same and call.context == run.context and run.steps.exists():
             supply(call.agent_id, run.pk, call.arguments)
@@ -114,10 +141,10 @@ def _end(run: Run, state: Run.State, error: ToolError) -> None:
 
 
 def _refusal(run: Run, given: JsonObject) -> ToolError | None:
-    tool, joined = RunSurroundings(run).tool(run.tool), run.arguments | given
+    tool, joined = InstalledRunContext(run).tool(run.tool), run.arguments | given
     if len(jsontext.dumps(joined).encode()) > limits.ARGUMENT_BYTES:
         return ToolError("invalid_argument", "The arguments can hold at most 1 MB.")
-    if run.steps.exists() and (altered := workflows.altered(tool, run.arguments, run.asked, given)):
+    if run.steps.exists() and (altered := runner.altered(tool, run.arguments, run.asked, given)):
         message = "this cannot be changed now that the workflow has begun"
         return arguments.refusal(
             [{"field": name, "code": "invalid_argument", "message": message} for name in altered]

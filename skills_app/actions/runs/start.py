@@ -1,22 +1,55 @@
-"""Running a draft on the worker, for the person who is editing it."""
+"""Starting a run, for an agent or for an editor's try-out. It is committed before any worker hears of it."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
+from datetime import timedelta
+from uuid import UUID
 
-from django.db import transaction
-from django.utils.translation import gettext as _
+from django.db import IntegrityError, connection, transaction
+from django.utils import timezone
+from django.utils.translation import gettext
 
-from skills_app.actions import audit, handlers, policy, waiting
-from skills_app.actions.changes import findings
+from skills_app.actions import audit, handlers, policy
 from skills_app.actions.errors import Forbidden, field_problem, invalid
 from skills_app.actions.skills import toolbox
+from skills_app.actions.workers import jobs, wake
 from skills_app.models import Connection, Draft, Environment, Role, Run, Skill, Team, User
 from skills_app.spec import completeness, documents, jsontext, limits, risk
 from skills_app.spec import skill as spec
 from skills_app.spec.dependencies import Toolbox
 from skills_app.spec.jsontext import JsonObject
-from skills_app.spec.problems import InputError, Problem, TooLarge
+from skills_app.spec.problems import InputError, Problem, TooLarge, _, problem
 
-from .accept import enqueue
+_KEY_LIFETIME = timedelta(days=1)
+
+
+def earlier_run(agent_id: int, idempotency_key: str, request_hash: str) -> UUID | None:
+    runs = Run.objects.filter(agent=agent_id, idempotency_key=idempotency_key)
+    earlier = runs.only("request_hash", "created_at").first()
+    if earlier is None:
+        return None
+    if earlier.created_at < timezone.now() - _KEY_LIFETIME:
+        runs.filter(pk=earlier.pk).update(idempotency_key=None)
+        return None
+    if earlier.request_hash != request_hash:
+        raise InputError(problem(_("This Idempotency-Key was already used for a different call.")))
+    return earlier.pk
+
+
+def enqueue(run: Run) -> UUID:
+    """The id of the run, or of its twin if a request with the same idempotency key came at once."""
+    run.due_at = wake.reminder_time()
+    try:
+        # One statement is its own transaction. Within a larger one, a savepoint lets the twin be looked for.
+        with transaction.atomic() if connection.in_atomic_block else nullcontext():
+            run.save(force_insert=True)
+    except IntegrityError:
+        agent_id, key = run.agent_id, run.idempotency_key
+        if agent_id and key and (twin := earlier_run(agent_id, key, run.request_hash)):
+            return twin
+        raise
+    wake.worker_for_run(run.pk)
+    return run.pk
 
 
 def may_try_in_production(skill: Skill, document: spec.Skill, tool: spec.Tool) -> bool:
@@ -48,11 +81,13 @@ def try_out(
     policy.require_role(actor, Role.EDITOR, Team.objects.get(slug=document.team))
     tool = next((each for each in document.tools if each.name == tool_name), None)
     if tool is None:
-        raise invalid("tool", _("The draft has no such tool."))
+        raise invalid("tool", gettext("The draft has no such tool."))
     if len(jsontext.dumps([arguments, context]).encode()) > limits.ARGUMENT_BYTES:
-        raise TooLarge(field_problem("arguments", _("The arguments can hold at most 1 MB.")))
+        raise TooLarge(field_problem("arguments", gettext("The arguments can hold at most 1 MB.")))
     if production and not may_try_in_production(skill, document, tool):
-        raise Forbidden(_("Only a read tool can be tried in production, and only if an admin allows it."))
+        raise Forbidden(
+            gettext("Only a read tool can be tried in production, and only if an admin allows it.")
+        )
     environment = Environment.objects.get(slug=Environment.PRODUCTION if production else Environment.STAGING)
     alone = document.model_copy(update={"tools": [tool]})
     around = toolbox.around(document)
@@ -85,10 +120,10 @@ def try_out(
 
 def _problems(alone: spec.Skill, around: Toolbox, environment: Environment) -> Iterator[Problem]:
     yield from completeness.tool_blockers(alone.tools[0])
-    yield from findings.Connections().problems(alone, environment)
+    yield from toolbox.Connections().problems(alone, environment)
     yield from handlers.problems(alone)
     yield from around.problems(alone)
 
 
 def wait_for(run: Run, seconds: float) -> None:
-    waiting.while_true(lambda: run.state in Run.BUSY, run, seconds)
+    jobs.while_true(lambda: run.state in Run.BUSY, run, seconds)

@@ -1,13 +1,69 @@
-"""How each skill fared in a run, and what is to blame where it failed."""
+"""Records and sums how each skill fared in ended runs. It works in batches, off the path of any call."""
 
-from dataclasses import dataclass, replace
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields, replace
+from datetime import date
+from typing import Any
+from uuid import UUID
 
-from skills_app.models import Cause, Mention, Run
+from django.db import transaction
+from django.db.models import F, QuerySet, Sum
+
+from skills_app.models import Cause, Mention, Run, Tally, Team
 from skills_app.runtime.chat import offers
 from skills_app.runtime.chat.stop_rules import ARGUMENT_ERRORS
 from skills_app.runtime.errors import is_failure
 from skills_app.spec.dependencies import Toolbox
 from skills_app.spec.jsontext import JsonObject
+
+from .context import InstalledRunContext
+from .hand_overs import announce_hand_overs
+
+
+@dataclass(frozen=True)
+class Counts:
+    uses: int = 0
+    failed: int = 0
+    absorbed: int = 0
+    timed: int = 0
+    milliseconds: int = 0
+    refused: int = 0
+
+    @classmethod
+    def from_row(cls, row: Mapping[str, Any]) -> "Counts":
+        return cls(**{each.name: int(row[each.name] or 0) for each in fields(cls)})
+
+    @classmethod
+    def sum_of(cls, tallies: QuerySet[Tally]) -> "Counts":
+        return cls.from_row(tallies.aggregate(**{each.name: Sum(each.name) for each in fields(cls)}))
+
+    def __add__(self, other: "Counts") -> "Counts":
+        return Counts(**{name: value + getattr(other, name) for name, value in asdict(self).items()})
+
+    def __sub__(self, other: "Counts") -> "Counts":
+        return Counts(**{name: max(value - getattr(other, name), 0) for name, value in asdict(self).items()})
+
+    @property
+    def failures(self) -> int:
+        """A fallback hides a failure from the user, but the skill is no less broken."""
+        return self.failed + self.absorbed
+
+    @property
+    def failure_percent(self) -> float | None:
+        """Rounding never makes it 0 while anything has failed."""
+        if not self.uses:
+            return None
+        return max(round(100 * self.failures / self.uses, 1), 0.1 if self.failures else 0.0)
+
+    @property
+    def success_percent(self) -> float | None:
+        return None if self.failure_percent is None else round(100 - self.failure_percent, 1)
+
+    @property
+    def mean_ms(self) -> int | None:
+        return round(self.milliseconds / self.timed) if self.timed else None
+
 
 Outcome = Mention.Outcome
 
@@ -88,3 +144,68 @@ def _of_call(call: JsonObject, skill: str) -> Use:
         outcome = Outcome.FAILED if is_failure(call) else Outcome.REFUSED
     cause = Cause.UPSTREAM if call.get("fault") == "service" else _CAUSES.get(code, "")
     return Use(skill, outcome, call["tool"], code, cause, max(call["ms"], 0))
+
+
+_BATCH = 200
+
+_Counts = dict[tuple[int, date, int, UUID], Counter[str]]
+
+
+def record_usage() -> None:
+    while _file_batch() == _BATCH:
+        pass
+
+
+def _file_batch() -> int:
+    unfiled = Run.objects.filter(is_filed=False)
+    wide = ("answer", "arguments", "context", "used_texts", "draft_text", "deployment__moves")
+    runs = list(unfiled.select_related("deployment").defer(*wide).order_by("created_at")[:_BATCH])
+    if not runs:
+        return 0
+    teams = dict(Team.objects.values_list("slug", "pk"))
+    counts: _Counts = defaultdict(Counter)
+    with transaction.atomic():
+        # Whoever flips the flag counts the run, so several workers never count one twice.
+        # SQLite ignores the row locks, but its transaction holds the whole database.
+        free = unfiled.filter(pk__in=[run.pk for run in runs]).select_for_update(no_key=True).order_by("pk")
+        states = dict(free.values_list("pk", "state"))
+        won = [run for run in runs if states.get(run.pk) == run.state]
+        Run.objects.filter(pk__in=[run.pk for run in won]).update(is_filed=True)
+        won = [run for run in won if run.agent_id and run.state not in Run.BUSY]
+        Mention.objects.filter(run__in=won).delete()
+        mentions = [each for run in won for each in _mentions(run, teams, counts)]
+        Mention.objects.bulk_create(mentions)
+        _add(counts)
+        announce_hand_overs(mentions)
+    return len(runs)
+
+
+def _mentions(run: Run, teams: dict[str, int], counts: _Counts) -> list[Mention]:
+    release, number = InstalledRunContext(run).release, run.deployment.number if run.deployment else 0
+    mentions, saved = [], (run.turn or {}).get("tokens", {}).get("saved", 0)
+    for use in of(run, release.toolbox):
+        skill = release.skills.get(use.skill)
+        mention = Mention(run=run, environment_id=run.environment_id, release=number, session=run.session)
+        mention.tool = use.tool
+        mention.outcome = use.outcome
+        mention.code = use.code
+        mention.cause = use.cause
+        mention.milliseconds = use.milliseconds
+        mentions.append(mention)
+        if skill:
+            mention.skill_id, mention.team_id = skill.skill_id, teams.get(skill.document.team)
+        if skill and run.state != Run.State.WAITING:
+            tally = counts[run.environment_id, run.created_at.date(), number, skill.skill_id]
+            tally.update(filter(None, ["uses", str(use.outcome), str(use.cause)]))
+            tally.update(timed=int(use.milliseconds > 0), milliseconds=use.milliseconds, tokens_saved=saved)
+            saved = 0
+    return mentions
+
+
+def _add(counts: _Counts) -> None:
+    # In one order, so that two workers cannot deadlock.
+    for (environment_id, day, release, skill_id), added in sorted(counts.items()):
+        row, _is_new = Tally.objects.get_or_create(
+            environment_id=environment_id, day=day, release=release, skill_id=skill_id
+        )
+        Tally.objects.filter(pk=row.pk).update(**{name: F(name) + count for name, count in added.items()})

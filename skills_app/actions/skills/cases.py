@@ -7,13 +7,13 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from skills_app.actions.errors import Conflict, merge_or_refuse
-from skills_app.formats import updating
+from skills_app.formats import updates
 from skills_app.models import Draft, Skill, User
 from skills_app.spec import documents
 from skills_app.spec.merge import Choices
 from skills_app.spec.skill import Case
 
-from . import writing
+from . import drafts
 from .save import save_draft
 
 
@@ -26,10 +26,10 @@ def edit_cases(
     kind: str = Draft.Kind.MAIN,
 ) -> Draft:
     """A case whose message is already there takes the fields that are set, and keeps the others."""
-    draft = writing.draft_to_edit(actor, skill, None, kind)
+    draft = drafts.draft_to_edit(actor, skill, None, kind)
     known = draft.document.cases
     removed = set(remove) & {case.message for case in known}
-    cases = [case for case in updating.with_cases(known, add) if case.message not in removed]
+    cases = [case for case in updates.with_cases(known, add) if case.message not in removed]
     return _save(actor, draft, cases=[case.model_dump() for case in cases])
 
 
@@ -44,7 +44,7 @@ def change_case(
     kind: str = Draft.Kind.MAIN,
 ) -> Draft:
     """Sets the fields of a case in which `chosen` differs from what was `shown` to the actor."""
-    draft = writing.draft_to_edit(actor, skill, None, kind)
+    draft = drafts.draft_to_edit(actor, skill, None, kind)
     if (case := next((each for each in draft.document.cases if each.message == message), None)) is None:
         raise Conflict(_("Someone has removed or reworded this test case since you opened the page."))
     stored = case.model_dump(include=set(chosen))
@@ -54,7 +54,7 @@ def change_case(
 
 @transaction.atomic
 def add_examples(actor: User, skill: Skill, examples: Sequence[str]) -> Draft:
-    draft = writing.draft_to_edit(actor, skill, None)
+    draft = drafts.draft_to_edit(actor, skill, None)
     return _save(actor, draft, examples=list(dict.fromkeys([*draft.document.examples, *examples])))
 
 

@@ -12,6 +12,7 @@ from skills_app.actions import policy
 from skills_app.actions.errors import StaleDraft
 from skills_app.actions.locking import locked
 from skills_app.models import (
+    Change,
     Contribution,
     Draft,
     DraftRevision,
@@ -26,6 +27,15 @@ from skills_app.models import (
 from skills_app.spec import documents, merge
 from skills_app.spec import skill as spec
 from skills_app.spec.problems import InputError, Problem, _, problem
+
+
+def unapproved_authors(version: Version) -> list[User]:
+    vouched_for = version.change_items.filter(
+        change__was_approved=True,
+        change__state=Change.State.PUBLISHED,
+        change__environment__slug=Environment.PRODUCTION,
+    )
+    return [] if vouched_for.exists() else list(version.authors.all())
 
 
 def fold(text: str) -> str:

@@ -6,13 +6,13 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from skills_app.actions import audit
-from skills_app.actions.changes.authorship import unapproved_authors
 from skills_app.actions.errors import Conflict, EditConflict
 from skills_app.models import Change, ChangeItem, Draft, User, Version
 from skills_app.spec import documents, merge
 from skills_app.spec import skill as spec
 
-from . import writing
+from . import drafts
+from .drafts import unapproved_authors
 
 
 def differences(item: ChangeItem, draft: Draft) -> list[merge.Difference]:
@@ -34,7 +34,7 @@ def merge_live(
     choices: merge.Choices | None = None,
 ) -> Draft:
     """Takes the whole fields in `take_live`. With None, both sides merge, and `choices` settle clashes."""
-    draft = writing.draft_to_edit(actor, item.skill, revision, kind)
+    draft = drafts.draft_to_edit(actor, item.skill, revision, kind)
     live = _live_version(item)
     if take_live is None:
         if (both := preview(item, draft, choices)).clashes:
@@ -43,7 +43,7 @@ def merge_live(
         take_live = [each.key for each in merge.differences(None, draft.document, document)]
     else:
         document = documents.parse(merge.merged(draft.document, live.document, take_live, _base(item, draft)))
-    writing.replace(actor, draft, document, unapproved_authors(live), base=live)
+    drafts.replace(actor, draft, document, unapproved_authors(live), base=live)
     audit.record(actor, "skill.merge", document.name, version=live.number, fields=sorted(take_live))
     return draft
 

@@ -5,20 +5,17 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from skills_app.actions import audit, policy
-from skills_app.actions.changes.authorship import unapproved_authors
 from skills_app.actions.errors import Conflict
-from skills_app.actions.locking import locked
-from skills_app.actions.notices.events import announce_overtaken_draft
-from skills_app.models import Change, ChangeItem, Contribution, Draft, Environment, Role, Skill, User
-from skills_app.spec.problems import InputError
+from skills_app.models import Contribution, Draft, Environment, Role, Skill, User
 
-from . import writing
+from . import drafts
+from .drafts import unapproved_authors
 
 
 @transaction.atomic
 def start(actor: User, skill: Skill) -> Draft:
     """The skill's quick fix, which is made now unless it has one."""
-    skill = writing.draft_to_edit(actor, skill, None).skill
+    skill = drafts.draft_to_edit(actor, skill, None).skill
     if existing := skill.drafts.filter(kind=Draft.Kind.QUICK_FIX).first():
         return existing
     live = Environment.objects.get(slug=Environment.PRODUCTION).live_version(skill)
@@ -42,40 +39,5 @@ def start(actor: User, skill: Skill) -> Draft:
 
 @transaction.atomic
 def drop(actor: User, skill: Skill, revision: int | None = None) -> None:
-    writing.draft_to_edit(actor, skill, revision, Draft.Kind.QUICK_FIX).delete()
+    drafts.draft_to_edit(actor, skill, revision, Draft.Kind.QUICK_FIX).delete()
     audit.record(actor, "skill.drop_quick_fix", skill.name)
-
-
-def settle_drafts(change: Change) -> None:
-    """After a publish: the other draft of each skill follows it, or is marked until someone merges."""
-    if change.environment.slug != Environment.PRODUCTION:
-        return
-    items = change.items.exclude(version=None).select_related("skill", "version")
-    if change.draft_kind == Draft.Kind.MAIN:
-        items = items.filter(skill__drafts__kind=Draft.Kind.QUICK_FIX)
-    for item in items.order_by("skill__name"):
-        for draft in locked(item.skill).drafts.all():
-            _settle(draft, item, change)
-
-
-def _settle(draft: Draft, item: ChangeItem, change: Change) -> None:
-    assert item.version
-    is_source, is_same = draft.kind == change.draft_kind, draft.content_hash == item.version.content_hash
-    is_untouched = not is_source and item.replaces and draft.content_hash == item.replaces.content_hash
-    if draft.kind == Draft.Kind.QUICK_FIX and (is_same or is_untouched):
-        draft.delete()
-    elif not (is_source or is_same or (is_untouched and _follows(draft, item))):
-        # The earliest that is still unmerged has the version that both sides started from.
-        draft.overtaken_by = draft.unmerged() or item
-        draft.save(update_fields=["overtaken_by"])
-        announce_overtaken_draft(draft, change)
-
-
-def _follows(draft: Draft, item: ChangeItem) -> bool:
-    assert item.version
-    try:
-        writing.fast_forward(draft, item.version, unapproved_authors(item.version))
-    except InputError:
-        # Another skill's draft has taken the name of one of its tools.
-        return False
-    return True

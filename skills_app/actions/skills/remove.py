@@ -6,13 +6,13 @@ from skills_app.actions import audit
 from skills_app.actions.errors import Conflict
 from skills_app.models import Change, Skill, User
 
-from . import writing
+from . import drafts
 
 
 @transaction.atomic
 def remove_skill(actor: User, skill: Skill, revision: int | None = None) -> None:
     """Takes a skill that no agent has out of the catalog. A live one first leaves through a change."""
-    skill = writing.draft_to_edit(actor, skill, revision).skill
+    skill = drafts.draft_to_edit(actor, skill, revision).skill
     if skill.live_in.exclude(version=None).exists():
         raise Conflict(_("This skill is live. Submit its removal for each environment first."))
     if skill.change_items.filter(change__state__in=Change.UNDER_WAY).exists():
@@ -26,6 +26,6 @@ def remove_skill(actor: User, skill: Skill, revision: int | None = None) -> None
 
 @transaction.atomic
 def bring_back(actor: User, skill: Skill) -> None:
-    writing.draft_to_edit(actor, skill, None)
+    drafts.draft_to_edit(actor, skill, None)
     if Skill.objects.filter(pk=skill.pk).exclude(removed_at=None).update(removed_at=None):
         audit.record(actor, "skill.bring_back", skill.name)

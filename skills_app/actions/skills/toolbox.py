@@ -2,9 +2,10 @@
 
 from collections.abc import Collection, Iterable, Iterator
 
-from skills_app.models import Draft, Environment, Skill, ToolName, release_cache
+from skills_app.models import Connection, Draft, Environment, Skill, ToolName, release_cache
 from skills_app.spec import skill as spec
 from skills_app.spec.dependencies import Toolbox
+from skills_app.spec.problems import Problem, _, problem
 
 _MOST_SKILLS = 200
 
@@ -68,3 +69,25 @@ def _live_releases() -> Iterator[release_cache.LoadedRelease]:
     slugs = (Environment.PRODUCTION, Environment.STAGING)
     live = dict(Environment.objects.filter(slug__in=slugs).values_list("slug", "live__release"))
     return (release_cache.load(live[slug]) for slug in slugs if live.get(slug))
+
+
+class Connections:
+    def __init__(self) -> None:
+        self._by_name = {each.name: each for each in Connection.objects.prefetch_related("teams", "values")}
+
+    def problems(self, document: spec.Skill, environment: Environment | None = None) -> Iterator[Problem]:
+        for index, tool in enumerate(document.tools):
+            if not (name := tool.connection):
+                continue
+            path = ("tools", index, "binding", "connection")
+            connection = self._by_name.get(name)
+            if connection is None or document.team not in (team.slug for team in connection.teams.all()):
+                template = _("The team has no connection named %(name)s. An admin can add or grant it.")
+                yield problem(template, *path, name=name)
+            elif environment and environment.pk not in (
+                each.environment_id for each in connection.values.all()
+            ):
+                template = _(
+                    "The connection %(name)s has no address for %(environment)s. An admin can add one."
+                )
+                yield problem(template, *path, name=name, environment=environment.slug)

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from django.db import transaction
 
 from skills_app.actions import policy
-from skills_app.formats import exporting, marks, tool_definitions
+from skills_app.formats import exports, marks, tool_definitions
 from skills_app.models import Draft, Environment, ExportedFile, ExportedSkill, Role, Team, User, Version
 from skills_app.spec.problems import InputError, Problem, _, problem
 
@@ -20,7 +20,7 @@ def export_skills(
     strict: bool = False,
     chinese: bool = False,
     preview: bool = False,
-) -> exporting.Export:
+) -> exports.Export:
     """Without `names`, all that the actor may see. Without `environment`, their drafts.
 
     What the file is made from is kept for when it is imported again, unless this is only a `preview`.
@@ -52,7 +52,7 @@ def export_skills(
     rows = [ExportedSkill(skill_id=each.skill_id, text=each.text) for each in sources]
     rows.sort(key=lambda row: row.document.name)
     documents = [row.document for row in rows]
-    export = exporting.export(documents, format_name, strict=strict, chinese=chinese, marked=True)
+    export = exports.export(documents, format_name, strict=strict, chinese=chinese, marked=True)
     export.warnings[:0] = warnings
     if not preview:
         _keep(rows, format_name, strict and format_name in tool_definitions.FORMATS)
@@ -68,7 +68,7 @@ def _keep(rows: list[ExportedSkill], format_name: str, strict: bool) -> None:
     with transaction.atomic():
         new = [row for row in rows if (row.mark, row.skill_id) not in known]
         ExportedSkill.objects.bulk_create(new, ignore_conflicts=True)
-        if format_name in (*exporting.SHEET_FORMATS, *tool_definitions.FORMATS):
+        if format_name in (*exports.SHEET_FORMATS, *tool_definitions.FORMATS):
             ExportedFile.objects.bulk_create(
                 [file], update_conflicts=True, unique_fields=["mark"], update_fields=["exported_at"]
             )

@@ -8,10 +8,10 @@ from functools import partial
 from uuid import UUID
 
 from skills_app.actions import policy
-from skills_app.formats import export_edits, exporting, reading, tool_definitions, updating, values
+from skills_app.formats import export_edits, exports, imports, tool_definitions, updates, values
 from skills_app.formats.batch import Addition
 from skills_app.formats.export_edits import Copy
-from skills_app.formats.reading import Reading
+from skills_app.formats.imports import Reading
 from skills_app.models import ExportedFile, ExportedSkill, User
 from skills_app.spec import skill as spec
 from skills_app.spec.problems import InputError, Problem, _, problem
@@ -76,7 +76,7 @@ class _Finder:
             if addition.marked and (name := names.get(addition.skill)):
                 entries[name].marked.cases |= addition.marked.cases
                 entries[name] = replace(
-                    entries[name], skill=updating.with_addition(entries[name].skill, addition)
+                    entries[name], skill=updates.with_addition(entries[name].skill, addition)
                 )
             else:
                 alone.append((addition, self.in_sheets.get(addition.skill) if addition.marked else None))
@@ -218,9 +218,9 @@ def _definitions(
 
 
 def _read_back(skills: list[spec.Skill], format_name: str, *, strict: bool = False) -> Reading:
-    export = exporting.export(skills, format_name, strict=strict, marked=True)
+    export = exports.export(skills, format_name, strict=strict, marked=True)
     with suppress(InputError):
-        return reading.read(export.content(), export.filename)
+        return imports.read(export.content(), export.filename)
     return Reading()
 
 

@@ -9,11 +9,10 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from skills_app.actions import handlers, policy
-from skills_app.actions.changes import findings
-from skills_app.actions.skills import writing
-from skills_app.formats import naming, tool_updates, updating, values
+from skills_app.actions.skills import drafts, toolbox
+from skills_app.formats import naming, updates, values
 from skills_app.formats.batch import Addition, Place
-from skills_app.formats.reading import Reading
+from skills_app.formats.imports import Reading
 from skills_app.models import Draft, Role, Skill, Team, ToolName, User
 from skills_app.spec import completeness, documents, merge
 from skills_app.spec import skill as spec
@@ -104,7 +103,7 @@ class _Planner:
         # Read once, so that thousands of new skills cost no query each.
         self.skill_ids = dict(Skill.objects.values_list("name", "pk"))
         self.tool_owners = dict(ToolName.objects.values_list("name", "skill"))
-        self.connections = findings.Connections()
+        self.connections = toolbox.Connections()
         self.outcomes: dict[str, Outcome] = {}
         self.offered: set[str] = set()
         self.errors = list(found.errors)
@@ -163,10 +162,10 @@ class _Planner:
             if imported.team not in ("", team) and not is_elsewhere:
                 warnings.append(problem(_GOES_ELSEWHERE, named=imported.team, team=team))
             if existing and is_definition:
-                return updating.with_definitions(existing, imported, warnings)
+                return updates.with_definitions(existing, imported, warnings)
             if existing and imported.name in self.found.partial:
-                warnings += updating.not_cleared(existing, self.found.empty_cells.get(imported.name, []))
-                return updating.with_stated_fields(existing, imported)
+                warnings += updates.not_cleared(existing, self.found.empty_cells.get(imported.name, []))
+                return updates.with_stated_fields(existing, imported)
             document = imported.model_copy(
                 update={"team": existing.team if existing and is_elsewhere else team}
             )
@@ -199,7 +198,7 @@ class _Planner:
             raise InputError(problem(template, name=addition.skill[:80]))
         [draft] = matches
         if outcome := self._merged(
-            draft, addition.place, lambda old, _: updating.with_addition(old, addition)
+            draft, addition.place, lambda old, _: updates.with_addition(old, addition)
         ):
             # Adding loses nothing, but rows replace those that are there.
             self._accept(outcome, may_replace=self.asked.update or not addition.rows)
@@ -268,9 +267,9 @@ class _Planner:
         """Two services may name an operation alike, and the second must not take over the first's skill."""
         old = {tool.name: tool for tool in draft.document.tools}
         for tool in outcome.document.tools:
-            if tool.name in old and tool_updates.is_redirected(old[tool.name], tool):
+            if tool.name in old and updates.is_redirected(old[tool.name], tool):
                 outcome.is_redirected = True
-                calls = {"old": tool_updates.target(old[tool.name]), "new": tool_updates.target(tool)}
+                calls = {"old": updates.target(old[tool.name]), "new": updates.target(tool)}
                 outcome.warn(
                     problem(_("%(tool)s calls %(old)s, and would call %(new)s."), tool=tool.name, **calls)
                 )
@@ -291,7 +290,7 @@ class _Planner:
 
     def _require_free_names(self, document: spec.Skill, skill: Skill) -> None:
         owners = {self.skill_ids.get(document.name), *(self.tool_owners.get(t.name) for t in document.tools)}
-        if owners - {None, skill.pk} and (clashes := list(writing.name_problems(document, skill))):
+        if owners - {None, skill.pk} and (clashes := list(drafts.name_problems(document, skill))):
             raise InputError(*clashes)
 
 

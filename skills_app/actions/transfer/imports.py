@@ -1,4 +1,4 @@
-"""Making drafts out of other people's formats. An import never publishes."""
+"""Making drafts out of files and upstream MCP servers. An import never publishes."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,10 +9,14 @@ from django.db import transaction
 
 from skills_app.actions import audit, handlers, policy
 from skills_app.actions.errors import Forbidden, StaleDraft, field_problem
-from skills_app.actions.skills import writing
+from skills_app.actions.skills import drafts
 from skills_app.actions.skills.save import follow_renamed_tools
-from skills_app.formats.reading import Options, Reading
-from skills_app.models import Connection, Draft, Role, Team, User
+from skills_app.formats import imports
+from skills_app.formats.imports import Options, Reading
+from skills_app.models import Connection, ConnectionValue, Draft, Environment, Role, Team, User, encryption
+from skills_app.runtime.bindings import mcp
+from skills_app.runtime.http import client
+from skills_app.spec import bindings, jsontext
 from skills_app.spec import skill as spec
 from skills_app.spec.problems import InputError, _, problem
 
@@ -86,15 +90,44 @@ def _written(actor: User, outcome: Outcome, report: Report) -> bool:
 @transaction.atomic
 def _write(actor: User, outcome: Outcome) -> None:
     if outcome.draft:
-        draft = writing.draft_to_edit(actor, outcome.draft.skill, None)
+        draft = drafts.draft_to_edit(actor, outcome.draft.skill, None)
         if draft.skill.removed_at:
             raise StaleDraft
         # A large import takes long enough for someone to save meanwhile.
         before = draft.document
-        writing.replace(
-            actor, draft, writing.with_later_edits(draft, outcome.document, outcome.draft.document)
-        )
+        drafts.replace(actor, draft, drafts.with_later_edits(draft, outcome.document, outcome.draft.document))
         follow_renamed_tools(actor, draft, before)
     else:
-        writing.create(actor, outcome.document)
+        drafts.create(actor, outcome.document)
     audit.record(actor, "skill.import", outcome.document.name)
+
+
+def source(team: Team, path: str) -> Source:
+    """The server is asked only once the import has checked who wants to know."""
+
+    def read(options: Options) -> Reading:
+        if not options.connection:
+            raise InputError(problem(_("Choose the connection to call."), "connection"))
+        if path and (mistakes := [each.under("path") for each in bindings.path_problems(path)]):
+            raise InputError(*mistakes)
+        value = _value(granted_connection(team, options.connection))
+        try:
+            tools = mcp.list_tools(value.endpoint(), path)
+        except (client.Failure, encryption.KeyUnavailable) as failure:
+            template = _("No MCP server answered there. Check the connection and the path. (%(reason)s)")
+            raise InputError(problem(template, reason=str(failure))) from None
+        if not tools:
+            raise InputError(problem(_("The server has no tools.")))
+        return imports.read(jsontext.dumps({"tools": tools}).encode(), "", replace(options, mcp_path=path))
+
+    return read
+
+
+def _value(connection: Connection) -> ConnectionValue:
+    """As for a try-out: staging, or production where an admin lets reads go there."""
+    allowed = [Environment.STAGING, *([Environment.PRODUCTION] if connection.try_in_production else [])]
+    for slug in allowed:
+        if value := connection.values.filter(environment__slug=slug).first():
+            return value
+    template = _("The connection %(name)s has no address for %(environment)s. An admin can add one.")
+    raise InputError(problem(template, "connection", name=connection.name, environment=Environment.STAGING))

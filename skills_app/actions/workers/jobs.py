@@ -1,17 +1,20 @@
-"""A worker's hold on slow work: a check, or the fitting of an index."""
+"""A worker's hold on a check or a fitting, and a request's short wait for its result."""
 
-from collections.abc import Iterator
+import threading
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 from uuid import UUID, uuid4
 
-from django.db.models import F, QuerySet
+from django.db.models import F, Model, QuerySet
 from django.utils import timezone
 
-from skills_app.models.jobs import Job
+from skills_app.models.workers import Job
 
-from .runs.claims import LEASE
+LEASE = timedelta(seconds=10)
 
 # Work that keeps killing its worker must end somehow.
 MOST_ATTEMPTS = 3
@@ -51,3 +54,14 @@ def claimed(job: Job) -> Iterator[Hold | None]:
 def renew_job_leases() -> None:
     for hold in _held.copy().values():
         hold.row.update(due_at=timezone.now() + LEASE)
+
+
+# Set when the process stops, so that no request holds it up.
+stopping = threading.Event()
+
+
+def while_true(is_busy: Callable[[], bool], row: Model, seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    row.refresh_from_db()
+    while is_busy() and time.monotonic() < deadline and not stopping.wait(0.02):
+        row.refresh_from_db()

@@ -1,8 +1,12 @@
-"""Waking other processes once a transaction commits. The rows hold the work, so a signal may be lost."""
+"""Waking other processes once a transaction commits. The rows hold the work, so a lost message loses none."""
 
 import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
 from datetime import datetime, timedelta
-from functools import partial
+from functools import cache, partial
 from uuid import UUID
 
 import redis
@@ -12,14 +16,55 @@ from django.db import transaction
 from django.utils import timezone
 from kombu.exceptions import KombuError
 
-from . import correlation, redis_outage
+from skills_app.actions import correlation
+
+_PROBE_SECONDS = 0.5
+
+logger = logging.getLogger(__name__)
+
+_probing = threading.Lock()
+# What does not fit is left to the sweeper.
+_put_off: deque[Callable[[], None]] = deque(maxlen=10_000)
+
+is_on = _probing.locked
+
+
+@cache
+def client() -> redis.Redis:
+    return redis.Redis.from_url(settings.REDIS_URL, socket_timeout=2, socket_connect_timeout=2)
+
+
+def answers() -> bool:
+    try:
+        return bool(client().ping())
+    except (redis.RedisError, OSError):
+        return False
+
+
+def begin(error: Exception) -> None:
+    if _probing.acquire(blocking=False):
+        logger.warning("Redis is away: %s", str(error) or "No answer.")
+        threading.Thread(target=_see_it_out, name="redis-watch", daemon=True).start()
+
+
+def afterwards(work: Callable[[], None]) -> None:
+    _put_off.append(work)
+
+
+def _see_it_out() -> None:
+    time.sleep(_PROBE_SECONDS)
+    while not answers():
+        time.sleep(_PROBE_SECONDS)
+    logger.warning("Redis is back.")
+    _probing.release()
+    while _put_off and not is_on():
+        _put_off.popleft()()
+
 
 RUN_TASK, CHECK_TASK, FIT_TASK = "skills.run", "skills.check", "skills.fit"
 RUNS_QUEUE, CHECKS_QUEUE = "runs", "checks"
 SETTLED_CHANNEL = "skill-console:settled"
 REQUEST_HEADER = "request_id"
-
-logger = logging.getLogger(__name__)
 
 
 def reminder_time() -> datetime:
@@ -52,7 +97,7 @@ def _send(task: str, argument: str | int, queue: str) -> None:
 
 def _deliver(task: str, argument: str | int, queue: str, headers: dict[str, str]) -> None:
     try:
-        if not redis_outage.is_on():
+        if not is_on():
             current_app.send_task(
                 task, [argument], queue=queue, headers=headers, retry=False, ignore_result=True
             )
@@ -61,14 +106,14 @@ def _deliver(task: str, argument: str | int, queue: str, headers: dict[str, str]
         if not settings.REDIS_URL:
             logger.warning("The broker did not take %s, so the sweeper will send it again: %s", task, error)
             return
-        redis_outage.begin(error)
-    redis_outage.afterwards(partial(_deliver, task, argument, queue, headers))
+        begin(error)
+    afterwards(partial(_deliver, task, argument, queue, headers))
 
 
 def _announce(run_id: UUID) -> None:
     """Callers poll as well, so this may be left out."""
     try:
-        if not redis_outage.is_on():
-            redis_outage.client().publish(SETTLED_CHANNEL, str(run_id))
+        if not is_on():
+            client().publish(SETTLED_CHANNEL, str(run_id))
     except redis.RedisError as error:
-        redis_outage.begin(error)
+        begin(error)

@@ -1,16 +1,17 @@
-"""An OpenAPI description, which may be spread over several files of one import."""
+"""An OpenAPI description, in one file or several, and its schemas as JSON Schemas that stand alone."""
 
 import posixpath
 from functools import cached_property
 from typing import Any
 from urllib.parse import unquote
 
-from skills_app.formats import credentials, data_files, values
-from skills_app.formats.batch import Batch
-from skills_app.formats.schema import references
-from skills_app.spec.http_paths import PLACEHOLDER
+from skills_app.formats import data_files, http_tools, values
+from skills_app.formats.batch import Batch, ImportTooLarge
+from skills_app.formats.schema import dialects, parts, references
+from skills_app.spec import jsontext, schemas
+from skills_app.spec.bindings import PLACEHOLDER
 from skills_app.spec.jsontext import JsonObject
-from skills_app.spec.problems import InputError
+from skills_app.spec.problems import InputError, Problem, _, problem
 
 _LONGEST_CHAIN = 20
 
@@ -57,11 +58,11 @@ class Description:
             schemes = values.sequence(self.root.get("schemes")) or ["https"]
             scheme = "https" if "https" in schemes else values.text(schemes[0])
             host, path = values.text(self.root.get("host")), values.text(self.root.get("basePath"))
-            return credentials.public_url(f"{scheme}://{host}{path}" if host else path)
+            return http_tools.public_url(f"{scheme}://{host}{path}" if host else path)
         servers = (each for level in (*levels, self.root) for each in values.sequence(level.get("servers")))
         server = values.mapping(next(servers, None))
         variables = values.mapping(server.get("variables"))
-        return credentials.public_url(
+        return http_tools.public_url(
             PLACEHOLDER.sub(
                 lambda match: values.text(values.mapping(variables.get(match[1])).get("default", match[0])),
                 values.text(server.get("url")),
@@ -71,7 +72,7 @@ class Description:
     def is_credential(self, name: str, location: str) -> bool:
         if location not in ("header", "query", "cookie"):
             return False
-        return (location, name.lower()) in self._declared_keys or credentials.is_credential(name, location)
+        return (location, name.lower()) in self._declared_keys or http_tools.is_credential(name, location)
 
     @cached_property
     def _declared_keys(self) -> set[tuple[str, str]]:
@@ -99,3 +100,107 @@ class Description:
             self._homes[id(value)] = file
         for each in value.values() if isinstance(value, dict) else values.sequence(value):
             self._note_home(each, file)
+
+
+# References let a small file describe any number of schemas.
+MOST_PARTS_IN_AN_IMPORT = 300_000
+# In large APIs every reply reaches most of the other types.
+_MOST_OUTPUT_PARTS = 150
+_STRUCTURE = {
+    "type",
+    "format",
+    "properties",
+    "additionalProperties",
+    "items",
+    "prefixItems",
+    "$ref",
+    *schemas.COMBINATORS,
+}
+_FOR_OTHER_READERS = ("xml", "externalDocs", "discriminator", "example", "examples", "collectionFormat")
+
+
+def of_request(description: Description, schema: JsonObject, warnings: list[Problem]) -> JsonObject:
+    return _converted(description, schema, warnings, "readOnly", references.MOST_PARTS)
+
+
+def of_reply(description: Description, schema: JsonObject, warnings: list[Problem]) -> JsonObject:
+    result = _converted(description, schema, warnings, "writeOnly", _MOST_OUTPUT_PARTS)
+    definitions = result.pop("$defs", {})
+    whole = references.with_definitions(parts.opened(result, definitions)[0], definitions)
+    lenient = _types_only(whole)
+    description.has_lenient_replies |= lenient != whole
+    return lenient
+
+
+def _types_only(schema: JsonObject) -> JsonObject:
+    """A read fails if its reply breaks the schema, and services add fields and choices without notice."""
+    result = parts.mapped(parts.without(schema, *(parts.RULES - _STRUCTURE)), _types_only)
+    if result.get("additionalProperties") is False:
+        del result["additionalProperties"]
+    if "oneOf" in result:
+        result.setdefault("anyOf", result.pop("oneOf"))
+    choices = schema.get("enum", [schema["const"]] if "const" in schema else [])
+    return (
+        parts.noting(result, f"Such as: {values.listed(map(jsontext.as_text, choices))}.")
+        if choices
+        else result
+    )
+
+
+def without_defaults(schema: JsonObject) -> JsonObject:
+    """A call fills in defaults, and in the body of an update they would overwrite what is stored."""
+    result = parts.mapped(schema, without_defaults)
+    default = result.pop("default", None)
+    return result if default is None else parts.noting(result, f"Default: {jsontext.dumps(default)}.")
+
+
+def _converted(
+    description: Description, schema: JsonObject, warnings: list[Problem], unsent: str, most_parts: int
+) -> JsonObject:
+    def prepare(part: JsonObject) -> JsonObject:
+        description.batch.schema_parts += 1
+        if description.batch.schema_parts > MOST_PARTS_IN_AN_IMPORT:
+            raise ImportTooLarge(problem(_("The operations hold too many schemas. Pick fewer of them.")))
+        return _level(part, warnings)
+
+    bundled = references.Bundler(description.look_up, warnings, prepare, most_parts).bundled(schema)
+    result = parts.flattened(bundled)
+    return dialects.with_nulls(_without_members(result, unsent, result.get("$defs", {})))
+
+
+def _level(schema: JsonObject, warnings: list[Problem]) -> JsonObject:
+    part = dialects.upgraded_level(schema, warnings)
+    if schema.get("type") == "file":
+        part["format"] = "binary"
+    # The discriminator tells such branches apart, and by their schemas alone they overlap.
+    if "discriminator" in part and "oneOf" in part and "anyOf" not in part:
+        part["anyOf"] = part.pop("oneOf")
+    examples = [each for each in (part.get("example"), *part.get("examples", [])) if _is_short(each)]
+    kept = {key: each for key, each in part.items() if key not in _FOR_OTHER_READERS and key[:2] != "x-"}
+    return {**kept, "examples": examples[:3]} if examples else kept
+
+
+def _is_short(example: object) -> bool:
+    return isinstance(example, str | int | float) and len(str(example)) <= 200
+
+
+def _without_members(schema: JsonObject, mark: str, definitions: JsonObject) -> JsonObject:
+    result = parts.mapped(schema, lambda child: _without_members(child, mark, definitions))
+    if not schema.keys() & {"properties", "required"}:
+        return result
+    unsent = [
+        name
+        for name, member in parts.opened(schema, definitions)[0].get("properties", {}).items()
+        if parts.opened(values.mapping(member), definitions)[0].get(mark) is True
+    ]
+    if "properties" in result:
+        result["properties"] = parts.without(result["properties"], *unsent)
+    if "required" in result:
+        result["required"] = [name for name in result["required"] if name not in unsent]
+    return result
+
+
+def is_structured(schema: JsonObject, kind: str) -> bool:
+    """Whether the schema, or a branch of it, takes a value of this kind: `array` or `object`."""
+    marker = "items" if kind == "array" else "properties"
+    return any(kind in schemas.types(part) or marker in part for part in schemas.same_level(schema))

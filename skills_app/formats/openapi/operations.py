@@ -11,8 +11,7 @@ from skills_app.spec import names
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import InputError, Problem, _, problem
 
-from . import schema_objects
-from .description import Description
+from .description import Description, of_reply
 from .requests import Request
 
 _METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
@@ -140,7 +139,7 @@ def _output(description: Description, operation: JsonObject, warnings: list[Prob
             continue
         media = [each for name, each in values.mapping(response.get("content")).items() if _may_be_json(name)]
         if schema := values.mapping(values.mapping(media[0] if media else response).get("schema")):
-            return schema_objects.of_reply(description, schema, warnings)
+            return of_reply(description, schema, warnings)
     return {}
 
 

@@ -5,12 +5,12 @@ from typing import Any
 
 from skills_app.formats import values
 from skills_app.formats.http_tools import FORM, MULTIPART, HttpTool
-from skills_app.formats.schema import merging, parts, references
-from skills_app.spec import http_paths, schemas
+from skills_app.formats.schema import parts, references
+from skills_app.spec import bindings, schemas
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import Problem, _, problem
 
-from . import schema_objects
+from . import description
 from .description import Description
 
 _SWAGGER_STYLES = {"csv": "comma", "ssv": "space", "tsv": "tab", "pipes": "pipe", "multi": "plain"}
@@ -45,7 +45,7 @@ class Request:
         parameters = [each for each in parameters if self._is_argument(each)]
         # Converted as one, so that they share their definitions.
         members = [*map(self._schema_of, parameters), values.mapping(body and body.schema)]
-        joint = schema_objects.of_request(self.description, {"prefixItems": members}, self.warnings)
+        joint = description.of_request(self.description, {"prefixItems": members}, self.warnings)
         self.definitions = joint.get("$defs", {})
         *converted, body_schema = joint["prefixItems"]
 
@@ -95,18 +95,18 @@ class Request:
     def _add_path(self, pairs: list[tuple[JsonObject, JsonObject]]) -> None:
         declared = {parameter["name"]: (parameter, schema) for parameter, schema in pairs}
         written = {}
-        for sent_as in dict.fromkeys(http_paths.placeholders(self.tool.path)):
+        for sent_as in dict.fromkeys(bindings.placeholders(self.tool.path)):
             parameter, schema = declared.pop(sent_as, ({}, {"type": "string"}))
             prefix = {"label": ".", "matrix": f";{sent_as}="}.get(values.text(parameter.get("style")), "")
             written[sent_as] = f"{prefix}{{{self.tool.add(sent_as, 'path', schema, required=True)}}}"
-        self.tool.path = http_paths.PLACEHOLDER.sub(lambda match: written[match[1]], self.tool.path)
+        self.tool.path = bindings.PLACEHOLDER.sub(lambda match: written[match[1]], self.tool.path)
         if declared:
             template = _("The path has no place for %(names)s, which was left out.")
             self.warnings.append(problem(template, names=values.listed(declared)))
 
     def _style(self, parameter: JsonObject, schema: JsonObject) -> str:
-        schema = merging.opened(schema, self.definitions)[0]
-        is_list, is_object = (schema_objects.is_structured(schema, kind) for kind in ("array", "object"))
+        schema = parts.opened(schema, self.definitions)[0]
+        is_list, is_object = (description.is_structured(schema, kind) for kind in ("array", "object"))
         media_types = [*values.mapping(parameter.get("content")), values.text(parameter.get("contentType"))]
         if parameter.get("in") == "header":
             return "comma" if (is_list or is_object) and "content" not in parameter else "plain"
@@ -152,7 +152,7 @@ class Request:
 
     def _add_body(self, body: _Body, schema: JsonObject) -> None:
         self.tool.media_type = body.media_type
-        opened = merging.opened(schema, self.definitions)[0]
+        opened = parts.opened(schema, self.definitions)[0]
         is_form = body.media_type in (FORM, MULTIPART)
         if not is_form and "json" not in body.media_type:
             template = _("The body is %(media_type)s, so the model must write it out as text.")
@@ -162,7 +162,7 @@ class Request:
             self._add_fields(body, opened)
         elif opened.get("properties") != {} or opened.get("additionalProperties"):
             words = {"description": body.description} if body.description else {}
-            whole = schema_objects.without_defaults(words | schema)
+            whole = description.without_defaults(words | schema)
             self.tool.add("body", "body", whole, required=body.required, style="whole")
 
     def _add_fields(self, body: _Body, schema: JsonObject) -> None:
@@ -178,14 +178,14 @@ class Request:
             elif body.media_type == FORM or (body.media_type == MULTIPART and encoding):
                 style = self._style(encoding, member)
             if name not in required:
-                member = schema_objects.without_defaults(member)
+                member = description.without_defaults(member)
             if declared is not False:
                 self.tool.add(name, "body", member, required=name in required, style=style)
         if unheld := [keyword for keyword in schema if keyword in schemas.COMBINATORS]:
             self.warnings.append(problem(_("Not imported: %(fields)s."), fields=values.listed(unheld)))
 
     def _is_file(self, schema: JsonObject) -> bool:
-        opened = merging.opened(schema, self.definitions)[0]
+        opened = parts.opened(schema, self.definitions)[0]
         shapes = (opened, values.mapping(opened.get("items")))
         return any(each.get("format") == "binary" or "contentMediaType" in each for each in shapes)
 

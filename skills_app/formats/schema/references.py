@@ -17,7 +17,7 @@ from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import Problem, _, problem
 
 from . import parts
-from .merging import definition_name
+from .parts import definition_name
 
 MOST_PARTS = 2_500
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from pydantic import ValidationError
 
-from skills_app.formats import marks, naming, pasted_rows, skill_fields, updating, values
+from skills_app.formats import marks, naming, pasted_rows, skill_fields, updates, values
 from skills_app.formats.batch import Addition, Batch, Entry, Place
 from skills_app.formats.pasted_rows import Row, width
 from skills_app.spec import documents
@@ -197,7 +197,7 @@ def _read_additions(batch: Batch, grid: Grid, rows: list[Row], layout: list[str]
                     marked.mark, marked.cases[stated["message"]] = mark, mark
     for name, addition in additions.items():
         with batch.leaving_out(addition.place):
-            addition.cases = updating.distinct_cases(cases.get(name, []))
+            addition.cases = updates.distinct_cases(cases.get(name, []))
             batch.additions.append(addition)
     # A row that could not be read must not pass for one that was deleted.
     if "mark" in layout and len(batch.errors) == errors_before:

@@ -5,13 +5,12 @@ from collections.abc import Callable, Iterator
 from typing import Any
 from urllib.parse import parse_qsl, quote, unquote, urlencode
 
+from skills_app.runtime.errors import ToolError
+from skills_app.runtime.http.client import Request
 from skills_app.spec import jsontext
-from skills_app.spec.http_paths import PLACEHOLDER, placeholders
+from skills_app.spec.bindings import PLACEHOLDER, placeholders
 from skills_app.spec.jsontext import JsonObject, as_text
 from skills_app.spec.skill import HttpBinding, Placement, Tool
-
-from .errors import ToolError
-from .outbound import Request
 
 _FORM = "application/x-www-form-urlencoded"
 _SEPARATORS = {"comma": ",", "space": " ", "tab": "\t", "pipe": "|"}

@@ -6,13 +6,12 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from skills_app.runtime.errors import ToolError
+from skills_app.runtime.http import client, oauth
+from skills_app.runtime.http.endpoints import Endpoint
 from skills_app.spec import jsontext, limits
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import InputError
-
-from . import oauth, outbound
-from .endpoints import Endpoint
-from .errors import ToolError
 
 if TYPE_CHECKING:
     from mcp import Client
@@ -30,7 +29,7 @@ def load_sdk() -> None:
 def list_tools(endpoint: Endpoint, path: str = "") -> list[JsonObject]:
     """As the server defines them. Raises outbound.Failure."""
 
-    async def pages(client: "Client", line: outbound.Line) -> list[JsonObject]:
+    async def pages(client: "Client", line: client.Line) -> list[JsonObject]:
         tools: list[JsonObject] = []
         cursor = None
         while len(tools) <= limits.SKILLS_PER_RELEASE:
@@ -45,7 +44,7 @@ def list_tools(endpoint: Endpoint, path: str = "") -> list[JsonObject]:
 
 
 def call_tool(endpoint: Endpoint, path: str, name: str, arguments: JsonObject, seconds: float) -> Any:
-    async def call(client: "Client", line: outbound.Line) -> JsonObject:
+    async def call(client: "Client", line: client.Line) -> JsonObject:
         from mcp import MCPError
 
         try:
@@ -70,7 +69,7 @@ def call_tool(endpoint: Endpoint, path: str, name: str, arguments: JsonObject, s
 
 
 def _in_session(
-    endpoint: Endpoint, path: str, work: Callable[["Client", outbound.Line], Awaitable[_T]], seconds: float
+    endpoint: Endpoint, path: str, work: Callable[["Client", client.Line], Awaitable[_T]], seconds: float
 ) -> _T:
     from mcp import Client
     from mcp.client.streamable_http import streamable_http_client
@@ -78,7 +77,7 @@ def _in_session(
     done: list[_T] = []
     has_begun = False
 
-    async def talk(line: outbound.Line) -> None:
+    async def talk(line: client.Line) -> None:
         nonlocal has_begun
         transport = streamable_http_client(line.url(path), http_client=line.client())
         try:
@@ -90,8 +89,8 @@ def _in_session(
 
     deadline = time.monotonic() + seconds
     try:
-        outbound.converse(oauth.authorized(endpoint, seconds), talk, deadline - time.monotonic())
-    except outbound.Failure as failure:
+        client.converse(oauth.authorized(endpoint, seconds), talk, deadline - time.monotonic())
+    except client.Failure as failure:
         # Neither opening nor closing the session does anything to the service's data.
         if not done:
             failure.maybe_sent = has_begun
@@ -99,7 +98,7 @@ def _in_session(
     return done[0]
 
 
-def _failure(line: outbound.Line, error: BaseException, endpoint: Endpoint) -> outbound.Failure:
+def _failure(line: client.Line, error: BaseException, endpoint: Endpoint) -> client.Failure:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     if line.last_status in (401, 403):

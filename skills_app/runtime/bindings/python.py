@@ -13,12 +13,11 @@ from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from typing import Any
 
+from skills_app.runtime.errors import ToolError
+from skills_app.runtime.handlers import Call, Handler
+from skills_app.runtime.http.client import Failure
 from skills_app.spec import jsontext, limits
 from skills_app.spec.jsontext import JsonObject
-
-from .errors import ToolError
-from .handlers import Call, Handler
-from .outbound import Failure
 
 _MOST_IDLE = 4
 

@@ -1,17 +1,46 @@
-"""For each binding, what one attempt at a call does."""
+"""One attempt at a call, for each kind of binding. A table answers here, from its rows."""
 
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
-from skills_app.spec.jsontext import JsonObject
+from skills_app.runtime.circuit_breaker import Guard
+from skills_app.runtime.context import RunContext
+from skills_app.runtime.errors import ToolError
+from skills_app.runtime.handlers import Call, Connection
+from skills_app.runtime.http import oauth, responses
+from skills_app.runtime.http.client import Reply
+from skills_app.spec.jsontext import JsonObject, as_text
 from skills_app.spec.skill import HttpBinding, McpBinding, PythonBinding, TableBinding, Tool
 
-from . import handler_processes, http_binding, mcp_upstream, oauth, table_binding, verdicts
-from .errors import ToolError
-from .guards import Guard
-from .handlers import Call, Connection
-from .outbound import Reply
-from .surroundings import Surroundings
+from . import http, mcp, python
+
+
+def look_up(tool: Tool, binding: TableBinding, arguments: JsonObject) -> Any:
+    if not binding.rows:
+        return binding.reply
+    # Context says whose rows these are, so it is compared exactly.
+    wanted = [
+        (name, as_text if name in tool.context else _folded, value)
+        for name, value in arguments.items()
+        if name in tool.properties and value is not None
+    ]
+    rows = [
+        row
+        for row in binding.rows
+        if any(cell not in (None, "") for cell in row.values())
+        and all(name in row and key(row[name]) == key(value) for name, key, value in wanted)
+    ]
+    if not rows and binding.reply is not None:
+        return binding.reply
+    return {"count": len(rows), "rows": rows}
+
+
+def _folded(value: Any) -> str:
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return unicodedata.normalize("NFKC", as_text(value)).casefold().strip()
 
 
 @dataclass(frozen=True)
@@ -23,10 +52,10 @@ class Sender:
     guard: Guard | None = None
 
 
-def sender_for(tool: Tool, values: JsonObject, surroundings: Surroundings) -> Sender:
+def sender_for(tool: Tool, values: JsonObject, surroundings: RunContext) -> Sender:
     match binding := tool.binding:
         case TableBinding():
-            return Sender(lambda _key, _seconds: Reply(200, table_binding.look_up(tool, binding, values)))
+            return Sender(lambda _key, _seconds: Reply(200, look_up(tool, binding, values)))
         case HttpBinding():
             return _http(tool, binding, values, surroundings)
         case McpBinding():
@@ -41,28 +70,28 @@ def not_run_here(tool: Tool) -> ToolError:
     return ToolError("unavailable", f"{tool.name} is not run by Skill Console.", hint=hint)
 
 
-def _http(tool: Tool, binding: HttpBinding, values: JsonObject, surroundings: Surroundings) -> Sender:
-    service, request = surroundings.service(tool), http_binding.build_request(tool, binding, values)
+def _http(tool: Tool, binding: HttpBinding, values: JsonObject, surroundings: RunContext) -> Sender:
+    service, request = surroundings.service(tool), http.build_request(tool, binding, values)
 
     def send(key: str, seconds: float) -> Reply:
         headers = request.headers if tool.risk == "read" else {**request.headers, "Idempotency-Key": key}
         sent = replace(request, headers=headers)
-        return oauth.send(service.endpoint, sent, seconds, is_repeatable=verdicts.is_repeatable(tool))
+        return oauth.send(service.endpoint, sent, seconds, is_repeatable=responses.is_repeatable(tool))
 
     return Sender(send, {"connection": binding.connection, **vars(request)}, service.guard)
 
 
-def _mcp(tool: Tool, binding: McpBinding, values: JsonObject, surroundings: Surroundings) -> Sender:
+def _mcp(tool: Tool, binding: McpBinding, values: JsonObject, surroundings: RunContext) -> Sender:
     service, name = surroundings.service(tool), binding.tool or tool.name
-    mcp_upstream.load_sdk()
+    mcp.load_sdk()
 
     def send(_key: str, seconds: float) -> Reply:
-        return Reply(200, mcp_upstream.call_tool(service.endpoint, binding.path, name, values, seconds))
+        return Reply(200, mcp.call_tool(service.endpoint, binding.path, name, values, seconds))
 
     return Sender(send, None, service.guard)
 
 
-def _python(tool: Tool, binding: PythonBinding, values: JsonObject, surroundings: Surroundings) -> Sender:
+def _python(tool: Tool, binding: PythonBinding, values: JsonObject, surroundings: RunContext) -> Sender:
     installed = surroundings.handler(tool, binding.handler)
     service = surroundings.service(tool) if binding.connection else None
     call = Call(
@@ -73,7 +102,7 @@ def _python(tool: Tool, binding: PythonBinding, values: JsonObject, surroundings
     )
 
     def send(key: str, seconds: float) -> Reply:
-        result = handler_processes.run(installed.handler, replace(call, idempotency_key=key), seconds)
+        result = python.run(installed.handler, replace(call, idempotency_key=key), seconds)
         return Reply(200, result)
 
     return Sender(send, None, (service or installed).guard)

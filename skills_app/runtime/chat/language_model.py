@@ -1,18 +1,137 @@
-"""Asking an OpenAI-compatible endpoint for a chat completion."""
+"""Asks an OpenAI-compatible endpoint for a chat completion, and reads any shape of its reply."""
 
 import random
+import re
 import secrets
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from itertools import count
+from typing import Any
 
-from skills_app.runtime import outbound
-from skills_app.runtime.endpoints import Endpoint
+from skills_app.runtime.http import client
+from skills_app.runtime.http.endpoints import Endpoint
 from skills_app.spec import field_paths, jsontext
 from skills_app.spec.jsontext import JsonObject
+from skills_app.spec.problems import InputError
 
-from .completions import Assembly, Completion
+_THOUGHT = re.compile(r"\s*<think>(.*?)(?:</think>\s*|\Z)", re.DOTALL)
+
+
+@dataclass
+class ToolCall:
+    id: str = ""
+    name: str = ""
+    text: str = ""
+
+    @property
+    def arguments(self) -> JsonObject | None:
+        """None if they are no JSON object."""
+        try:
+            value = jsontext.loads(self.text.strip() or "{}")
+        except InputError:
+            return None
+        return {} if value is None else value if isinstance(value, dict) else None
+
+
+@dataclass
+class Completion:
+    content: str = ""
+    # None if the server sent no such field, which differs from an empty one.
+    reasoning: str | None = None
+    calls: list[ToolCall] = field(default_factory=list)
+    usage: JsonObject = field(default_factory=dict)
+
+    @classmethod
+    def from_json(cls, data: JsonObject) -> "Completion":
+        return cls(**{**data, "calls": [ToolCall(**each) for each in data["calls"]]})
+
+    @property
+    def text(self) -> str:
+        """Some servers leave a model's thoughts at the start of its answer."""
+        if "<think>".startswith(self.content.lstrip()):
+            return ""
+        return self.content[thought.end() :] if (thought := _THOUGHT.match(self.content)) else self.content
+
+    @property
+    def thoughts(self) -> str:
+        return self.reasoning or (thought[1].strip() if (thought := _THOUGHT.match(self.content)) else "")
+
+    def as_message(self) -> JsonObject:
+        message: JsonObject = {"role": "assistant", "content": self.text}
+        if self.reasoning is not None:
+            message["reasoning_content"] = self.reasoning
+        if self.calls:
+            # Broken arguments in the history would fail every later request.
+            functions = [
+                {"name": call.name, "arguments": jsontext.dumps(call.arguments or {})} for call in self.calls
+            ]
+            message["tool_calls"] = [
+                {"id": call.id, "type": "function", "function": function}
+                for call, function in zip(self.calls, functions, strict=True)
+            ]
+        return message
+
+
+class Assembly:
+    """Takes a whole reply, or the chunks of a stream."""
+
+    def __init__(self) -> None:
+        self.completion = Completion()
+        self.has_begun = self.has_ended = False
+        self._by_index: dict[Any, ToolCall] = {}
+
+    def add(self, chunk: JsonObject) -> None:
+        completion = self.completion
+        if isinstance(usage := chunk.get("usage"), dict):
+            completion.usage = {name: count for name, count in usage.items() if type(count) is int}
+        choice = field_paths.value_at(chunk, ("choices", 0))
+        if not isinstance(choice, dict):
+            return
+        part = choice.get("delta") or choice.get("message") or {}
+        self.has_begun = True
+        self.has_ended |= bool(choice.get("finish_reason")) or "message" in choice
+        if not isinstance(part, dict):
+            return
+        completion.content += _text(part.get("content"))
+        for name in ("reasoning_content", "reasoning"):
+            if isinstance(part.get(name), str):
+                completion.reasoning = (completion.reasoning or "") + part[name]
+                break
+        for position, piece in enumerate(
+            part["tool_calls"] if isinstance(part.get("tool_calls"), list) else []
+        ):
+            if isinstance(piece, dict):
+                self._add_call(piece, position, is_whole="delta" not in choice)
+
+    def finished(self, id_prefix: str) -> Completion:
+        taken: set[str] = set()
+        for index, call in enumerate(self.completion.calls):
+            call.id = call.id if call.id and call.id not in taken else f"{id_prefix}_{index}"
+            call.name = call.name[:64] or "unnamed"
+            taken.add(call.id)
+        return self.completion
+
+    def _add_call(self, piece: JsonObject, position: int, *, is_whole: bool) -> None:
+        function = piece["function"] if isinstance(piece.get("function"), dict) else piece
+        index = str(piece.get("index", position))
+        call_id = _text(piece.get("id"))
+        name = _text(function.get("name"))
+        call = self._by_index.get(index)
+        # Some servers send each call whole, and all at index 0.
+        if call is None or is_whole or (name and call.name and call_id not in ("", call.id)):
+            self.completion.calls.append(call := ToolCall())
+            self._by_index[index] = call
+        call.id, call.name = call.id or call_id, call.name or name
+        if (arguments := function.get("arguments")) is not None:
+            call.text += jsontext.as_text(arguments)
+
+
+def _text(content: Any) -> str:
+    if isinstance(content, list):
+        return "".join(_text(part.get("text")) for part in content if isinstance(part, dict))
+    return content.replace("\x00", "") if isinstance(content, str) else ""
+
 
 RETRIES = 2
 FIRST_PAUSE_SECONDS = 0.5
@@ -71,10 +190,10 @@ class Model:
         body = {**self.extra, "model": self.name, "messages": self._as_sent(messages), "stream": self.streams}
         body |= {"tools": tools} if tools else {}
         headers = {"Content-Type": "application/json", "User-Agent": "skill-console"}
-        request = outbound.Request("POST", "/chat/completions", [], headers, jsontext.dumps(body))
+        request = client.Request("POST", "/chat/completions", [], headers, jsontext.dumps(body))
         assembly = Assembly()
         try:
-            for reply in outbound.stream(self.endpoint, request, seconds):
+            for reply in client.stream(self.endpoint, request, seconds):
                 if reply.status != 200 or field_paths.value_at(reply.body, ("error",)):
                     raise _refusal(reply, has_tools=bool(tools))
                 if reply.body == "[DONE]":
@@ -84,7 +203,7 @@ class Model:
                     assembly.add(reply.body)
                     if listener:
                         listener(assembly.completion.text)
-        except outbound.Failure as failure:
+        except client.Failure as failure:
             message = f"The model could not be reached: {failure}"
             raise ModelError(
                 message, is_passing=failure.kind == "network", is_timeout=failure.kind == "timeout"
@@ -106,7 +225,7 @@ class Model:
         ]
 
 
-def _refusal(reply: outbound.Reply, *, has_tools: bool) -> ModelError:
+def _refusal(reply: client.Reply, *, has_tools: bool) -> ModelError:
     status = reply.status
     detail = field_paths.value_at(reply.body, ("error", "message")) or reply.body or ""
     text = jsontext.as_text(detail)[:500]

@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from skills_app.formats import tool_definitions
-from skills_app.runtime import pages
+from skills_app.runtime import results
 from skills_app.runtime.errors import ToolError
 from skills_app.spec import model_view
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.skill import Skill, Tool
 
 from .history import clipped, tokens
-from .settings import ChatSettings
+from .stop_rules import ChatSettings
 
 LOAD, READ = "skills__load", "skills__read"
 _TEXT = {"type": "string"}
@@ -88,7 +88,7 @@ class Offer:
         if text is None:
             raise ToolError("invalid_argument", f"file: this must be one of {_files(skill)}")
         self.teams_read.add(skill.team)
-        cut, page = pages.cut(text, self.settings.prompt_tokens // 4), arguments.get("page") or 1
+        cut, page = results.cut_page(text, self.settings.prompt_tokens // 4), arguments.get("page") or 1
         if page not in range(1, len(cut) + 1):
             raise ToolError("invalid_argument", f"page: the file has {len(cut)} page(s)")
         return {"text": cut[int(page) - 1], "page": page, "pages": len(cut)}

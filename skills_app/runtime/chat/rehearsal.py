@@ -3,20 +3,21 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from skills_app.runtime import arguments, table_binding
+from skills_app.runtime import arguments
+from skills_app.runtime.bindings import send
 from skills_app.runtime.errors import ToolError
 from skills_app.runtime.journal import Outcome, Unwritten
-from skills_app.runtime.workflow_cases import stand_in_context
+from skills_app.runtime.workflows.cases import stand_in_context
 from skills_app.spec import jsontext
 from skills_app.spec.choices import folded
+from skills_app.spec.dataflow import late_inputs
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.skill import Case, ExpectedCall, Skill, TableBinding, Tool
-from skills_app.spec.workflow_inputs import late_inputs
 
 from .history import History
 from .language_model import Model, ModelError
 from .offers import Offer
-from .settings import ChatSettings
+from .stop_rules import ChatSettings
 from .turn import Turn
 
 
@@ -48,7 +49,7 @@ def rehearse(model: Model, skills: Mapping[str, Skill], routed: Sequence[str], c
         if match and match.result is not None:
             return Outcome(match.result, source=tool)
         if isinstance(tool.binding, TableBinding):
-            return Outcome(table_binding.look_up(tool, tool.binding, values), source=tool)
+            return Outcome(send.look_up(tool, tool.binding, values), source=tool)
         return Outcome({"status": "ok"})
 
     settings = ChatSettings()

@@ -21,7 +21,7 @@ from urllib.parse import unquote, urlencode
 
 import httpx2 as httpx
 
-from skills_app.spec import http_paths, jsontext, limits
+from skills_app.spec import bindings, jsontext, limits
 from skills_app.spec.problems import InputError
 
 from .endpoints import Endpoint
@@ -273,7 +273,7 @@ async def _follow_redirects(line: Line, request: Request) -> httpx.Response:
                 await response.aread()
                 return response
         url = url.join(response.headers["location"]).copy_with(fragment=None)
-        if http_paths.climbs(url.path):
+        if bindings.climbs(url.path):
             break
     raise Failure("refused", "The service redirected too often, or out of the connection's base path.")
 

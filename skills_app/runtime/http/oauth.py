@@ -4,7 +4,7 @@ import time
 from functools import partial
 from urllib.parse import quote_plus, urlencode
 
-from . import outbound
+from . import client
 from .endpoints import Endpoint
 
 _USUAL_LIFETIME, _MARGIN = 300, 30
@@ -14,11 +14,11 @@ _tokens: dict[Endpoint, tuple[str, float]] = {}
 
 
 def send(
-    endpoint: Endpoint, request: outbound.Request, seconds: float, *, is_repeatable: bool = False
-) -> outbound.Reply:
+    endpoint: Endpoint, request: client.Request, seconds: float, *, is_repeatable: bool = False
+) -> client.Reply:
     """As `outbound.send`, for a connection with any kind of credentials."""
     deadline = time.monotonic() + seconds
-    attempt = partial(outbound.send, is_repeatable=is_repeatable)
+    attempt = partial(client.send, is_repeatable=is_repeatable)
     reply = attempt(authorized(endpoint, seconds), request, deadline - time.monotonic())
     if reply.status == 401 and forget(endpoint):
         # The token was revoked early. A request that was refused for that has done nothing.
@@ -34,7 +34,7 @@ def authorized(endpoint: Endpoint, seconds: float) -> Endpoint:
     if time.monotonic() >= good_until:
         try:
             token, _good_until = _tokens[endpoint] = _fetch(endpoint, seconds)
-        except outbound.Failure as failure:
+        except client.Failure as failure:
             failure.maybe_sent = False
             raise
     return Endpoint(endpoint.base_url, "bearer", secret=token, origin=endpoint)
@@ -61,14 +61,14 @@ def _fetch(endpoint: Endpoint, seconds: float) -> tuple[str, float]:
             lifetime = int(stated[:9]) if stated.isascii() and stated.isdecimal() else _USUAL_LIFETIME
             return token, time.monotonic() + max(lifetime - _MARGIN, lifetime / 2)
     if reply.status >= 500:
-        raise outbound.Failure("network", f"The token address answered HTTP {reply.status}.")
-    raise outbound.Failure(
+        raise client.Failure("network", f"The token address answered HTTP {reply.status}.")
+    raise client.Failure(
         "refused", f"The token address gave no token for the credentials (HTTP {reply.status})."
     )
 
 
-def _post(endpoint: Endpoint, form: dict[str, str], seconds: float) -> outbound.Reply:
+def _post(endpoint: Endpoint, form: dict[str, str], seconds: float) -> client.Reply:
     # The base URL is taken without its last slash.
     path = "/" if endpoint.base_url.endswith("/") else ""
     headers = {"Content-Type": "application/x-www-form-urlencoded"}
-    return outbound.send(endpoint, outbound.Request("POST", path, [], headers, urlencode(form)), seconds)
+    return client.send(endpoint, client.Request("POST", path, [], headers, urlencode(form)), seconds)

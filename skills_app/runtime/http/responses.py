@@ -3,13 +3,13 @@
 from contextlib import suppress
 from typing import Any
 
+from skills_app.runtime.errors import ToolError, handoff
 from skills_app.spec import expressions, field_paths
 from skills_app.spec.handling import ErrorRule
 from skills_app.spec.jsontext import ABSENT, JsonObject, as_text
 from skills_app.spec.skill import Tool
 
-from .errors import ToolError, handoff
-from .outbound import Failure, Reply
+from .client import Failure, Reply
 
 _REASON_CHARACTERS = 500
 

@@ -3,14 +3,15 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
+from skills_app.runtime import arguments, results
+from skills_app.runtime.errors import ToolError
+from skills_app.runtime.journal import NeedsInput, Outcome, Unwritten
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import Problem, _, problem
 from skills_app.spec.skill import Skill, Tool
 from skills_app.spec.workflow import Call, Together, WorkflowBinding, WorkflowCase, walk
 
-from . import arguments, results, workflows
-from .errors import ToolError
-from .journal import NeedsInput, Outcome, Unwritten
+from . import runner
 from .rechecks import Rechecks
 
 
@@ -56,9 +57,9 @@ def trial(tool: Tool, binding: WorkflowBinding, case: WorkflowCase, tools: Mappi
         return Outcome(result)
 
     try:
-        values = workflows.prepare(tool, case.arguments, context, can_ask=True).values
+        values = runner.prepare(tool, case.arguments, context, can_ask=True).values
         trace = (
-            workflows.Run(tool, values, Rechecks(Unwritten()), tools.__getitem__, answer)
+            runner.Run(tool, values, Rechecks(Unwritten()), tools.__getitem__, answer)
             .through(binding.steps, "")
             .trace
         )

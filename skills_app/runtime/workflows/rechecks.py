@@ -11,11 +11,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from skills_app.runtime.errors import ToolError
+from skills_app.runtime.journal import SET_ASIDE, Deferred, Journal, Outcome
 from skills_app.spec.expressions import EvaluationError
 from skills_app.spec.skill import Tool
-
-from .errors import ToolError
-from .journal import SET_ASIDE, Deferred, Journal, Outcome
 
 # In the keys of reads that are sent again: when a wait begins, and before the write that follows it.
 AT_WAIT, AFTER_WAIT = "@at_wait", "@after_wait"

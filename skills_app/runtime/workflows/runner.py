@@ -8,7 +8,11 @@ from functools import cached_property, partial
 from itertools import count
 from typing import Any
 
+from skills_app.runtime import arguments, results
+from skills_app.runtime.errors import ToolError, after_writes, fault_behind, handoff, is_failure
+from skills_app.runtime.journal import Deferred, Journal, NeedsConfirmation, NeedsInput, Outcome
 from skills_app.spec import expressions, field_paths, limits
+from skills_app.spec.dataflow import inputs_read, late_inputs, steps_read
 from skills_app.spec.expressions import Budget
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import Path
@@ -26,11 +30,7 @@ from skills_app.spec.workflow import (
     Together,
     walk,
 )
-from skills_app.spec.workflow_inputs import inputs_read, late_inputs, steps_read
 
-from . import arguments, results
-from .errors import ToolError, after_writes, fault_behind, handoff, is_failure
-from .journal import Deferred, Journal, NeedsConfirmation, NeedsInput, Outcome
 from .rechecks import Check, Read, Rechecks
 
 # A workflow cannot go on past these, whatever its step says.

@@ -3,12 +3,12 @@
 import pytest
 
 from skills_app.actions.admin import agents, language_models
-from skills_app.actions.changes.override import override
-from skills_app.actions.chat import cases, starting
+from skills_app.actions.chat import cases, start
 from skills_app.actions.errors import Conflict
-from skills_app.actions.releases import switch
+from skills_app.actions.execute import execute
+from skills_app.actions.publishing import switch_off
+from skills_app.actions.publishing.checks import override
 from skills_app.actions.runs import resume
-from skills_app.actions.runs.execute import execute
 from skills_app.actions.skills.proposals import propose
 from skills_app.models import LanguageModel, Run
 from tests.support import html
@@ -39,7 +39,7 @@ def orders(cast, upstream, model):
 
 
 def played(cast, message, person=None, **options):
-    run = starting.in_playground(
+    run = start.in_playground(
         person or cast.editor, message, "s", {}, **{"with_drafts": True, "agent": None, **options}
     )
     execute(run.pk)
@@ -89,7 +89,7 @@ def test_a_workflow_that_asked_for_an_input_goes_on_in_the_next_turn(cast, order
 def test_a_chat_sees_only_what_its_key_sees_now(cast, orders, model):
     cast.chat("order", key=agents.issue_key(cast.admin, cast.agent(max_risk="read"))[0])
     assert model.tool_names() == ["lookup"]
-    switch.switch_off(cast.editor, orders, cast.production)
+    switch_off.switch_off(cast.editor, orders, cast.production)
     cast.chat("order", "another")
     assert model.tool_names() == []
 

@@ -5,7 +5,7 @@ import socket
 import pytest
 from aiosmtpd.controller import Controller
 
-from skills_app.actions.notices import webhooks
+from skills_app.actions.admin import webhooks
 from skills_app.models.notices import Webhook
 
 

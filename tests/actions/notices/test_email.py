@@ -1,8 +1,8 @@
 import pytest
 from django.utils import timezone
 
-from skills_app.actions.notices import sending
-from skills_app.actions.notices.events import Event, announce
+from skills_app.actions.notices import send
+from skills_app.actions.publishing.notify import Event, announce
 from skills_app.models import Change, User
 from skills_app.models.notices import Delivery
 
@@ -23,7 +23,7 @@ def test_each_person_gets_their_own_email_in_their_own_language(cast, change, ma
     cast.browser(cast.teammate).post("/notices/settings/", {"wants_email": "on", "language": "zh-hans"})
     Change.objects.update(title="礼品\r\nBcc: other@example.com")
     asked("<b>Soon</b>, please.")
-    sending.send_due(None)
+    send.send_due(None)
     subjects = {each["To"]: each["Subject"].strip() for each in mailbox.messages}
     assert subjects == {
         "approver@example.com": f"[Skill Console] Review requested: #{change.pk} 礼品 Bcc: other@example.com",
@@ -38,16 +38,16 @@ def test_nobody_gets_email_who_turned_it_off_or_was_deactivated_meanwhile(cast, 
     cast.api(cast.teammate).send("PUT", "notices/settings", {"wants_email": False})
     asked()
     User.objects.filter(username="approver").update(is_active=False)
-    sending.send_due(None)
+    send.send_due(None)
     assert (mailbox.messages, Delivery.objects.get().state) == ([], "failed")
 
 
 def test_a_busy_server_is_tried_again_and_an_unknown_mailbox_is_not(cast, mailbox, asked):
     mailbox.refusals = ["451 Try later", "550 No such user"]
     asked()
-    sending.send_due(None)
+    send.send_due(None)
     Delivery.objects.filter(state="pending").update(due_at=timezone.now())
-    sending.send_due(None)
+    send.send_due(None)
     assert [each.state for each in Delivery.objects.order_by("pk")] == ["sent", "failed"]
     assert len(mailbox.messages) == 1
     assert "No such user" in cast.browser(cast.admin).get("/admin/webhooks/emails/").text

@@ -3,11 +3,11 @@ import json
 import pytest
 from django.utils import timezone
 
-from skills_app.actions.notices import hand_overs, sending
+from skills_app.actions.execute import execute
+from skills_app.actions.notices import send
 from skills_app.actions.notices.inbox import mark, unread_count
-from skills_app.actions.runs import accept
-from skills_app.actions.runs.execute import execute
-from skills_app.actions.traces.filing import file_runs
+from skills_app.actions.runs import hand_overs, start
+from skills_app.actions.runs.usage import record_usage
 from skills_app.models import User
 from skills_app.models.notices import Notice
 from tests.support.builders import TEXT, object_of, workflow
@@ -36,13 +36,13 @@ def desks(cast, monkeypatch):
 
 
 def hand_over(cast, tool="desk"):
-    execute(run_id := accept.enqueue(cast.queued_run(tool, {"name": "Wang Fang", "note": "13800138000"})))
+    execute(run_id := start.enqueue(cast.queued_run(tool, {"name": "Wang Fang", "note": "13800138000"})))
     return run_id
 
 
 def test_a_hand_over_tells_the_team_with_sensitive_values_masked(cast):
     run = hand_over(cast)
-    file_runs()
+    record_usage()
     notice = Notice.objects.get()
     assert (notice.queue, notice.detail) == ("vip", "••• wants a call on 00000000000")
     told = set(notice.receipts.values_list("user__username", flat=True))
@@ -54,7 +54,7 @@ def test_a_hand_over_in_a_chat_is_told_once(cast, model):
     cast.add_model(model)
     model.says(calls(("desk", {"name": "Wang Fang", "note": "Monday"})))
     cast.chat("desk please")
-    file_runs()
+    record_usage()
     notice = Notice.objects.get()
     assert (notice.skill.name, notice.count, notice.detail) == ("desk", 1, "••• wants a call on Monday")
 
@@ -63,12 +63,12 @@ def test_many_hand_overs_flood_no_person_while_a_program_gets_each(cast, hook, u
     User.objects.filter(username="editor").update(email="editor@example.com")
     tickets, chat = hook("json", "/tickets"), hook("slack", "/chat")
     runs = [hand_over(cast) for _ in range(3)]
-    file_runs()
+    record_usage()
     mark(cast.editor)
     runs += [hand_over(cast), hand_over(cast, "counter")]
-    file_runs()
+    record_usage()
     for receiver in (None, tickets.pk, chat.pk):
-        sending.send_due(receiver)
+        send.send_due(receiver)
 
     assert (unread_count(cast.editor), len(mailbox.messages), upstream.paths.count("chat")) == (2, 1, 2)
     sent = [json.loads(each.body)["data"]["run"] for each in upstream.requests if each.path == "/tickets"]

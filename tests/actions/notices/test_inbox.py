@@ -5,11 +5,13 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from skills_app.actions import sweep
-from skills_app.actions.changes import review
-from skills_app.actions.notices.events import Event, announce, announce_overtaken_draft
+from skills_app.actions import periodic
 from skills_app.actions.notices.inbox import unread_count
-from skills_app.actions.traces.purging import purge
+from skills_app.actions.periodic import purge_old_rows
+from skills_app.actions.publishing import review
+from skills_app.actions.publishing.notify import Event, announce, announce_overtaken_draft
+from skills_app.actions.routing import live_index
+from skills_app.actions.runs import resume as sweep
 from skills_app.models import Change, Membership, User
 from skills_app.models.notices import Delivery, Notice, Receipt
 from tests.support import html
@@ -104,14 +106,14 @@ def test_old_notices_are_purged_with_their_deliveries(cast, change, hook):
     told(Event.PUBLISHED, change)
     Notice.objects.update(created_at=timezone.now() - timedelta(days=91))
     announce(Event.UNDONE, change, None)
-    purge()
+    purge_old_rows()
     assert (Notice.objects.get().event, Receipt.objects.count(), Delivery.objects.count()) == ("undone", 1, 1)
 
 
 @pytest.mark.django_db
 def test_a_part_of_the_sweep_that_fails_does_not_starve_the_others(monkeypatch, caplog):
     done = []
-    monkeypatch.setattr(sweep.resume, "expire_waits", lambda: 1 / 0)
-    monkeypatch.setattr(sweep.serving, "catch_up", lambda: done.append("caught up"))
-    sweep.sweep()
+    monkeypatch.setattr(sweep, "expire_waits", lambda: 1 / 0)
+    monkeypatch.setattr(live_index, "catch_up", lambda: done.append("caught up"))
+    periodic.sweep()
     assert done == ["caught up"] and "ZeroDivisionError" in caplog.text

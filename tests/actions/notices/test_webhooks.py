@@ -7,8 +7,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from skills_app.actions.notices import sending
-from skills_app.actions.notices.events import Event, announce
+from skills_app.actions.notices.send import send_due
+from skills_app.actions.publishing.notify import Event, announce
 from skills_app.models import AuditEntry
 from skills_app.models.notices import Delivery, Webhook
 from tests.support import html
@@ -26,7 +26,7 @@ def sent(cast, change, upstream, settings):
 
     def send(webhook, detail=""):
         announce(Event.CHANGES_REQUESTED, change, cast.approver, detail)
-        sending.send_due(webhook.pk)
+        send_due(webhook.pk)
         return upstream.requests[-1], json.loads(upstream.requests[-1].body)
 
     return send
@@ -34,7 +34,7 @@ def sent(cast, change, upstream, settings):
 
 def try_again(webhook):
     Delivery.objects.exclude(due_at=None).update(due_at=timezone.now())
-    sending.send_due(webhook.pk)
+    send_due(webhook.pk)
     return Delivery.objects.first()
 
 
@@ -138,7 +138,7 @@ def test_a_delivery_whose_worker_died_is_sent_once_its_lease_ends(change, hook, 
     webhook = hook()
     announce(Event.PUBLISHED, change, None)
     Delivery.objects.update(claim="0" * 32, attempts=1, due_at=timezone.now() + timedelta(minutes=1))
-    sending.send_due(webhook.pk)
+    send_due(webhook.pk)
     assert upstream.requests == []
     assert try_again(webhook).state == "sent"
 

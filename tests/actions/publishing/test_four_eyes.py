@@ -3,11 +3,11 @@ import json
 import pytest
 
 from skills_app.actions.admin.environments import save_environment
-from skills_app.actions.changes import promote, publish, review, withdraw
 from skills_app.actions.errors import Conflict, Forbidden
-from skills_app.actions.releases.revert import revert
-from skills_app.actions.runs.try_out import try_out
-from skills_app.actions.skills import duplicate, restore
+from skills_app.actions.publishing import publish, review, submit
+from skills_app.actions.publishing.undo import revert
+from skills_app.actions.runs.start import try_out
+from skills_app.actions.skills import restore, save
 from skills_app.models import AuditEntry, Skill
 from tests.support.builders import TEXT, http_tool, skill_data
 from tests.support.imports import import_file
@@ -37,15 +37,15 @@ def test_nobody_who_wrote_or_submitted_may_approve_admins_included(cast):
 def test_authors_are_remembered_through_staging_and_promotion(cast):
     row = cast.create(by=cast.teammate)
     on_staging = cast.ship(row, to=cast.staging)
-    assert_barred(promote.promote(cast.editor, on_staging, cast.production), cast.teammate)
+    assert_barred(submit.promote(cast.editor, on_staging, cast.production), cast.teammate)
     cast.edit(row, title="Later")
     assert_barred(cast.submit(row), cast.teammate)
 
 
 def test_authors_are_remembered_through_withdrawal_duplication_and_import(cast):
     import_file(cast.teammate, cast.shop, json.dumps([skill_data()]).encode())
-    withdraw.withdraw(cast.editor, cast.submit(row := Skill.objects.get()))
-    copy = duplicate.duplicate_skill(cast.editor, row, name="copy", title="", team=cast.shop).skill
+    review.withdraw(cast.editor, cast.submit(row := Skill.objects.get()))
+    copy = save.duplicate_skill(cast.editor, row, name="copy", title="", team=cast.shop).skill
     assert_barred(cast.submit(copy), cast.teammate)
 
 
@@ -86,7 +86,7 @@ def test_an_unapproved_change_cannot_be_published(cast):
 def test_an_approval_is_bound_to_its_environment(cast):
     save_environment(cast.admin, cast.staging, required_approvals=1)
     on_staging = cast.ship(cast.create(), to=cast.staging)
-    assert promote.promote(cast.editor, on_staging, cast.production).state == "open"
+    assert submit.promote(cast.editor, on_staging, cast.production).state == "open"
 
 
 def test_each_team_touched_must_approve(cast):

@@ -7,12 +7,10 @@ import pytest
 from django.utils import timezone
 
 from skills_app.actions.admin.environments import save_environment
-from skills_app.actions.canaries import ending
-from skills_app.actions.canaries.audience import set_audience
-from skills_app.actions.changes import comment, lifecycle, promote, publish, review, submit, withdraw
 from skills_app.actions.errors import Conflict, Forbidden
-from skills_app.actions.releases import deploying, revert
-from skills_app.actions.releases.upkeep import keep_releases, settle_changes
+from skills_app.actions.periodic import run_due_changes, settle_changes
+from skills_app.actions.publishing import deploy, lifecycle, publish, review, submit, trials, undo
+from skills_app.actions.publishing.trials import set_audience
 from skills_app.actions.skills import merge, quick_fix, restore, save
 from skills_app.models import Canary, Change, RoutedMessage
 from skills_app.models.notices import Receipt
@@ -34,7 +32,7 @@ def clock(cast, monkeypatch):
 
     def move_to(hours):
         monkeypatch.setattr(timezone, "now", lambda: start + timedelta(hours=hours))
-        keep_releases()
+        run_due_changes()
         cast.run_checks()
 
     move_to.at = lambda hours: start + timedelta(hours=hours)
@@ -99,7 +97,7 @@ def test_the_gate_trusts_no_state(cast, skill):
     change = cast.submit(cast.edit(skill, title="Unapproved").skill)
     Change.objects.filter(pk=change.pk).update(state="publishing", publisher=cast.editor)
     with pytest.raises(Conflict, match="waiting for approval"), lifecycle.held(change) as held:
-        deploying.publish(cast.admin, held, is_automatic=False)
+        deploy.publish(cast.admin, held, is_automatic=False)
     publish.resume(change)
     assert (status(change), cast.live()) == ("open", {"gift_wrap": 1})
 
@@ -107,7 +105,7 @@ def test_the_gate_trusts_no_state(cast, skill):
 def test_promoting_a_quick_fix_vouches_for_nothing_in_the_main_draft(cast, skill):
     cast.edit(skill, by=cast.teammate, title="My own text")
     fix = shipped(cast, submit_fix(cast, skill, not_for="Gift cards."))
-    shipped(cast, promote.promote(cast.editor, fix, cast.staging))
+    shipped(cast, submit.promote(cast.editor, fix, cast.staging))
     merge.merge_live(cast.editor, fix.items.get(), None, None)
     assert_barred(cast.teammate, cast.submit(skill))
 
@@ -120,7 +118,7 @@ def test_an_approval_for_staging_vouches_for_nothing_in_production(cast, skill):
 def test_undone_text_bars_its_author_from_a_later_version_that_holds_it(cast, skill):
     undone = cast.ship(cast.edit(skill, by=cast.teammate, title="Wrong").skill)
     later = cast.ship(cast.edit(skill, not_for="More.").skill, to=cast.staging).items.get().version
-    revert.revert(cast.approver, undone)
+    undo.revert(cast.approver, undone)
     cast.ship(cast.edit(skill, title="Right").skill)
     restore.restore_version(cast.editor, later, None)
     assert_barred(cast.teammate, cast.submit(skill))
@@ -132,30 +130,30 @@ def test_promoting_over_a_quick_fix_is_a_conflict(cast, skill, fix_is_older):
     staged = cast.ship(cast.edit(skill, title="Staged").skill, to=cast.staging)
     shipped(cast, fix or submit_fix(cast, skill, not_for="Gift cards."))
     with pytest.raises(Conflict, match="gift_wrap changed in Production"):
-        promote.promote(cast.editor, staged, cast.production)
+        submit.promote(cast.editor, staged, cast.production)
     assert "Promote to Production" not in buttons(cast, cast.editor, staged)
     assert "would overwrite later work" in page(cast, cast.editor, staged).text
 
 
 def test_versions_of_one_draft_are_promoted_in_turn_but_not_over_an_undo(cast, skill):
     staged = [cast.ship(cast.edit(skill, title=each).skill, to=cast.staging) for each in "ABC"]
-    shipped(cast, promote.promote(cast.editor, staged[0], cast.production))
-    revert.revert(cast.approver, shipped(cast, promote.promote(cast.editor, staged[1], cast.production)))
+    shipped(cast, submit.promote(cast.editor, staged[0], cast.production))
+    undo.revert(cast.approver, shipped(cast, submit.promote(cast.editor, staged[1], cast.production)))
     with pytest.raises(Conflict, match="would overwrite"):
-        promote.promote(cast.editor, staged[2], cast.production)
-    assert promote.promote(cast.editor, staged[1], cast.production).state == "open"
+        submit.promote(cast.editor, staged[2], cast.production)
+    assert submit.promote(cast.editor, staged[1], cast.production).state == "open"
 
 
 def test_a_quick_fix_is_not_promoted_over_staged_work(cast, skill):
     cast.ship(cast.edit(skill, title="Staged").skill, to=cast.staging)
     fix = shipped(cast, submit_fix(cast, skill, not_for="Gift cards."))
     with pytest.raises(Conflict, match="changed in Staging"):
-        promote.promote(cast.editor, fix, cast.staging)
+        submit.promote(cast.editor, fix, cast.staging)
 
 
 def test_whoever_only_promotes_may_approve_and_whoever_submitted_may_not(cast):
     staged = cast.ship(cast.create(), by=cast.teammate, to=cast.staging)
-    promoted = promote.promote(cast.approver, staged, cast.production)
+    promoted = submit.promote(cast.approver, staged, cast.production)
     assert_barred(cast.teammate, promoted)
     assert "Approve and publish" in buttons(cast, cast.approver, promoted)
     assert shipped(cast, promoted).state == "published"
@@ -168,7 +166,7 @@ def test_a_trial_is_no_way_around_a_raised_number_of_approvals(cast, skill):
     save_environment(cast.admin, cast.production, required_approvals=2)
     cast.run_checks()
     assert (status(change), Canary.objects.get().deployment) == ("trial_paused", None)
-    ending.abort(cast.editor, change)
+    trials.abort(cast.editor, change)
     with pytest.raises(Conflict, match="waiting for approval"):
         publish.publish(cast.editor, change)
     assert (status(change), cast.live()) == ("open", {"gift_wrap": 1})
@@ -193,7 +191,7 @@ def test_a_running_trial_short_of_approvals_can_narrow_and_be_approved_but_not_w
 
 def test_an_undone_quick_fix_is_submitted_again_and_not_the_main_draft(cast, skill):
     cast.edit(skill, title="Unfinished")
-    revert.revert(cast.approver, fix := shipped(cast, submit_fix(cast, skill, not_for="Gift cards.")))
+    undo.revert(cast.approver, fix := shipped(cast, submit_fix(cast, skill, not_for="Gift cards.")))
     editor, url = cast.browser(cast.editor), f"/changes/new/?again={fix.pk}"
     assert editor.post(url, html.controls(html.soup(editor.get(url)).main)).status_code == 302
     again = Change.objects.first()
@@ -223,7 +221,7 @@ def test_neither_a_quick_fix_nor_part_of_a_change_nor_an_older_version_supersede
     staged = cast.ship(cast.edit(skill, title="Two").skill, to=cast.staging)
     both = cast.submit(cast.edit(skill, title="Three").skill, cast.create("other"))
     alone = cast.submit(cast.edit(skill, title="Four").skill)
-    others = [promote.promote(cast.editor, staged, cast.production), submit_fix(cast, skill, title="Fix")]
+    others = [submit.promote(cast.editor, staged, cast.production), submit_fix(cast, skill, title="Fix")]
     assert {status(each) for each in (both, alone, *others)} == {"open"}
     assert "Whichever goes live first" in page(cast, cast.approver, alone).text
 
@@ -298,9 +296,9 @@ def test_a_sale_that_did_not_run_to_its_end_is_pointed_out_while_it_is_in_the_dr
     sale = timed(cast, skill, ends_at=clock.at(1))
     assert not is_pointed_out()
     if way == "withdrawn":
-        withdraw.withdraw(cast.editor, sale)
+        review.withdraw(cast.editor, sale)
     elif way == "undone":
-        revert.revert(cast.approver, cast.publish(sale))
+        undo.revert(cast.approver, cast.publish(sale))
     elif way == "stopped":
         set_audience(cast.editor, sale, 10)
         assert cast.api(cast.editor).send("POST", f"changes/{sale.pk}/canary/abort", {}).status_code == 200
@@ -358,7 +356,7 @@ def test_a_team_whose_messages_are_taken_is_told_sees_them_and_must_agree(cast, 
     assert [each["id"] for each in outsider.send("GET", "changes?inbox=true").json()["results"]] == [
         taking.pk
     ]
-    for step in (publish.publish, withdraw.withdraw):
+    for step in (publish.publish, review.withdraw):
         with pytest.raises(Forbidden):
             step(cast.outsider, taking)
     review.approve(cast.outsider, taking)
@@ -418,13 +416,13 @@ def test_status_buttons_and_api_agree_with_the_actions(cast, skill):
     assert f"/changes/{later.pk}/undo/" in undo_links and f"/changes/{earlier.pk}/undo/" not in undo_links
     answer = cast.api(cast.approver).send("GET", f"changes/{earlier.pk}").json()
     assert (answer["status"], answer["allowed_steps"]) == ("published", ["comment", "promote"])
-    ending.abort(cast.editor, tried)
+    trials.abort(cast.editor, tried)
     assert status(tried) == "trial_stopped"
 
 
 def test_a_comment_typed_before_publishing_is_kept_and_told(cast, skill):
     change = cast.submit(cast.edit(skill, title="Two").skill)
-    comment.add_comment(cast.editor, change, "Please look today.")
+    review.add_comment(cast.editor, change, "Please look today.")
     assert told("commented") == {"approver", "teammate"}
     review.approve(cast.approver, change)
     cast.browser(cast.approver).post(f"/changes/{change.pk}/publish/", {"text": "Out it goes."})

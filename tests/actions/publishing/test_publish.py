@@ -2,9 +2,9 @@ import pytest
 from django.db import IntegrityError, transaction
 
 from skills_app.actions.admin import agents, connections
-from skills_app.actions.changes import checking, promote, publish, review
 from skills_app.actions.errors import Conflict, Forbidden
-from skills_app.actions.skills import merge, rename
+from skills_app.actions.publishing import checks, publish, review, submit
+from skills_app.actions.skills import merge, save
 from skills_app.models import Override, Version
 from skills_app.models.bootstrap import APPEND_ONLY
 from skills_app.spec import limits
@@ -42,7 +42,7 @@ def test_a_missing_address_fails_the_checks_until_an_admin_adds_it(cast):
     with pytest.raises(Conflict, match="checks failed"):
         review.approve(cast.approver, change)
     connections.set_value(cast.admin, connection, cast.production, base_url="https://shop.example")
-    checking.recheck(cast.editor, change)
+    checks.recheck(cast.editor, change)
     cast.run_checks()
     review.approve(cast.approver, change)
     assert cast.publish(change).state == "published"
@@ -70,7 +70,7 @@ def test_an_agent_changed_after_the_checks_still_stops_the_publish(cast):
 
 def test_a_name_that_is_still_live_under_another_skill_fails_the_checks(cast):
     cast.ship(row := cast.create())
-    rename.rename_skill(cast.editor, row, "renamed")
+    save.rename_skill(cast.editor, row, "renamed")
     assert "Two live skills would be named gift_wrap" in findings(cast.submit(newcomer := cast.create()))
     assert findings(cast.submit(row, newcomer)) == ""
 
@@ -127,4 +127,4 @@ def test_promoting_cannot_overwrite_a_newer_fix(cast):
     on_staging = cast.ship(row := cast.create(), to=cast.staging)
     cast.ship(cast.edit(row, title="Fixed").skill)
     with pytest.raises(Conflict, match="gift_wrap changed in Production"):
-        promote.promote(cast.editor, on_staging, cast.production)
+        submit.promote(cast.editor, on_staging, cast.production)

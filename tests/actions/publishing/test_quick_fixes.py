@@ -1,8 +1,7 @@
 import pytest
 
-from skills_app.actions.changes import review, submit
 from skills_app.actions.errors import Conflict, Forbidden
-from skills_app.actions.releases import revert
+from skills_app.actions.publishing import review, submit, undo
 from skills_app.actions.skills import merge, quick_fix, save
 from skills_app.spec.problems import InputError
 
@@ -78,11 +77,11 @@ def test_it_needs_four_eyes_and_its_approval_vouches_for_nothing_in_the_draft(ca
 
 
 def test_undoing_it_frees_the_draft_and_bars_its_author_from_approving_its_return(cast, skill):
-    revert.revert(cast.approver, ship_fix(cast, skill, title="Wrong"))
+    undo.revert(cast.approver, ship_fix(cast, skill, title="Wrong"))
     with pytest.raises(Forbidden):
         review.approve(cast.teammate, cast.submit(skill))
     cast.edit(skill, title="Waiting")
-    revert.revert(cast.approver, ship_fix(cast, skill, not_for="Wrong too."))
+    undo.revert(cast.approver, ship_fix(cast, skill, not_for="Wrong too."))
     assert skill.main_draft().unmerged() is None
 
 

@@ -1,10 +1,10 @@
 import pytest
 
-from console import routing_effects
-from skills_app.actions.changes import checking, gate, override, review
 from skills_app.actions.errors import Conflict, Forbidden
-from skills_app.actions.skills.rename import rename_skill
+from skills_app.actions.publishing import checks, review, routing_check
+from skills_app.actions.skills.save import rename_skill
 from skills_app.models import AuditEntry, Check, RoutedMessage
+from skills_app.queries import routing
 from skills_app.spec.problems import InputError
 from tests.support import html
 from tests.support.builders import DELIVERY, REFUNDS
@@ -32,7 +32,7 @@ def stealing(cast, delivery):
 def blocking(change):
     check = change.latest_check()
     cases = [(case.skill, case.message, case.why) for case in check.report.blocking] if check.report else []
-    return [case for case in cases if case[:2] in gate.blocking_cases(change, check)]
+    return [case for case in cases if case[:2] in routing_check.blocking_cases(change, check)]
 
 
 def test_a_keyword_that_steals_another_teams_cases_blocks_and_names_them(cast, delivery):
@@ -69,10 +69,10 @@ def test_an_approval_given_early_does_not_get_past_the_gate(cast, delivery):
 def test_only_an_admin_overrides_with_a_reason_and_it_is_no_approval(cast, delivery):
     change = stealing(cast, delivery)
     with pytest.raises(Forbidden):
-        override.override(cast.approver, change, "Fine.")
+        checks.override(cast.approver, change, "Fine.")
     with pytest.raises(InputError):
-        override.override(cast.admin, change, " ")
-    override.override(cast.admin, change, "Refunds is being retired.")
+        checks.override(cast.admin, change, " ")
+    checks.override(cast.admin, change, "Refunds is being retired.")
     assert AuditEntry.objects.get(action="change.override").details["reason"] == "Refunds is being retired."
     with pytest.raises(Conflict):
         cast.publish(change)
@@ -82,7 +82,7 @@ def test_only_an_admin_overrides_with_a_reason_and_it_is_no_approval(cast, deliv
 
 
 def test_an_override_does_not_cover_cases_that_break_later(cast, refunds, delivery):
-    override.override(cast.admin, change := stealing(cast, delivery), "Meant.")
+    checks.override(cast.admin, change := stealing(cast, delivery), "Meant.")
     review.approve(cast.approver, change)
     later = {"message": "I want my money back for a parcel"}
     cast.edit(refunds, by=cast.outsider, cases=[*REFUNDS["cases"], later])
@@ -95,7 +95,7 @@ def test_an_override_does_not_lift_what_would_break_an_agent(cast, delivery):
     cast.agent()
     tool = {"name": "delivery", "parameters": {"properties": {"tenant": {}}}, "context": ["tenant"]}
     cast.edit(delivery, tools=[tool])
-    override.override(cast.admin, change := stealing(cast, delivery), "Meant.")
+    checks.override(cast.admin, change := stealing(cast, delivery), "Meant.")
     assert change.latest_check().status == "failed"
 
 
@@ -120,13 +120,12 @@ def test_replay_counts_for_all_but_shows_a_message_only_to_its_team(cast, delive
     check = stealing(cast, delivery).latest_check()
     assert check.replay["replayed"] == 2
     seen = [
-        [move.text for move in routing_effects.moved_messages(who, check)]
-        for who in (cast.editor, cast.outsider)
+        [move.text for move in routing.moved_messages(who, check)] for who in (cast.editor, cast.outsider)
     ]
     assert seen == [[None], ["Refund my parcel, call 00000000000"]]
     assert "13812345678" not in str(Check.objects.values().get(pk=check.pk))
     RoutedMessage.objects.all().delete()
-    assert [move.text for move in routing_effects.moved_messages(cast.admin, check)] == [None]
+    assert [move.text for move in routing.moved_messages(cast.admin, check)] == [None]
 
 
 def test_replay_moves_no_message_to_a_skill_that_its_agent_cannot_see(cast, delivery):
@@ -145,6 +144,6 @@ def test_a_check_that_keeps_killing_its_worker_fails_and_can_run_again(cast, del
     Check.objects.filter(change=change).update(status="pending", attempts=3, due_at=change.created_at)
     cast.run_checks()
     assert "The worker stopped" in change.latest_check().problems[0].text()
-    checking.recheck(cast.editor, change)
+    checks.recheck(cast.editor, change)
     cast.run_checks()
     assert change.latest_check().status == "passed"

@@ -18,21 +18,13 @@ from django.db import transaction
 from django.utils import timezone
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import (
-    RuleBasedStateMachine,
-    initialize,
-    invariant,
-    rule,
-    run_state_machine_as_test,
-)
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
 from skills_app.actions.admin.environments import save_environment
-from skills_app.actions.canaries import audience, ending
-from skills_app.actions.changes import gate, promote, publish, review, schedule, submit, withdraw
 from skills_app.actions.errors import Refusal
-from skills_app.actions.releases import revert, roll_back
-from skills_app.actions.releases.upkeep import keep_releases
-from skills_app.actions.routing import serving
+from skills_app.actions.periodic import run_due_changes
+from skills_app.actions.publishing import publish, review, routing_check, submit, trials, undo
+from skills_app.actions.routing import live_index
 from skills_app.actions.skills import merge, quick_fix, restore, save
 from skills_app.models import Change, Environment, release_cache
 from skills_app.spec.problems import InputError
@@ -176,14 +168,14 @@ class Releasing(RuleBasedStateMachine):
     def start_a_trial(self, person, skill, waits):
         self.add_a_word(person, skill)
         if change := self.approved(self.submitted(skill)):
-            self.attempt(audience.set_audience, "admin", change, 10)
+            self.attempt(trials.set_audience, "admin", change, 10)
         if waits:
             self.cast.run_checks()
 
     @step("trials", then_publish=st.booleans())
     def stop_the_trial(self, then_publish):
         change = Change.objects.filter(state="canary").first()
-        if change and self.attempt(ending.abort, "editor", change) and then_publish:
+        if change and self.attempt(trials.abort, "editor", change) and then_publish:
             self.publish_now(change)
 
     @step("settings", to=st.sampled_from(["production", "production", "staging"]))
@@ -203,26 +195,26 @@ class Releasing(RuleBasedStateMachine):
     @step("times", pick=picks, start=hours)
     def set_a_time(self, pick, start):
         if change := self.waiting(pick):
-            self.attempt(schedule.schedule, "admin", change, self.later(start))
+            self.attempt(publish.schedule, "admin", change, self.later(start))
 
     @step("times")
     def let_time_pass(self):
         self.clock.now += timedelta(hours=2)
-        for work in (self.cast.run_checks, keep_releases, self.cast.run_checks):
+        for work in (self.cast.run_checks, run_due_changes, self.cast.run_checks):
             work()
             self.promises_hold()
 
     @step("undo", pick=picks, whole_release=st.booleans())
     def undo(self, pick, whole_release):
         if whole_release:
-            self.attempt(roll_back.roll_back, "admin", self.newest(pick + 1, self.environment().deployments))
+            self.attempt(undo.roll_back, "admin", self.newest(pick + 1, self.environment().deployments))
         elif change := self.newest(pick, Change.objects.filter(state="published", base_number__gt=0)):
-            self.attempt(revert.revert, "approver", change)
+            self.attempt(undo.revert, "approver", change)
 
     @step("undo", pick=picks)
     def withdraw(self, pick):
         if change := self.waiting(pick):
-            self.attempt(withdraw.withdraw, "admin", change)
+            self.attempt(review.withdraw, "admin", change)
 
     @step("history", person=people, skill=skills, pick=picks)
     def restore(self, person, skill, pick):
@@ -283,7 +275,7 @@ class Releasing(RuleBasedStateMachine):
 
     def promote_now(self, person, source, to):
         if source:
-            change = self.attempt(promote.promote, person, source, self.environment(to))
+            change = self.attempt(submit.promote, person, source, self.environment(to))
             self.publish_now(self.approved(change, asks_anyway=True))
 
     def publish_now(self, change):
@@ -299,7 +291,7 @@ def test_nothing_unapproved_is_served_and_no_live_text_is_lost(cast, monkeypatch
     cast.ship(*rows)
     monkeypatch.setattr(timezone, "now", lambda: clock.now)
     # Routing has no say here, and would take most of the time.
-    monkeypatch.setattr(gate, "run", lambda check, progress: {})
-    monkeypatch.setattr(serving, "follow", lambda environment, release: None)
+    monkeypatch.setattr(routing_check, "check_routing", lambda check, progress: {})
+    monkeypatch.setattr(live_index, "follow", lambda environment, release: None)
     chosen = settings(max_examples=HISTORIES or 12, stateful_step_count=20, derandomize=not HISTORIES)
     run_state_machine_as_test(lambda: Releasing(cast, clock, rows, features), settings=chosen)

@@ -3,10 +3,9 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from skills_app.actions.changes import promote, publish, review, schedule, submit
 from skills_app.actions.errors import Conflict
-from skills_app.actions.releases import revert, roll_back
-from skills_app.actions.releases.upkeep import keep_releases
+from skills_app.actions.periodic import run_due_changes
+from skills_app.actions.publishing import publish, review, submit, undo
 from skills_app.models import Check, Deployment, Membership
 from skills_app.spec.problems import InputError
 
@@ -18,7 +17,7 @@ def clock(cast, monkeypatch):
 
     def move_to(hours):
         monkeypatch.setattr(timezone, "now", lambda: start + timedelta(hours=hours))
-        keep_releases()
+        run_due_changes()
         cast.run_checks()
 
     move_to.at = lambda hours: start + timedelta(hours=hours)
@@ -55,7 +54,7 @@ def test_a_sale_starts_and_ends_by_itself(cast, clock, skill):
     assert (state(sale), cast.live()) == ("reverted", {"gift_wrap": 1, "other": 1})
     assert [each.is_automatic for each in sale.deployments.all()] == [True, True]
     with pytest.raises(Conflict, match="new approval"):
-        roll_back.roll_back(cast.admin, Deployment.objects.get(number=3))
+        undo.roll_back(cast.admin, Deployment.objects.get(number=3))
 
 
 def test_the_time_publishes_nothing_that_is_not_approved(cast, clock, skill):
@@ -97,12 +96,12 @@ def test_a_time_can_be_set_moved_and_taken_away(cast, clock, skill):
     change = approved(cast, skill, ends_at=clock.at(5))
     for impossible in (-1, 5):
         with pytest.raises(InputError):
-            schedule.schedule(cast.editor, change, clock.at(impossible))
-    schedule.schedule(cast.editor, change, clock.at(1))
-    schedule.schedule(cast.editor, change, None)
+            publish.schedule(cast.editor, change, clock.at(impossible))
+    publish.schedule(cast.editor, change, clock.at(1))
+    publish.schedule(cast.editor, change, None)
     clock(2)
     assert state(change) == "approved"
-    schedule.schedule(cast.approver, change, clock.at(3))
+    publish.schedule(cast.approver, change, clock.at(3))
     clock(3)
     assert (state(change), change.publisher) == ("published", cast.approver)
 
@@ -118,7 +117,7 @@ def test_a_sale_that_was_missed_never_goes_live(cast, clock, skill):
 def test_a_fix_with_the_same_end_ends_with_the_sale(cast, clock, skill):
     cast.publish(approved(cast, skill, ends_at=clock.at(3)))
     fix = approved(cast, skill, "Mended", ends_at=clock.at(3))
-    assert schedule.outlasted_by(fix) == []
+    assert publish.outlasted_by(fix) == []
     cast.publish(fix)
     clock(3)
     assert cast.live() == {"gift_wrap": 1}
@@ -127,15 +126,15 @@ def test_a_fix_with_the_same_end_ends_with_the_sale(cast, clock, skill):
 def test_an_end_undoes_no_later_work_and_waits_until_it_can(cast, clock, skill):
     sale = cast.publish(approved(cast, skill, ends_at=clock.at(3)))
     later = approved(cast, skill, "For good")
-    assert schedule.outlasted_by(later) == [sale]
+    assert publish.outlasted_by(later) == [sale]
     cast.publish(later)
     clock(3)
     assert (state(sale), sale.end_refused_in, cast.live()) == ("published", 3, {"gift_wrap": 3})
-    revert.revert(cast.approver, later)
+    undo.revert(cast.approver, later)
     clock(4)
     assert cast.live() == {"gift_wrap": 1}
 
 
 def test_promoting_keeps_the_end_time(cast, clock, skill):
     staged = cast.publish(approved(cast, skill, to=cast.staging, ends_at=clock.at(3)))
-    assert promote.promote(cast.editor, staged, cast.production).ends_at == clock.at(3)
+    assert submit.promote(cast.editor, staged, cast.production).ends_at == clock.at(3)

@@ -7,18 +7,16 @@ from django.utils import timezone
 from console.delivery import snapshot
 from skills_app.actions.admin import agents
 from skills_app.actions.admin.environments import save_environment
-from skills_app.actions.canaries import comparison, ending
-from skills_app.actions.canaries.audience import set_audience
-from skills_app.actions.canaries.comparison import Sides
-from skills_app.actions.changes import publish, review, withdraw
 from skills_app.actions.errors import Conflict, Forbidden
-from skills_app.actions.releases import revert, roll_back, switch
-from skills_app.actions.releases.upkeep import keep_releases
-from skills_app.actions.runs import accept
-from skills_app.actions.runs.execute import execute
-from skills_app.actions.traces.counts import Counts
+from skills_app.actions.execute import execute
+from skills_app.actions.periodic import run_due_changes
+from skills_app.actions.publishing import publish, review, switch_off, trial_comparison, trials, undo
+from skills_app.actions.publishing.trial_comparison import Sides
+from skills_app.actions.publishing.trials import set_audience
+from skills_app.actions.runs import start
+from skills_app.actions.runs.usage import Counts
 from skills_app.models import Canary, Change, Deployment, Environment, Run, Tally
-from skills_app.models.canaries import Audience
+from skills_app.models.trials import Audience
 from skills_app.spec.problems import InputError
 
 SESSIONS = [f"session {number}" for number in range(200)]
@@ -105,25 +103,25 @@ def test_finishing_publishes_the_very_release_that_was_tried(cast, trial):
     assert state(trial) == ("published", "finished")
     assert len(set(trial.deployments.values_list("release"))) == 1
     assert (in_trial(), served(None).number) == (set(SESSIONS), 3)
-    revert.revert(cast.approver, trial)
+    undo.revert(cast.approver, trial)
     assert cast.live() == {"gift_wrap": 1}
 
 
 def test_a_stopped_trial_is_gone_at_once_and_needs_a_new_approval(cast, trial):
-    ending.abort(cast.editor, trial)
+    trials.abort(cast.editor, trial)
     assert (state(trial), in_trial(), served(None).number) == (("reverted", "stopped"), set(), 3)
     for again in (lambda: publish.publish(cast.admin, trial), lambda: set_audience(cast.admin, trial, 5)):
         with pytest.raises(Conflict, match="new approval"):
             again()
     with pytest.raises(Conflict, match="never live"):
-        roll_back.roll_back(cast.admin, Deployment.objects.get(number=2))
+        undo.roll_back(cast.admin, Deployment.objects.get(number=2))
 
 
 def test_stopping_ends_the_trials_accepted_runs_and_pins_but_not_lives(cast, trial):
     on_live, on_trial = cast.queued_run("gift_wrap"), cast.queued_run("gift_wrap")
     on_trial.deployment = trial.canary.deployment
-    ids = [accept.enqueue(run) for run in (on_live, on_trial)]
-    ending.abort(cast.editor, trial)
+    ids = [start.enqueue(run) for run in (on_live, on_trial)]
+    trials.abort(cast.editor, trial)
     for run_id in ids:
         execute(run_id)
     assert [Run.objects.get(pk=run_id).state for run_id in ids] == ["succeeded", "failed"]
@@ -143,7 +141,7 @@ def test_anothers_publish_reaches_everyone_and_the_trial_goes_on_over_it(cast, t
     assert in_trial() == before
     assert (served(min(before)).number, "other" in served(min(before)).release.skills) == (4, True)
 
-    revert.revert(cast.approver, other)
+    undo.revert(cast.approver, other)
     assert "other" not in served(min(before)).release.skills
     cast.run_checks()
     assert cast.publish(trial).state == "published"
@@ -169,11 +167,11 @@ def test_it_stops_when_its_checks_fail_over_anothers_publish(cast):
 
 def test_a_rollback_stops_it_and_a_switch_off_covers_it(cast, trial):
     session = min(in_trial())
-    switch.switch_off(cast.editor, cast.skill, cast.production)
+    switch_off.switch_off(cast.editor, cast.skill, cast.production)
     assert served(session).switched_off == {cast.skill.pk}
     cast.ship(cast.create("other"))
     cast.run_checks()
-    roll_back.roll_back(cast.admin, Deployment.objects.get(number=1))
+    undo.roll_back(cast.admin, Deployment.objects.get(number=1))
     assert (state(trial), in_trial(), cast.live()) == (("reverted", "rolled_back"), set(), {"gift_wrap": 1})
 
 
@@ -182,7 +180,7 @@ def test_one_at_a_time_and_neither_withdrawn_nor_finished_short_of_approvals(cas
     with pytest.raises(Conflict, match="on trial here"):
         set_audience(cast.editor, other, 5)
     with pytest.raises(Conflict):
-        withdraw.withdraw(cast.editor, trial)
+        review.withdraw(cast.editor, trial)
     save_environment(cast.admin, Environment.objects.get(slug="production"), required_approvals=2)
     with pytest.raises(Conflict, match="waiting for approval"):
         publish.publish(cast.editor, trial)
@@ -192,13 +190,13 @@ def test_one_at_a_time_and_neither_withdrawn_nor_finished_short_of_approvals(cas
 def test_it_stops_by_itself_once_there_are_enough_calls(cast, trial):
     count(cast, 1, 300, 3)
     count(cast, 2, 19, 19)
-    keep_releases()
+    run_due_changes()
     assert state(trial) == ("canary", "")
     count(cast, 2, 1, 0)
-    keep_releases()
+    run_due_changes()
     assert (state(trial), in_trial()) == (("reverted", "failures"), set())
     count(cast, 1, 50, 0)
-    sides = comparison.compare(Canary.objects.get())["changed"]
+    sides = trial_comparison.compare(Canary.objects.get())["changed"]
     assert (sides.canary.failure_percent, sides.live.uses) == (95, 300)
 
 
@@ -210,13 +208,13 @@ def test_a_service_that_is_down_for_both_sides_does_not_stop_it(cast):
     for uses in (5, 60):
         count(cast, 1, uses, uses, skill)
         count(cast, 2, 4 * uses, 4 * uses, skill)
-        keep_releases()
+        run_due_changes()
         assert state(change) == ("canary", "")
 
 
 def test_it_stops_at_the_changes_end_time(cast, trial):
     Change.objects.filter(pk=trial.pk).update(ends_at=timezone.now() - timedelta(seconds=1))
-    keep_releases()
+    run_due_changes()
     assert state(trial) == ("reverted", "expired")
 
 
@@ -228,7 +226,7 @@ def uses_until_stopped(chance, live_rate, canary_rate, most=1000):
             canary.uses + 10, canary.failed + sum(chance.random() < canary_rate for _ in range(10))
         )
         live = Counts(live.uses + 90, live.failed + sum(chance.random() < live_rate for _ in range(90)))
-        if comparison.clearly_worse({"all": Sides(canary, live, Counts())}):
+        if trial_comparison.clearly_worse({"all": Sides(canary, live, Counts())}):
             return canary.uses
     return None
 

@@ -1,10 +1,8 @@
 import pytest
 
-from skills_app.actions.changes import publish, review
 from skills_app.actions.errors import Conflict, Forbidden
-from skills_app.actions.releases import switch
-from skills_app.actions.releases.revert import revert
-from skills_app.actions.releases.roll_back import roll_back
+from skills_app.actions.publishing import publish, review, switch_off
+from skills_app.actions.publishing.undo import revert, roll_back
 from skills_app.actions.skills import remove
 from skills_app.models import Skill
 
@@ -75,10 +73,10 @@ def test_undoing_a_removal_returns_the_skill_to_the_catalog(cast, second):
 
 
 def test_only_an_approver_lifts_a_switch_off(cast, second):
-    switch.switch_off(cast.editor, row := Skill.objects.get(), cast.production)
+    switch_off.switch_off(cast.editor, row := Skill.objects.get(), cast.production)
     with pytest.raises(Forbidden):
-        switch.switch_on(cast.editor, row, cast.production)
-    switch.switch_on(cast.approver, row, cast.production)
+        switch_off.switch_on(cast.editor, row, cast.production)
+    switch_off.switch_on(cast.approver, row, cast.production)
     assert not row.switch_offs.exists()
 
 

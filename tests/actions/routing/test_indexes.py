@@ -4,10 +4,11 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from skills_app.actions import jobs
-from skills_app.actions.releases.revert import revert
-from skills_app.actions.routing import previews, upkeep
-from skills_app.actions.sweep import sweep
+from skills_app.actions import periodic
+from skills_app.actions.periodic import sweep
+from skills_app.actions.publishing.undo import revert
+from skills_app.actions.routing import previews
+from skills_app.actions.workers import jobs
 from skills_app.models import Embedding, Environment, Fitting, RoutedMessage, RoutingIndex
 from skills_app.runtime.embeddings import EncoderSetting
 from tests.support.builders import DELIVERY, REFUNDS
@@ -75,7 +76,7 @@ def test_undoing_the_last_change_reuses_the_earlier_index(cast):
 def test_a_new_encoder_refits_what_is_live(cast, request):
     cast.ship(cast.create("refunds", **REFUNDS))
     request.getfixturevalue("endpoint")
-    upkeep.adopt_encoder()
+    periodic.adopt_encoder()
     cast.run_fittings()
     assert RoutingIndex.objects.get(key=production().index_key).encoder == "remote/words"
     assert cast.router().route("Please refund my order").first == "refunds"
@@ -99,7 +100,7 @@ def test_pruning_keeps_what_is_live_or_under_review(cast, endpoint):
     RoutingIndex.objects.filter(encoder="").update(created_at=long_ago + timedelta(days=1))
     RoutedMessage.objects.update(created_at=long_ago)
     Embedding.objects.update(used_on=long_ago.date())
-    upkeep.prune()
+    periodic.prune()
     assert set(RoutingIndex.objects.exclude(encoder="").values_list("key", flat=True)) == {
         production().index_key,
         waiting.index_key,

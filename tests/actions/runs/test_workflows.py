@@ -3,15 +3,15 @@
 import pytest
 from django.utils import timezone
 
-from console.web.workflows import paths_taken
+from console.web.workflows import diagram
 from skills_app.actions.admin import connections
 from skills_app.actions.errors import Conflict
-from skills_app.actions.releases import switch
-from skills_app.actions.releases.revert import revert
-from skills_app.actions.runs import accept, resume, try_out
-from skills_app.actions.runs.execute import execute
-from skills_app.actions.runs.surroundings import RunSurroundings
-from skills_app.actions.sweep import sweep
+from skills_app.actions.execute import execute
+from skills_app.actions.periodic import sweep
+from skills_app.actions.publishing import switch_off
+from skills_app.actions.publishing.undo import revert
+from skills_app.actions.runs import resume, start
+from skills_app.actions.runs.context import InstalledRunContext
 from skills_app.models import Connection, Run, Skill
 from skills_app.spec.problems import InputError
 from tests.support.builders import TEXT, branch, call, finish, http_tool, object_of, workflow
@@ -46,7 +46,7 @@ def started(cast, *steps, **fields):
     cast.ship(cast.create("flow", tools=tools))
     run = cast.queued_run("flow")
     run.session = "talk"
-    return executed(accept.enqueue(run))
+    return executed(start.enqueue(run))
 
 
 @pytest.mark.parametrize(
@@ -73,13 +73,13 @@ def test_a_change_that_breaks_another_teams_workflow_is_refused_and_names_it(cas
 
 def test_a_shared_tool_runs_on_its_own_teams_connection(cast, lookup):
     theirs = cast.create("their_flow", by=cast.outsider, team="billing", tools=[workflow(call("first"))])
-    assert executed(try_out.try_out(cast.outsider, theirs, "flow", {}, {}).pk).result == {
+    assert executed(start.try_out(cast.outsider, theirs, "flow", {}, {}).pk).result == {
         "first": {"fine": True}
     }
     cast.edit(lookup, tools=[http_tool()])
     cast.ship(lookup)
     with pytest.raises(InputError, match="does not share"):
-        try_out.try_out(cast.outsider, theirs, "flow", {}, {})
+        start.try_out(cast.outsider, theirs, "flow", {}, {})
 
 
 def test_an_undo_that_would_break_a_workflow_is_refused(cast, lookup):
@@ -104,8 +104,8 @@ def test_a_skill_with_only_hidden_tools_is_not_routed_to_but_its_tools_run_as_st
     cast.edit(lookup, keywords=["secret"], tools=[http_tool(only_in_workflows=True)])
     cast.ship(lookup, cast.create("flow", tools=[workflow(call("first"))]))
     assert "lookup" not in cast.router().skills
-    assert executed(accept.enqueue(cast.queued_run("lookup"))).error["code"] == "unknown_tool"
-    assert executed(accept.enqueue(cast.queued_run("flow"))).state == "succeeded"
+    assert executed(start.enqueue(cast.queued_run("lookup"))).error["code"] == "unknown_tool"
+    assert executed(start.enqueue(cast.queued_run("flow"))).state == "succeeded"
 
 
 def test_a_publish_in_mid_run_does_not_change_that_run(cast, lookup, upstream):
@@ -118,7 +118,7 @@ def test_a_publish_in_mid_run_does_not_change_that_run(cast, lookup, upstream):
 
 def test_switching_a_steps_skill_off_stops_that_step(cast, lookup, upstream):
     run = started(cast, call("erase", "erase"), call("after"))
-    switch.switch_off(cast.editor, lookup, cast.production)
+    switch_off.switch_off(cast.editor, lookup, cast.production)
     resume.confirm(run.agent_id, run.pk)
     error = executed(run.pk).error
     assert (error["code"], error["done"], upstream.paths) == ("forbidden", ["erase"], ["erase"])
@@ -171,8 +171,8 @@ def test_calling_again_in_the_same_session_goes_on_with_the_waiting_run(cast, lo
 
 def test_a_run_waits_in_the_queue_while_its_connection_is_at_its_cap(cast, lookup, upstream):
     connections.save_connection(cast.admin, Connection.objects.get(), most_calls=1)
-    run = Run.objects.get(pk=accept.enqueue(cast.queued_run("lookup")))
-    guard = RunSurroundings(run).service(lookup.main_draft().document.tools[0]).guard
+    run = Run.objects.get(pk=start.enqueue(cast.queued_run("lookup")))
+    guard = InstalledRunContext(run).service(lookup.main_draft().document.tools[0]).guard
     assert guard.enter()
     assert [(each.state, each.attempts) for each in map(executed, [run.pk] * 7)] == [("queued", 0)] * 7
     guard.leave()
@@ -221,7 +221,7 @@ def test_a_confirmed_run_reads_again_and_keeps_both_readings(cast, lookup, upstr
     upstream.answers({"fine": False})
     resume.confirm(run.agent_id, run.pk)
     assert (executed(run.pk).state, upstream.paths) == ("succeeded", ["items", "items"])
-    assert [(each.label, each.step.result) for each in paths_taken.shown_steps(run)[1:]] == [
+    assert [(each.label, each.step.result) for each in diagram.shown_steps(run)[1:]] == [
         ("first (before the wait)", {"fine": True}),
         ("ok (before the wait)", True),
         ("first", {"fine": False}),

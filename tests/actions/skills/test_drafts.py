@@ -3,7 +3,7 @@ import json
 import pytest
 
 from skills_app.actions.errors import Conflict, Forbidden, StaleDraft
-from skills_app.actions.skills import create, discard, duplicate, remove, rename, restore, save
+from skills_app.actions.skills import remove, restore, save
 from skills_app.models import AuditEntry, Skill, User
 from skills_app.spec.problems import InputError
 from tests.support.builders import TEXT, skill, skill_data
@@ -48,7 +48,7 @@ def test_a_taken_skill_or_tool_name_is_refused(cast, fields, field):
 @pytest.mark.parametrize("nobody", [None, User(is_admin=True, is_active=False)])
 def test_no_actor_no_action(cast, nobody):
     with pytest.raises(Forbidden):
-        create.create_skill(nobody, skill())
+        save.create_skill(nobody, skill())
 
 
 def test_moving_a_skill_takes_an_editor_of_both_teams(cast):
@@ -62,7 +62,7 @@ def test_moving_a_skill_takes_an_editor_of_both_teams(cast):
 
 def test_renaming_takes_the_tool_along_and_frees_the_name(cast):
     row = cast.create()
-    assert rename.rename_skill(cast.editor, row, "wrapping").document.tools[0].name == "wrapping"
+    assert save.rename_skill(cast.editor, row, "wrapping").document.tools[0].name == "wrapping"
     assert cast.create("gift_wrap") != row
 
 
@@ -71,14 +71,14 @@ def test_restore_and_discard(cast):
     cast.ship(row)
     cast.edit(row, title="Two")
     cast.submit(row)
-    assert discard.discard_draft(cast.editor, row, None).document.title == "One"
+    assert restore.discard_draft(cast.editor, row, None).document.title == "One"
     assert restore.restore_version(cast.editor, row.versions.get(number=2), None).document.title == "Two"
     assert cast.live() == {"gift_wrap": 1}
 
 
 def test_a_duplicate_gets_names_of_its_own(cast):
     row = cast.create(tools=[{"name": "gift_wrap"}, {"name": "ribbons"}])
-    copy = duplicate.duplicate_skill(cast.editor, row, name="copy", title="Copy", team=cast.shop).document
+    copy = save.duplicate_skill(cast.editor, row, name="copy", title="Copy", team=cast.shop).document
     assert [tool.name for tool in copy.tools] == ["copy", "ribbons_2"]
 
 

@@ -4,9 +4,9 @@ from functools import partial
 import pytest
 
 from skills_app.actions.errors import Forbidden
-from skills_app.actions.transfer import importing
-from skills_app.formats import reading
-from skills_app.formats.reading import Options
+from skills_app.actions.transfer import imports
+from skills_app.formats import imports as format_imports
+from skills_app.formats.imports import Options
 from skills_app.models import AuditEntry, Draft, Skill
 from skills_app.spec.problems import InputError
 from tests.formats.helpers import json_body, lines, object_of, openapi
@@ -115,10 +115,10 @@ def test_only_what_was_picked_is_written_and_never_over_a_newer_draft(cast):
     rows = [cast.create(name) for name in ("kept", "moved")]
     data = [skill_data(name, title="New") for name in ("kept", "moved", "fresh", "unticked")]
     cast.edit(rows[1], title="Edited since")
-    report = importing.import_from(
+    report = imports.import_from(
         cast.editor,
         cast.shop,
-        partial(reading.read, json.dumps(data).encode(), ""),
+        partial(format_imports.read, json.dumps(data).encode(), ""),
         Options(),
         update=True,
         only={"kept": 1, "moved": 1, "fresh": 0, "absent": None},

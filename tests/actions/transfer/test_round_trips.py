@@ -12,10 +12,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
-from skills_app.actions.skills import create, remove
-from skills_app.actions.transfer.exporting import export_skills
-from skills_app.formats import exporting, tool_definitions
-from skills_app.formats.reading import Options
+from skills_app.actions.skills import remove, save
+from skills_app.actions.transfer.exports import export_skills
+from skills_app.formats import exports, tool_definitions
+from skills_app.formats.imports import Options
 from skills_app.models import Draft, ExportedSkill, Skill
 from skills_app.spec import documents
 from tests.formats.helpers import lines, openapi, zipped
@@ -101,13 +101,13 @@ def catalogs(draw):
     return catalog
 
 
-@pytest.mark.parametrize("format_name", exporting.FORMATS)
+@pytest.mark.parametrize("format_name", exports.FORMATS)
 @settings(max_examples=15)
 @given(catalog=catalogs(), option=st.booleans(), edited_since=st.booleans())
 def test_importing_any_export_changes_nothing(cast, format_name, catalog, option, edited_since):
     with transaction.atomic():
         cast.create("plain", tools=[builders.http_tool("plain", parameters={"id": TEXT})])
-        rows = [create.create_skill(cast.admin, each).skill for each in catalog]
+        rows = [save.create_skill(cast.admin, each).skill for each in catalog]
         file = File(cast, format_name, by=cast.admin, strict=option, chinese=option)
         if edited_since:
             cast.edit(rows[0], by=cast.admin, title="Since", keywords=["since"], cases=[LATE], tools=[])

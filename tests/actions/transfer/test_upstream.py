@@ -4,8 +4,8 @@ import pytest
 
 from skills_app.actions.admin import connections
 from skills_app.actions.errors import Forbidden
-from skills_app.actions.transfer import import_upstream, importing
-from skills_app.formats.reading import Options
+from skills_app.actions.transfer import imports
+from skills_app.formats.imports import Options
 from skills_app.models import Skill
 from skills_app.spec.problems import InputError
 from tests.formats.helpers import object_of, sent
@@ -43,7 +43,7 @@ def mcp_server(handler):
 
 
 def take(actor, team, path="/mcp"):
-    return importing.import_from(actor, team, import_upstream.source(team, path), Options("shop"))
+    return imports.import_from(actor, team, imports.source(team, path), Options("shop"))
 
 
 def test_a_servers_tools_become_drafts_that_call_it_by_its_own_names(cast, upstream):

@@ -7,9 +7,8 @@ import pytest
 from mcp import MCPError, types
 
 from tests.client.corner import Corner
+from tests.delivery.mcp import wire
 from tests.support.server import ROOT, eventually, ok, unique
-
-from . import wire
 
 pytestmark = pytest.mark.anyio
 

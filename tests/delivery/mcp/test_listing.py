@@ -4,14 +4,14 @@ import anyio
 import pytest
 from mcp import MCPError
 
-from console.delivery.mcp import guidance
+from console.delivery.mcp import listings
 from console.delivery.mcp.listings import PAGE_SIZE
 from skills_app.spec.model_view import estimate_tokens
 from tests.client.corner import Corner, replying
+from tests.delivery.mcp import wire
 from tests.support import builders
 from tests.support.server import unique
 
-from . import wire
 from .conftest import STOCK
 
 pytestmark = pytest.mark.anyio
@@ -148,5 +148,5 @@ def test_a_schema_is_listed_as_the_catalog_has_it(server):
 
 def test_rules_too_long_for_every_prompt_are_left_to_the_resources():
     skills = [builders.skill(f"skill_{number}", rules="Be kind. " * 1000) for number in range(2)]
-    assert "Be kind." in guidance.instructions(skills[:1])
-    assert guidance.instructions(skills).endswith("skill://<name>/SKILL.md.")
+    assert "Be kind." in listings.instructions(skills[:1])
+    assert listings.instructions(skills).endswith("skill://<name>/SKILL.md.")

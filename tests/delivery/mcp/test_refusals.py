@@ -2,9 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.delivery.mcp import wire
 from tests.support.builders import json_values
-
-from . import wire
 
 LIST = {"method": "tools/list"}
 

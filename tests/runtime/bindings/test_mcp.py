@@ -10,8 +10,8 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 
-from skills_app.runtime import mcp_upstream
-from skills_app.runtime.endpoints import Endpoint
+from skills_app.runtime.bindings import mcp
+from skills_app.runtime.http.endpoints import Endpoint
 from tests.support.builders import object_of
 from tests.support.server import eventually
 
@@ -59,7 +59,7 @@ def mcp_tool(path="/mcp", **fields):
 
 
 def test_tools_are_listed_and_called_with_the_connections_credentials(connected):
-    assert [tool["name"] for tool in mcp_upstream.list_tools(connected.connection, "/mcp")] == ["count"]
+    assert [tool["name"] for tool in mcp.list_tools(connected.connection, "/mcp")] == ["count"]
     assert connected.call(mcp_tool(), {"shelf": "0"}).result == {"boxes": 4, "heard": "Bearer [secret]"}
 
 

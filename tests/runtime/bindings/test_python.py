@@ -3,8 +3,8 @@ import sys
 import pytest
 
 from skills_app.demo import handlers as demo
-from skills_app.runtime.endpoints import Endpoint
 from skills_app.runtime.handlers import Call, HandlerError, ToolError, discover
+from skills_app.runtime.http.endpoints import Endpoint
 from tests.support.builders import TEXT, object_of
 
 

@@ -9,9 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skills_app.runtime.chat import language_model
-from skills_app.runtime.chat.completions import Assembly
-from skills_app.runtime.chat.language_model import Model, ModelError
-from skills_app.runtime.endpoints import Endpoint
+from skills_app.runtime.chat.language_model import Assembly, Model, ModelError
+from skills_app.runtime.http.endpoints import Endpoint
 from tests.support import builders
 from tests.support.model_server import calls, events
 

@@ -8,10 +8,10 @@ from skills_app.formats import tool_definitions
 from skills_app.runtime.chat.history import History, tokens
 from skills_app.runtime.chat.language_model import Model
 from skills_app.runtime.chat.offers import LOAD, READ, Offer
-from skills_app.runtime.chat.settings import ChatSettings
+from skills_app.runtime.chat.stop_rules import ChatSettings
 from skills_app.runtime.chat.turn import Turn
-from skills_app.runtime.endpoints import Endpoint
 from skills_app.runtime.executor import Executor, Place
+from skills_app.runtime.http.endpoints import Endpoint
 from tests.support import builders
 from tests.support.builders import TEXT, http_tool, object_of
 from tests.support.model_server import calls, events, fault_in

@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 import pytest
 
-from skills_app.runtime import outbound
-from skills_app.runtime.endpoints import Endpoint
+from skills_app.runtime.http import client
+from skills_app.runtime.http.endpoints import Endpoint
 from tests.support.builders import http_tool
 from tests.support.upstream import Upstream
 
@@ -16,8 +16,8 @@ SECRET = 's3cr/et+"key"=='
 
 
 def get(url, path="/items", seconds=30, **credentials):
-    return outbound.send(
-        Endpoint(url, **credentials), outbound.Request("GET", path, [("key", "forged")]), seconds
+    return client.send(
+        Endpoint(url, **credentials), client.Request("GET", path, [("key", "forged")]), seconds
     )
 
 
@@ -67,7 +67,7 @@ def test_a_redirect_is_followed_only_inside_the_base_path(upstream):
             "/api/items",
         ):
             upstream.answers(status=302, Location=location)
-            with pytest.raises(outbound.Failure):
+            with pytest.raises(client.Failure):
                 get(f"{upstream.url}/api")
         assert other.requests == []
     assert {each.path for each in upstream.requests} == {"/api/items"}
@@ -80,7 +80,7 @@ def test_a_redirect_is_followed_only_inside_the_base_path(upstream):
 
 @pytest.mark.parametrize("path", ["/../admin", "/%2e%2e/admin", "-private/a"])
 def test_a_path_cannot_leave_the_base_path(upstream, path):
-    with pytest.raises(outbound.Failure):
+    with pytest.raises(client.Failure):
         get(f"{upstream.url}/api", path)
     assert upstream.requests == []
 
@@ -100,7 +100,7 @@ def test_the_deadline_covers_a_slow_drip(upstream, start):
             time.sleep(0.02)
 
     upstream.behaviour = drip
-    with pytest.raises(outbound.Failure) as failure:
+    with pytest.raises(client.Failure) as failure:
         get(upstream.url, seconds=0.5)
     assert failure.value.kind == "timeout"
 
@@ -121,7 +121,7 @@ def test_a_write_is_unknown_only_if_it_may_have_been_sent(runtime, upstream):
 def test_a_reply_is_capped_in_size(upstream, is_packed):
     body = b"a" * (2 * 1024 * 1024 + 1)
     upstream.answers(gzip.compress(body), Content_Encoding="gzip") if is_packed else upstream.answers(body)
-    with pytest.raises(outbound.Failure, match="2 MB"):
+    with pytest.raises(client.Failure, match="2 MB"):
         get(upstream.url)
 
 

@@ -12,8 +12,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from skills_app.runtime import outbound
-from skills_app.runtime.endpoints import Endpoint
+from skills_app.runtime.http import client
+from skills_app.runtime.http.endpoints import Endpoint
 from tests.support.upstream import Handler, Upstream
 
 
@@ -21,13 +21,13 @@ from tests.support.upstream import Handler, Upstream
 def keeping_alive(monkeypatch):
     monkeypatch.setattr(Handler, "protocol_version", "HTTP/1.1")
     monkeypatch.setattr(Handler, "disable_nagle_algorithm", True)
-    monkeypatch.setattr(outbound, "IDLE_SECONDS", 600)
+    monkeypatch.setattr(client, "IDLE_SECONDS", 600)
     yield
     close_pools(math.inf)
 
 
 def close_pools(unused_since):
-    pools = outbound._pools
+    pools = client._pools
     asyncio.run_coroutine_threadsafe(pools.close_unused(unused_since), pools.loop()).result()
 
 
@@ -36,8 +36,8 @@ def callers_port(handler):
 
 
 def ask(url, *, is_repeatable=True, seconds=30, **credentials):
-    request = outbound.Request("GET" if is_repeatable else "POST", "/", [], {}, None)
-    return outbound.send(Endpoint(url, **credentials), request, seconds, is_repeatable=is_repeatable).body
+    request = client.Request("GET" if is_repeatable else "POST", "/", [], {}, None)
+    return client.send(Endpoint(url, **credentials), request, seconds, is_repeatable=is_repeatable).body
 
 
 def test_reads_share_a_connection_but_writes_and_other_credentials_do_not(upstream):
@@ -54,7 +54,7 @@ def test_reads_share_a_connection_but_writes_and_other_credentials_do_not(upstre
 
 def test_a_connection_that_has_rested_too_long_is_not_used(upstream, monkeypatch):
     upstream.behaviour = callers_port
-    monkeypatch.setattr(outbound, "IDLE_SECONDS", 0)
+    monkeypatch.setattr(client, "IDLE_SECONDS", 0)
     assert ask(upstream.url) != ask(upstream.url)
 
 
@@ -79,13 +79,13 @@ def test_what_fails_on_a_new_connection_is_not_sent_again(upstream, is_repeatabl
         ask(upstream.url)
         upstream.requests.clear()
     upstream.behaviour = lambda handler: setattr(handler, "close_connection", True)
-    with pytest.raises(outbound.Failure) as failed:
+    with pytest.raises(client.Failure) as failed:
         ask(upstream.url, is_repeatable=is_repeatable)
     assert (failed.value.maybe_sent, len(upstream.requests)) == (True, 1)
 
 
 def test_a_write_with_a_malformed_header_is_known_not_to_be_sent(upstream):
-    with pytest.raises(outbound.Failure) as failed:
+    with pytest.raises(client.Failure) as failed:
         ask(upstream.url, is_repeatable=False, auth="bearer", secret="two\nlines")
     assert not (failed.value.maybe_sent or upstream.requests)
 
@@ -121,7 +121,7 @@ def test_what_a_service_says_unasked_is_not_taken_for_the_next_reply(upstream):
 def test_a_late_reply_never_reaches_the_next_caller(upstream):
     ask(upstream.url)
     upstream.holds_replies()
-    with pytest.raises(outbound.Failure) as failed:
+    with pytest.raises(client.Failure) as failed:
         ask(upstream.url, seconds=0.2)
     assert failed.value.kind == "timeout"
     upstream.answers("second")
@@ -132,7 +132,7 @@ def test_a_late_reply_never_reaches_the_next_caller(upstream):
 def test_the_deadline_covers_a_name_look_up(monkeypatch):
     is_over = threading.Event()
     monkeypatch.setattr(socket, "getaddrinfo", lambda *arguments, **options: is_over.wait(60) and [])
-    with pytest.raises(outbound.Failure) as failed:
+    with pytest.raises(client.Failure) as failed:
         ask("http://localhost", is_repeatable=False, seconds=0.1)
     is_over.set()
     assert (failed.value.kind, failed.value.maybe_sent) == ("timeout", False)
@@ -156,7 +156,7 @@ def certificate(tmp_path):
 
 def test_tls_is_kept_alive_and_needs_a_trusted_certificate_for_the_name(certificate, monkeypatch):
     def assert_nothing_is_sent_to(url):
-        with pytest.raises(outbound.Failure, match="CERTIFICATE_VERIFY_FAILED") as failed:
+        with pytest.raises(client.Failure, match="CERTIFICATE_VERIFY_FAILED") as failed:
             ask(url, is_repeatable=False)
         assert not (failed.value.maybe_sent or upstream.requests)
 
@@ -165,6 +165,6 @@ def test_tls_is_kept_alive_and_needs_a_trusted_certificate_for_the_name(certific
     with Upstream(serving) as upstream:
         upstream.behaviour, by_name = callers_port, upstream.url.replace("127.0.0.1", "localhost")
         assert_nothing_is_sent_to(by_name)
-        monkeypatch.setattr(outbound, "_tls", lambda: ssl.create_default_context(cafile=certificate))
+        monkeypatch.setattr(client, "_tls", lambda: ssl.create_default_context(cafile=certificate))
         assert_nothing_is_sent_to(upstream.url)
         assert ask(by_name) == ask(by_name)

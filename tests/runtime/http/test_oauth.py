@@ -3,7 +3,7 @@ from urllib.parse import parse_qs
 
 import pytest
 
-from skills_app.runtime.endpoints import Endpoint
+from skills_app.runtime.http.endpoints import Endpoint
 from tests.support.builders import http_tool
 from tests.support.upstream import Upstream
 

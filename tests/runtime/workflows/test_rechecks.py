@@ -2,9 +2,9 @@
 
 import pytest
 
-from skills_app.runtime.guards import Guard
+from skills_app.runtime.circuit_breaker import Guard
+from skills_app.runtime.context import Service
 from skills_app.runtime.journal import Deferred, NeedsConfirmation, NeedsInput
-from skills_app.runtime.surroundings import Service
 from tests.support.builders import TEXT, branch, call, http_tool, object_of, workflow
 
 REFUSE = {"id": "no", "kind": "message", "text": "Not open.", "refusal": True}

@@ -1,6 +1,5 @@
-from skills_app.actions.access import groups, invitations, resets
-
-from .rows import ADMIN, ANYONE, PEOPLE
+from skills_app.actions.access import invitations, passwords, roles
+from tests.support.routes.rows import ADMIN, ANYONE, PEOPLE
 
 PAGES = [
     ("GET", "sign-in/again/", PEOPLE),
@@ -36,6 +35,6 @@ def scene(cast):
     return {
         "invitation": invitation.pk,
         "invitation_token": token,
-        "reset_token": resets.make_link(cast.admin, cast.teammate)[1],
-        "group_role": groups.map_group(cast.admin, "sellers", "editor", cast.shop).pk,
+        "reset_token": passwords.make_link(cast.admin, cast.teammate)[1],
+        "group_role": roles.map_group(cast.admin, "sellers", "editor", cast.shop).pk,
     }

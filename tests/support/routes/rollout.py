@@ -1,10 +1,8 @@
-from skills_app.actions.canaries import audience
-from skills_app.actions.changes import review
+from skills_app.actions.publishing import review, trials
 from skills_app.actions.skills import quick_fix
 from skills_app.models import Skill
 from tests.support.builders import skill_data
-
-from .rows import EDITORS, TEAM
+from tests.support.routes.rows import EDITORS, TEAM
 
 PAGES = [
     ("POST", "skills/{skill}/quick-fix/", EDITORS),
@@ -29,5 +27,5 @@ API = [
 def scene(cast):
     quick_fix.start(cast.editor, Skill.objects.get(name="gift_wrap"))
     review.approve(cast.teammate, change := cast.submit(cast.create("tried_out")))
-    audience.set_audience(cast.editor, change, 10)
+    trials.set_audience(cast.editor, change, 10)
     return {"canary": change.pk}

@@ -6,7 +6,7 @@ import socket
 import pytest
 from aiosmtpd.controller import Controller
 
-from .provider import provider as provider
+from tests.web.access.provider import provider as provider
 
 
 def free_port():

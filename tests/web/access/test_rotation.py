@@ -9,7 +9,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import CommandError, call_command
 from django.db import models
 
-from console.key_ring import KeyRing
+from console.ops.keys import KeyRing
 from skills_app.actions.admin import connections
 from skills_app.models import AuditEntry, Connection, ConnectionValue, LanguageModel, encryption
 from tests.support.server import MANAGE, eventually, ok

@@ -6,10 +6,10 @@ import pytest
 from django.contrib.auth import get_user
 from django.test import Client
 
-from console.web.access import claims
-from skills_app.actions.access import groups, invitations
-from skills_app.actions.admin.people import save_person
-from skills_app.actions.admin.teams import set_role
+from console.web.access import sign_on
+from skills_app.actions.access import invitations
+from skills_app.actions.access.people import save_person, set_role
+from skills_app.actions.access.roles import map_group
 from skills_app.models import AuditEntry, User
 from skills_app.models.access import GroupRole, Identity
 from tests.support import html
@@ -44,9 +44,9 @@ def visitor(cast, provider, settings):
     settings.OIDC_CLIENT_ID, settings.OIDC_CLIENT_SECRET = provider.register(
         "http://localhost/sign-on/callback/"
     )
-    groups.map_group(cast.admin, "sellers", "editor", cast.shop)
-    groups.map_group(cast.admin, "店长", "approver", cast.shop)
-    groups.map_group(cast.admin, "it", "admin")
+    map_group(cast.admin, "sellers", "editor", cast.shop)
+    map_group(cast.admin, "店长", "approver", cast.shop)
+    map_group(cast.admin, "it", "admin")
     return lambda: Visitor(provider)
 
 
@@ -227,13 +227,13 @@ def test_failures_at_the_provider_are_told_on_the_sign_in_page(visitor, provider
 )
 def test_groups_are_read_from_any_claim(settings, name, found, expected):
     settings.OIDC_GROUPS_CLAIM = name
-    assert claims.read({"sub": "s", **found}, {"sub": "s"}).groups == expected
+    assert sign_on.read({"sub": "s", **found}, {"sub": "s"}).groups == expected
 
 
 def test_the_user_info_borrows_neither_subject_nor_verification_from_the_token():
-    assert not claims.read({"sub": "s", **VERIFIED}, {"email": "wu@example.com"}).email_is_verified
+    assert not sign_on.read({"sub": "s", **VERIFIED}, {"email": "wu@example.com"}).email_is_verified
     with pytest.raises(ValueError, match="subject"):
-        claims.read({"sub": "s"}, {"sub": "t"})
+        sign_on.read({"sub": "s"}, {"sub": "t"})
 
 
 def test_without_the_settings_nothing_of_it_shows(server):

@@ -62,7 +62,7 @@ def test_guesses_at_the_same_moment_get_no_further(committed_cast):
 
 def test_reset_requests_are_limited_by_name_and_by_address(db, settings, monkeypatch):
     settings.SENDS_EMAIL, asked = True, []
-    monkeypatch.setattr("console.links.send_own_resets", lambda base, name, address: asked.append(name))
+    monkeypatch.setattr("console.ops.links.send_own_resets", lambda base, name, address: asked.append(name))
 
     def ask(name, address):
         return Client().post("/reset/", {"name": name}, REMOTE_ADDR=address).status_code

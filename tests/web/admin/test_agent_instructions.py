@@ -3,7 +3,7 @@
 import pytest
 
 from skills_app.actions.admin import agents, language_models
-from skills_app.actions.runs.execute import execute
+from skills_app.actions.execute import execute
 from skills_app.models import Run
 from tests.support import html
 

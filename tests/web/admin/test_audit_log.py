@@ -4,9 +4,9 @@ from unittest.mock import patch
 import pytest
 
 from skills_app.actions import audit
-from skills_app.actions.access import groups, invitations
-from skills_app.actions.admin import connections, people, teams
-from skills_app.actions.releases import roll_back
+from skills_app.actions.access import invitations, people, roles
+from skills_app.actions.admin import connections
+from skills_app.actions.publishing import undo
 from skills_app.actions.skills import remove
 from skills_app.models import User
 from tests.support import html
@@ -38,7 +38,7 @@ def test_a_skills_story_has_its_changes_and_its_earlier_names(cast, query):
     skill.refresh_from_db()
     cast.ship(skill, cast.create("beside"))
     cast.ship(cast.edit(other, title="Two").skill)
-    roll_back.roll_back(cast.admin, first)
+    undo.roll_back(cast.admin, first)
     assert [row["kind"] for row in api_rows(cast, query)] == [
         *("skill.create", "skill.rename", "skill.rename"),
         *("change.submit", "change.approve", "change.publish", "environment.roll_back"),
@@ -67,11 +67,11 @@ def test_a_deleted_draft_still_has_a_story(cast):
 
 def test_undoing_something_does_not_read_like_doing_it(cast):
     invitations.revoke(cast.admin, invitations.invite(cast.admin, name="Li", team=cast.shop)[0])
-    groups.unmap_group(cast.admin, groups.map_group(cast.admin, "buyers", "viewer", cast.shop))
+    roles.unmap_group(cast.admin, roles.map_group(cast.admin, "buyers", "viewer", cast.shop))
     connections.clear_value(cast.admin, cast.connect(environments=[cast.staging]), cast.staging)
     person = people.save_person(cast.admin, User(), username="wu", password=PASSWORD)
     for role, is_active in (("viewer", False), (None, True)):
-        teams.set_role(cast.admin, cast.shop, person, role)
+        people.set_role(cast.admin, cast.shop, person, role)
         people.save_person(cast.admin, person, is_active=is_active)
     labels = [label for label, _subject in page_rows(cast)]
     assert len(set(labels)) == len(labels) == 12

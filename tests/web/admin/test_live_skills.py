@@ -4,8 +4,8 @@ import pytest
 
 from skills_app.actions.admin import connections
 from skills_app.models import Agent, AuditEntry, Connection
-from tests.admin.tabs import Tab
 from tests.support.builders import TEXT, call, finish, http_tool, workflow
+from tests.web.admin.tabs import Tab
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 import pytest
 
-from skills_app.actions.admin import people
+from skills_app.actions.access import people
 from skills_app.models import AgentKey, PersonalToken, Team, User
 from skills_app.models.access import Invitation, ResetLink
 from skills_app.models.notices import Webhook

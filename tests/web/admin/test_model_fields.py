@@ -3,10 +3,9 @@
 import pytest
 from django.forms import model_to_dict
 
-from console.web.admin.agents import AgentForm
-from console.web.admin.people import PersonForm
+from console.web.admin.forms import AgentForm, PersonForm
 from skills_app.models import ChatSetup, Team
-from tests.admin.tabs import Tab
+from tests.web.admin.tabs import Tab
 
 
 def test_a_valid_form_leaves_its_row_as_it_is_stored(cast, rf):

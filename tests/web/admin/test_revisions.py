@@ -10,17 +10,17 @@ from django.db import connection
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skills_app.actions.access import groups, roles
-from skills_app.actions.admin import agents, connections, language_models, people, revisions, teams
+from skills_app.actions import revisions
+from skills_app.actions.access import people, roles
+from skills_app.actions.admin import agents, connections, language_models, webhooks
 from skills_app.actions.errors import EditConflict
-from skills_app.actions.notices import webhooks
 from skills_app.models import Agent, ChatSetup, ConnectionValue, LanguageModel, Membership, User
 from skills_app.models.access import GroupRole
 from skills_app.models.notices import Webhook
-from tests.admin.tabs import Tab
 from tests.support import html
 from tests.support.routes import ADMIN, API, PAGES
 from tests.support.scene import ask, undone
+from tests.web.admin.tabs import Tab
 
 # Each page that edits a row: a field with two new values, and another field with one.
 EDITS = {
@@ -107,9 +107,9 @@ def test_every_route_that_overwrites_a_setting_takes_an_etag(cast, scene):
 def test_an_old_form_brings_back_neither_a_leaver_nor_a_role(cast, admin):
     tab = Tab(admin, f"/admin/people/{cast.editor.pk}/")
     people.save_person(cast.admin, cast.editor, is_active=False)
-    teams.set_role(cast.admin, cast.shop, cast.editor, None)
-    later = teams.save_team(cast.admin, type(cast.shop)(), slug="later", name="Later")
-    teams.set_role(cast.admin, later, cast.editor, "viewer")
+    people.set_role(cast.admin, cast.shop, cast.editor, None)
+    later = people.save_team(cast.admin, type(cast.shop)(), slug="later", name="Later")
+    people.set_role(cast.admin, later, cast.editor, "viewer")
     assert tab.save(name="Li", **{f"role_{cast.billing.pk}": "editor"}) == 302
     person = User.objects.get(name="Li")
     held = dict(person.memberships.values_list("team__slug", "role"))
@@ -267,7 +267,7 @@ def test_a_role_is_changed_in_the_list_unless_someone_else_just_did(cast, admin)
 
 def test_a_groups_role_is_replaced_only_after_asking(cast, admin):
     tab = Tab(admin, "/admin/people/groups/")
-    groups.map_group(cast.admin, "buyers", "approver", cast.shop)
+    roles.map_group(cast.admin, "buyers", "approver", cast.shop)
     assert tab.save(group="buyers", team=cast.shop.pk, role="viewer") == 422
     assert tab.clashes == [("Role", "Approver", "Viewer")]
     assert (tab.choose("mine"), GroupRole.objects.get().role) == (302, "viewer")
@@ -275,7 +275,7 @@ def test_a_groups_role_is_replaced_only_after_asking(cast, admin):
 
 def test_an_old_write_does_not_make_a_groups_admin_one_for_good(cast, api):
     etag = api.send("GET", "people/editor")["ETag"]
-    groups.map_group(cast.admin, "it", "admin")
+    roles.map_group(cast.admin, "it", "admin")
     roles.follow_groups(cast.editor, ["it"], may_rise=True)
     assert (
         api.send("PUT", "people/editor", {"name": "Li", "is_admin": False}, If_Match=etag).status_code == 200

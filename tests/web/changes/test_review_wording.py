@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from console.web import diffs, table_changes
+from console.web import diffs
 from console.web.workflows.wording import Wording
 from skills_app.spec import diff, documents
-from skills_app.spec.word_diff import passages, word_diff
+from skills_app.spec.diff import passages, word_diff
 from tests.support import builders, html
 from tests.support.builders import branch, call, finish, object_of, workflow
 
@@ -170,7 +170,7 @@ tables = st.lists(st.dictionaries(st.sampled_from("abc"), cells, min_size=1), ma
 
 @given(tables, tables)
 def test_every_row_of_a_table_is_shown_or_counted_as_unchanged(before, after):
-    table = table_changes.between(before, after, Wording())
+    table = diffs.between(before, after, Wording())
     kinds = [what for what, _number, _cells in table.rows]
     assert table.unchanged + kinds.count("Before") + kinds.count("Removed") == len(before)
     assert bool(kinds) == (

@@ -4,7 +4,7 @@ import pytest
 from django.db import transaction
 from hypothesis import Phase, given, settings
 
-from skills_app.actions.skills import create
+from skills_app.actions.skills import save
 from skills_app.spec import documents
 from tests.support import builders, html
 from tests.support.builders import TEXT, http_tool
@@ -24,7 +24,7 @@ def open_tab(cast):
 @given(builders.skills)
 def test_editing_the_title_changes_nothing_else_in_either_view(cast, document):
     with transaction.atomic():
-        tab = EditorTab(cast.browser(cast.editor), create.create_skill(cast.editor, document).skill)
+        tab = EditorTab(cast.browser(cast.editor), save.create_skill(cast.editor, document).skill)
         for op in ("", f"view:{P}", "view:tools.0.output", f"view:{P}"):
             assert tab.save(op=op).status_code == 200
         assert tab.skill.main_draft().revision == 1

@@ -5,7 +5,7 @@ from django.db import transaction
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from skills_app.actions.skills import duplicate, quick_fix, remove, rename, save
+from skills_app.actions.skills import quick_fix, remove, save
 from skills_app.models import DraftRevision, Skill
 from skills_app.spec import documents, merge
 from tests.support import html
@@ -161,9 +161,9 @@ def test_references_follow_a_renamed_or_copied_tool(cast, way):
         for typed in ("pap", "paper"):
             tab.save({"name": typed})
     elif way == "action":
-        rename.rename_skill(cast.editor, row, "paper")
+        save.rename_skill(cast.editor, row, "paper")
     else:
-        row = duplicate.duplicate_skill(cast.editor, row, name="paper", title="", team=cast.shop).skill
+        row = save.duplicate_skill(cast.editor, row, name="paper", title="", team=cast.shop).skill
     document = row.main_draft().document
     upstream, flow = document.tools
     assert (upstream.name, upstream.binding.tool) == ("paper", "gift_wrap")

@@ -1,8 +1,8 @@
 import pytest
 from django.utils import translation
 
-from console.web import starters
-from skills_app.actions.changes import review
+from console.web.skills import starters
+from skills_app.actions.publishing import review
 from skills_app.models import Skill
 from tests.support import html
 

@@ -2,17 +2,15 @@
 
 import pytest
 
-from console.delivery import scraping
-from console.figures import figures
-from skills_app.actions.canaries import comparison
-from skills_app.actions.canaries.audience import set_audience
-from skills_app.actions.changes import review
-from skills_app.actions.releases.upkeep import keep_releases
-from skills_app.actions.runs import accept
-from skills_app.actions.runs.execute import execute
-from skills_app.actions.traces.counts import Counts
-from skills_app.actions.traces.filing import file_runs
+from console.delivery import metrics
+from skills_app.actions.execute import execute
+from skills_app.actions.periodic import run_due_changes
+from skills_app.actions.publishing import review, trial_comparison
+from skills_app.actions.publishing.trials import set_audience
+from skills_app.actions.runs import start
+from skills_app.actions.runs.usage import Counts, record_usage
 from skills_app.models import Canary, Mention, Run
+from skills_app.queries.dashboard import figures
 from tests.support import html
 from tests.support.builders import TEXT, call, finish, http_tool, workflow
 from tests.support.model_server import calls
@@ -23,8 +21,8 @@ def use(cast, tool="lookup", times=1, deployment=None):
     run.deployment = deployment or run.deployment
     for _ in range(times):
         run.pk = Run().pk
-        execute(accept.enqueue(run))
-    file_runs()
+        execute(start.enqueue(run))
+    record_usage()
 
 
 def on_trial(cast, skill):
@@ -74,7 +72,7 @@ def test_a_use_has_one_outcome_whether_called_or_in_a_chat(
     use(cast, name := tools[-1]["name"])
     model.says(calls((name, {})), "Sorry.")
     cast.chat("my order")
-    file_runs()
+    record_usage()
     assert [each.outcome for each in Mention.objects.all()] == [outcome] * 2
     success = figures(cast.admin, cast.production, 7).total["success"]
     assert success == (0 if outcome in ("failed", "absorbed") else 100)
@@ -85,13 +83,13 @@ def test_a_service_that_answers_404_fails_in_every_figure(cast, orders, upstream
     use(cast, times=3)
     canary = on_trial(cast, cast.edit(orders, title="Two").skill)
     use(cast, times=4, deployment=canary.deployment)
-    assert comparison.compare(canary)["changed"].canary.failure_percent == 100
+    assert trial_comparison.compare(canary)["changed"].canary.failure_percent == 100
     home = html.soup(cast.browser(cast.editor).get("/"))
     assert "3 of 3 uses of its skills have failed" in home.select_one(".alarm").text
     assert "Success0%" in home.select_one(".figures").text
     total = cast.api(cast.editor).send("GET", "environments/production/dashboard").json()["total"]
     assert (total["failures"], total["upstream"], total["success"]) == (7, 7, 0)
-    assert {key[-1]: count for key, count in scraping._recent_tallies().items() if count} == {"failed": 7}
+    assert {key[-1]: count for key, count in metrics._recent_tallies().items() if count} == {"failed": 7}
 
 
 def test_one_failure_is_never_rounded_away():
@@ -102,7 +100,7 @@ def stops(cast, canary, upstream, statuses):
     for status in statuses:
         upstream.answers({}, status)
         use(cast, deployment=canary.deployment)
-    keep_releases()
+    run_due_changes()
     return Canary.objects.get().ending == "failures"
 
 

@@ -7,12 +7,12 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from console.figures import figures
-from skills_app.actions.runs import accept, resume
-from skills_app.actions.runs.execute import execute
-from skills_app.actions.traces.filing import file_runs
-from skills_app.actions.traces.purging import purge
+from skills_app.actions.execute import execute
+from skills_app.actions.periodic import purge_old_rows
+from skills_app.actions.runs import resume, start
+from skills_app.actions.runs.usage import record_usage
 from skills_app.models import Conversation, Mention, Run, Skill, Step
+from skills_app.queries.dashboard import figures
 from tests.support import html
 from tests.support.builders import TEXT, http_tool, object_of
 from tests.support.model_server import calls
@@ -42,7 +42,7 @@ def orders(cast, upstream, model):
 
 
 def called(cast, tool, **arguments):
-    execute(run_id := accept.enqueue(cast.queued_run(tool, arguments)))
+    execute(run_id := start.enqueue(cast.queued_run(tool, arguments)))
     return Run.objects.get(pk=run_id)
 
 
@@ -59,7 +59,7 @@ def test_a_trace_tells_the_whole_turn(cast, orders, model):
         "Found <b>it</b>.",
     )
     run = cast.chat("my order")
-    file_runs()
+    record_usage()
     page = html.soup(cast.browser(cast.viewer).get(f"/runs/{run.pk}/"))
     text = html.text(str(page))
     parts = [
@@ -82,7 +82,7 @@ def test_another_teams_rules_stay_out_of_a_trace(cast, orders, model):
         approver=cast.admin,
     )
     run = cast.chat("order order bill")
-    file_runs()
+    record_usage()
     Mention.objects.update(team=cast.shop)
     whole, own = (
         cast.api(person).send("GET", f"traces/{run.pk}").text for person in (cast.admin, cast.viewer)
@@ -99,7 +99,7 @@ def test_sensitive_values_are_hidden_everywhere_in_this_turn_and_the_next(cast, 
         cast.chat("order again"),
         called(cast, "lookup", id="a", card=62221),
     ]
-    file_runs()
+    record_usage()
     shown = [
         cast.browser(cast.admin).get(path).text for path in ("/runs/", *(f"/runs/{run.pk}/" for run in runs))
     ]
@@ -115,7 +115,7 @@ def test_sensitive_values_are_hidden_everywhere_in_this_turn_and_the_next(cast, 
 def test_people_see_their_own_teams_runs_and_only_their_part_of_a_shared_turn(cast, orders, model):
     model.says(calls(("lookup", {"id": "a"})), calls(("bills", {})), "Both are fine.")
     own, shared = called(cast, "hours"), cast.chat("order and bill")
-    file_runs()
+    record_usage()
     outsider = cast.api(cast.outsider)
     assert (found(cast, cast.outsider), outsider.send("GET", f"traces/{own.pk}").status_code) == (
         [("bills", "succeeded")],
@@ -138,8 +138,8 @@ def test_runs_are_searched_and_counted_by_outcome_and_cause(cast, orders, model,
     for session, name in (("one", "made_up"), ("two", "hours")):
         model.says(calls((name, {})), "Sorry.")
         cast.chat("bill", session)
-    file_runs()
-    file_runs()
+    record_usage()
+    record_usage()
     total = figures(cast.admin, cast.production, 7).total
     counts = {
         name: total[name]
@@ -175,11 +175,11 @@ def test_runs_are_searched_and_counted_by_outcome_and_cause(cast, orders, model,
 
 def test_a_run_that_waited_is_counted_once(cast, orders):
     run = called(cast, "erase")
-    file_runs()
+    record_usage()
     assert found(cast, cast.viewer) == [("orders", "waiting")]
     resume.confirm(run.agent_id, run.pk)
     execute(run.pk)
-    file_runs()
+    record_usage()
     assert (found(cast, cast.viewer), figures(cast.viewer, cast.production, 7).total["uses"]) == (
         [("orders", "succeeded")],
         1,
@@ -196,12 +196,12 @@ def test_more_runs_take_no_more_queries_and_are_paged(cast, orders):
         return len(captured)
 
     browser, run = cast.browser(cast.editor), called(cast, "hours")
-    file_runs()
+    record_usage()
     few = queries()
     for _ in range(60):
         run.pk, run.is_filed = None, False
         run.save(force_insert=True)
-    file_runs()
+    record_usage()
     first = cast.api(cast.editor).send("GET", "traces").json()
     assert (queries(), len(first["results"]), len(found(cast, cast.editor, f"before={first['before']}"))) == (
         few,
@@ -212,12 +212,12 @@ def test_more_runs_take_no_more_queries_and_are_paged(cast, orders):
 
 def test_old_runs_are_purged_and_their_counts_stay(cast, orders, settings):
     cast.chat("order")
-    file_runs()
-    purge()
+    record_usage()
+    purge_old_rows()
     assert Run.objects.count() == 1
     long_ago = timezone.now() - timedelta(days=settings.RUN_DAYS, seconds=1)
     Run.objects.update(created_at=long_ago)
     Conversation.objects.update(updated_at=long_ago)
-    purge()
+    purge_old_rows()
     assert [model.objects.count() for model in (Run, Step, Mention, Conversation)] == [0] * 4
     assert figures(cast.admin, cast.production, 7).total["uses"] == 1

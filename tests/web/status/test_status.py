@@ -3,16 +3,16 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from console.management import fingerprints
-from skills_app.actions import presence
-from skills_app.actions.runs import accept
+from console.ops import startup
+from skills_app.actions.runs import start
+from skills_app.actions.workers import presence
 from skills_app.models import Agent, Run
 from skills_app.models.workers import Process
 from tests.support import html
 
 
 def worker(**facts):
-    facts = {"queues": ["runs", "checks"], "threads": 16, "fingerprints": fingerprints.own(), **facts}
+    facts = {"queues": ["runs", "checks"], "threads": 16, "fingerprints": startup.own(), **facts}
     presence.beat(process := Process(id=uuid.uuid4(), role="worker", host="alpha", pid=4321, **facts))
     return process
 
@@ -31,7 +31,7 @@ def notices(page):
 
 def test_it_shows_the_workers_and_what_waits_for_them(cast):
     cast.ship(cast.create())
-    accept.enqueue(cast.queued_run("gift_wrap"))
+    start.enqueue(cast.queued_run("gift_wrap"))
     Run.objects.update(created_at=timezone.now() - timedelta(minutes=5))
     worker(busy_threads=3)
     page = status_page(cast)
@@ -55,7 +55,7 @@ def test_a_worker_that_fell_silent_or_is_stopping_takes_no_work(cast):
 
 
 def test_a_process_with_another_key_is_named(cast):
-    worker(fingerprints={**fingerprints.own(), "signing": ["another"]})
+    worker(fingerprints={**startup.own(), "signing": ["another"]})
     problems = cast.api(cast.admin).send("GET", "status").json()["problems"]
     assert problems == ["Process 4321 on alpha has other values for SKILL_CONSOLE_SECRET_KEY."]
 

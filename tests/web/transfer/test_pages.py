@@ -32,7 +32,7 @@ class ImportPage:
 
 
 def test_a_long_description_asks_for_operations_first(cast, monkeypatch):
-    monkeypatch.setattr("console.web.transfer.import_forms.MOST_UNPICKED", 2)
+    monkeypatch.setattr("console.web.transfer.forms.MOST_UNPICKED", 2)
     content = json.dumps(openapi({f"/{name}": {"get": {}} for name in "abc"})).encode()
     page = ImportPage(cast.browser(cast.editor), content=content)
     assert "3 operations" in page.press("preview")

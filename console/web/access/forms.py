@@ -1,0 +1,84 @@
+import secrets
+from datetime import timedelta
+from functools import partial
+
+from django import forms
+from django.conf import settings
+from django.contrib.auth.forms import UsernameField
+from django.http import HttpResponse
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+
+from console.web.admin.forms import PersonForm
+from console.web.forms import EditForm
+from skills_app.models import Role, Team, User
+from skills_app.models.access import GroupRole
+
+
+def new_password_field(**options: object) -> forms.CharField:
+    widget = forms.PasswordInput({"autocomplete": "new-password"})
+    return forms.CharField(**{"label": _("Password"), "strip": False, "widget": widget, **options})  # type: ignore[arg-type]
+
+
+class NewAccountForm(forms.Form):
+    username = forms.CharField(label=_("Username"))
+    name = forms.CharField(label=_("Name"), required=False)
+    password = new_password_field(help_text=_("At least 8 characters."))
+
+
+class PasswordForm(forms.Form):
+    old_password = forms.CharField(label=_("Current password"), strip=False, widget=forms.PasswordInput)
+    password = new_password_field(label=_("New password"), help_text=_("At least 8 characters."))
+
+
+class TokenForm(forms.Form):
+    name = forms.CharField(label=_("What the token is for"))
+
+
+BROWSER_AGE = timedelta(days=365)
+
+
+class SignInForm(forms.Form):
+    username = UsernameField(label=_("Username"), max_length=150, widget=forms.TextInput({"autofocus": True}))
+    password = forms.CharField(
+        label=_("Password"), strip=False, widget=forms.PasswordInput({"autocomplete": "current-password"})
+    )
+
+
+def remember_browser(response: HttpResponse, person: User) -> HttpResponse:
+    response.set_signed_cookie(
+        f"browser_{person.pk}",
+        secrets.token_urlsafe(12),
+        # A new password, or a deactivation, makes every browser a stranger again.
+        salt=person.get_session_auth_hash(),
+        max_age=BROWSER_AGE,
+        path=reverse("sign-in"),
+        secure=settings.SESSION_COOKIE_SECURE,
+        httponly=True,
+        samesite="Lax",
+    )
+    return response
+
+
+class AskForm(forms.Form):
+    name = forms.CharField(label=_("Username or email"), max_length=254)
+
+
+class NewPasswordForm(forms.Form):
+    password = PasswordForm.base_fields["password"]
+
+
+class InvitationForm(forms.Form):
+    email = forms.EmailField(label=_("Email"), required=False)
+    name = forms.CharField(label=_("Name"), required=False)
+    team = forms.ModelChoiceField(Team.objects.all(), label=_("Team"), required=False, empty_label="—")
+    role = forms.ChoiceField(label=_("Role"), choices=Role.choices, initial=Role.EDITOR)
+    is_admin = PersonForm.base_fields["is_admin"]
+
+
+class GroupForm(EditForm):
+    class Meta(EditForm.Meta):
+        model = GroupRole
+        fields = ["group", "role", "team"]
+        field_classes = {"team": partial(forms.ModelChoiceField, empty_label="—")}
+        widgets = {"group": forms.TextInput({"list": "seen-groups", "autocomplete": "off"})}

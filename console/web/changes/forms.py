@@ -1,0 +1,56 @@
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from console.web.fields import MomentField, ZonedForm, skills_field
+from skills_app.models import Agent, Canary, Change, Environment, Skill
+
+
+class Selection(forms.Form):
+    """What the link to this page asks for."""
+
+    skill = forms.ModelMultipleChoiceField(Skill.objects.all(), required=False)
+    remove = forms.ModelMultipleChoiceField(Skill.objects.all(), required=False)
+    again = forms.ModelChoiceField(Change.objects.all(), required=False)
+
+
+class SubmitForm(ZonedForm):
+    skills = skills_field()
+    environment = forms.ModelChoiceField(Environment.objects.all(), to_field_name="slug")
+    title = forms.CharField(label=_("What changed"), max_length=200, required=False)
+    note = forms.CharField(
+        label=_("Note for the reviewer"), max_length=5000, required=False, widget=forms.Textarea({"rows": 2})
+    )
+    publish_at = MomentField(label=_("Publish at"), required=False)
+    ends_at = MomentField(label=_("End at"), required=False)
+
+
+class AudienceForm(forms.Form):
+    percent = forms.IntegerField(
+        label=_("Share of sessions, in percent"),
+        min_value=0,
+        max_value=100,
+        help_text=_("A session stays on its side. Requests that name no session get what is live."),
+    )
+    agents = forms.ModelMultipleChoiceField(
+        Agent.objects.none(),
+        label=_("And everything from these agents"),
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+    )
+
+    def __init__(self, *data: Any, change: Change) -> None:
+        canary = Canary.objects.filter(change=change).first()
+        chosen = {"percent": canary.percent, "agents": canary.agents.all()} if canary else {"percent": 10}
+        super().__init__(*data)
+        self.initial = chosen
+        self.fields["agents"].queryset = change.environment.agents.all()  # type: ignore[attr-defined]
+
+
+class ScheduleForm(ZonedForm):
+    publish_at = MomentField(
+        label=_("Publish at"),
+        required=False,
+        help_text=_("In your time zone. The checks run again then. Leave it empty to publish by hand."),
+    )
