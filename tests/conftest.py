@@ -28,26 +28,26 @@ settings.load_profile("seeded")
 
 # These are slow, and other tests put the same queries and tasks to PostgreSQL and Redis.
 _RUN_ONCE = (
-    "access/test_content_policy.py",
-    "access/test_sign_on.py",
+    "web/access/test_content_policy.py",
+    "web/access/test_sign_on.py",
     "browser/test_access.py",
     "browser/test_accessibility.py",
     "browser/test_editing.py",
     "browser/test_jobs.py",
     "browser/test_transfer.py",
     "browser/test_workflow.py",
-    "connect/",
+    "web/connect/",
     "homes/",
-    "mcp_server/test_peers.py",
-    "served/test_real_tool_list.py",
-    "served/test_starting.py",
+    "delivery/mcp/test_peers.py",
+    "delivery/test_real_tool_list.py",
+    "ops/test_starting.py",
     "test_permission_matrix.py",
-    "web/test_editor.py",
+    "web/editor/test_editor.py",
     "web/test_languages.py",
     "web/test_markup.py",
-    "web/test_workflow_form.py",
+    "web/editor/test_workflow_form.py",
 )
-_WITHOUT_STORES = ("formats/", "lint/", "routing/", "runtime/", "spec/")
+_WITHOUT_STORES = ("formats/", "test_lint.py", "routing/", "runtime/", "spec/")
 
 
 @pytest.hookimpl(optionalhook=True)
