@@ -9,6 +9,7 @@ RUN python3 -m venv /opt/skill-console \
 COPY pyproject.toml README.md ./
 COPY console console
 COPY skills_app skills_app
+COPY templates templates
 RUN /opt/skill-console/bin/pip install --no-cache-dir --no-deps .
 
 FROM ${PYTHON_IMAGE}

@@ -6,6 +6,8 @@ from skills_app.spec import limits
 
 from .access import OIDC_ISSUER
 
+_PACKAGE = Path(__file__).parents[1]
+
 DEBUG = False
 INSTALLED_APPS = [
     "console",
@@ -45,6 +47,8 @@ ROOT_URLCONF = "console.urls"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
+        # The wheel carries them inside the package. In a checkout they stand at the top level.
+        "DIRS": [] if (_PACKAGE / "templates").is_dir() else [_PACKAGE.parent / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [
@@ -67,7 +71,7 @@ TEMPLATES = [
 LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("zh-hans", "简体中文")]
 LANGUAGE_COOKIE_AGE = 365 * 24 * 3600
-LOCALE_PATHS = [Path(__file__).parents[1] / "locale"]
+LOCALE_PATHS = [_PACKAGE / "locale"]
 TIME_ZONE = "UTC"
 
 # Served from the installed packages, so that there is nothing to collect.

@@ -154,4 +154,4 @@ class SignInRequiredMiddleware(LoginRequiredMiddleware):
 
 @require_GET
 def signed_in_again(request: HttpRequest) -> HttpResponse:
-    return render(request, "account/signed_in_again.html")
+    return render(request, "access/signed_in_again.html")

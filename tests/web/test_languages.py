@@ -27,7 +27,7 @@ def test_every_text_is_translated_and_compiled():
 
 @pytest.mark.skipif(not shutil.which("xgettext"), reason="needs GNU gettext")
 def test_the_catalog_holds_every_text_of_the_source(tmp_path):
-    for package in ("console", "skills_app"):
+    for package in ("console", "skills_app", "templates"):
         shutil.copytree(ROOT / package, tmp_path / package)
     shutil.copy(MANAGE[1], tmp_path)
     subprocess.run([MANAGE[0], "manage.py", "makemessages", "-l", "zh_Hans"], cwd=tmp_path, check=True)

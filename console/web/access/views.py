@@ -50,7 +50,7 @@ def first_admin(request: HttpRequest, token: str) -> HttpResponse:
             person = create_first_admin(token, **form.cleaned_data)
             messages.success(request, _("Welcome. Begin with a team, since every skill belongs to one."))
             return admit(request, person, reverse("team-new"))
-    return show(request, "account/first_admin.html", form)
+    return show(request, "access/first_admin.html", form)
 
 
 @once_only()
@@ -60,7 +60,7 @@ def overview(request: HttpRequest) -> HttpResponse:
         with errors_into(form):
             _row, token = tokens.issue_token(actor(request), **form.cleaned_data)
             form = TokenForm()
-    return with_sign_on(request, "account/overview.html", form, new_secret=token)
+    return with_sign_on(request, "access/overview.html", form, new_secret=token)
 
 
 def password(request: HttpRequest) -> HttpResponse:
@@ -91,12 +91,12 @@ def sign_in(request: HttpRequest) -> HttpResponse:
             throttle.spend(limits)
         except throttle.Throttled as refusal:
             form.add_error(None, str(refusal))
-            return too_many(with_sign_on(request, "account/sign_in.html", form, **context), refusal)
+            return too_many(with_sign_on(request, "access/sign_in.html", form, **context), refusal)
         if person := authenticate(request, **form.cleaned_data):
             throttle.refund(limits)
             return admit(request, person, context["next"])
         form.add_error(None, _("The username or the password is wrong."))
-    return with_sign_on(request, "account/sign_in.html", form, **context)
+    return with_sign_on(request, "access/sign_in.html", form, **context)
 
 
 def admit(request: HttpRequest, person: User, destination: str = "") -> HttpResponse:
@@ -148,7 +148,7 @@ def _known_browser(request: HttpRequest, username: str) -> str:
 
 @login_not_required
 def ask_for_reset(request: HttpRequest) -> HttpResponse:
-    form, template = form_for(request, AskForm), "account/ask_reset.html"
+    form, template = form_for(request, AskForm), "access/ask_reset.html"
     if not (settings.SENDS_EMAIL and form.is_valid()):
         return show(request, template, form, sends_email=settings.SENDS_EMAIL)
     name, address = form.cleaned_data["name"], client_address(request)
@@ -169,7 +169,7 @@ def reset_password(request: HttpRequest, token: str) -> HttpResponse:
             response = admit(request, passwords.set_password(token, **form.cleaned_data))
             messages.success(request, _("Your password is changed."))
             return response
-    return show(request, "account/reset.html", form, person=link.user)
+    return show(request, "access/reset.html", form, person=link.user)
 
 
 @require_POST
@@ -214,7 +214,7 @@ def accept_invitation(request: HttpRequest, token: str) -> HttpResponse:
     if (form := form_for(request, NewAccountForm, initial=initial)).is_valid():
         with errors_into(form):
             return admit(request, actions.accept(invitation, **form.cleaned_data))
-    return with_sign_on(request, "account/invitation.html", form, invitation=invitation, token=token)
+    return with_sign_on(request, "access/invitation.html", form, invitation=invitation, token=token)
 
 
 def groups(request: HttpRequest) -> HttpResponse:

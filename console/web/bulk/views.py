@@ -93,7 +93,7 @@ def act(request: HttpRequest, name: str) -> HttpResponse:
         "rows": [(skill, str(skill.pk) in chosen) for skill in skills[: bulk.MOST_SKILLS]],
         "most": len(skills) > bulk.MOST_SKILLS and bulk.MOST_SKILLS,
     }
-    return show(request, "skills/bulk.html", form, **context)
+    return show(request, "bulk/action.html", form, **context)
 
 
 def find_and_replace(request: HttpRequest) -> HttpResponse:
@@ -119,7 +119,7 @@ def find_and_replace(request: HttpRequest) -> HttpResponse:
         for match in found or []
     ]
     context = {"search": search, "form": form, "results": rows, "has_searched": found is not None}
-    return render(request, "skills/replace.html", context, status=422 if form.errors else 200)
+    return render(request, "bulk/replace.html", context, status=422 if form.errors else 200)
 
 
 def _submit(user: User, search: SearchForm, form: ChangeForm) -> int:

@@ -32,11 +32,11 @@ def choose_audience(request: HttpRequest, id: int) -> HttpResponse:
             return redirect("change", id)
     title = _("Change who is in the trial") if is_running else _("Try it on a few first")
     button = _("Save") if is_running else _("Start the trial")
-    return show(request, "canaries/audience.html", form, title=title, button=button, change=change)
+    return show(request, "changes/trial_audience.html", form, title=title, button=button, change=change)
 
 
 def abort(request: HttpRequest, id: int) -> HttpResponse:
-    return confirmed_step(request, id, Step.STOP_TRIAL, trials.abort, "canaries/stop.html")
+    return confirmed_step(request, id, Step.STOP_TRIAL, trials.abort, "changes/trial_stop.html")
 
 
 @require_safe
@@ -44,7 +44,7 @@ def figures(request: HttpRequest, id: int) -> HttpResponse:
     canary = get_object_or_404(Canary, change=change_for(request, id))
     if request.htmx and canary.ending:  # type: ignore[attr-defined]
         return HttpResponseClientRefresh()
-    return render(request, "canaries/figures.html", canary_card(canary.change))
+    return render(request, "changes/trial_figures.html", canary_card(canary.change))
 
 
 def schedule(request: HttpRequest, id: int) -> HttpResponse:

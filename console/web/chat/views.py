@@ -59,7 +59,7 @@ def session(request: HttpRequest, name: str) -> HttpResponse:
     }
     if chosen:
         context |= traces.context(user, run_queries.trace(user, chosen.pk)) | _to_try(user, chosen)
-    return show(request, "playground/page.html", form, **context)
+    return show(request, "chat/page.html", form, **context)
 
 
 @require_POST
@@ -77,7 +77,7 @@ def keep(request: HttpRequest, id: UUID) -> HttpResponse:
         context: dict[str, Any] = {"draft": cases.keep_as_case(actor(request), _own_turn(request, id))}
     except Conflict as refusal:
         context = {"refusal": refusal}
-    return render(request, "playground/kept.html", context)
+    return render(request, "chat/kept.html", context)
 
 
 def _own_turns(user: User) -> QuerySet[Run]:

@@ -89,7 +89,7 @@ def dashboard(request: HttpRequest, environment: str) -> HttpResponse:
             for cause, remedy in REMEDIES.items()
         ],
     }
-    return render(request, "traces/dashboard.html", context)
+    return render(request, "runs/dashboard.html", context)
 
 
 def _with_bars(rows: list[Counts]) -> list[Counts]:
@@ -116,7 +116,7 @@ def runs(request: HttpRequest) -> HttpResponse:
         "before": before,
         "names": policy.skills(viewer).filter(removed_at=None).values_list("name", "title")[:500],
     }
-    return render(request, "traces/runs.html", context)
+    return render(request, "runs/runs.html", context)
 
 
 @require_safe
@@ -131,4 +131,4 @@ def run(request: HttpRequest, id: UUID) -> HttpResponse:
         context["real_message"] = same.filter(
             text=trace.run.arguments["message"].replace("\x00", " ").strip()
         ).first()
-    return render(request, "traces/run.html", context)
+    return render(request, "runs/run.html", context)

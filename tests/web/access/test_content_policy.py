@@ -8,7 +8,7 @@ INLINE = re.compile(r"<style|<script(?![^>]*\bsrc=)|\s(style|on[a-z]+|hx-on[\w:-
 
 
 def test_no_template_has_what_the_policy_would_block():
-    templates = list((ROOT / "console" / "templates").rglob("*.html"))
+    templates = list((ROOT / "templates").rglob("*.html"))
     assert len(templates) > 50
     found = {path.name: match[0] for path in templates if (match := INLINE.search(path.read_text()))}
     assert found == {}
