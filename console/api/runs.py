@@ -13,7 +13,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from skills_app.actions.workers.presence import activity_of
-from skills_app.models import Cause, Environment, Mention
+from skills_app.models import Cause, Environment, SkillUse
 from skills_app.queries import runs
 from skills_app.queries.dashboard import figures
 from skills_app.queries.routing import decision_as_json
@@ -50,7 +50,7 @@ _RUN_FIELDS = (
 class RunFilter(serializers.Serializer[Any]):
     session = bodies.text_field(max_length=200)
     skill = bodies.text_field(max_length=64)
-    outcome = serializers.ChoiceField(Mention.Outcome.values, required=False)
+    outcome = serializers.ChoiceField(SkillUse.Outcome.values, required=False)
     cause = serializers.ChoiceField(Cause.values, required=False)
     environment = bodies.environment_field(required=False)
     release = serializers.IntegerField(min_value=0, max_value=2**31 - 1, required=False)

@@ -71,7 +71,7 @@ async def chat(request: Request) -> Response:
     streams = asked.stream or request.headers.get("accept", "").startswith(EVENT_STREAM)
     snapshot, caller = live.authenticate(request)
     request_hash = runs.hash_of("/chat", asked) if idempotency_key else ""
-    # Named first, so that all of a new session's turns are on one side of a canary.
+    # Named first, so that all of a new session's turns are on one side of a trial.
     asked = asked.model_copy(update={"session": asked.session or secrets.token_urlsafe(16)})
     served = snapshot.resolve(caller, asked.session)
     run_id = await database.write(_accept, caller, served, asked, idempotency_key, request_hash, streams)

@@ -18,7 +18,7 @@ from starlette.responses import Response
 
 from console.ops import metrics, status
 from skills_app.actions.workers import presence
-from skills_app.models import Environment, Tally
+from skills_app.models import DailyUsage, Environment
 
 from . import database
 from .live_state import live
@@ -27,7 +27,7 @@ from .replies import Refused
 
 _OUTCOMES = ("succeeded", "absorbed", "refused", "failed")
 
-# The tallies as last read, by environment, day and outcome.
+# The daily counts as last read, by environment, day and outcome.
 _counted: dict[tuple[str, date, str], int] = {}
 _environments: dict[int, str] = {}
 _reading = asyncio.Lock()
@@ -57,22 +57,22 @@ async def start_counting() -> None:
     """A counter starts from nothing with its process."""
     if settings.METRICS_TOKEN:
         with suppress(DatabaseError):
-            _counted.update(await database.read(_recent_tallies))
+            _counted.update(await database.read(_recent_usage))
             _environments.update(await database.read(_slugs))
 
 
 def _read_figures() -> list[status.Queue]:
     _environments.update(_slugs())
-    tallies = _recent_tallies()
+    daily_usage = _recent_usage()
     for environment in _environments.values():
         for outcome in _OUTCOMES:
             metrics.calls.labels(environment, outcome)
-    for (environment, day, outcome), count in tallies.items():
+    for (environment, day, outcome), count in daily_usage.items():
         metrics.calls.labels(environment, outcome).inc(
             max(count - _counted.get((environment, day, outcome), 0), 0)
         )
     _counted.clear()
-    _counted.update(tallies)
+    _counted.update(daily_usage)
     return status.queues(list(presence.running()))
 
 
@@ -80,9 +80,9 @@ def _slugs() -> dict[int, str]:
     return dict(Environment.objects.values_list("pk", "slug"))
 
 
-def _recent_tallies() -> dict[tuple[str, date, str], int]:
-    """Workers have no port to be scraped at, and their tallies hold every run however it was collected."""
-    recent = Tally.objects.filter(day__gte=timezone.now().date() - timedelta(days=1))
+def _recent_usage() -> dict[tuple[str, date, str], int]:
+    """Workers have no port to be scraped at, and the daily counts hold every run."""
+    recent = DailyUsage.objects.filter(day__gte=timezone.now().date() - timedelta(days=1))
     rows = recent.values_list("environment__slug", "day").annotate(*(Sum(outcome) for outcome in _OUTCOMES))
     return {
         (environment, day, outcome): int(count)

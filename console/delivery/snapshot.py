@@ -11,11 +11,11 @@ from django.utils import timezone
 from skills_app.models import (
     Agent,
     AgentKey,
-    Canary,
     Deployment,
     Environment,
     Release,
     SwitchOff,
+    Trial,
     release_cache,
 )
 from skills_app.models.release_cache import LoadedRelease, ReleasedSkill
@@ -80,17 +80,17 @@ class Snapshot:
     callers: dict[str, Caller]
     environments: dict[int, Served]
     # By environment too.
-    canaries: dict[int, tuple[Audience, Served]]
+    trials: dict[int, tuple[Audience, Served]]
 
     def resolve(self, caller: Caller, session: str | None) -> Served:
         """The one place that picks the deployment for a request."""
-        canary = self.canaries.get(caller.environment_id)
-        if canary and canary[0].includes(caller.agent_id, session):
-            return canary[1]
+        trial = self.trials.get(caller.environment_id)
+        if trial and trial[0].includes(caller.agent_id, session):
+            return trial[1]
         return self.environments[caller.environment_id]
 
     def all_served(self) -> list[Served]:
-        return [*self.environments.values(), *(served for _audience, served in self.canaries.values())]
+        return [*self.environments.values(), *(served for _audience, served in self.trials.values())]
 
 
 def load(generation: int, previous: Snapshot | None) -> Snapshot:
@@ -106,20 +106,20 @@ def load(generation: int, previous: Snapshot | None) -> Snapshot:
 
     # What is unchanged keeps its rendered catalogs and its routers.
     earlier = {each: each for each in previous.all_served()} if previous else {}
-    environments, canaries = {}, {}
+    environments, trials = {}, {}
     for environment in Environment.objects.select_related("live").defer("live__moves"):
         mask = frozenset(SwitchOff.objects.filter(environment=environment).values_list("skill", flat=True))
         served = replace(_served(environment.live, mask), index_key=environment.index_key)
         environments[environment.pk] = earlier.get(served, served)
-        over_live = environment.canaries.filter(ending="", base=environment.live_id).exclude(deployment=None)
-        for canary in over_live:
-            assert canary.deployment
+        over_live = environment.trials.filter(ending="", base=environment.live_id).exclude(deployment=None)
+        for trial in over_live:
+            assert trial.deployment
             index_key = Release.objects.values_list("index_key", flat=True).get(
-                pk=canary.deployment.release_id
+                pk=trial.deployment.release_id
             )
-            served = replace(_served(canary.deployment, mask), index_key=index_key)
-            canaries[environment.pk] = canary.audience(), earlier.get(served, served)
-    return Snapshot(generation, callers, environments, canaries)
+            served = replace(_served(trial.deployment, mask), index_key=index_key)
+            trials[environment.pk] = trial.audience(), earlier.get(served, served)
+    return Snapshot(generation, callers, environments, trials)
 
 
 def pinned(caller: Caller, live: Served, number: int) -> Served:
@@ -128,12 +128,12 @@ def pinned(caller: Caller, live: Served, number: int) -> Served:
     began_on = deployments.filter(number=number).first()
     if began_on is None or began_on.undone_since().exists():
         return live
-    # A canary does not replace what is live, which a session in it may have fetched without saying its name.
-    replacement = began_on.later().exclude(kind=Deployment.Kind.CANARY).defer("moves").last()
+    # A trial does not replace what is live, which a session in it may have fetched without saying its name.
+    replacement = began_on.later().exclude(kind=Deployment.Kind.TRIAL).defer("moves").last()
     if replacement and replacement.created_at <= timezone.now() - PIN_LIFETIME:
         return live
-    if began_on.kind == Deployment.Kind.CANARY:
-        audience = Canary.objects.get(change=began_on.change_id).audience()
+    if began_on.kind == Deployment.Kind.TRIAL:
+        audience = Trial.objects.get(change=began_on.change_id).audience()
         if not (audience.percent or caller.agent_id in audience.agent_ids):
             return live
     return _served(began_on, live.switched_off)

@@ -12,10 +12,10 @@ from django.db.models import F
 from django.utils import timezone
 
 from skills_app.models import (
-    Canary,
     Change,
     Check,
     Conversation,
+    DailyUsage,
     Embedding,
     Environment,
     Fitting,
@@ -23,7 +23,7 @@ from skills_app.models import (
     RoutedMessage,
     RoutingIndex,
     Run,
-    Tally,
+    Trial,
 )
 from skills_app.routing.encoders import NoEncoder
 from skills_app.spec import limits
@@ -126,7 +126,7 @@ def run_due_changes() -> None:
         *(partial(undo.end, change) for change in over),
         *(partial(_settle, change) for change in missed),
         *(partial(publish.publish_if_due, change) for change in publish.due()),
-        *(partial(trials.watch, canary) for canary in Canary.objects.filter(ending="")),
+        *(partial(trials.watch, trial) for trial in Trial.objects.filter(ending="")),
     )
 
 
@@ -151,7 +151,7 @@ def _each_apart(*tasks: Callable[[], None]) -> None:
 
 
 _PURGE_BATCH = 200
-_TALLY_DAYS = 400
+_USAGE_DAYS = 400
 
 
 def purge_old_rows() -> None:
@@ -161,5 +161,5 @@ def purge_old_rows() -> None:
         Run.objects.filter(pk__in=batch).only("pk").delete()
     Conversation.objects.filter(updated_at__lt=limit).delete()
     GoodResult.objects.filter(kept_at__lt=now - timedelta(hours=limits.LAST_GOOD_HOURS)).delete()
-    Tally.objects.filter(day__lt=(now - timedelta(days=_TALLY_DAYS)).date()).delete()
+    DailyUsage.objects.filter(day__lt=(now - timedelta(days=_USAGE_DAYS)).date()).delete()
     purge_notices()

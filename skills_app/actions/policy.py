@@ -8,11 +8,11 @@ from skills_app.models import (
     Change,
     Deployment,
     Environment,
-    Mention,
     Role,
     RoutedMessage,
     Run,
     Skill,
+    SkillUse,
     Team,
     User,
 )
@@ -92,17 +92,17 @@ def messages(actor: User, role: Role = Role.VIEWER) -> QuerySet[RoutedMessage]:
     return RoutedMessage.objects.filter(Q(team__in=own) | Q(team=None, agent__in=agents(actor, role)))
 
 
-def mentions(actor: User) -> QuerySet[Mention]:
+def skill_uses(actor: User) -> QuerySet[SkillUse]:
     """The uses of the skills of the actor's teams. Turns that reached no skill are for admins."""
     if _is_person(actor) and actor.is_admin:
-        return Mention.objects.all()
-    return Mention.objects.filter(team__in=list(teams(actor)))
+        return SkillUse.objects.all()
+    return SkillUse.objects.filter(team__in=list(teams(actor)))
 
 
 def may_see_run(actor: User, run: Run) -> bool:
     if run.agent_id is None:
         return _is_person(actor) and run.user_id == actor.pk
-    return (_is_person(actor) and actor.is_admin) or mentions(actor).filter(run=run).exists()
+    return (_is_person(actor) and actor.is_admin) or skill_uses(actor).filter(run=run).exists()
 
 
 def has_role(actor: User, role: Role, team: Team) -> bool:

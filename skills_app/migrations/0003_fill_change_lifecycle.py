@@ -25,7 +25,9 @@ def fill(apps: Any, schema_editor: Any) -> None:
             change.frozen_over, change.draft_kind = source.frozen_over, source.draft_kind
         else:
             by_then = live.filter(created_at__lte=change.created_at).values_list("number", flat=True)
-            change.frozen_over = {str(each): by_then.filter(environment=each).first() or 0 for each in environments}
+            change.frozen_over = {
+                str(each): by_then.filter(environment=each).first() or 0 for each in environments
+            }
         change.save(update_fields=["frozen_over", "draft_kind"])
 
 

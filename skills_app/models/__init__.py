@@ -10,14 +10,13 @@ from .releases import Deployment, Environment, Generation, LiveSkill, Release, S
 from .routing import Embedding, Fitting, RoutedMessage, RoutingIndex
 from .runs import GoodResult, Run, RunEvent, Step
 from .skills import Contribution, Draft, DraftRevision, Skill, ToolName, Version
-from .trials import Canary
-from .usage import Cause, Mention, Tally
+from .trials import Trial
+from .usage import Cause, DailyUsage, SkillUse
 
 __all__ = [
     "Agent",
     "AgentKey",
     "AuditEntry",
-    "Canary",
     "Cause",
     "Change",
     "ChangeItem",
@@ -28,6 +27,7 @@ __all__ = [
     "ConnectionValue",
     "Contribution",
     "Conversation",
+    "DailyUsage",
     "Deployment",
     "Draft",
     "DraftRevision",
@@ -41,7 +41,6 @@ __all__ = [
     "LanguageModel",
     "LiveSkill",
     "Membership",
-    "Mention",
     "Override",
     "PersonalToken",
     "Release",
@@ -53,11 +52,12 @@ __all__ = [
     "RunEvent",
     "SetupLink",
     "Skill",
+    "SkillUse",
     "Step",
     "SwitchOff",
-    "Tally",
     "Team",
     "ToolName",
+    "Trial",
     "User",
     "Version",
     "access",

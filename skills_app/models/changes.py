@@ -24,7 +24,7 @@ class Change(models.Model):
         CHANGES_REQUESTED = "changes_requested", _("Changes requested")
         WITHDRAWN = "withdrawn", _("Withdrawn")
         PUBLISHING = "publishing", _("Publishing")
-        CANARY = "canary", _("On trial")
+        TRIAL = "canary", _("On trial")
         PUBLISHED = "published", _("Published")
         CONFLICT = "conflict", _("Conflict")
         REVERTED = "reverted", _("Undone")
@@ -60,7 +60,7 @@ class Change(models.Model):
 
     IN_REVIEW = (State.OPEN, State.APPROVED)
     WAITING = (*IN_REVIEW, State.PUBLISHING)
-    UNDER_WAY = (*WAITING, State.CANARY)
+    UNDER_WAY = (*WAITING, State.TRIAL)
 
     environment = models.ForeignKey(Environment, models.PROTECT, related_name="changes")
     title = models.CharField(max_length=200)

@@ -62,7 +62,7 @@ class Deployment(models.Model):
         REVERT = "revert", _("Change undone")
         ROLLBACK = "rollback", _("Returned to an earlier release")
         # Served beside the live one, and never live itself.
-        CANARY = "canary", _("Trial release")
+        TRIAL = "canary", _("Trial release")
         ABORT = "abort", _("Trial stopped")
 
     environment = models.ForeignKey(Environment, models.PROTECT, related_name="deployments")
@@ -74,7 +74,7 @@ class Deployment(models.Model):
     change = models.ForeignKey("Change", models.PROTECT, null=True, related_name="deployments")
     returned_to = models.PositiveIntegerField(null=True)
     actor = models.ForeignKey(User, models.PROTECT, related_name="+")
-    # The clock or a canary's figures caused it, as the actor had arranged.
+    # The clock or a trial's figures caused it, as the actor had arranged.
     is_automatic = models.BooleanField(default=False)
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -95,7 +95,7 @@ class Deployment(models.Model):
     def undone_since(self) -> models.QuerySet["Deployment"]:
         """The later deployments that took back something that this one serves."""
         undoes = models.Q(kind__in=[self.Kind.REVERT, self.Kind.ROLLBACK])
-        if self.kind == self.Kind.CANARY:
+        if self.kind == self.Kind.TRIAL:
             undoes |= models.Q(kind=self.Kind.ABORT, change=self.change_id)
         return self.later().filter(undoes)
 

@@ -23,12 +23,12 @@ class Audience:
             return True
         if not session:
             return False
-        # A session keeps its place among the hundred, so widening moves nobody out. Each canary draws anew.
+        # A session keeps its place among the hundred, so widening moves nobody out. Each trial draws anew.
         digest = hashlib.blake2b(f"{self.change_id}:{session}".encode(errors="replace"), digest_size=8)
         return int.from_bytes(digest.digest()) % 100 < self.percent
 
 
-class Canary(models.Model):
+class Trial(models.Model):
     """An approved change, served to some sessions or agents beside what is live."""
 
     class Ending(models.TextChoices):
@@ -40,8 +40,8 @@ class Canary(models.Model):
         ROLLED_BACK = "rolled_back", _("It stopped, because an admin returned to an earlier release.")
         EXPIRED = "expired", _("It stopped at the change's end time.")
 
-    change = models.OneToOneField(Change, models.PROTECT, related_name="canary")
-    environment = models.ForeignKey(Environment, models.PROTECT, related_name="canaries")
+    change = models.OneToOneField(Change, models.PROTECT, related_name="trial")
+    environment = models.ForeignKey(Environment, models.PROTECT, related_name="trials")
     percent = models.PositiveSmallIntegerField(default=0, validators=[MaxValueValidator(100)])
     agents = models.ManyToManyField(Agent, related_name="+", blank=True)
     # The change laid over `base`. It is served only while that is the live deployment.
@@ -56,6 +56,7 @@ class Canary(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
+        db_table = "skills_app_canary"
         constraints = [
             models.UniqueConstraint(
                 fields=["environment"], condition=models.Q(ending=""), name="one_canary_at_a_time"

@@ -16,7 +16,7 @@ class Cause(models.TextChoices):
     UPSTREAM = "upstream", _("The service")
 
 
-class Mention(models.Model):
+class SkillUse(models.Model):
     """One use of a skill in a run: a call, or a turn that was routed to it and called nothing."""
 
     class Outcome(models.TextChoices):
@@ -26,7 +26,7 @@ class Mention(models.Model):
         FAILED = "failed", _("Failed")
         WAITING = "waiting", _("Waiting for the user")
 
-    run = models.ForeignKey(Run, models.CASCADE, related_name="mentions")
+    run = models.ForeignKey(Run, models.CASCADE, related_name="skill_uses")
     environment = models.ForeignKey(Environment, models.PROTECT, related_name="+", db_index=False)
     release = models.PositiveIntegerField()
     session = models.CharField(max_length=200, blank=True)
@@ -40,6 +40,7 @@ class Mention(models.Model):
     milliseconds = models.PositiveIntegerField(default=0)
 
     class Meta:
+        db_table = "skills_app_mention"
         ordering = ["-id"]
         indexes = [
             models.Index(fields=[name, "-id"])
@@ -47,10 +48,10 @@ class Mention(models.Model):
         ] + [models.Index(fields=["skill", name, "-id"]) for name in ("outcome", "cause")]
 
 
-class Tally(models.Model):
+class DailyUsage(models.Model):
     """A day's counts for one skill in one release. These outlive the runs."""
 
-    COUNTS = ("uses", *Mention.Outcome.values[:-1], *Cause.values, "timed", "milliseconds", "tokens_saved")
+    COUNTS = ("uses", *SkillUse.Outcome.values[:-1], *Cause.values, "timed", "milliseconds", "tokens_saved")
 
     day = models.DateField()
     environment = models.ForeignKey(Environment, models.PROTECT, related_name="+", db_index=False)
@@ -72,6 +73,7 @@ class Tally(models.Model):
     tokens_saved = models.PositiveBigIntegerField(default=0)
 
     class Meta:
+        db_table = "skills_app_tally"
         constraints = [
             models.UniqueConstraint(fields=["environment", "day", "release", "skill"], name="one_tally")
         ]

@@ -1,4 +1,4 @@
-"""The dashboard's figures. They are sums of daily tallies, so more runs cost no more."""
+"""The dashboard's figures. They are sums of daily counts, so more runs cost no more."""
 
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from skills_app.actions import policy
 from skills_app.actions.runs import usage
-from skills_app.models import Environment, Tally, User
+from skills_app.models import DailyUsage, Environment, User
 
 _MOST_SKILLS, _MOST_RELEASES = 50, 12
 
@@ -26,29 +26,30 @@ class Figures:
 
 def figures(viewer: User, environment: Environment, days: int, skill: str = "") -> Figures:
     first_day = timezone.now().date() - timedelta(days=days - 1)
-    tallies = Tally.objects.filter(
+    daily_usage = DailyUsage.objects.filter(
         environment=environment, day__gte=first_day, skill__in=policy.skills(viewer)
     )
-    tallies = tallies.filter(skill__name=skill) if skill else tallies
-    found: dict[date, Counts] = {row["day"]: row for row in _sums(tallies, "day")}
+    daily_usage = daily_usage.filter(skill__name=skill) if skill else daily_usage
+    found: dict[date, Counts] = {row["day"]: row for row in _sums(daily_usage, "day")}
     every_day = (first_day + timedelta(days=offset) for offset in range(days))
     by_day = [
-        found.get(day) or _with_rates({"day": day, **dict.fromkeys(Tally.COUNTS, 0)}) for day in every_day
+        found.get(day) or _with_rates({"day": day, **dict.fromkeys(DailyUsage.COUNTS, 0)})
+        for day in every_day
     ]
-    by_skill = _sums(tallies, "skill", "skill__name", "skill__title")
+    by_skill = _sums(daily_usage, "skill", "skill__name", "skill__title")
     return Figures(
-        _with_rates({name: sum(row[name] for row in by_day) for name in Tally.COUNTS}),
+        _with_rates({name: sum(row[name] for row in by_day) for name in DailyUsage.COUNTS}),
         by_day,
         sorted(by_skill, key=lambda row: (-row["failures"], -row["uses"]))[:_MOST_SKILLS],
-        _sums(tallies, "release")[::-1][:_MOST_RELEASES],
+        _sums(daily_usage, "release")[::-1][:_MOST_RELEASES],
     )
 
 
-def _sums(tallies: QuerySet[Tally], *keys: str) -> list[Counts]:
+def _sums(daily_usage: QuerySet[DailyUsage], *keys: str) -> list[Counts]:
     rows = (
-        tallies.order_by(*keys[-1:])
+        daily_usage.order_by(*keys[-1:])
         .values(*keys)
-        .annotate(**{f"sum_{name}": Sum(name) for name in Tally.COUNTS})
+        .annotate(**{f"sum_{name}": Sum(name) for name in DailyUsage.COUNTS})
     )
     return [
         _with_rates({name.removeprefix("sum_").removeprefix("skill__"): value for name, value in row.items()})
@@ -59,4 +60,4 @@ def _sums(tallies: QuerySet[Tally], *keys: str) -> list[Counts]:
 def _with_rates(row: Counts) -> Counts:
     sums = usage.Counts.from_row(row)
     rates = {"failures": sums.failures, "success": sums.success_percent, "mean_ms": sums.mean_ms}
-    return row | {name: int(row[name]) for name in Tally.COUNTS} | rates
+    return row | {name: int(row[name]) for name in DailyUsage.COUNTS} | rates

@@ -11,7 +11,7 @@ from skills_app.actions import policy
 from skills_app.actions.runs import usage
 from skills_app.actions.runs.context import InstalledRunContext
 from skills_app.actions.runs.masking import masked_steps
-from skills_app.models import Environment, Mention, Run, Skill, Step, User
+from skills_app.models import Environment, Run, Skill, SkillUse, Step, User
 from skills_app.routing.decisions import Decision
 from skills_app.spec import masking
 from skills_app.spec.dependencies import Toolbox
@@ -42,9 +42,9 @@ def search(
     skill: str = "",
     before: int | None = None,
     **exact: Any,
-) -> tuple[list[Mention], int | None]:
+) -> tuple[list[SkillUse], int | None]:
     """A page, and the `before` of the next. Nothing is counted, so more runs cost no more."""
-    rows = policy.mentions(viewer).filter(
+    rows = policy.skill_uses(viewer).filter(
         **{name: value for name, value in exact.items() if value not in ("", None)}
     )
     if environment:
@@ -52,7 +52,9 @@ def search(
     if skill:
         rows = rows.filter(skill__in=list(Skill.objects.filter(name=skill).values_list("pk", flat=True)))
     ids = list((rows.filter(pk__lt=before) if before else rows).values_list("pk", flat=True)[: PAGE_SIZE + 1])
-    page = Mention.objects.filter(pk__in=ids[:PAGE_SIZE]).select_related("skill", "run__agent", "environment")
+    page = SkillUse.objects.filter(pk__in=ids[:PAGE_SIZE]).select_related(
+        "skill", "run__agent", "environment"
+    )
     return list(page.defer(*(f"run__{name}" for name in _WIDE_FIELDS))), ids[-2] if len(
         ids
     ) > PAGE_SIZE else None

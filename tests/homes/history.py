@@ -89,15 +89,15 @@ def make_changes(server):
     timed = server.approved(server.put("refund", returns="Later"))
     ok(editor.put(f"changes/{timed}/schedule", json={"publish_at": "2999-01-01T00:00+08:00"}))
     waiting = server.submit(server.put("sizes", returns="尺码表"))
-    canary = server.approved(server.put("complaints", title="On trial"))
-    ok(editor.put(f"changes/{canary}/canary", json={"percent": 10, "agents": ["pilot"]}))
-    eventually(lambda: ok(editor.get(f"changes/{canary}/canary"))["is_serving"])
+    trial = server.approved(server.put("complaints", title="On trial"))
+    ok(editor.put(f"changes/{trial}/canary", json={"percent": 10, "agents": ["pilot"]}))
+    eventually(lambda: ok(editor.get(f"changes/{trial}/canary"))["is_serving"])
 
     server.put("stock", returns="An edit that was never submitted.")
     ok(editor.post("skills/stock/quick-fix"))
     ok(editor.post("skills/show_map/switch-off", json={"environment": "production", "reason": "We moved."}))
     ok(admin.put("skills/invoice/draft", json=skill_data("invoice", team="billing", description="")))
-    return {"published": published, "waiting": waiting, "canary": canary}
+    return {"published": published, "waiting": waiting, "canary": trial}
 
 
 def make_traffic(server, model):

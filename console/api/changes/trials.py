@@ -16,7 +16,7 @@ from console.api.authentication import actor
 from console.api.bodies import Shape
 from skills_app.actions.errors import invalid
 from skills_app.actions.publishing import publish, trial_comparison, trials
-from skills_app.models import Agent, Canary
+from skills_app.models import Agent, Trial
 from skills_app.spec.jsontext import JsonObject
 
 from . import views
@@ -33,15 +33,15 @@ class CanaryDetail(Shape):
     agents = serializers.ListField(child=serializers.CharField(), source="agents.all")
     is_serving = serializers.BooleanField(help_text="False while its checks run, and once it has ended.")
     release = serializers.IntegerField(source="deployment.number", allow_null=True)
-    ending = serializers.ChoiceField(Canary.Ending.values, allow_blank=True)
+    ending = serializers.ChoiceField(Trial.Ending.values, allow_blank=True)
     figures = serializers.SerializerMethodField(
         help_text="For the `changed` skills and for `all`: the counts of `canary` and `live` since it began."
     )
 
-    def get_figures(self, canary: Canary) -> JsonObject:
+    def get_figures(self, trial: Trial) -> JsonObject:
         return {
-            group: {"canary": asdict(sides.canary), "live": asdict(sides.live)}
-            for group, sides in trial_comparison.compare(canary).items()
+            group: {"canary": asdict(sides.trial), "live": asdict(sides.live)}
+            for group, sides in trial_comparison.compare(trial).items()
         }
 
 
@@ -52,12 +52,12 @@ class Schedule(Shape):
 class CanaryView(APIView):
     @extend_schema(responses=CanaryDetail)
     def get(self, request: Request, id: int) -> Response:
-        """The change's canary, beside live."""
-        return Response(CanaryDetail(get_object_or_404(Canary, change=views.change_for(request, id))).data)
+        """The change's trial, beside live."""
+        return Response(CanaryDetail(get_object_or_404(Trial, change=views.change_for(request, id))).data)
 
     @extend_schema(request=Audience, responses={200: CanaryDetail, 202: CanaryDetail})
     def put(self, request: Request, id: int) -> Response:
-        """Starts a canary of an approved change, or sets who is in it. Publishing the change finishes it."""
+        """Starts a trial of an approved change, or sets who is in it. Publishing the change finishes it."""
         change, values = views.change_for(request, id), bodies.body(request, Audience)
         agents = list(Agent.objects.filter(name__in=values["agents"]))
         if unknown := set(values["agents"]) - {agent.name for agent in agents}:
@@ -65,13 +65,13 @@ class CanaryView(APIView):
         is_serving = trials.set_audience(
             actor(request), change, values["percent"], agents, views.PUBLISH_WAIT_SECONDS
         )
-        return Response(CanaryDetail(Canary.objects.get(change=change)).data, 200 if is_serving else 202)
+        return Response(CanaryDetail(Trial.objects.get(change=change)).data, 200 if is_serving else 202)
 
 
 @extend_schema(request=None, responses=ChangeDetail)
 @api_view(["POST"])
 def abort(request: Request, id: int) -> Response:
-    """Stops the canary at once. The change needs a new approval to return."""
+    """Stops the trial at once. The change needs a new approval to return."""
     trials.abort(actor(request), change := views.change_for(request, id))
     return views.detail(request, change)
 

@@ -200,7 +200,7 @@ def override_cases(request: Request, id: int) -> Response:
 @extend_schema(request=None, responses={200: ChangeDetail, 202: ChangeDetail})
 @api_view(["POST"])
 def publish_change(request: Request, id: int) -> Response:
-    """Publishes an approved change, or finishes its canary. If its checks outlast 30 seconds: 202."""
+    """Publishes an approved change, or finishes its trial. If its checks outlast 30 seconds: 202."""
     is_live = publish.publish(actor(request), change := change_for(request, id), PUBLISH_WAIT_SECONDS)
     return detail(request, change, 200 if is_live else 202)
 

@@ -4,7 +4,7 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from console.web.fields import MomentField, ZonedForm, skills_field
-from skills_app.models import Agent, Canary, Change, Environment, Skill
+from skills_app.models import Agent, Change, Environment, Skill, Trial
 
 
 class Selection(forms.Form):
@@ -41,8 +41,8 @@ class AudienceForm(forms.Form):
     )
 
     def __init__(self, *data: Any, change: Change) -> None:
-        canary = Canary.objects.filter(change=change).first()
-        chosen = {"percent": canary.percent, "agents": canary.agents.all()} if canary else {"percent": 10}
+        trial = Trial.objects.filter(change=change).first()
+        chosen = {"percent": trial.percent, "agents": trial.agents.all()} if trial else {"percent": 10}
         super().__init__(*data)
         self.initial = chosen
         self.fields["agents"].queryset = change.environment.agents.all()  # type: ignore[attr-defined]

@@ -14,7 +14,7 @@ from console.web.shortcuts import actor, change_for, errors_into, form_for, show
 from skills_app.actions.errors import Conflict
 from skills_app.actions.publishing import lifecycle, publish, trial_comparison, trials
 from skills_app.actions.publishing.lifecycle import Step
-from skills_app.models import Canary, Change
+from skills_app.models import Change, Trial
 
 from .forms import AudienceForm, ScheduleForm
 
@@ -24,7 +24,7 @@ _GROUPS = {trial_comparison.CHANGED: _("The skills in this change"), trial_compa
 
 def choose_audience(request: HttpRequest, id: int) -> HttpResponse:
     change = change_for(request, id)
-    is_running = change.state == Change.State.CANARY
+    is_running = change.state == Change.State.TRIAL
     _require(request, change, Step.STEER_TRIAL if is_running else Step.START_TRIAL)
     if (form := form_for(request, AudienceForm, change=change)).is_valid():
         with errors_into(form):
@@ -41,10 +41,10 @@ def abort(request: HttpRequest, id: int) -> HttpResponse:
 
 @require_safe
 def figures(request: HttpRequest, id: int) -> HttpResponse:
-    canary = get_object_or_404(Canary, change=change_for(request, id))
-    if request.htmx and canary.ending:  # type: ignore[attr-defined]
+    trial = get_object_or_404(Trial, change=change_for(request, id))
+    if request.htmx and trial.ending:  # type: ignore[attr-defined]
         return HttpResponseClientRefresh()
-    return render(request, "changes/trial_figures.html", canary_card(canary.change))
+    return render(request, "changes/trial_figures.html", trial_card(trial.change))
 
 
 def schedule(request: HttpRequest, id: int) -> HttpResponse:
@@ -56,11 +56,11 @@ def schedule(request: HttpRequest, id: int) -> HttpResponse:
     return show(request, "form_page.html", form, title=_("Publish at a set time"))
 
 
-def canary_card(change: Change) -> dict[str, Any]:
-    if (canary := Canary.objects.filter(change=change).first()) is None:
+def trial_card(change: Change) -> dict[str, Any]:
+    if (trial := Trial.objects.filter(change=change).first()) is None:
         return {}
-    groups = [(_GROUPS[group], sides) for group, sides in trial_comparison.compare(canary).items()]
-    return {"canary": canary, "groups": groups, "fewest_uses": trial_comparison.FEWEST_USES}
+    groups = [(_GROUPS[group], sides) for group, sides in trial_comparison.compare(trial).items()]
+    return {"trial": trial, "groups": groups, "fewest_uses": trial_comparison.FEWEST_USES}
 
 
 def _require(request: HttpRequest, change: Change, step: Step) -> None:

@@ -15,9 +15,9 @@ urlpatterns = [
     path("changes/<int:id>/override/", views.override, name="change-override"),
     path("changes/<int:id>/publish/", views.publish, name="change-publish"),
     path("changes/<int:id>/schedule/", trials.schedule, name="change-schedule"),
-    path("changes/<int:id>/canary/", trials.choose_audience, name="canary"),
-    path("changes/<int:id>/canary/figures/", trials.figures, name="canary-figures"),
-    path("changes/<int:id>/canary/abort/", trials.abort, name="canary-abort"),
+    path("changes/<int:id>/canary/", trials.choose_audience, name="trial"),
+    path("changes/<int:id>/canary/figures/", trials.figures, name="trial-figures"),
+    path("changes/<int:id>/canary/abort/", trials.abort, name="trial-abort"),
     path("changes/<int:id>/promote/<environment>/", views.promote, name="change-promote"),
     path("changes/<int:id>/merge/<uuid:skill>/", views.merge, name="change-merge"),
 ]

@@ -47,7 +47,7 @@ from skills_app.spec.problems import InputError, Problem
 
 from .forms import Selection, SubmitForm
 from .summary import highlights, status_panel
-from .trials import canary_card
+from .trials import trial_card
 
 # After this, the page says that the change is publishing, and follows it.
 _PUBLISH_WAIT_SECONDS = 5
@@ -187,7 +187,7 @@ def _page(request: HttpRequest, change: Change, status_code: int = 200, text_err
         "rivals": _rivals(actor(request), change),
         "readable_teams": set(policy.teams(actor(request)).values_list("pk", flat=True)),
         "text_error": text_error,
-        **canary_card(change),
+        **trial_card(change),
     }
     panel = status_panel(actor(request), change)
     context |= panel | _effects(request, panel["check"])

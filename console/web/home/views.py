@@ -23,11 +23,11 @@ from skills_app.models import (
     ChangeItem,
     Connection,
     Contribution,
+    DailyUsage,
     Deployment,
     Environment,
     Role,
     Skill,
-    Tally,
     Team,
     User,
 )
@@ -35,7 +35,7 @@ from skills_app.queries import changes, skills
 from skills_app.queries.dashboard import figures
 
 _MOST_RELEASES, _WEEK = 5, timedelta(days=7)
-# A person judges here, so it takes less to raise a flag than to stop a canary.
+# A person judges here, so it takes less to raise a flag than to stop a trial.
 _FEWEST_FAILURES, _SMALLEST_RISE = 3, 10
 
 
@@ -71,17 +71,17 @@ def of_latest(viewer: User, environment: Environment) -> list[Health]:
 
 
 def _counts(viewer: User, deployment: Deployment) -> tuple[Counts, Counts]:
-    tallies = Tally.objects.filter(
+    daily_usage = DailyUsage.objects.filter(
         environment=deployment.environment_id,
         day__gte=(deployment.created_at - _WEEK).date(),
         skill__in=policy.skills(viewer).filter(change_items__change=deployment.change_id),
     )
     # A trial's uses belong to neither side.
-    trials = Deployment.objects.filter(environment=deployment.environment_id, kind=Deployment.Kind.CANARY)
-    tallies = tallies.exclude(release__in=trials.values("number"))
+    trials = Deployment.objects.filter(environment=deployment.environment_id, kind=Deployment.Kind.TRIAL)
+    daily_usage = daily_usage.exclude(release__in=trials.values("number"))
     since, before = (
-        tallies.filter(release__gte=deployment.number),
-        tallies.filter(release__lt=deployment.number),
+        daily_usage.filter(release__gte=deployment.number),
+        daily_usage.filter(release__lt=deployment.number),
     )
     return Counts.sum_of(since), Counts.sum_of(before)
 
@@ -174,7 +174,7 @@ def _unfinished(user: User) -> QuerySet[Change]:
     is_sent_back = Q(state__in=[Change.State.CHANGES_REQUESTED, Change.State.CONFLICT]) & ~Q(Exists(later))
     own = policy.own_changes(user).filter(Q(state__in=Change.UNDER_WAY) | is_sent_back)
     approved = policy.changes(user, Role.APPROVER).filter(
-        state__in=[Change.State.APPROVED, Change.State.CANARY]
+        state__in=[Change.State.APPROVED, Change.State.TRIAL]
     )
     return Change.objects.filter(Q(pk__in=own.values("pk")) | Q(pk__in=approved.values("pk")))
 

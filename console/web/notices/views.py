@@ -15,7 +15,7 @@ from console.web.shortcuts import actor, admin, errors_into, existing_or_new, pa
 from skills_app.actions import revisions
 from skills_app.actions.admin import webhooks as actions
 from skills_app.actions.notices import inbox, wording
-from skills_app.models import Mention
+from skills_app.models import SkillUse
 from skills_app.models.notices import Delivery, Event, Notice, NoticeSettings, Webhook
 
 from .forms import SettingsForm, WebhookForm
@@ -27,7 +27,7 @@ _TONES: dict[str, str] = {
     Event.PUBLISHED: "success",
     Event.CHANGES_REQUESTED: "danger",
     Event.CONFLICT: "danger",
-    Event.CANARY_ABORTED: "danger",
+    Event.TRIAL_STOPPED: "danger",
     Event.SCHEDULE_FAILED: "danger",
     Event.END_FAILED: "danger",
 }
@@ -85,7 +85,7 @@ def _destination(notice: Notice) -> str:
         )
     if notice.run_id and notice.count == 1:
         return reverse("run", args=[notice.run_id])
-    of_skill = {"skill": notice.skill.name, "outcome": Mention.Outcome.REFUSED} if notice.skill else {}
+    of_skill = {"skill": notice.skill.name, "outcome": SkillUse.Outcome.REFUSED} if notice.skill else {}
     return reverse("runs", query={"environment": notice.environment.slug, **of_skill})
 
 

@@ -31,7 +31,7 @@ from skills_app.models import Change, Environment, Role, Skill, User, Version
 
 from .forms import RollBackForm, SwitchOffForm
 
-_IS_PLANNED = Q(state__in=[Change.State.APPROVED, Change.State.CANARY], publish_at__isnull=False) | Q(
+_IS_PLANNED = Q(state__in=[Change.State.APPROVED, Change.State.TRIAL], publish_at__isnull=False) | Q(
     state=Change.State.PUBLISHED, ends_at__isnull=False
 )
 
@@ -45,7 +45,7 @@ def releases(request: HttpRequest, environment: str) -> HttpResponse:
         "environment": shown,
         "environments": Environment.objects.all(),
         "page": page,
-        "canary": shown.canaries.filter(ending="", change__in=policy.changes(user)).first(),
+        "trial": shown.trials.filter(ending="", change__in=policy.changes(user)).first(),
         "planned": lifecycle.with_status(policy.changes(user).filter(_IS_PLANNED, environment=shown))[:10],
         "revertible": set(
             conflicts.undoable(policy.changes(user, Role.APPROVER))

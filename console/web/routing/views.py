@@ -160,9 +160,9 @@ class Misrouted:
 
 
 def latest(viewer: User, environment: Environment, since: datetime, skill: str = "") -> list[Misrouted]:
-    mentions = runs.search(viewer, environment, skill, cause=Cause.ROUTING)[0]
+    skill_uses = runs.search(viewer, environment, skill, cause=Cause.ROUTING)[0]
     newest: dict[tuple[str, Skill], Run] = {}
-    for each in mentions:
+    for each in skill_uses:
         if each.skill and each.run.created_at >= since and len(newest) < _MOST_LISTED:
             newest.setdefault((phrase_of(each.run), each.skill), each.run)
     drafts = Draft.objects.filter(kind=Draft.Kind.MAIN, skill__in=[needed for _phrase, needed in newest])

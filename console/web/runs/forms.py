@@ -1,7 +1,7 @@
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from skills_app.models import Cause, Environment, Mention
+from skills_app.models import Cause, Environment, SkillUse
 
 _ANY = [("", _("All"))]
 
@@ -11,7 +11,7 @@ class RunFilter(forms.Form):
     skill = forms.CharField(
         label=_("Skill"), max_length=64, required=False, widget=forms.TextInput({"list": "names"})
     )
-    outcome = forms.ChoiceField(label=_("Outcome"), choices=_ANY + Mention.Outcome.choices, required=False)
+    outcome = forms.ChoiceField(label=_("Outcome"), choices=_ANY + SkillUse.Outcome.choices, required=False)
     cause = forms.ChoiceField(label=_("Cause"), choices=_ANY + Cause.choices, required=False)
     environment = forms.ModelChoiceField(
         Environment.objects.all(),

@@ -13,7 +13,7 @@ from django.views.decorators.http import require_safe
 from console.web.routing import views
 from console.web.shortcuts import actor, environment_named
 from skills_app.actions import policy
-from skills_app.models import Environment, Mention, Role
+from skills_app.models import Environment, Role, SkillUse
 from skills_app.queries import runs as run_queries
 from skills_app.queries import skills
 from skills_app.queries.dashboard import Counts, figures
@@ -75,7 +75,7 @@ def dashboard(request: HttpRequest, environment: str) -> HttpResponse:
         "periods": _PERIODS,
         "skill": skill,
         "total": found.total,
-        "outcomes": {name: Mention.Outcome(name).label for name in PARTS},
+        "outcomes": {name: SkillUse.Outcome(name).label for name in PARTS},
         "uses_chart": bars(found.by_day),
         "time_chart": bars(found.by_day, ("mean_ms",)),
         "saved_chart": bars(found.by_day, ("tokens_saved",)),

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from skills_app.actions.errors import Conflict
-from skills_app.models import Agent, Canary, Connection, Environment, release_cache
+from skills_app.models import Agent, Connection, Environment, Trial, release_cache
 from skills_app.spec.jsontext import JsonObject
 
 
@@ -84,6 +84,6 @@ def lacking_context(agent: Agent, among: Collection[str]) -> set[LiveUse]:
 def _served(environments: QuerySet[Environment]) -> Iterator[tuple[Environment, release_cache.LoadedRelease]]:
     """Yields what is live or on trial. A skill that is switched off counts, since it is meant to return."""
     for environment in environments.select_related("live"):
-        trials = Canary.objects.filter(environment=environment, ending="").select_related("deployment")
+        trials = Trial.objects.filter(environment=environment, ending="").select_related("deployment")
         for deployment in filter(None, [environment.live, *(each.deployment for each in trials)]):
             yield environment, release_cache.load(deployment.release_id)

@@ -70,11 +70,11 @@ def _router(surroundings: InstalledRunContext) -> Router:
         skills = [each for each in surroundings.skills.values() if WIDEST.view(each)]
         key = indexes.ensure(skills, encoders.current(), unwatched) if skills else ""
         return indexes.router(skills, key, caching=True)
-    # As in the web process: a canary has its own index, and the rest share their environment's.
-    is_canary = deployment.kind == Deployment.Kind.CANARY
+    # As in the web process: a trial has its own index, and the rest share their environment's.
+    is_trial = deployment.kind == Deployment.Kind.TRIAL
     indexed = (
         Release.objects.filter(pk=deployment.release_id)
-        if is_canary
+        if is_trial
         else Environment.objects.filter(pk=deployment.environment_id)
     )
     return _live_router(deployment.release_id, indexed.values_list("index_key", flat=True).get())

@@ -83,7 +83,7 @@ def send_due(receiver: int | None) -> None:
 def to_webhook(webhook: Webhook, delivery: Delivery) -> None:
     with translation.override(webhook.language):
         name, notice = str(delivery.message_id), delivery.notice
-        message = wording.message(notice, name) if notice else wording.trial_message(name)
+        message = wording.message(notice, name) if notice else wording.test_message(name)
     try:
         webhooks.send(webhook.format, *webhook.unsealed(), message, SEND_SECONDS)
     except KeyUnavailable as error:

@@ -67,7 +67,7 @@ def message(notice: Notice, message_id: str) -> Message:
     return Message(message_id, notice.event, notice.created_at, headline(notice), lines, link, facts)
 
 
-def trial_message(message_id: str) -> Message:
+def test_message(message_id: str) -> Message:
     return Message(message_id, "test", timezone.now(), _("This webhook works."), [], address("/"), {})
 
 

@@ -36,7 +36,7 @@ def unseen_by_promotion(source: Change, target: Environment) -> list[Skill]:
             if (item := items.get(skill)) and numbers[live] > numbers.get(item.replaces_id or 0, 0):
                 unseen.add(item.skill)
     since = target.deployments.filter(number__gt=source.frozen_over.get(str(target.pk), 0))
-    of_live = since.exclude(kind__in=[Deployment.Kind.CANARY, Deployment.Kind.ABORT])
+    of_live = since.exclude(kind__in=[Deployment.Kind.TRIAL, Deployment.Kind.ABORT])
     for kind, draft_kind, moves in of_live.values_list("kind", "change__draft_kind", "moves"):
         for skill in items.keys() & moves.keys():
             (before, after), own = moves[skill], items[skill].version_id

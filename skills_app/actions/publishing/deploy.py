@@ -14,7 +14,6 @@ from skills_app.actions.errors import Conflict
 from skills_app.actions.locking import lock_skills
 from skills_app.actions.routing import live_index
 from skills_app.models import (
-    Canary,
     Change,
     ChangeItem,
     Check,
@@ -24,6 +23,7 @@ from skills_app.models import (
     LiveSkill,
     Release,
     Skill,
+    Trial,
     User,
     Version,
 )
@@ -46,23 +46,23 @@ def publish(actor: User, change: Change, *, is_automatic: bool) -> Deployment:
     return _deploy(actor, change.environment, release, kind, change=change, is_automatic=is_automatic)
 
 
-def serve_trial(canary: Canary) -> None:
+def serve_trial(trial: Trial) -> None:
     """Lays the trial's change over what is live, for the trial's audience."""
-    environment, release = canary.change.environment, admit(canary.change)
+    environment, release = trial.change.environment, admit(trial.change)
     moves = moves_between(environment.live_versions(), release.versions)
-    canary.base = environment.live
-    canary.deployment = _append(
-        canary.starter, environment, release, Deployment.Kind.CANARY, moves, change=canary.change
+    trial.base = environment.live
+    trial.deployment = _append(
+        trial.starter, environment, release, Deployment.Kind.TRIAL, moves, change=trial.change
     )
-    canary.save()
+    trial.save()
 
 
-def withdraw_trial(actor: User, canary: Canary, *, is_automatic: bool) -> None:
+def withdraw_trial(actor: User, trial: Trial, *, is_automatic: bool) -> None:
     """Serves the live release under a new number, so that no session sees its number fall."""
-    environment = canary.change.environment
-    assert environment.live and canary.deployment
-    moves = {skill: (after, before) for skill, (before, after) in canary.deployment.moves.items()}
-    facts = {"change": canary.change, "is_automatic": is_automatic}
+    environment = trial.change.environment
+    assert environment.live and trial.deployment
+    moves = {skill: (after, before) for skill, (before, after) in trial.deployment.moves.items()}
+    facts = {"change": trial.change, "is_automatic": is_automatic}
     _point_at(_append(actor, environment, environment.live.release, Deployment.Kind.ABORT, moves, **facts))
 
 
@@ -102,7 +102,7 @@ def needs_new_approval(undone: Iterable[object]) -> Conflict:
 def _append(
     actor: User, environment: Environment, release: Release, kind: Deployment.Kind, moves: Moves, **more: Any
 ) -> Deployment:
-    """Canaries take numbers too, so the last deployment need not be the live one."""
+    """Trials take numbers too, so the last deployment need not be the live one."""
     number = (environment.deployments.values_list("number", flat=True).first() or 0) + 1
     Generation.bump()
     return environment.deployments.create(

@@ -18,7 +18,7 @@ from django.utils.translation import gettext_lazy
 from skills_app.actions import policy
 from skills_app.actions.errors import Conflict, Refusal
 from skills_app.actions.locking import locked
-from skills_app.models import Canary, Change, Check, Draft, Role, User
+from skills_app.models import Change, Check, Draft, Role, Trial, User
 
 from . import approvals, conflicts
 
@@ -58,13 +58,13 @@ def _require_room_for_trial(change: Change) -> None:
         raise Conflict(
             _("Nothing is live here yet, so there is nothing to compare with. Publish it instead.")
         )
-    if other := change.environment.canaries.filter(ending="").first():
+    if other := change.environment.trials.filter(ending="").first():
         message = _("Change #%(number)s is on trial here. Finish or stop that first.")
         raise Conflict(message % {"number": other.change_id})
 
 
 def _require_no_paused_trial(change: Change) -> None:
-    if change.state == State.CANARY and not change.canary.is_serving:
+    if change.state == State.TRIAL and not change.trial.is_serving:
         raise Conflict(_("Its checks against what is live now have not ended. Try again in a moment."))
 
 
@@ -104,7 +104,7 @@ class Transition:
     conditions: tuple[Condition, ...] = ()
 
 
-_BEFORE_LIVE = (*Change.IN_REVIEW, State.CANARY)
+_BEFORE_LIVE = (*Change.IN_REVIEW, State.TRIAL)
 _UNFINISHED = (*Change.WAITING, State.CHANGES_REQUESTED, State.CONFLICT)
 _SET_BACK = (State.CHANGES_REQUESTED, State.CONFLICT, State.WITHDRAWN, State.REVERTED)
 _CURRENT = (require_no_conflict, require_time_left)
@@ -119,19 +119,19 @@ TRANSITIONS = {
     Step.OVERRIDE: Transition(Change.IN_REVIEW, who=_is_admin),
     Step.SCHEDULE: Transition(_BEFORE_LIVE, who=policy.require_party, conditions=_CURRENT),
     Step.PUBLISH: Transition(
-        (State.APPROVED, State.PUBLISHING, State.CANARY),
+        (State.APPROVED, State.PUBLISHING, State.TRIAL),
         State.PUBLISHING,
         policy.require_party,
         (*FIT_TO_SERVE, require_no_failed_check, _require_no_paused_trial),
     ),
     Step.START_TRIAL: Transition(
         (State.APPROVED,),
-        State.CANARY,
+        State.TRIAL,
         policy.require_party,
         (*FIT_TO_SERVE, require_no_failed_check, _require_room_for_trial),
     ),
-    Step.STEER_TRIAL: Transition((State.CANARY,), who=policy.require_party),
-    Step.STOP_TRIAL: Transition((State.CANARY,), State.REVERTED, _has_role(Role.EDITOR)),
+    Step.STEER_TRIAL: Transition((State.TRIAL,), who=policy.require_party),
+    Step.STOP_TRIAL: Transition((State.TRIAL,), State.REVERTED, _has_role(Role.EDITOR)),
     Step.WITHDRAW: Transition(_UNFINISHED, State.WITHDRAWN, policy.require_party),
     Step.PROMOTE: Transition((State.PUBLISHED,), who=_edits_all_of_it, conditions=(require_time_left,)),
     Step.UNDO: Transition(
@@ -144,12 +144,12 @@ TRANSITIONS = {
     Step.LOSE_APPROVAL: Transition((State.APPROVED, State.PUBLISHING), State.OPEN),
     Step.FAIL_CHECKS: Transition((State.PUBLISHING,), State.APPROVED),
     # No agent has had the trial, so nothing is undone.
-    Step.CANCEL_TRIAL: Transition((State.CANARY,), State.APPROVED),
+    Step.CANCEL_TRIAL: Transition((State.TRIAL,), State.APPROVED),
     Step.GO_LIVE: Transition((State.PUBLISHING,), State.PUBLISHED),
     Step.CONFLICT: Transition(Change.UNDER_WAY, State.CONFLICT),
     Step.SUPERSEDE: Transition((*Change.IN_REVIEW, State.CHANGES_REQUESTED, State.CONFLICT), State.WITHDRAWN),
     Step.EXPIRE: Transition(Change.WAITING, State.WITHDRAWN),
-    Step.END: Transition((State.PUBLISHED, State.CANARY), State.REVERTED),
+    Step.END: Transition((State.PUBLISHED, State.TRIAL), State.REVERTED),
     Step.ROLL_BACK: Transition((State.PUBLISHED,), State.REVERTED),
 }
 
@@ -211,7 +211,7 @@ class Status(TextChoices):
     APPROVED = "approved", gettext_lazy("Ready to publish")
     SCHEDULED = "scheduled", gettext_lazy("Scheduled")
     PUBLISHING = "publishing", gettext_lazy("Publishing")
-    CANARY = "canary", gettext_lazy("On trial")
+    TRIAL = "canary", gettext_lazy("On trial")
     TRIAL_PAUSED = "trial_paused", gettext_lazy("Trial paused")
     TRIAL_STOPPED = "trial_stopped", gettext_lazy("Trial stopped")
     PUBLISHED = "published", gettext_lazy("Published")
@@ -228,7 +228,7 @@ def with_status(changes: QuerySet[Change]) -> QuerySet[Change]:
     """Adds `status`, so that lists can show it and filter by it."""
     checks = Check.objects.filter(change=OuterRef("pk")).order_by("-base_number")
     verdict = Subquery(checks.values("status")[:1])
-    is_served = Exists(Canary.objects.filter(change=OuterRef("pk"), base=F("environment__live")))
+    is_served = Exists(Trial.objects.filter(change=OuterRef("pk"), base=F("environment__live")))
     cases = {
         Status.SUPERSEDED: Q(last_step=Step.SUPERSEDE),
         Status.ENDED: Q(last_step=Step.END),
@@ -237,7 +237,7 @@ def with_status(changes: QuerySet[Change]) -> QuerySet[Change]:
         Status.BLOCKED: Q(Exact(verdict, Check.Status.FAILED), state__in=Change.IN_REVIEW),
         Status.SCHEDULED: Q(state=State.APPROVED, publish_at__isnull=False),
         Status.CHECKING: Q(Exact(verdict, Check.Status.PENDING), state=State.APPROVED),
-        Status.TRIAL_PAUSED: Q(~is_served, state=State.CANARY),
+        Status.TRIAL_PAUSED: Q(~is_served, state=State.TRIAL),
     }
     whens = (When(condition, then=Value(status.value)) for status, condition in cases.items())
     return changes.annotate(status=Case(*whens, default=F("state")))

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from skills_app.actions import audit, policy
 from skills_app.actions.errors import Conflict, invalid
 from skills_app.actions.workers import jobs
-from skills_app.models import Canary, Change, Check, Environment, User
+from skills_app.models import Change, Check, Environment, Trial, User
 
 from . import approvals, checks, deploy, drafts, findings, lifecycle, trials
 from .lifecycle import State, Step
@@ -32,21 +32,21 @@ def publish(actor: User, change: Change, wait_seconds: float = 0) -> bool:
 
 def begin(change: Change) -> None:
     """Starts to publish a held change, in the name of its `publisher`."""
-    if change.state == State.CANARY:
+    if change.state == State.TRIAL:
         # Refused now, since later it would leave the change neither on trial nor live.
         if problems := list(findings.in_surroundings(change)):
             raise Conflict(" ".join(each.text(_) for each in problems[:10]))
-        trials.close(change.canary, Canary.Ending.FINISHED)
+        trials.close(change.trial, Trial.Ending.FINISHED)
     lifecycle.move(change, Step.PUBLISH)
     _advance(change)
 
 
 def resume(change: Change) -> None:
-    """Carries on with a publish or a canary that was waiting for its checks."""
+    """Carries on with a publish or a trial that was waiting for its checks."""
     with lifecycle.held(change) as change:
         if change.state == State.PUBLISHING:
             _advance(change)
-        elif change.state == State.CANARY:
+        elif change.state == State.TRIAL:
             trials.follow_live(change.environment)
 
 
@@ -102,7 +102,7 @@ def require_possible(publish_at: datetime | None, ends_at: datetime | None) -> N
 
 def due() -> QuerySet[Change]:
     """The changes whose time has come. One on trial then goes to everyone."""
-    ready = Change.objects.filter(state__in=[State.APPROVED, State.CANARY], publish_at__lte=timezone.now())
+    ready = Change.objects.filter(state__in=[State.APPROVED, State.TRIAL], publish_at__lte=timezone.now())
     return ready.order_by("publish_at", "id")
 
 

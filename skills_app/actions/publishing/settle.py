@@ -12,7 +12,7 @@ def settle(change: Change, actor: User | None = None) -> None:
     if change.state not in Change.UNDER_WAY:
         return
     _involve_affected_teams(change)
-    if change.state == State.CANARY:
+    if change.state == State.TRIAL:
         return
     if moved := conflicts.moved_skills(change):
         lifecycle.move(change, Step.CONFLICT)

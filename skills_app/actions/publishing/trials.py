@@ -9,7 +9,7 @@ from skills_app.actions import audit, policy
 from skills_app.actions.errors import invalid, validate
 from skills_app.actions.locking import locked
 from skills_app.actions.workers import jobs
-from skills_app.models import Agent, Canary, Change, Check, Environment, Generation, User
+from skills_app.models import Agent, Change, Check, Environment, Generation, Trial, User
 
 from . import approvals, checks, conflicts, deploy, drafts, lifecycle, trial_comparison
 from .lifecycle import State, Step
@@ -27,18 +27,18 @@ def set_audience(
     if strangers := [agent.name for agent in agents if agent.environment_id != change.environment_id]:
         raise invalid("agents", _("%(agents)s is in another environment.") % {"agents": ", ".join(strangers)})
     with lifecycle.held(change) as held:
-        is_new = held.state != State.CANARY
+        is_new = held.state != State.TRIAL
         lifecycle.require(actor, held, Step.START_TRIAL if is_new else Step.STEER_TRIAL)
         if is_new:
             lifecycle.move(held, Step.START_TRIAL)
-        canary = Canary(change=held, environment=held.environment, starter=actor) if is_new else held.canary
+        trial = Trial(change=held, environment=held.environment, starter=actor) if is_new else held.trial
         # Widening gives the change to more agents. A trial that is not served yet meets the gate when it is.
-        if canary.is_serving and (percent > canary.percent or not set(agents) <= set(canary.agents.all())):
+        if trial.is_serving and (percent > trial.percent or not set(agents) <= set(trial.agents.all())):
             deploy.admit(held)
-        canary.percent = percent
-        validate(canary)
-        canary.save()
-        canary.agents.set(agents)
+        trial.percent = percent
+        validate(trial)
+        trial.save()
+        trial.agents.set(agents)
         Generation.bump()
         names = [agent.name for agent in agents]
         audit.record(
@@ -51,75 +51,75 @@ def set_audience(
 
     jobs.while_true(lambda: is_paused() and not approvals.outstanding(change), change, wait_seconds)
     change.refresh_from_db()
-    lifecycle.require_state(change, State.CANARY)
+    lifecycle.require_state(change, State.TRIAL)
     return not is_paused()
 
 
-def running_in(environment: Environment) -> Canary | None:
-    if canary := environment.canaries.filter(ending="").select_related("change").first():
-        canary.change.environment = environment
-    return canary
+def running_in(environment: Environment) -> Trial | None:
+    if trial := environment.trials.filter(ending="").select_related("change").first():
+        trial.change.environment = environment
+    return trial
 
 
 def follow_live(environment: Environment) -> None:
     """The caller has locked the environment. Until the trial may be served again, all sessions get live."""
-    if (canary := running_in(environment)) is None:
+    if (trial := running_in(environment)) is None:
         return
-    change = canary.change
+    change = trial.change
     if change.is_past_its_end:
-        take_back(canary, Canary.Ending.EXPIRED)
-    elif canary.is_serving:
+        take_back(trial, Trial.Ending.EXPIRED)
+    elif trial.is_serving:
         return
     elif conflicts.moved_skills(change):
-        take_back(canary, Canary.Ending.OVERTAKEN)
+        take_back(trial, Trial.Ending.OVERTAKEN)
     elif (verdict := checks.final_check(change).status) == Check.Status.FAILED:
-        take_back(canary, Canary.Ending.CHECKS)
+        take_back(trial, Trial.Ending.CHECKS)
     elif verdict == Check.Status.PASSED:
         settle(change)
         if not approvals.outstanding(change):
-            _serve(canary, environment)
+            _serve(trial, environment)
 
 
-def watch(canary: Canary) -> None:
+def watch(trial: Trial) -> None:
     """Takes the environment's lock only when there is something to do."""
-    worse = trial_comparison.clearly_worse(trial_comparison.compare(canary))
-    if canary.is_serving and not (worse or canary.change.is_past_its_end):
+    worse = trial_comparison.clearly_worse(trial_comparison.compare(trial))
+    if trial.is_serving and not (worse or trial.change.is_past_its_end):
         return
     with transaction.atomic():
-        environment = locked(canary.environment)
-        if (held := running_in(environment)) is None or held != canary:
+        environment = locked(trial.environment)
+        if (held := running_in(environment)) is None or held != trial:
             return
         if worse:
             figures = " > ".join(f"{each.failures}/{each.uses}" for each in worse)
-            take_back(held, Canary.Ending.FAILURES, detail=figures)
+            take_back(held, Trial.Ending.FAILURES, detail=figures)
         else:
             follow_live(environment)
 
 
-def _serve(canary: Canary, environment: Environment) -> None:
-    is_first = canary.deployment_id is None
+def _serve(trial: Trial, environment: Environment) -> None:
+    is_first = trial.deployment_id is None
     if is_first:
-        canary.first_live_number = environment.live_number
-        canary.counts_before = trial_comparison.counts_so_far(canary, environment.live_number)
-    deploy.serve_trial(canary)
+        trial.first_live_number = environment.live_number
+        trial.counts_before = trial_comparison.counts_so_far(trial, environment.live_number)
+    deploy.serve_trial(trial)
     if is_first:
-        announce(Event.CANARY_STARTED, canary.change, canary.starter)
+        announce(Event.TRIAL_STARTED, trial.change, trial.starter)
 
 
-_STEPS = {Canary.Ending.OVERTAKEN: Step.CONFLICT, Canary.Ending.EXPIRED: Step.END}
+_STEPS = {Trial.Ending.OVERTAKEN: Step.CONFLICT, Trial.Ending.EXPIRED: Step.END}
 
 
 def abort(actor: User, change: Change) -> None:
     """Any editor may, as with switching a skill off."""
     with lifecycle.taking(actor, change, Step.STOP_TRIAL) as change:
-        take_back(change.canary, Canary.Ending.STOPPED, actor)
+        take_back(change.trial, Trial.Ending.STOPPED, actor)
 
 
-def take_back(canary: Canary, ending: Canary.Ending, actor: User | None = None, detail: str = "") -> None:
+def take_back(trial: Trial, ending: Trial.Ending, actor: User | None = None, detail: str = "") -> None:
     """Ends the trial of a held change. Without an actor, it happens by itself."""
-    change, by = canary.change, actor or canary.starter
-    if canary.deployment is None:
-        canary.delete()
+    change, by = trial.change, actor or trial.starter
+    if trial.deployment is None:
+        trial.delete()
         lifecycle.move(change, Step.CANCEL_TRIAL)
         # Whoever stops a trial does not want the clock to publish it.
         if change.publish_at:
@@ -127,18 +127,18 @@ def take_back(canary: Canary, ending: Canary.Ending, actor: User | None = None, 
             change.save(update_fields=["publish_at"])
         settle(change)
     else:
-        close(canary, ending)
+        close(trial, ending)
         lifecycle.move(change, _STEPS.get(ending, Step.STOP_TRIAL))
-        deploy.withdraw_trial(by, canary, is_automatic=actor is None)
-        if ending == Canary.Ending.EXPIRED:
+        deploy.withdraw_trial(by, trial, is_automatic=actor is None)
+        if ending == Trial.Ending.EXPIRED:
             drafts.take_out(change)
-        elif ending == Canary.Ending.OVERTAKEN:
+        elif ending == Trial.Ending.OVERTAKEN:
             announce(Event.CONFLICT, change, None, ", ".join(map(str, conflicts.moved_skills(change)[:20])))
     audit.record(by, "canary.abort" if actor else "canary.self_abort", change, reason=ending.value)
-    announce(Event.CANARY_ABORTED, change, actor, detail)
+    announce(Event.TRIAL_STOPPED, change, actor, detail)
 
 
-def close(canary: Canary, ending: Canary.Ending) -> None:
-    canary.final_counts, canary.ending = trial_comparison.as_stored(trial_comparison.compare(canary)), ending
-    canary.save(update_fields=["final_counts", "ending"])
+def close(trial: Trial, ending: Trial.Ending) -> None:
+    trial.final_counts, trial.ending = trial_comparison.as_stored(trial_comparison.compare(trial)), ending
+    trial.save(update_fields=["final_counts", "ending"])
     Generation.bump()

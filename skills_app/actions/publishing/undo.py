@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from skills_app.actions import audit, policy
 from skills_app.actions.errors import Conflict
 from skills_app.actions.locking import locked
-from skills_app.models import Canary, Change, ChangeItem, Deployment, Environment, Release, User
+from skills_app.models import Change, ChangeItem, Deployment, Environment, Release, Trial, User
 from skills_app.models.releases import VersionMap
 
 from . import approvals, conflicts, deploy, drafts, lifecycle, trials
@@ -65,7 +65,7 @@ class Plan:
 
 def plan(target: Deployment, environment: Environment) -> Plan:
     """What returning to `target` would do. Raises if it cannot be done."""
-    if target.kind == Deployment.Kind.CANARY:
+    if target.kind == Deployment.Kind.TRIAL:
         raise Conflict(_("That release was only on trial, and never live."))
     moves = moves_between(environment.live_versions(), target.release.versions)
     if not moves:
@@ -75,7 +75,7 @@ def plan(target: Deployment, environment: Environment) -> Plan:
         raise deploy.needs_new_approval(removals[:20])
     since = environment.deployments.filter(number__gt=target.number, kind=Deployment.Kind.PUBLISH)
     published = Change.objects.filter(deployments__in=since, state=Change.State.PUBLISHED)
-    return Plan(moves, [*published.distinct(), *environment.changes.filter(state=Change.State.CANARY)])
+    return Plan(moves, [*published.distinct(), *environment.changes.filter(state=Change.State.TRIAL)])
 
 
 @transaction.atomic
@@ -87,8 +87,8 @@ def roll_back(actor: User, target: Deployment, seen_live: int | None = None) -> 
         raise Conflict(_("Something else was published meanwhile. Read again what would be undone."))
     changes = plan(target, environment).undone_changes
     undone = [change.pk for change in changes]
-    if canary := trials.running_in(environment):
-        trials.take_back(canary, Canary.Ending.ROLLED_BACK, actor)
+    if trial := trials.running_in(environment):
+        trials.take_back(trial, Trial.Ending.ROLLED_BACK, actor)
     published = [change for change in changes if change.state == Change.State.PUBLISHED]
     for change in published:
         lifecycle.move(change, Change.Step.ROLL_BACK)

@@ -7,7 +7,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from skills_app.actions.notices import create
-from skills_app.models import Mention, Run, User
+from skills_app.models import Run, SkillUse, User
 from skills_app.models.notices import Event, Notice, Webhook
 from skills_app.spec.masking import mask
 
@@ -15,60 +15,64 @@ from . import masking
 from .context import InstalledRunContext
 
 
-def announce_hand_overs(mentions: list[Mention]) -> None:
+def announce_hand_overs(skill_uses: list[SkillUse]) -> None:
     """Takes the mentions of runs that are being filed, inside that transaction."""
-    groups: dict[str, list[Mention]] = defaultdict(list)
+    groups: dict[str, list[SkillUse]] = defaultdict(list)
     hour = f"{timezone.now():%Y%m%d%H}"
-    for mention in _one_for_each_hand_over(mentions):
-        groups[f"{hour}:{mention.environment_id}:{mention.team_id}:{mention.skill_id}"].append(mention)
+    for skill_use in _one_for_each_hand_over(skill_uses):
+        groups[f"{hour}:{skill_use.environment_id}:{skill_use.team_id}:{skill_use.skill_id}"].append(
+            skill_use
+        )
     # In one order, so that two workers cannot deadlock.
     for group in sorted(groups):
         _announce_group(group, groups[group])
 
 
-def _one_for_each_hand_over(mentions: list[Mention]) -> list[Mention]:
+def _one_for_each_hand_over(skill_uses: list[SkillUse]) -> list[SkillUse]:
     """The skill that handed over, or else the last one of a turn that the stop rules handed over."""
-    chosen: dict[Run, Mention] = {}
-    for mention in sorted(mentions, key=lambda each: each.code == "handoff"):
-        run = mention.run
-        if run.state != Run.State.WAITING and (mention.code == "handoff" or (run.turn or {}).get("handoff")):
-            chosen[run] = mention
+    chosen: dict[Run, SkillUse] = {}
+    for skill_use in sorted(skill_uses, key=lambda each: each.code == "handoff"):
+        run = skill_use.run
+        if run.state != Run.State.WAITING and (
+            skill_use.code == "handoff" or (run.turn or {}).get("handoff")
+        ):
+            chosen[run] = skill_use
     return list(chosen.values())
 
 
-def _announce_group(group: str, mentions: list[Mention]) -> None:
-    first = mentions[0]
+def _announce_group(group: str, skill_uses: list[SkillUse]) -> None:
+    first = skill_uses[0]
     teams = {first.team_id} if first.team_id else set()
     notice, is_new = Notice.objects.get_or_create(group=group, defaults=_facts(first))
     if is_new:
         members = User.objects.filter(memberships__team__in=teams)
         create.post(notice, teams, members if teams else User.objects.filter(is_admin=True))
-    if not (further := mentions[1:] if is_new else mentions):
+    if not (further := skill_uses[1:] if is_new else skill_uses):
         return
     Notice.objects.filter(pk=notice.pk).update(count=F("count") + len(further))
     notice.receipts.filter(is_read=True).update(is_read=False)
     # A program, such as a ticket system, needs every one.
     webhooks = create.webhooks_for(Event.HANDED_OVER, first.environment_id, teams)
     if programs := [each for each in webhooks if each.format == Webhook.Format.JSON]:
-        for mention in further:
-            single = Notice.objects.create(**_facts(mention))
+        for skill_use in further:
+            single = Notice.objects.create(**_facts(skill_use))
             single.teams.add(*teams)
             create.post_to_webhooks(single, programs)
 
 
-def _facts(mention: Mention) -> dict[str, Any]:
-    run = mention.run
+def _facts(skill_use: SkillUse) -> dict[str, Any]:
+    run = skill_use.run
     surroundings = InstalledRunContext(run)
     masking.masked_steps(run, surroundings.toolbox)
     told = (run.turn or {}).get("handoff") or run.error or {}
     # As it is live: the skill's own row follows the draft.
     live = [
-        each.document for each in surroundings.release.skills.values() if each.skill_id == mention.skill_id
+        each.document for each in surroundings.release.skills.values() if each.skill_id == skill_use.skill_id
     ]
     return {
         "event": Event.HANDED_OVER,
         "environment_id": run.environment_id,
-        "skill_id": mention.skill_id,
+        "skill_id": skill_use.skill_id,
         "run": run,
         "subject": create.storable((live[0].title or live[0].name) if live else str(run.agent)),
         "queue": create.storable(told.get("queue", "")),

@@ -10,7 +10,7 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import F, QuerySet, Sum
 
-from skills_app.models import Cause, Mention, Run, Tally, Team
+from skills_app.models import Cause, DailyUsage, Run, SkillUse, Team
 from skills_app.runtime.chat import offers
 from skills_app.runtime.chat.stop_rules import ARGUMENT_ERRORS
 from skills_app.runtime.errors import is_failure
@@ -35,8 +35,8 @@ class Counts:
         return cls(**{each.name: int(row[each.name] or 0) for each in fields(cls)})
 
     @classmethod
-    def sum_of(cls, tallies: QuerySet[Tally]) -> "Counts":
-        return cls.from_row(tallies.aggregate(**{each.name: Sum(each.name) for each in fields(cls)}))
+    def sum_of(cls, daily_usage: QuerySet[DailyUsage]) -> "Counts":
+        return cls.from_row(daily_usage.aggregate(**{each.name: Sum(each.name) for each in fields(cls)}))
 
     def __add__(self, other: "Counts") -> "Counts":
         return Counts(**{name: value + getattr(other, name) for name, value in asdict(self).items()})
@@ -65,7 +65,7 @@ class Counts:
         return round(self.milliseconds / self.timed) if self.timed else None
 
 
-Outcome = Mention.Outcome
+Outcome = SkillUse.Outcome
 
 _CAUSES = {
     **dict.fromkeys(ARGUMENT_ERRORS, Cause.ARGUMENTS),
@@ -172,40 +172,44 @@ def _file_batch() -> int:
         won = [run for run in runs if states.get(run.pk) == run.state]
         Run.objects.filter(pk__in=[run.pk for run in won]).update(is_filed=True)
         won = [run for run in won if run.agent_id and run.state not in Run.BUSY]
-        Mention.objects.filter(run__in=won).delete()
-        mentions = [each for run in won for each in _mentions(run, teams, counts)]
-        Mention.objects.bulk_create(mentions)
+        SkillUse.objects.filter(run__in=won).delete()
+        skill_uses = [each for run in won for each in _skill_uses(run, teams, counts)]
+        SkillUse.objects.bulk_create(skill_uses)
         _add(counts)
-        announce_hand_overs(mentions)
+        announce_hand_overs(skill_uses)
     return len(runs)
 
 
-def _mentions(run: Run, teams: dict[str, int], counts: _Counts) -> list[Mention]:
+def _skill_uses(run: Run, teams: dict[str, int], counts: _Counts) -> list[SkillUse]:
     release, number = InstalledRunContext(run).release, run.deployment.number if run.deployment else 0
-    mentions, saved = [], (run.turn or {}).get("tokens", {}).get("saved", 0)
+    skill_uses, saved = [], (run.turn or {}).get("tokens", {}).get("saved", 0)
     for use in of(run, release.toolbox):
         skill = release.skills.get(use.skill)
-        mention = Mention(run=run, environment_id=run.environment_id, release=number, session=run.session)
-        mention.tool = use.tool
-        mention.outcome = use.outcome
-        mention.code = use.code
-        mention.cause = use.cause
-        mention.milliseconds = use.milliseconds
-        mentions.append(mention)
+        skill_use = SkillUse(run=run, environment_id=run.environment_id, release=number, session=run.session)
+        skill_use.tool = use.tool
+        skill_use.outcome = use.outcome
+        skill_use.code = use.code
+        skill_use.cause = use.cause
+        skill_use.milliseconds = use.milliseconds
+        skill_uses.append(skill_use)
         if skill:
-            mention.skill_id, mention.team_id = skill.skill_id, teams.get(skill.document.team)
+            skill_use.skill_id, skill_use.team_id = skill.skill_id, teams.get(skill.document.team)
         if skill and run.state != Run.State.WAITING:
-            tally = counts[run.environment_id, run.created_at.date(), number, skill.skill_id]
-            tally.update(filter(None, ["uses", str(use.outcome), str(use.cause)]))
-            tally.update(timed=int(use.milliseconds > 0), milliseconds=use.milliseconds, tokens_saved=saved)
+            day_counts = counts[run.environment_id, run.created_at.date(), number, skill.skill_id]
+            day_counts.update(filter(None, ["uses", str(use.outcome), str(use.cause)]))
+            day_counts.update(
+                timed=int(use.milliseconds > 0), milliseconds=use.milliseconds, tokens_saved=saved
+            )
             saved = 0
-    return mentions
+    return skill_uses
 
 
 def _add(counts: _Counts) -> None:
     # In one order, so that two workers cannot deadlock.
     for (environment_id, day, release, skill_id), added in sorted(counts.items()):
-        row, _is_new = Tally.objects.get_or_create(
+        row, _is_new = DailyUsage.objects.get_or_create(
             environment_id=environment_id, day=day, release=release, skill_id=skill_id
         )
-        Tally.objects.filter(pk=row.pk).update(**{name: F(name) + count for name, count in added.items()})
+        DailyUsage.objects.filter(pk=row.pk).update(
+            **{name: F(name) + count for name, count in added.items()}
+        )

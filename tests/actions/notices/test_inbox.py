@@ -31,7 +31,7 @@ def test_each_event_reaches_those_whom_it_concerns(cast):
     review.approve(cast.approver, change)
     assert told(Event.APPROVED, change, cast.approver) == {"editor", "teammate"}
     assert told(Event.PUBLISHED, change, cast.editor) == {"teammate", "approver"}
-    assert told(Event.CANARY_ABORTED, change) == {"editor", "teammate", "approver"}
+    assert told(Event.TRIAL_STOPPED, change) == {"editor", "teammate", "approver"}
     cast.grant(cast.viewer, cast.shop, "approver")
     assert told(Event.END_FAILED, change) == {"editor", "teammate", "approver", "viewer"}
 

@@ -12,7 +12,7 @@ from skills_app.actions.periodic import run_due_changes, settle_changes
 from skills_app.actions.publishing import deploy, lifecycle, publish, review, submit, trials, undo
 from skills_app.actions.publishing.trials import set_audience
 from skills_app.actions.skills import merge, quick_fix, restore, save
-from skills_app.models import Canary, Change, RoutedMessage
+from skills_app.models import Change, RoutedMessage, Trial
 from skills_app.models.notices import Receipt
 from skills_app.spec.problems import InputError
 from tests.support import html
@@ -90,7 +90,7 @@ def test_only_the_table_writes_a_state_and_only_the_gate_deploys():
                 writers["state"].add(path.name)
         if "deployments.create(" in source or "Deployment.objects.create(" in source:
             writers["deployments"].add(path.name)
-    assert writers == {"state": {"lifecycle.py"}, "deployments": {"deploying.py"}}
+    assert writers == {"state": {"lifecycle.py"}, "deployments": {"deploy.py"}}
 
 
 def test_the_gate_trusts_no_state(cast, skill):
@@ -165,7 +165,7 @@ def test_a_trial_is_no_way_around_a_raised_number_of_approvals(cast, skill):
     assert not set_audience(cast.editor, change, 50)
     save_environment(cast.admin, cast.production, required_approvals=2)
     cast.run_checks()
-    assert (status(change), Canary.objects.get().deployment) == ("trial_paused", None)
+    assert (status(change), Trial.objects.get().deployment) == ("trial_paused", None)
     trials.abort(cast.editor, change)
     with pytest.raises(Conflict, match="waiting for approval"):
         publish.publish(cast.editor, change)
@@ -250,7 +250,7 @@ def test_a_trial_keeps_the_set_time_and_goes_to_everyone_then(cast, skill, clock
     clock(0.9)
     assert status(sale) == "canary"
     clock(1)
-    assert (status(sale), Canary.objects.get().ending, cast.live()) == (
+    assert (status(sale), Trial.objects.get().ending, cast.live()) == (
         "published",
         "finished",
         {"gift_wrap": 2},

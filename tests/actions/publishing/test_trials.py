@@ -15,7 +15,7 @@ from skills_app.actions.publishing.trial_comparison import Sides
 from skills_app.actions.publishing.trials import set_audience
 from skills_app.actions.runs import start
 from skills_app.actions.runs.usage import Counts
-from skills_app.models import Canary, Change, Deployment, Environment, Run, Tally
+from skills_app.models import Change, DailyUsage, Deployment, Environment, Run, Trial
 from skills_app.models.trials import Audience
 from skills_app.spec.problems import InputError
 
@@ -50,13 +50,15 @@ def in_trial():
 
 def state(change):
     change.refresh_from_db()
-    return change.state, Canary.objects.get(change=change).ending
+    return change.state, Trial.objects.get(change=change).ending
 
 
 def count(cast, release, uses, failed, skill=None):
     key = {"environment": cast.production, "day": timezone.now().date(), "skill": skill or cast.skill}
-    tally, _is_new = Tally.objects.get_or_create(release=release, **key)
-    Tally.objects.filter(pk=tally.pk).update(uses=tally.uses + uses, failed=tally.failed + failed)
+    day_counts, _is_new = DailyUsage.objects.get_or_create(release=release, **key)
+    DailyUsage.objects.filter(pk=day_counts.pk).update(
+        uses=day_counts.uses + uses, failed=day_counts.failed + failed
+    )
 
 
 def test_a_share_of_sessions_gets_it_and_widening_moves_nobody_out(cast, trial):
@@ -119,7 +121,7 @@ def test_a_stopped_trial_is_gone_at_once_and_needs_a_new_approval(cast, trial):
 
 def test_stopping_ends_the_trials_accepted_runs_and_pins_but_not_lives(cast, trial):
     on_live, on_trial = cast.queued_run("gift_wrap"), cast.queued_run("gift_wrap")
-    on_trial.deployment = trial.canary.deployment
+    on_trial.deployment = trial.trial.deployment
     ids = [start.enqueue(run) for run in (on_live, on_trial)]
     trials.abort(cast.editor, trial)
     for run_id in ids:
@@ -196,8 +198,8 @@ def test_it_stops_by_itself_once_there_are_enough_calls(cast, trial):
     run_due_changes()
     assert (state(trial), in_trial()) == (("reverted", "failures"), set())
     count(cast, 1, 50, 0)
-    sides = trial_comparison.compare(Canary.objects.get())["changed"]
-    assert (sides.canary.failure_percent, sides.live.uses) == (95, 300)
+    sides = trial_comparison.compare(Trial.objects.get())["changed"]
+    assert (sides.trial.failure_percent, sides.live.uses) == (95, 300)
 
 
 def test_a_service_that_is_down_for_both_sides_does_not_stop_it(cast):
@@ -219,7 +221,7 @@ def test_it_stops_at_the_changes_end_time(cast, trial):
 
 
 def uses_until_stopped(chance, live_rate, canary_rate, most=1000):
-    """Judged after every ten uses of the canary, while live has nine times its traffic."""
+    """Judged after every ten uses of the trial, while live has nine times its traffic."""
     canary = live = Counts()
     while canary.uses < most:
         canary = Counts(

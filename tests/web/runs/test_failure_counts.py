@@ -9,7 +9,7 @@ from skills_app.actions.publishing import review, trial_comparison
 from skills_app.actions.publishing.trials import set_audience
 from skills_app.actions.runs import start
 from skills_app.actions.runs.usage import Counts, record_usage
-from skills_app.models import Canary, Mention, Run
+from skills_app.models import Run, SkillUse, Trial
 from skills_app.queries.dashboard import figures
 from tests.support import html
 from tests.support.builders import TEXT, call, finish, http_tool, workflow
@@ -28,7 +28,7 @@ def use(cast, tool="lookup", times=1, deployment=None):
 def on_trial(cast, skill):
     review.approve(cast.approver, change := cast.submit(skill))
     set_audience(cast.editor, change, 50)
-    return Canary.objects.get()
+    return Trial.objects.get()
 
 
 def flow(**step):
@@ -73,7 +73,7 @@ def test_a_use_has_one_outcome_whether_called_or_in_a_chat(
     model.says(calls((name, {})), "Sorry.")
     cast.chat("my order")
     record_usage()
-    assert [each.outcome for each in Mention.objects.all()] == [outcome] * 2
+    assert [each.outcome for each in SkillUse.objects.all()] == [outcome] * 2
     success = figures(cast.admin, cast.production, 7).total["success"]
     assert success == (0 if outcome in ("failed", "absorbed") else 100)
 
@@ -81,27 +81,27 @@ def test_a_use_has_one_outcome_whether_called_or_in_a_chat(
 def test_a_service_that_answers_404_fails_in_every_figure(cast, orders, upstream):
     upstream.answers({}, 404)
     use(cast, times=3)
-    canary = on_trial(cast, cast.edit(orders, title="Two").skill)
-    use(cast, times=4, deployment=canary.deployment)
-    assert trial_comparison.compare(canary)["changed"].canary.failure_percent == 100
+    trial = on_trial(cast, cast.edit(orders, title="Two").skill)
+    use(cast, times=4, deployment=trial.deployment)
+    assert trial_comparison.compare(trial)["changed"].trial.failure_percent == 100
     home = html.soup(cast.browser(cast.editor).get("/"))
     assert "3 of 3 uses of its skills have failed" in home.select_one(".alarm").text
     assert "Success0%" in home.select_one(".figures").text
     total = cast.api(cast.editor).send("GET", "environments/production/dashboard").json()["total"]
     assert (total["failures"], total["upstream"], total["success"]) == (7, 7, 0)
-    assert {key[-1]: count for key, count in metrics._recent_tallies().items() if count} == {"failed": 7}
+    assert {key[-1]: count for key, count in metrics._recent_usage().items() if count} == {"failed": 7}
 
 
 def test_one_failure_is_never_rounded_away():
     assert (Counts(5000, 1).success_percent, Counts(5000, 0).success_percent) == (99.9, 100)
 
 
-def stops(cast, canary, upstream, statuses):
+def stops(cast, trial, upstream, statuses):
     for status in statuses:
         upstream.answers({}, status)
-        use(cast, deployment=canary.deployment)
+        use(cast, deployment=trial.deployment)
     run_due_changes()
-    return Canary.objects.get().ending == "failures"
+    return Trial.objects.get().ending == "failures"
 
 
 def test_a_trial_is_held_to_what_its_skill_did_before_anothers_publish(cast, orders, upstream):

@@ -11,7 +11,7 @@ from skills_app.actions.execute import execute
 from skills_app.actions.periodic import purge_old_rows
 from skills_app.actions.runs import resume, start
 from skills_app.actions.runs.usage import record_usage
-from skills_app.models import Conversation, Mention, Run, Skill, Step
+from skills_app.models import Conversation, Run, Skill, SkillUse, Step
 from skills_app.queries.dashboard import figures
 from tests.support import html
 from tests.support.builders import TEXT, http_tool, object_of
@@ -83,7 +83,7 @@ def test_another_teams_rules_stay_out_of_a_trace(cast, orders, model):
     )
     run = cast.chat("order order bill")
     record_usage()
-    Mention.objects.update(team=cast.shop)
+    SkillUse.objects.update(team=cast.shop)
     whole, own = (
         cast.api(person).send("GET", f"traces/{run.pk}").text for person in (cast.admin, cast.viewer)
     )
@@ -219,5 +219,5 @@ def test_old_runs_are_purged_and_their_counts_stay(cast, orders, settings):
     Run.objects.update(created_at=long_ago)
     Conversation.objects.update(updated_at=long_ago)
     purge_old_rows()
-    assert [model.objects.count() for model in (Run, Step, Mention, Conversation)] == [0] * 4
+    assert [model.objects.count() for model in (Run, Step, SkillUse, Conversation)] == [0] * 4
     assert figures(cast.admin, cast.production, 7).total["uses"] == 1
