@@ -1,4 +1,4 @@
-# Needs a file .env beside it: see docs/deploying.md.
+# Needs a file .env beside it: see docs/how-to/operator.md.
 name: skill-console
 
 x-product: &product

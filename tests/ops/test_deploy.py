@@ -28,7 +28,7 @@ def test_each_command_takes_its_arguments(command):
 
 def test_each_variable_is_a_documented_setting():
     texts = "".join(path.read_text() for path in DEPLOY.rglob("[!.]*") if path.is_file())
-    documented = (ROOT / "docs" / "settings.md").read_text()
+    documented = (ROOT / "docs" / "reference" / "settings.md").read_text()
     assert [name for name in re.findall(r"SKILL_CONSOLE_\w+", texts) if name not in documented] == []
 
 

@@ -1,4 +1,4 @@
-"""Routing with the local model. docs/routing-benchmarks.md has the full figures."""
+"""Routing with the local model. docs/benchmarks.md has the full figures."""
 
 from importlib.resources import files
 from pathlib import Path
