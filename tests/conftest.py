@@ -26,28 +26,8 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-# These are slow, and other tests put the same queries and tasks to PostgreSQL and Redis.
-_RUN_ONCE = (
-    "web/access/test_content_policy.py",
-    "web/access/test_sign_on.py",
-    "browser/test_access.py",
-    "browser/test_accessibility.py",
-    "browser/test_editing.py",
-    "browser/test_jobs.py",
-    "browser/test_transfer.py",
-    "browser/test_workflow.py",
-    "web/connect/",
-    "homes/",
-    "delivery/mcp/test_peers.py",
-    "delivery/test_real_tool_list.py",
-    "ops/test_starting.py",
-    "test_permission_matrix.py",
-    "web/editor/test_editor.py",
-    "web/test_languages.py",
-    "web/test_markup.py",
-    "web/editor/test_workflow_form.py",
-)
-_WITHOUT_STORES = ("formats/", "test_lint.py", "routing/", "runtime/", "spec/")
+# These use no database, but for the kept homes, which hold an embedded one.
+_EMBEDDED_ONLY = ("formats/", "homes/", "test_lint.py", "routing/", "runtime/", "spec/")
 
 
 @pytest.hookimpl(optionalhook=True)
@@ -62,7 +42,7 @@ def pytest_xdist_auto_num_workers(config):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        is_listed = item.nodeid.removeprefix("tests/").startswith(_RUN_ONCE + _WITHOUT_STORES)
+        is_listed = item.nodeid.removeprefix("tests/").startswith(_EMBEDDED_ONLY)
         if is_listed and not item.get_closest_marker("external_stack"):
             item.add_marker("embedded_only")
 
@@ -79,9 +59,7 @@ def pytest_runtest_setup(item):
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
-    # The public data is no part of the project, so a checkout may lack it.
-    may_skip = _lacks_its_stack(item) or "TEST_SHARED_DATA" in str(report.longrepr)
-    if report.skipped and os.environ.get("TEST_NO_SKIPS") and not may_skip:
+    if report.skipped and os.environ.get("TEST_NO_SKIPS") and not _lacks_its_stack(item):
         report.outcome, report.longrepr = "failed", f"Skipped under TEST_NO_SKIPS: {report.longrepr}"
     return report
 

@@ -86,6 +86,7 @@ def test_the_same_is_done_by_keyboard_alone(server, sign_in):
     reach_and_press("Submit for review")
     page.wait_for_url("**/changes/new/*")
     reach_and_press("Submit")
+    page.wait_for_url(re.compile(r"/changes/\d+/"))
     assert clicks(page) == 0
     ok(server.admin.post(f"changes/{change_on(page, server)['id']}/withdraw"))
 

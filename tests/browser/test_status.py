@@ -8,7 +8,7 @@ def test_the_status_page_owns_up_when_it_cannot_refresh(sign_in):
     expect(page.locator("#processes")).to_contain_text("Web server")
     page.route("**/admin/status/", lambda route: route.abort())
     page.clock.fast_forward(5000)
-    expect(page.get_by_role("alert")).to_contain_text("out of date")
+    expect(page.locator("#outdated:visible")).to_contain_text("out of date")
     expect(page.get_by_text("Everything is running.")).to_be_hidden()
     page.unroute("**/admin/status/")
     page.clock.fast_forward(5000)

@@ -93,7 +93,8 @@ def _last_choices(user: User) -> dict[str, Any]:
     if last is None:
         # The names that agents send, for the person to give test values to.
         names = sorted({name for agent in policy.agents(user, Role.EDITOR) for name in agent.known_context})
-        return {"context": "".join(f"{name}: \n" for name in names)}
+        # The API takes any name, but one with a line break would make the form refuse its own text.
+        return {"context": "".join(f"{name}: \n" for name in names if name.isprintable())}
     return {
         "against": "drafts" if last.arguments["with_drafts"] else "live",
         "agent": last.arguments["settings_of"],
