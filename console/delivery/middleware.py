@@ -5,6 +5,7 @@ import logging
 import re
 import secrets
 from collections.abc import Awaitable
+from functools import cache
 from time import perf_counter
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -21,6 +22,9 @@ _ID_FORMAT, _numbers = secrets.token_hex(8).encode() + b"-%x", itertools.count(1
 _FIXED_PATHS = {route.path for route in ROUTES if not route.param_convertors}
 # Asked for all day long by programs, so that their successes would drown the rest of the log.
 _POLLED = {"/api/v1/catalog", "/healthz", "/readyz", "/metrics", "static"}
+
+# Looking a series up by its labels costs more than counting in it.
+_requests_of, _seconds_of = cache(metrics.requests.labels), cache(metrics.request_seconds.labels)
 
 logger = logging.getLogger("console.requests")
 
@@ -49,9 +53,9 @@ def observed(application: ASGIApp) -> ASGIApp:
         finally:
             seconds, path = perf_counter() - began, scope["path"]
             kind = path if path in _FIXED_PATHS else _kind_of(path)
-            metrics.requests.labels(kind, status).inc()
+            _requests_of(kind, status).inc()
             if "was_held" not in scope:
-                metrics.request_seconds.labels(kind).observe(seconds)
+                _seconds_of(kind).observe(seconds)
             if logger.isEnabledFor(
                 level := logging.DEBUG if status < 400 and kind in _POLLED else logging.INFO
             ):
