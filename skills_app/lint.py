@@ -14,6 +14,21 @@ from .spec.skill import Skill, Tool
 
 FEWEST_EXAMPLES = 3
 
+# Each is matched against a name's words, joined by _.
+_DATE_NAME = re.compile(r"(^|_)(date|datetime|timestamp|birthday|deadline|ri_qi)$|^date_|ed_(at|on)$")
+_SYSTEM_NAME = re.compile(
+    r"(^|_)((tenant|org|organi[sz]ation|workspace|session|trace|request|corp|app|open|union)_?id"
+    r"|tenant|(api|secret|access)_?key|(access|auth|session)_?token)$|^(current_)?(user|customer|member)_?id$|^(uid|token)$"
+)
+_DATE_MEANING = re.compile(r"^(the |a )?(\w+ )?date\b|日期$", re.IGNORECASE)
+_SPELLED_OUT = re.compile(r"yyyy|iso[ -]?8601|rfc ?3339|\d{4}[-/]\d\d", re.IGNORECASE)
+_NAME_RULES = {
+    "Anthropic": re.compile(r"[A-Za-z0-9_.-]{1,64}"),
+    "Gemini": re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,63}"),
+}
+
+_NAMES_SHOWN = 3
+
 
 def wording_warnings(skill: Skill, token_budget: int) -> Iterator[Problem]:
     if not skill.not_for.strip():
@@ -61,20 +76,6 @@ def _self_vetoes(skill: Skill) -> Iterator[Problem]:
                 yield problem(template, field, text=text[:100], veto=veto)
 
 
-# Each is matched against a name's words, joined by _.
-_DATE_NAME = re.compile(r"(^|_)(date|datetime|timestamp|birthday|deadline|ri_qi)$|^date_|ed_(at|on)$")
-_SYSTEM_NAME = re.compile(
-    r"(^|_)((tenant|org|organi[sz]ation|workspace|session|trace|request|corp|app|open|union)_?id"
-    r"|tenant|(api|secret|access)_?key|(access|auth|session)_?token)$|^(current_)?(user|customer|member)_?id$|^(uid|token)$"
-)
-_DATE_MEANING = re.compile(r"^(the |a )?(\w+ )?date\b|日期$", re.IGNORECASE)
-_SPELLED_OUT = re.compile(r"yyyy|iso[ -]?8601|rfc ?3339|\d{4}[-/]\d\d", re.IGNORECASE)
-_NAME_RULES = {
-    "Anthropic": re.compile(r"[A-Za-z0-9_.-]{1,64}"),
-    "Gemini": re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,63}"),
-}
-
-
 def parameter_warnings(tool: Tool) -> Iterator[Problem]:
     if keyword := next((each for each in schemas.COMBINATORS if each in tool.parameters), None):
         template = _(
@@ -119,9 +120,6 @@ def _of_parameter(name: str, schema: JsonObject, *, is_top_level: bool) -> Itera
     if refusing := [provider for provider, rule in _NAME_RULES.items() if not rule.fullmatch(name)]:
         template = _("The name %(name)s is refused by %(providers)s. Use only Latin letters, digits and _.")
         yield problem(template, "name", name=name, providers=", ".join(refusing))
-
-
-_NAMES_SHOWN = 3
 
 
 class Keywords:

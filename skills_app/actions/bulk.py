@@ -17,8 +17,8 @@ from skills_app.spec.problems import InputError
 from . import policy
 from .errors import Conflict, StaleDraft, invalid
 from .locking import locked
-from .publishing import switch_off as switch_off_actions
 from .publishing.submit import submit
+from .publishing.switch_off import switch_off as switch_off_one
 from .skills import drafts, toolbox
 from .skills.remove import remove_skill
 from .skills.restore import discard_draft
@@ -92,7 +92,7 @@ def discard(
 @transaction.atomic
 def switch_off(actor: User, skills: Collection[Skill], environment: Environment, reason: str = "") -> None:
     for skill in require_some(skills):
-        switch_off_actions.switch_off(actor, skill, environment, reason)
+        switch_off_one(actor, skill, environment, reason)
 
 
 @transaction.atomic
@@ -120,13 +120,16 @@ def matches(actor: User, replacement: Replacement, team: Team | None = None) -> 
         skill=OuterRef("skill"),
         version__content_hash=OuterRef("content_hash"),
     )
-    drafts = Draft.objects.filter(
+    candidates = Draft.objects.filter(
         kind=Draft.Kind.MAIN, skill__in=skills.filter(team=team) if team else skills
     )
     # Searching the stored text first spares parsing every draft.
     as_stored, found = replacement.pattern(jsontext.dumps(replacement.find)[1:-1]), list[Match]()
     for draft in (
-        drafts.annotate(is_as_live=Exists(live)).select_related("skill").order_by("skill__name").iterator()
+        candidates.annotate(is_as_live=Exists(live))
+        .select_related("skill")
+        .order_by("skill__name")
+        .iterator()
     ):
         if not as_stored.search(draft.text):
             continue

@@ -34,9 +34,9 @@ def execute(run_id: UUID) -> None:
 
 
 def _execute(run: Run, claim: Claim) -> None:
-    surroundings = InstalledRunContext(run)
+    run_context = InstalledRunContext(run)
     try:
-        (take_turn if run.kind == Run.Kind.CHAT else _call)(run, claim, surroundings)
+        (take_turn if run.kind == Run.Kind.CHAT else _call)(run, claim, run_context)
     except NeedsConfirmation as needs:
         claim.wait(Run.Wait.CONFIRMATION, needs.error.as_json(), [needs.token])
     except NeedsInput as needs:
@@ -44,7 +44,7 @@ def _execute(run: Run, claim: Claim) -> None:
     except Deferred as deferred:
         until = timezone.now() + timedelta(seconds=min(deferred.seconds_left, _DEFERRED_SECONDS))
         claim.put_back({deferred.step: time.time()} | run.deferred_since, until)
-        deferred.guard.when_free(run.pk, partial(wake.worker_for_run, run.pk))
+        deferred.breaker.when_free(run.pk, partial(wake.worker_for_run, run.pk))
     except (Stopped, ToolError) as stop:
         claim.fail(cut_short(run, stop.error if isinstance(stop, Stopped) else stop))
     except (ClaimLost, DatabaseError):
@@ -55,10 +55,10 @@ def _execute(run: Run, claim: Claim) -> None:
         claim.fail(cut_short(run, error), exception=repr(exception))
 
 
-def _call(run: Run, claim: Claim, surroundings: InstalledRunContext) -> None:
-    tool = surroundings.tool(run.tool)
+def _call(run: Run, claim: Claim, run_context: InstalledRunContext) -> None:
+    tool = run_context.tool(run.tool)
     page, given = results.page_asked(tool, run.arguments, run.page)
-    outcome = surroundings.executor(claim).call(tool.name, given)
+    outcome = run_context.executor(claim).call(tool.name, given)
     if outcome.error:
         return claim.fail(outcome.error)
     answer = results.answer(tool, outcome)

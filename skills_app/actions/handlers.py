@@ -9,6 +9,8 @@ from skills_app.runtime.handlers import Handler, discover
 from skills_app.spec.problems import Problem, _, problem
 from skills_app.spec.skill import PythonBinding, Skill, Tool, riskier
 
+_discovered = cache(discover)
+
 
 def installed() -> dict[str, Handler]:
     """Raises HandlerError, which is why the commands ask at their start."""
@@ -34,6 +36,3 @@ def misfits(tool: Tool) -> Iterator[Problem]:
         yield problem(template, "context", context=", ".join(lacking))
     if handler.needs_connection and not binding.connection:
         yield problem(_("Choose the connection to call."), "binding", "connection")
-
-
-_discovered = cache(discover)

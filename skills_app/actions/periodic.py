@@ -41,21 +41,28 @@ _REQUEUE_BATCH = 100
 
 logger = logging.getLogger(__name__)
 
+_EMBEDDING_LIFETIME = timedelta(days=30)
+# Besides those in use: for undoing without a refit, and for drafts that are being tried.
+_RELEASES_KEPT, _NEWEST_KEPT = 3, 8
+
+_PURGE_BATCH = 200
+_USAGE_DAYS = 400
+
 
 def sweep() -> None:
     # It needs no broker, and so goes before the parts that may wait for one.
-    _apart(send.start_due_senders)
-    _apart(resume.expire_waits)
-    _apart(_requeue_runs)
-    _apart(_requeue_jobs, Check, wake.worker_for_check)
-    _apart(_requeue_jobs, Fitting, wake.worker_for_fitting)
-    _apart(live_index.catch_up)
+    _run_isolated(send.start_due_senders)
+    _run_isolated(resume.expire_waits)
+    _run_isolated(_requeue_runs)
+    _run_isolated(_requeue_jobs, Check, wake.worker_for_check)
+    _run_isolated(_requeue_jobs, Fitting, wake.worker_for_fitting)
+    _run_isolated(live_index.catch_up)
     # A worker may have stopped between a check's verdict and the publish that waited for it.
     for change in Change.objects.filter(state=Change.State.PUBLISHING):
-        _apart(publish.resume, change)
+        _run_isolated(publish.resume, change)
 
 
-def _apart(part: Callable[..., object], *arguments: object) -> None:
+def _run_isolated(part: Callable[..., object], *arguments: object) -> None:
     """A part that fails every time must not starve those after it."""
     try:
         part(*arguments)
@@ -78,11 +85,6 @@ def _requeue_jobs(model: type[Check | Fitting], wake_worker: Callable[[int], Non
     for job_id in overdue.values_list("pk", flat=True)[:_REQUEUE_BATCH]:
         if overdue.filter(pk=job_id).update(claim=None, due_at=wake.reminder_time()):
             wake_worker(job_id)
-
-
-_EMBEDDING_LIFETIME = timedelta(days=30)
-# Besides those in use: for undoing without a refit, and for drafts that are being tried.
-_RELEASES_KEPT, _NEWEST_KEPT = 3, 8
 
 
 def adopt_encoder() -> None:
@@ -122,7 +124,7 @@ def run_due_changes() -> None:
     # Newest first, since a fix to a sale must end before the sale can.
     over = over.exclude(end_refused_in=F("environment__live__number")).order_by("-id")
     missed = Change.objects.filter(state__in=Change.WAITING, ends_at__lte=now)
-    _each_apart(
+    _run_each_isolated(
         *(partial(undo.end, change) for change in over),
         *(partial(_settle, change) for change in missed),
         *(partial(publish.publish_if_due, change) for change in publish.due()),
@@ -132,7 +134,9 @@ def run_due_changes() -> None:
 
 def settle_changes() -> None:
     """For changes that an earlier version left, which judged conflicts and approvals only when asked."""
-    _each_apart(*(partial(_settle, change) for change in Change.objects.filter(state__in=Change.UNDER_WAY)))
+    _run_each_isolated(
+        *(partial(_settle, change) for change in Change.objects.filter(state__in=Change.UNDER_WAY))
+    )
 
 
 def _settle(change: Change) -> None:
@@ -140,7 +144,7 @@ def _settle(change: Change) -> None:
         settle(change)
 
 
-def _each_apart(*tasks: Callable[[], None]) -> None:
+def _run_each_isolated(*tasks: Callable[[], None]) -> None:
     for task in tasks:
         try:
             task()
@@ -148,10 +152,6 @@ def _each_apart(*tasks: Callable[[], None]) -> None:
             raise
         except Exception:
             logger.exception("A release could not be seen to")
-
-
-_PURGE_BATCH = 200
-_USAGE_DAYS = 400
 
 
 def purge_old_rows() -> None:

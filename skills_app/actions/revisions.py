@@ -23,6 +23,24 @@ from skills_app.spec.merge import Choices, Clash, three_way
 from .errors import Conflict, EditConflict, invalid, validate
 from .locking import Row, locked
 
+Result = TypeVar("Result")
+
+# Columns that hold secrets, or that change without anyone's edit.
+_LEFT_OUT = {
+    *("password", "key_name", "ciphertext"),
+    *("last_login", "session_epoch", "live", "index_key", "group_role", "role_beside_groups"),
+}
+# Rows that their first save creates, and the fields that find them. The first is what gets locked.
+_FOUND_BY: dict[type[Model], tuple[str, ...]] = {
+    ChatSetup: ("agent",),
+    ConnectionValue: ("connection", "environment"),
+    GroupRole: ("group", "team"),
+    Membership: ("user", "team"),
+    NoticeSettings: ("user",),
+}
+# In a header, a longer value stands as its digest, and then merges only as a whole.
+_LONGEST_IN_A_HEADER = 200
+
 
 def current(row: Row) -> Row:
     return row if row._state.adding else locked(row)
@@ -80,25 +98,6 @@ def plain(value: Any) -> Any:
     if isinstance(value, Model):
         return getattr(value, "slug", None) or getattr(value, "username", str(value))
     return value.replace("\r\n", "\n") if isinstance(value, str) else value
-
-
-Result = TypeVar("Result")
-
-# Columns that hold secrets, or that change without anyone's edit.
-_LEFT_OUT = {
-    *("password", "key_name", "ciphertext"),
-    *("last_login", "session_epoch", "live", "index_key", "group_role", "role_beside_groups"),
-}
-# Rows that their first save creates, and the fields that find them. The first is what gets locked.
-_FOUND_BY: dict[type[Model], tuple[str, ...]] = {
-    ChatSetup: ("agent",),
-    ConnectionValue: ("connection", "environment"),
-    GroupRole: ("group", "team"),
-    Membership: ("user", "team"),
-    NoticeSettings: ("user",),
-}
-# In a header, a longer value stands as its digest, and then merges only as a whole.
-_LONGEST_IN_A_HEADER = 200
 
 
 def revision_of(row: Model, *, for_header: bool = False) -> str:

@@ -58,6 +58,17 @@ _WITHOUT_EFFECT = {
     *("silent", "show-error", "location", "include", "verbose", "fail", "compressed", "globoff", "output"),
 }
 
+_BROWSER_HEADERS = re.compile(
+    r"accept(-encoding)?|user-agent|referer|origin|sec-.*|cache-control|pragma|priority|dnt|connection|host"
+    r"|content-(type|length)|upgrade-insecure-requests|te"
+)
+# These choose what the service does, so a request needs their values as they are.
+_SETTINGS = re.compile(r".*(version|format|language|locale)|action|method")
+_SETTING_VALUE = re.compile(r"[\w.,;=/ -]{1,40}")
+_VARIABLE = re.compile(r"\{\{?([\w.-]+)\}?\}|<([\w.-]+)>|:(\w+)|\$\{?(\w+)\}?")
+# A number, or anything long with digits in it: an id, or a token.
+_IDENTIFIER = re.compile(r"\d+|(?=.*\d).{16,}|[^-_.]{24,}")
+
 
 @dataclass
 class Command:
@@ -162,18 +173,6 @@ def _options(words: list[str]) -> Iterator[tuple[str, str]]:
                 yield _SHORT.get(letter, letter), ""
         else:
             yield "url", word
-
-
-_BROWSER_HEADERS = re.compile(
-    r"accept(-encoding)?|user-agent|referer|origin|sec-.*|cache-control|pragma|priority|dnt|connection|host"
-    r"|content-(type|length)|upgrade-insecure-requests|te"
-)
-# These choose what the service does, so a request needs their values as they are.
-_SETTINGS = re.compile(r".*(version|format|language|locale)|action|method")
-_SETTING_VALUE = re.compile(r"[\w.,;=/ -]{1,40}")
-_VARIABLE = re.compile(r"\{\{?([\w.-]+)\}?\}|<([\w.-]+)>|:(\w+)|\$\{?(\w+)\}?")
-# A number, or anything long with digits in it: an id, or a token.
-_IDENTIFIER = re.compile(r"\d+|(?=.*\d).{16,}|[^-_.]{24,}")
 
 
 def read(batch: Batch, file: str, text: str) -> None:

@@ -11,6 +11,12 @@ from .yamltext import Parsed
 
 _JSON_LINES = re.compile(r"\s*\{[^\n]*\}[ \t]*\n\s*\{")
 
+_OPENING = re.compile(r"\s*---[ \t]*\n")
+_CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*$", re.MULTILINE)
+# A key with its value, and any indented lines that go on with it.
+_FIELD = re.compile(r"^([\w-]+)(?::[ \t]*|：)(.*(?:\n[ \t]+.*|\n(?=\n*[ \t]))*)", re.MULTILINE)
+_PROSE_KEYS = ("name", "title", "description", "when_to_use")
+
 
 def documents(batch: Batch, path: str) -> list[Parsed]:
     text, name = values.without_fence(batch.text(path)), path.lower()
@@ -53,13 +59,6 @@ def _line_value(line: str, number: int) -> object:
             if "line" in each.values:
                 each.values["line"] = number
         raise
-
-
-_OPENING = re.compile(r"\s*---[ \t]*\n")
-_CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*$", re.MULTILINE)
-# A key with its value, and any indented lines that go on with it.
-_FIELD = re.compile(r"^([\w-]+)(?::[ \t]*|：)(.*(?:\n[ \t]+.*|\n(?=\n*[ \t]))*)", re.MULTILINE)
-_PROSE_KEYS = ("name", "title", "description", "when_to_use")
 
 
 def has_frontmatter(text: str) -> bool:

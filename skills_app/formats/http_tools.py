@@ -23,6 +23,9 @@ _IN_A_HEADER = re.compile(r".*(auth|token|secret|password|signature|credentials?
 _IN_A_COMMAND = re.compile(r"key|sig|sign|pass|passwd|pwd|appid|.*(session|sessionid|accesskeyid|authkey)")
 _PAGING = re.compile(r".*(page|next|continuation|sync|cursor).*")
 
+FORM = "application/x-www-form-urlencoded"
+MULTIPART = "multipart/form-data"
+
 
 def is_credential(name: str, location: str) -> bool:
     word = values.folded(name)
@@ -50,10 +53,6 @@ def public_url(url: str) -> str:
 
 def _is_secret_word(word: str) -> bool:
     return bool(_IN_A_HEADER.fullmatch(word)) and not _PAGING.fullmatch(word)
-
-
-FORM = "application/x-www-form-urlencoded"
-MULTIPART = "multipart/form-data"
 
 
 @dataclass

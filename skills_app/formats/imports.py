@@ -15,6 +15,8 @@ from .batch import Addition, Batch, Entry, Operation, Options, Place
 from .marks import Marked
 from .skill_folders import MANIFESTS, SCHEMA_FILE, SKILL_FILE
 
+__all__ = ["Options", "Reading", "read", "read_path"]
+
 
 @dataclass
 class Reading:
@@ -146,9 +148,6 @@ class _Checker:
                 )
                 entry.warnings.append(problem(template, name=document["name"]))
         return {**document, "tools": tools} if tools else document
-
-
-__all__ = ["Options", "Reading", "read", "read_path"]
 
 
 def read(content: bytes, filename: str = "", options: Options | None = None) -> Reading:

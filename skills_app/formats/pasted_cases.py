@@ -9,7 +9,7 @@ from skills_app.spec.problems import InputError, Problem, _, problem
 from skills_app.spec.skill import Case, Skill
 
 from . import pasted_rows, updates, values
-from .pasted_rows import Row, width
+from .pasted_rows import Row
 from .sheets import columns
 
 # Beside those of a spreadsheet that is imported.
@@ -86,7 +86,7 @@ def read_cases(text: str, skill: Skill, stated: dict[str, Any], *, whole_lines: 
 
 def _fit(rows: list[list[str]]) -> int:
     """Messages hold commas too, so one separates only under headings, or beside expectations."""
-    wide = [cells for cells in rows if width(cells) > 1]
+    wide = [cells for cells in rows if pasted_rows.width(cells) > 1]
     expecting = sum(any(columns.is_choice("expect", cell) for cell in cells) for cells in wide)
     known = set(map(_meaning, wide[0])) - {""} if wide else set()
     is_even = len(rows) > 1 and len({len(cells) for cells in rows}) == 1
@@ -104,16 +104,20 @@ def _meaning(heading: str) -> str:
 
 def _known_header(rows: list[Row]) -> Row | None:
     """The first row of several cells, or the first of a plain list, if it names a column."""
-    first = next((row for row in rows[:_HEADINGS_WITHIN] if width(row[1]) > 1), rows[0] if rows else None)
+    first = next(
+        (row for row in rows[:_HEADINGS_WITHIN] if pasted_rows.width(row[1]) > 1), rows[0] if rows else None
+    )
     if first is None or any(columns.is_choice("expect", cell) for cell in first[1]):
         return None
     meanings = set(map(_meaning, first[1]))
-    return first if "message" in meanings or (width(first[1]) > 1 and "expect" in meanings) else None
+    return (
+        first if "message" in meanings or (pasted_rows.width(first[1]) > 1 and "expect" in meanings) else None
+    )
 
 
 def _unknown_header(rows: list[Row], layout: dict[str, int]) -> Row | None:
     """The first row of several cells, if it has some other word where those below have expectations."""
-    first = next((row for row in rows if width(row[1]) > 1), None)
+    first = next((row for row in rows if pasted_rows.width(row[1]) > 1), None)
     word = _cell(first[1], layout.get("expect")) if first else ""
     return first if word and not columns.is_choice("expect", word) else None
 
@@ -146,10 +150,10 @@ def _doubt(
     number, cells = row
     if header and number < header[0]:
         return _TITLE
-    if header and (number == header[0] or (cells == header[1] and width(cells) > 1)):
+    if header and (number == header[0] or (cells == header[1] and pasted_rows.width(cells) > 1)):
         return _HEADINGS
     expects = columns.is_choice("expect", _cell(cells, layout.get("expect")))
-    if pasted_rows.is_total(cells) and not expects and (is_last or width(cells) > 1):
+    if pasted_rows.is_total(cells) and not expects and (is_last or pasted_rows.width(cells) > 1):
         return _TOTAL
     return None if _cell(cells, layout.get("name")) in ("", skill.name, skill.title) else _OTHER_SKILL
 

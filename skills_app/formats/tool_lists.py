@@ -14,6 +14,17 @@ from .schema import dialects, parts, references
 # A reader's mark on a tool that came with code. `bound` replaces it.
 HAS_CODE = {"binding": {"kind": "python"}}
 
+PARAMETER_KEYS = (
+    *("inputSchema", "input_schema", "parametersJsonSchema", "parameters_json_schema", "parameters"),
+    "parameter_definitions",
+)
+OUTPUT_KEYS = ("outputSchema", "output_schema", "responseJsonSchema", "response_json_schema", "response")
+HANDLER_KEYS = ("handler", "implementation", "entrypoint", "entry_point", "entry")
+_NAME_KEYS = ("name", "skill_name", "tool_name", "workflow_name")
+_WRAPPERS = ("function", "toolSpec")
+# `strict` is chosen again for each export.
+_TOOL_KEYS = {"type", "annotations", "strict", *_NAME_KEYS, *PARAMETER_KEYS, *OUTPUT_KEYS, *HANDLER_KEYS}
+
 
 def code_not_imported(sources: list[str]) -> Problem:
     return problem(_("Code is never run or stored: %(names)s."), names=values.listed(sources))
@@ -50,18 +61,6 @@ def _with_handler(tool: JsonObject, handler: Handler, connection: str) -> JsonOb
             "connection": connection if handler.needs_connection else "",
         },
     }
-
-
-PARAMETER_KEYS = (
-    *("inputSchema", "input_schema", "parametersJsonSchema", "parameters_json_schema", "parameters"),
-    "parameter_definitions",
-)
-OUTPUT_KEYS = ("outputSchema", "output_schema", "responseJsonSchema", "response_json_schema", "response")
-HANDLER_KEYS = ("handler", "implementation", "entrypoint", "entry_point", "entry")
-_NAME_KEYS = ("name", "skill_name", "tool_name", "workflow_name")
-_WRAPPERS = ("function", "toolSpec")
-# `strict` is chosen again for each export.
-_TOOL_KEYS = {"type", "annotations", "strict", *_NAME_KEYS, *PARAMETER_KEYS, *OUTPUT_KEYS, *HANDLER_KEYS}
 
 
 def name_of(entry: Any) -> str:

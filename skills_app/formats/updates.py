@@ -21,6 +21,11 @@ from . import values
 from .batch import Addition
 from .pasted_rows import under_parameters
 
+_WORDS = (
+    *("title", "description", "not_for", "returns", "rules", "examples", "keywords", "negative_keywords"),
+    *("patterns", "tags", "references"),
+)
+
 
 def with_definition(own: Tool, imported: Tool, kept: list[str]) -> Tool:
     """`kept` gains the fields in which the file differs from what people wrote."""
@@ -127,12 +132,6 @@ def _with_words(new: Any, old: Any, label: str, kept: list[str]) -> Any:
             for name, each in new[keyword].items()
         }
     return result
-
-
-_WORDS = (
-    *("title", "description", "not_for", "returns", "rules", "examples", "keywords", "negative_keywords"),
-    *("patterns", "tags", "references"),
-)
 
 
 def with_definitions(existing: Skill, imported: Skill, warnings: list[Problem]) -> Skill:

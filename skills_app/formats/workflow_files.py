@@ -23,6 +23,8 @@ _TOKEN = re.compile(
     rf"{expressions.STRING}|'(?:[^'\\\n]|\\.)*'|(?<![\w.])(?P<name>[^\W\d]\w*+)(?P<dot>\.?)(?P<call>\s*\()?"
 )
 
+_KEYS = ("skill", "condition", "then", "else")
+
 
 def translated(
     source: str, step_ids: Mapping[str, str], inputs: Container[str], warnings: list[Problem]
@@ -50,9 +52,6 @@ def translated(
     template = _("The condition %(condition)s was taken to mean %(meaning)s.")
     warnings.append(problem(template, condition=source[:200], meaning=result[:300]))
     return result
-
-
-_KEYS = ("skill", "condition", "then", "else")
 
 
 @dataclass

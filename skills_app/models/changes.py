@@ -30,7 +30,7 @@ class Change(models.Model):
         REVERTED = "reverted", _("Undone")
 
     class Step(models.TextChoices):
-        """What can happen to a change. `actions/changes/lifecycle.py` says when, and by whom."""
+        """What can happen to a change. `actions/publishing/lifecycle.py` says when, and by whom."""
 
         COMMENT = "comment"
         APPROVE = "approve"

@@ -73,13 +73,13 @@ class Run(models.Model):
     # By step: the time, in seconds of the epoch, since which it has waited for a busy service.
     deferred_since = JsonTextField(default=dict)
 
-    # The fields of a presenting.Answer.
+    # The fields of a `results.Answer`.
     answer = JsonTextField(null=True)
     # For a chat or a report: the answer, why it ended, the skills and calls, and the tokens.
     turn = JsonTextField(null=True)
     error = JsonTextField(null=True)
     trace = JsonTextField(default=dict)
-    # False from when it ends or begins to wait, until the sweeper has filed it for search and charts.
+    # False from when it ends or begins to wait, until `usage.record_usage` has counted it.
     is_filed = models.BooleanField(default=True)
     created_at = models.DateTimeField(auto_now_add=True, db_index=True)
     finished_at = models.DateTimeField(null=True)

@@ -56,9 +56,9 @@ def entries(
         first_word=Left("subject", StrIndex(Concat("subject", Value(" ")), Value(" "))),
     )
     if skill:
-        rows = rows.filter(_story(skill, "iexact"))
+        rows = rows.filter(_about_skills(skill, "iexact"))
     if q:
-        rows = rows.filter(Q(subject__icontains=q) | _story(q, "icontains"))
+        rows = rows.filter(Q(subject__icontains=q) | _about_skills(q, "icontains"))
     if person:
         rows = rows.filter(actor__in=_people(person))
     local = ZoneInfo(zone or "UTC")
@@ -87,7 +87,7 @@ def _people(text: str) -> QuerySet[User]:
     return exact or User.objects.filter(Q(name__icontains=text) | Q(username__icontains=text))
 
 
-def _story(text: str, lookup: str) -> Q:
+def _about_skills(text: str, lookup: str) -> Q:
     """Matches all that happened to the skills with this title, or with this name at any time."""
     history = _NameHistory()
     found = Skill.objects.filter(Q(**{f"name__{lookup}": text}) | Q(**{f"title__{lookup}": text}))

@@ -16,7 +16,6 @@ from skills_app.routing.decisions import Decision
 from skills_app.spec import masking
 from skills_app.spec.dependencies import Toolbox
 from skills_app.spec.jsontext import JsonObject
-from skills_app.spec.masking import mask
 
 PAGE_SIZE = 50
 _WIDE_FIELDS = ("answer", "error", "trace", "context", "used_texts", "draft_text")
@@ -55,21 +54,24 @@ def search(
     page = SkillUse.objects.filter(pk__in=ids[:PAGE_SIZE]).select_related(
         "skill", "run__agent", "environment"
     )
-    return list(page.defer(*(f"run__{name}" for name in _WIDE_FIELDS))), ids[-2] if len(
-        ids
-    ) > PAGE_SIZE else None
+    next_before = ids[-2] if len(ids) > PAGE_SIZE else None
+    return list(page.defer(*(f"run__{name}" for name in _WIDE_FIELDS))), next_before
 
 
 def message_of(run: Run) -> str:
-    return mask(masking.hidden(run.arguments["message"], run.turn.get("sensitive", []))) if run.turn else ""
+    return (
+        masking.mask(masking.hidden(run.arguments["message"], run.turn.get("sensitive", [])))
+        if run.turn
+        else ""
+    )
 
 
 def trace(viewer: User, run_id: UUID) -> Trace:
     run = get_object_or_404(Run.objects.select_related("deployment", "agent", "environment"), pk=run_id)
     if not policy.may_see_run(viewer, run):
         raise Http404
-    surroundings = InstalledRunContext(run)
-    toolbox, skills = surroundings.toolbox, surroundings.skills
+    run_context = InstalledRunContext(run)
+    toolbox, skills = run_context.toolbox, run_context.skills
     steps = masked_steps(run, toolbox)
     routed = next((step for step in steps if step.key == Step.ROUTE), None)
     steps = [step for step in steps if step is not routed]

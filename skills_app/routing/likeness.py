@@ -22,6 +22,9 @@ _SHARE_OF_SPELLING = 0.35
 # Texts on unrelated subjects are alike by exp(-1.6) in meaning and exp(-1.2) in wording, with any encoder.
 _UNRELATED = (1.6, 1.2)
 
+# The least mean likeness between two groups that are joined.
+_ALIKE, _ALIKE_IN_SPELLING = 0.35, 0.18
+
 
 @dataclass(frozen=True, eq=False)
 class Space:
@@ -112,10 +115,6 @@ def _sharpness(vectors: Floats, unrelated: float) -> float:
     ]
     # The wider spread is that of the language which the encoder knows better.
     return round(unrelated / max(float(max(spreads)), 0.01), 3)
-
-
-# The least mean likeness between two groups that are joined.
-_ALIKE, _ALIKE_IN_SPELLING = 0.35, 0.18
 
 
 def group_alike(messages: Sequence[str], encoder: Encoder) -> list[list[int]]:

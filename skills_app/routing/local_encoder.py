@@ -17,13 +17,6 @@ from .encoders import WITH_WORDING, Encoder, EncoderUnavailable, Floats, unit_ro
 
 _trim = getattr(ctypes.CDLL(None), "malloc_trim", None)
 
-
-def give_back() -> None:
-    """Returns freed memory to the system. Unasked, glibc keeps most of what a model or an index has used."""
-    if _trim:
-        _trim(0)
-
-
 MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _REVISION = "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
 _WEIGHTS_SHA256 = "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b"
@@ -36,6 +29,12 @@ _GRAPH, _ABOUT = "model.onnx", "about.json"
 # In tokens, as the model was trained.
 _TRUNCATION = {"max_length": 128, "strategy": "LongestFirst", "stride": 0, "direction": "Right"}
 _SECONDS_TO_REACH_THE_HUB = 5
+
+
+def give_back() -> None:
+    """Returns freed memory to the system. Unasked, glibc keeps most of what a model or an index has used."""
+    if _trim:
+        _trim(0)
 
 
 def load(folder: Path | None = None) -> Encoder:

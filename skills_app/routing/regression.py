@@ -5,14 +5,13 @@ from dataclasses import asdict, dataclass, replace
 from typing import Literal
 
 from skills_app.spec.jsontext import JsonObject
-from skills_app.spec.skill import Case
+from skills_app.spec.skill import Case, Expectation
 
 from . import ridge, texts
 from .decisions import Decision
 from .progress import Progress, unwatched
 from .router import Router, Weighing
 
-Expectation = Literal["first", "served", "not_served"]
 Blocker = Literal["must_pass", "keyword", "margin"]
 
 

@@ -19,6 +19,12 @@ _SHARING, _SHARING_FALLOFF = 0.7, 4
 # Solving is cubic in the texts. Past this many, skills are solved in groups, each against those near it.
 MOST_TEXTS_SOLVED_TOGETHER = 4_000
 
+# A description and ten examples.
+_USUAL_TEXTS = 11
+_CUT_OFF = 0.315
+# A message in another script shares no spelling with a skill's texts, and so scores less.
+OTHER_SCRIPT_GAIN = 1.8
+
 
 @dataclass(frozen=True, eq=False)
 class Block:
@@ -51,7 +57,7 @@ def blocks(space: Space, owners: Rows, usable: Rows, doubts: Floats, progress: P
     groups = list(_groups(skills, centres / sizes[:, None], sizes))
     solved = []
     for group in groups:
-        solved.append(_block(space, owners, doubts, group, _surroundings(space, owners, usable, group)))
+        solved.append(_block(space, owners, doubts, group, _neighbourhood(space, owners, usable, group)))
         progress(len(solved) / len(groups))
     return solved
 
@@ -84,7 +90,7 @@ def _groups(skills: Rows, centres: NDArray[np.floating], sizes: Rows) -> Iterato
         yield from _groups(half, centres, sizes)
 
 
-def _surroundings(space: Space, owners: Rows, usable: Rows, group: Rows) -> Rows:
+def _neighbourhood(space: Space, owners: Rows, usable: Rows, group: Rows) -> Rows:
     """The group's own texts, the stock lines, the texts nearest to the group, and a sample of the rest."""
     own = np.flatnonzero(np.isin(owners, group))
     fixed = np.union1d(own, usable[owners[usable] == NO_SKILL])
@@ -96,13 +102,6 @@ def _surroundings(space: Space, owners: Rows, usable: Rows, group: Rows) -> Rows
     near, far = np.split(others, [room * 2 // 3])
     sample = far[np.linspace(0, len(far) - 1, min(room - len(near), len(far))).astype(np.intp)]
     return np.sort(np.concatenate([fixed, near, sample]))
-
-
-# A description and ten examples.
-_USUAL_TEXTS = 11
-_CUT_OFF = 0.315
-# A message in another script shares no spelling with a skill's texts, and so scores less.
-OTHER_SCRIPT_GAIN = 1.8
 
 
 def weight_of_wording(texts: Rows) -> float:

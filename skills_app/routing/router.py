@@ -31,6 +31,9 @@ _POINTS_BACK = regex.compile(
 # Another skill that scores this many times the cut-off is a subject of its own.
 _CLEAR_SUBJECT = 1.5
 
+_RANKED = 3
+_MESSAGES_A_STEP = 200
+
 
 def is_small_talk(scores: Scores) -> bool:
     return scores.small_talk >= max(0.35, scores.reply, scores.request)
@@ -51,10 +54,6 @@ def carries_on(plain_message: str, scores: Scores, rival_score: float) -> bool:
         return is_reply and scores.reply >= rival_score
     is_request = rival_score > scores.cut_off or scores.request >= scores.reply + 0.3
     return is_reply or points_back or (length <= _FRAGMENT_WORDS and not is_request)
-
-
-_RANKED = 3
-_MESSAGES_A_STEP = 200
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,11 @@ from skills_app.spec.skill import Skill
 
 from .words import fold_case_and_width, simplified
 
+MOST_EXAMPLES = 500
+_MOST_CHARACTERS = 1_000
+_NAME_BREAK = regex.compile(r"[_.\-]+|(?<=[a-z])(?=[A-Z])")
+_KANA = regex.compile(r"[\p{Hiragana}\p{Katakana}]")
+
 
 def _lines(text: str) -> tuple[str, ...]:
     return tuple(part.strip() for line in text.strip().splitlines() for part in line.split("|"))
@@ -98,11 +103,6 @@ can you check my schedule? | can i bring a dog? | show me my invoices | delete t
 去秘鲁要签证吗 | 今晚剧院演什么 | 明天有渡轮吗 | 我还欠多少钱 | 大桥封了吗 | 查一下我的课表
 可以带狗吗 | 看看我的发票 | 删掉这些照片 | 把空调调低一点 | 提醒我浇花 | 告诉我怎么去码头
 """)
-
-MOST_EXAMPLES = 500
-_MOST_CHARACTERS = 1_000
-_NAME_BREAK = regex.compile(r"[_.\-]+|(?<=[a-z])(?=[A-Z])")
-_KANA = regex.compile(r"[\p{Hiragana}\p{Katakana}]")
 
 
 class Text(NamedTuple):

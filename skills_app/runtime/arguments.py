@@ -23,6 +23,9 @@ _OPENINGS = ("additionalProperties", "unevaluatedProperties", "$ref")
 _MOST_NOTED = 100
 _MOST_PARTS = 50
 
+_WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,30}")
+_MOST_FIELDS = 40
+
 
 @dataclass
 class Repairer:
@@ -84,9 +87,9 @@ class Repairer:
             return value
         fitting = {}
         for branch in branches:
-            trial = replace(self, repairs=[], undeclared=[])
-            if self._fits(mended := trial.repaired(value, branch, path), branch) and not trial.undeclared:
-                fitting[jsontext.dumps(mended)] = mended, trial.repairs
+            attempt = replace(self, repairs=[], undeclared=[])
+            if self._fits(mended := attempt.repaired(value, branch, path), branch) and not attempt.undeclared:
+                fitting[jsontext.dumps(mended)] = mended, attempt.repairs
         if len(fitting) != 1:
             return value
         [(mended, repairs)] = fitting.values()
@@ -164,10 +167,6 @@ def _is_of(value: Any, kind: str) -> bool:
         "null": (type(None),),
     }
     return type(value) in python_types[kind]
-
-
-_WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,30}")
-_MOST_FIELDS = 40
 
 
 @dataclass(frozen=True)

@@ -57,11 +57,11 @@ class Guard:
             wake()
 
 
-_guards: dict[Hashable, Guard] = {}
+_breakers: dict[Hashable, Guard] = {}
 
 
 def guard_for(service: Hashable, most_calls: int) -> Guard:
     """Each worker process has its own."""
-    guard = _guards.setdefault(service, Guard(most_calls))
-    guard.most_calls = most_calls
-    return guard
+    breaker = _breakers.setdefault(service, Guard(most_calls))
+    breaker.most_calls = most_calls
+    return breaker

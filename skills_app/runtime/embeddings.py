@@ -15,6 +15,13 @@ from skills_app.spec.jsontext import JsonObject
 from .http import client
 from .http.endpoints import Endpoint
 
+# A double in full, on an indented line of its own.
+_BYTES_A_NUMBER = 36
+_WIDEST_EXPECTED = 8_192
+_MOST_TEXTS_A_REQUEST = 32
+
+_SECONDS = 20
+
 
 def local_or_none(setting: str, warn: Callable[[str], None]) -> Encoder:
     """Only the default falls back: a folder that someone named and that fails raises EncoderUnavailable."""
@@ -31,12 +38,6 @@ def local_or_none(setting: str, warn: Callable[[str], None]) -> Encoder:
             "Set SKILL_CONSOLE_ENCODER to a folder that holds the model, or to none to stop trying."
         )
         return NoEncoder()
-
-
-# A double in full, on an indented line of its own.
-_BYTES_A_NUMBER = 36
-_WIDEST_EXPECTED = 8_192
-_MOST_TEXTS_A_REQUEST = 32
 
 
 class RemoteEncoder:
@@ -75,9 +76,6 @@ class RemoteEncoder:
 
     def _malformed(self, wanted: str) -> EncoderUnavailable:
         return EncoderUnavailable(f"The embeddings endpoint did not answer with {wanted} ({self._model}).")
-
-
-_SECONDS = 20
 
 
 @dataclass(frozen=True)

@@ -28,13 +28,16 @@ FIRST_PAUSE_SECONDS = 0.2
 # An attempt with less time than this would only hide the real error behind a timeout.
 _LEAST_SECONDS = 0.1
 
+TOP = "call"
+_UNEXPECTED = "The service's reply was not in the expected form."
 
-def persist(tool: Tool, send: Callable[[float], Reply], retries: int, deadline: float) -> Outcome:
-    """`send` takes the seconds that are left. The trace lists each attempt, and ends with the last reply."""
+
+def persist(tool: Tool, send_once: Callable[[float], Reply], retries: int, deadline: float) -> Outcome:
+    """`send_once` takes the seconds that are left. The trace lists each attempt, and ends with the last reply."""
     attempts: list[JsonObject] = []
     for number in count():
         started = time.monotonic()
-        outcome, retry_after = _attempt(tool, send, deadline - started)
+        outcome, retry_after = _attempt(tool, send_once, deadline - started)
         brief = {key: value for key, value in outcome.trace.items() if key != "body"}
         attempts.append({**brief, "ms": round(1000 * (time.monotonic() - started))})
         pause = max(retry_after or 0, FIRST_PAUSE_SECONDS * 2**number * random.uniform(0.5, 1))
@@ -48,9 +51,9 @@ def persist(tool: Tool, send: Callable[[float], Reply], retries: int, deadline: 
     return Outcome(outcome.result, error, {**outcome.trace, "attempts": attempts})
 
 
-def _attempt(tool: Tool, send: Callable[[float], Reply], seconds: float) -> tuple[Outcome, float | None]:
+def _attempt(tool: Tool, send_once: Callable[[float], Reply], seconds: float) -> tuple[Outcome, float | None]:
     try:
-        reply = send(seconds)
+        reply = send_once(seconds)
     except Failure as failure:
         cause = {"exception": str(failure), "failure": failure.kind}
         return Outcome(error=responses.error_of(failure, tool).as_json(), trace=cause), None
@@ -66,10 +69,6 @@ def _attempt(tool: Tool, send: Callable[[float], Reply], seconds: float) -> tupl
 
 def shows_outage(outcome: Outcome) -> bool:
     return outcome.trace.get("failure") in ("timeout", "network") or outcome.trace.get("status", 0) >= 500
-
-
-TOP = "call"
-_UNEXPECTED = "The service's reply was not in the expected form."
 
 
 @dataclass(frozen=True)
@@ -88,7 +87,7 @@ class Place:
 @dataclass
 class Executor:
     journal: Journal
-    surroundings: RunContext
+    run_context: RunContext
     context: JsonObject
     is_confirmed: Callable[[str], bool] = lambda token: False
     # How long each deferred step has waited for its service.
@@ -96,14 +95,14 @@ class Executor:
     # A draft's failures must not cut live calls off from a service.
     uses_breakers: bool = True
     allowance: runner.Allowance = field(default_factory=runner.Allowance)
-    # A workflow that has written keeps its place at the service that it called last. So it does not queue
+    # A workflow that has written keeps its slot at the service that it called last. So it does not queue
     # half done, and has room to read what its own write changed when a wait begins.
-    _kept_places: list[circuit_breaker.Guard] = field(default_factory=list)
+    _held_slots: list[circuit_breaker.Guard] = field(default_factory=list)
 
     def call(self, name: str, given: JsonObject, place: Place = Place()) -> Outcome:
         tool = None
         try:
-            tool = self.surroundings.tool(name)
+            tool = self.run_context.tool(name)
             if tool.binding.kind == "client":
                 raise send.not_run_here(tool)
             if isinstance(tool.binding, WorkflowBinding):
@@ -127,7 +126,7 @@ class Executor:
             prepared.values,
             self.context,
             self.journal,
-            self.surroundings,
+            self.run_context,
             call_other,
             not place.is_outermost,
         )
@@ -138,14 +137,14 @@ class Executor:
     ) -> Outcome:
         earlier = self.journal.recorded(place.step)
         if not earlier:
-            self.surroundings.permit(tool)
+            self.run_context.permit(tool)
         if not (earlier and earlier.outcome):
-            risks = {self.surroundings.tool(call.tool).risk for call in binding.calls}
+            risks = {self.run_context.tool(call.tool).risk for call in binding.calls}
             # One with a destructive step stops there, once its checks have passed.
             if "destructive" not in risks and (place.is_outermost or not earlier):
                 self._require_confirmation(tool, prepared.values, place.step)
             if risks - {"read"} and not place.workflow:
-                rechecks.set_aside_since_last_write(self.journal, place.step, self.surroundings.tool)
+                rechecks.set_aside_since_last_write(self.journal, place.step, self.run_context.tool)
         if not earlier:
             self.journal.begin(place.step, tool.name, prepared.values, None)
         deadline = min(place.deadline, time.monotonic() + tool.seconds_allowed)
@@ -156,12 +155,12 @@ class Executor:
                 call.tool, given, Place(step, call.retries, deadline, is_outermost=False, workflow=own)
             )
 
-        run = runner.Run(tool, prepared.values, own, self.surroundings.tool, call_step, self.allowance)
+        run = runner.Run(tool, prepared.values, own, self.run_context.tool, call_step, self.allowance)
         try:
             outcome = _with_repairs(_checked(tool, run.through(binding.steps, place.step)), prepared)
         finally:
             if not place.workflow:
-                self._leave_kept_places()
+                self._release_held_slots()
         self.journal.finish(place.step, outcome)
         return _with_notes(tool, outcome)
 
@@ -170,7 +169,7 @@ class Executor:
         workflow = place.workflow if tool.risk != "read" else None
         is_from_journal = bool(workflow and (outcome or self.journal.recorded(place.step)))
         if outcome is None:
-            self.surroundings.permit(tool)
+            self.run_context.permit(tool)
             self._require_confirmation(tool, prepared.values, place.step)
             try:
                 if workflow and not is_from_journal:
@@ -208,13 +207,12 @@ class Executor:
             )
 
     def _send(self, tool: Tool, prepared: arguments.Prepared, place: Place) -> Outcome:
-        sender = send.sender_for(tool, prepared.values, self.surroundings)
-        deadline, guard = self._deadline(tool, place), sender.guard
-        if guard and not self._enter(guard):
-            raise Deferred(place.step, guard, deadline - time.monotonic())
-        breaker = guard if self.uses_breakers else None
+        sender = send.sender_for(tool, prepared.values, self.run_context)
+        deadline, breaker = self._deadline(tool, place), sender.breaker
+        if breaker and not self._enter(breaker):
+            raise Deferred(place.step, breaker, deadline - time.monotonic())
         try:
-            if breaker and not breaker.admits():
+            if breaker and self.uses_breakers and not breaker.admits():
                 raise ToolError(
                     "unavailable",
                     "The service keeps failing, so it is left alone for a few seconds.",
@@ -224,30 +222,30 @@ class Executor:
             key = self.journal.begin(place.step, tool.name, prepared.values, sender.request)
             most_retries = tool.retries if place.retries is None else place.retries
             outcome = persist(tool, partial(sender.send, key), most_retries, deadline)
-            if breaker:
+            if breaker and self.uses_breakers:
                 breaker.record(is_down=shows_outage(outcome))
         finally:
             has_written = place.workflow and (tool.risk != "read" or place.workflow.follows_a_write)
-            if guard and has_written and not self._kept_places:
-                self._kept_places.append(guard)
-            elif guard:
-                guard.leave()
+            if breaker and has_written and not self._held_slots:
+                self._held_slots.append(breaker)
+            elif breaker:
+                breaker.leave()
         self.journal.finish(place.step, outcome := _with_repairs(_checked(tool, outcome), prepared))
         return outcome
 
-    def _enter(self, guard: circuit_breaker.Guard) -> bool:
+    def _enter(self, breaker: circuit_breaker.Guard) -> bool:
         # Steps side by side share the list, so it is changed without being looked at first.
         with suppress(ValueError):
-            self._kept_places.remove(guard)
+            self._held_slots.remove(breaker)
             return True
-        if has_room := guard.enter():
-            self._leave_kept_places()
+        if has_room := breaker.enter():
+            self._release_held_slots()
         return has_room
 
-    def _leave_kept_places(self) -> None:
+    def _release_held_slots(self) -> None:
         with suppress(IndexError):
             while True:
-                self._kept_places.pop().leave()
+                self._held_slots.pop().leave()
 
     def _deadline(self, tool: Tool, place: Place) -> float:
         now, waited = time.monotonic(), self.seconds_waited.get(place.step, 0)

@@ -22,7 +22,7 @@ class Chain:
     values: JsonObject
     context: JsonObject
     journal: Journal
-    surroundings: RunContext
+    run_context: RunContext
     call: Callable[[str, JsonObject, str], Outcome]
     is_step: bool
 
@@ -32,7 +32,7 @@ class Chain:
             and not outcome.notes
             and any(isinstance(each, LastGood) for each in self.tool.fallback)
         ):
-            self.surroundings.keep(self.tool, self._key(), outcome.result)
+            self.run_context.keep(self.tool, self._key(), outcome.result)
         if not outcome.is_outage:
             return outcome
         for index, fallback in enumerate(self.tool.fallback):
@@ -44,7 +44,7 @@ class Chain:
 
     def _evades_a_condition(self, fallback: Fallback, outcome: Outcome) -> bool:
         """Another tool must not make the write that a formula without an answer has stopped."""
-        is_write = isinstance(fallback, OtherTool) and self.surroundings.tool(fallback.tool).risk != "read"
+        is_write = isinstance(fallback, OtherTool) and self.run_context.tool(fallback.tool).risk != "read"
         return is_write and "formula" in (outcome.error or {})
 
     def _try(self, fallback: Fallback, step: str) -> Outcome | None:
@@ -68,7 +68,7 @@ class Chain:
         return outcome
 
     def _other_tool(self, fallback: OtherTool, step: str) -> Outcome | None:
-        other = self.surroundings.tool(fallback.tool)
+        other = self.run_context.tool(fallback.tool)
         shared = {
             name: value
             for name, value in self.values.items()
@@ -82,7 +82,7 @@ class Chain:
     def _last_good(self, fallback: LastGood, step: str) -> Outcome | None:
         earlier = self.journal.recorded(step)
         if not (outcome := earlier and earlier.outcome):
-            kept = self.surroundings.kept(self.tool, self._key())
+            kept = self.run_context.kept(self.tool, self._key())
             if kept is None or kept.kept_at < datetime.now(UTC) - timedelta(hours=fallback.hours):
                 return None
             as_of = f"{kept.kept_at:%Y-%m-%d %H:%M} UTC"

@@ -108,7 +108,7 @@ class Deferred(Interruption):
     """A service is at its cap. The run waits in the queue, where it holds no thread."""
 
     step: str
-    guard: Guard
+    breaker: Guard
     seconds_left: float
 
 

@@ -21,6 +21,10 @@ _ENVELOPE = re.compile(
     r"(?i)(err_?)?(code|msg|message)|ok|success|count|total(_?count)?|page(_?size)?|has_?more"
 )
 
+# Sizes are in quarters of a token, by the rule of model_view.estimate_tokens, so that they add up.
+_QUARTERS = 4
+_LEAST_ROOM = 40
+
 
 def checked(result: Any, schema: JsonObject) -> tuple[Any, list[str]]:
     """The result, and the places where it breaks the schema.
@@ -98,11 +102,6 @@ def _counted(value: Any, top: int) -> Any:
     if isinstance(value, list):
         return {"count": len(value), "top": value[:top]}
     return {name: _counted(item, top) for name, item in value.items()} if isinstance(value, dict) else value
-
-
-# Sizes are in quarters of a token, by the rule of model_view.estimate_tokens, so that they add up.
-_QUARTERS = 4
-_LEAST_ROOM = 40
 
 
 class _NoRoom(Exception):

@@ -14,6 +14,9 @@ from .workflow import WorkflowBinding
 
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 
+Method = Literal["GET", "POST", "PUT", "PATCH", "DELETE"]
+Location = Literal["query", "header", "body"]
+
 
 def placeholders(path: str) -> list[str]:
     return PLACEHOLDER.findall(path)
@@ -32,10 +35,6 @@ def path_problems(path: str) -> Iterator[Problem]:
         yield problem(_("The path cannot hold . or .. as a step."))
     elif re.search(r"[{}#\\\x00-\x1f\x7f]", PLACEHOLDER.sub("", path)):
         yield problem(_("The path cannot hold #, a backslash, or a brace without its pair."))
-
-
-Method = Literal["GET", "POST", "PUT", "PATCH", "DELETE"]
-Location = Literal["query", "header", "body"]
 
 
 class Placement(Part):

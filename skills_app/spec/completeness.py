@@ -10,8 +10,8 @@ from .problems import Problem, _, problem
 from .skill import HttpBinding, McpBinding, PythonBinding, Skill, TableBinding, Tool, WorkflowBinding
 
 HEADER_NAME = re.compile(r"[A-Za-z0-9_.-]+")
-# These steer the request or carry our credentials, so no argument may set them.
 NO_CONNECTION = _("Choose the connection to call.")
+# These steer the request or carry our credentials, so no argument may set them.
 _RESERVED_HEADER = re.compile(
     r"host|authorization|cookie|connection|upgrade|expect|te|trailer|idempotency-key|accept-encoding"
     r"|forwarded|content-.*|transfer-.*|proxy-.*|x-(forwarded|original|rewrite|http-method|method)(-.*)?"

@@ -22,6 +22,9 @@ from .workflow import (
     walk,
 )
 
+_TEXT = {"type": "string"}
+_ERROR = {"type": "object", "properties": {"code": _TEXT, "message": _TEXT}}
+
 
 def sources(step: Step) -> dict[Path, str]:
     """The step's own expressions, by their place in it."""
@@ -68,10 +71,6 @@ def late_inputs(tool: Tool) -> list[str]:
     return [
         name for name in tool.parameters.get("required", []) if name in later and name not in tool.context
     ]
-
-
-_TEXT = {"type": "string"}
-_ERROR = {"type": "object", "properties": {"code": _TEXT, "message": _TEXT}}
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from . import conditions, dataflow, expressions, field_paths, limits, validation
-from .dataflow import reads
 from .handling import OtherTool
 from .jsontext import ABSENT, JsonObject
 from .problems import Problem, _, problem
@@ -162,7 +161,7 @@ def condition_problems(source: str, data: JsonObject) -> Iterator[Problem]:
 
 
 def _unknown_fields(step: Step, data: JsonObject) -> Iterator[Problem]:
-    for place, reference in reads(step):
+    for place, reference in dataflow.reads(step):
         if dataflow.schema_at(data, reference.path) is None:
             template = _("There is no field %(field)s at this point.")
             yield problem(template, *place, field=field_paths.dotted(reference.path))

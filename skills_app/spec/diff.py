@@ -14,6 +14,14 @@ from .skill import Skill
 # The last step of a path whose values are the keys of an object, in their old and new order.
 ORDER = "\x00order"
 
+_TOKEN = re.compile(r"([\u3400-\u9fff]+)|[^\W\u3400-\u9fff]+|\s+|.", re.DOTALL)
+# Matching is quadratic. Past this many pairs a passage is shown as replaced whole.
+_MOST_PAIRS = 4_000_000
+
+State = Literal["same", "removed", "added"]
+# Whether two stretches are the same, then the old one and the new one.
+Passage = tuple[bool, list[str], list[str]]
+
 
 @dataclass(frozen=True)
 class FieldChange:
@@ -68,15 +76,6 @@ def _is_unset_field(path: tuple[str, ...], old: Any, new: Any) -> bool:
     value = new if old is ABSENT else old
     is_empty = not value and (path[-1:] != ("reply",) or value is None)
     return (len(path) == 1 or of_tool) and ABSENT in (old, new) and is_empty
-
-
-_TOKEN = re.compile(r"([\u3400-\u9fff]+)|[^\W\u3400-\u9fff]+|\s+|.", re.DOTALL)
-# Matching is quadratic. Past this many pairs a passage is shown as replaced whole.
-_MOST_PAIRS = 4_000_000
-
-State = Literal["same", "removed", "added"]
-# Whether two stretches are the same, then the old one and the new one.
-Passage = tuple[bool, list[str], list[str]]
 
 
 class Piece(NamedTuple):

@@ -40,6 +40,9 @@ _NAME_WORDING = {
 }
 _KINDS = ("call", "if", "parallel", "each", "result", "message", "handoff", "tool", "last_good", "reply")
 
+# The key by which an exported document says what it was made from. It is no part of the skill.
+EXPORT_MARK = "exported_from"
+
 
 def as_problem(error: ErrorDetails) -> Problem:
     values = error.get("ctx", {})
@@ -58,10 +61,6 @@ def _is_kind(location: Path) -> bool:
         case (*_before, "steps" | "then" | "otherwise" | "fallback", int(), kind):
             return kind in _KINDS
     return False
-
-
-# The key by which an exported document says what it was made from. It is no part of the skill.
-EXPORT_MARK = "exported_from"
 
 
 def parse(data: Any) -> Skill:

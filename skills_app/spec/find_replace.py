@@ -47,8 +47,8 @@ def apply(skill: Skill, replacement: Replacement) -> tuple[Skill, int]:
     tools = {name for name in tools if not (name.isalpha() and name[1:].islower())}
 
     def rewrite(text: str, *, is_prose: bool = True) -> str:
-        is_guarded = is_prose and "addresses" not in replacement.places and pattern.search(text)
-        inside = _inside_technical_words(text, tools) if is_guarded else set()
+        spares_addresses = is_prose and "addresses" not in replacement.places and pattern.search(text)
+        inside = _inside_technical_words(text, tools) if spares_addresses else set()
 
         def replaced(match: re.Match[str]) -> str:
             nonlocal count

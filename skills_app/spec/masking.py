@@ -18,6 +18,11 @@ _DIGIT_GROUPS = re.compile(r"\d(?:[ \u3000\u00a0.()（）－–-]{0,2}\d){6,}")
 _DATE = re.compile(r"(19|20)\d\d[-.][01]?\d[-.][0-3]?\d( [0-2]?\d)?")
 _PREFIX = re.compile(rf"[{_LETTER}]{{1,4}}(?![{_LETTER}])[_-]?|")
 
+SENSITIVE = "x-sensitive"
+MASK = "•••"
+# In bytes. A shorter value is hidden only in its own field, or every "1" in a trace would go.
+_SHORTEST_SOUGHT = 3
+
 
 def mask(text: str) -> str:
     text = _EMAIL.sub("someone@example.com", text)
@@ -42,12 +47,6 @@ def _blank(character: str) -> str:
     if character.isdecimal():
         return "0"
     return ("X" if character.isupper() else "x") if character.isalpha() else character
-
-
-SENSITIVE = "x-sensitive"
-MASK = "•••"
-# In bytes. A shorter value is hidden only in its own field, or every "1" in a trace would go.
-_SHORTEST_SOUGHT = 3
 
 
 def masked(value: Any, schema: JsonObject, found: set[str]) -> Any:

@@ -26,6 +26,8 @@ _LIST_OF_SCHEMAS = {*COMBINATORS, "prefixItems"}
 _NAMED_SCHEMAS = {"properties", "patternProperties", "dependentSchemas", "$defs", "definitions"}
 _META_VALIDATOR = Draft202012Validator(Draft202012Validator.META_SCHEMA)
 
+_TYPES = {bool: "boolean", int: "number", float: "number", str: "string", list: "array", dict: "object"}
+
 
 def children(schema: JsonObject) -> Iterator[tuple[Path, JsonObject]]:
     for keyword, value in schema.items():
@@ -139,9 +141,6 @@ def _is_well_formed(part: JsonObject) -> bool:
 @lru_cache(maxsize=4096)
 def _fits_metaschema(text: str) -> bool:
     return _META_VALIDATOR.is_valid(json.loads(text))
-
-
-_TYPES = {bool: "boolean", int: "number", float: "number", str: "string", list: "array", dict: "object"}
 
 
 def with_fields_of(sample: Any, schema: JsonObject) -> JsonObject:

@@ -31,7 +31,7 @@ def revoke_token(actor: User, token: PersonalToken) -> None:
     policy.require_person(actor)
     if token.user != actor:
         policy.require_admin(actor)
-    if PersonalToken.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now()):
+    if revoke(PersonalToken.objects.filter(pk=token.pk)):
         audit.record(actor, "token.revoke", token.name, token=token.hint, person=token.user.username)
 
 

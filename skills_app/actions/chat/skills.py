@@ -21,22 +21,22 @@ from skills_app.spec.skill import Skill
 logger = logging.getLogger(__name__)
 
 
-def competing(surroundings: InstalledRunContext, scope: Scope | None) -> dict[str, Skill]:
+def competing(run_context: InstalledRunContext, scope: Scope | None) -> dict[str, Skill]:
     """In the playground, other teams' skills compete too, so that routing shows what it really does."""
-    withdrawn, replaced = surroundings.withdrawn(), surroundings.run.arguments.get("replaced", [])
+    withdrawn, replaced = run_context.withdrawn(), run_context.run.arguments.get("replaced", [])
     off = {
-        name for name, each in surroundings.release.skills.items() if str(each.skill_id) in withdrawn
+        name for name, each in run_context.release.skills.items() if str(each.skill_id) in withdrawn
     } - set(replaced)
-    views = ((scope or WIDEST).view(each) for name, each in surroundings.skills.items() if name not in off)
+    views = ((scope or WIDEST).view(each) for name, each in run_context.skills.items() if name not in off)
     return {each.name: each for view in views if view and (each := offers.runnable(view))}
 
 
-def usable(surroundings: InstalledRunContext, skills: dict[str, Skill]) -> dict[str, Skill]:
-    if (person := surroundings.run.user) is None:
+def usable(run_context: InstalledRunContext, skills: dict[str, Skill]) -> dict[str, Skill]:
+    if (person := run_context.run.user) is None:
         return skills
-    own, toolbox = {team.slug for team in policy.teams(person, Role.EDITOR)}, surroundings.toolbox
+    own, toolbox = {team.slug for team in policy.teams(person, Role.EDITOR)}, run_context.toolbox
     # A draft's workflow has passed no check yet, and might reach for a tool that is not shared.
-    unsound = {name for name, each in surroundings.skills.items() if any(toolbox.problems(each))}
+    unsound = {name for name, each in run_context.skills.items() if any(toolbox.problems(each))}
     return {
         name: each
         for name, each in skills.items()
@@ -49,10 +49,10 @@ def usable(surroundings: InstalledRunContext, skills: dict[str, Skill]) -> dict[
 
 
 def route(
-    surroundings: InstalledRunContext, skills: dict[str, Skill], message: str, previous: list[str]
+    run_context: InstalledRunContext, skills: dict[str, Skill], message: str, previous: list[str]
 ) -> Decision:
     try:
-        return _router(surroundings).route(message, visible=skills.keys(), previous=previous)
+        return _router(run_context).route(message, visible=skills.keys(), previous=previous)
     except (EncoderUnavailable, RoutingIndex.DoesNotExist, UnreadableIndex) as error:
         logger.warning("Routing by keywords alone: %s", error)
         return indexes.router(list(skills.values()), "").route(message, previous=previous)
@@ -64,10 +64,10 @@ def tokens_of_all_tools(release_id: UUID, scope: Scope) -> int:
     return history.tokens(tool_definitions.definitions(views, "openai"))
 
 
-def _router(surroundings: InstalledRunContext) -> Router:
-    deployment = surroundings.run.deployment
-    if surroundings.run.used_texts or deployment is None:
-        skills = [each for each in surroundings.skills.values() if WIDEST.view(each)]
+def _router(run_context: InstalledRunContext) -> Router:
+    deployment = run_context.run.deployment
+    if run_context.run.used_texts or deployment is None:
+        skills = [each for each in run_context.skills.values() if WIDEST.view(each)]
         key = indexes.ensure(skills, encoders.current(), unwatched) if skills else ""
         return indexes.router(skills, key, caching=True)
     # As in the web process: a trial has its own index, and the rest share their environment's.

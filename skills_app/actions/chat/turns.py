@@ -6,7 +6,7 @@ import time
 from dataclasses import asdict, dataclass, field
 from uuid import UUID
 
-from django.conf import settings as django_settings
+from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -29,26 +29,30 @@ from skills_app.spec import jsontext
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.skill import Skill, Tool
 
-from . import skills as skill_actions
+from . import skills
+
+_SECONDS_BETWEEN_TEXTS = 0.1
+
+_MOST_SENSITIVE = 500
 
 
 @dataclass
 class Calls:
     claim: Claim
-    surroundings: InstalledRunContext
+    run_context: InstalledRunContext
     # As in Conversation.unfinished.
     unfinished: JsonObject
 
     def __call__(self, tool: Tool, given: JsonObject, step: str, deadline: float) -> Outcome:
-        self._go_on_if_begun(tool, given, step)
+        self._continue_if_begun(tool, given, step)
         try:
             return (
-                self.surroundings.through(tool.name)
+                self.run_context.through(tool.name)
                 .executor(self.claim)
                 .call(tool.name, given, Place(step, None, deadline))
             )
         except NeedsInput as needs:
-            where = {"run": str(self.claim.run_id), "step": step, "definition": _definition(tool)}
+            where = {"run": str(self.claim.run_id), "step": step, "definition": _binding_hash(tool)}
             self.unfinished[tool.name] = {
                 **where,
                 "arguments": given,
@@ -67,22 +71,19 @@ class Calls:
         self.claim.note(step, tool.name, given, outcome)
         return outcome
 
-    def _go_on_if_begun(self, tool: Tool, given: JsonObject, step: str) -> None:
+    def _continue_if_begun(self, tool: Tool, given: JsonObject, step: str) -> None:
         """A model calls a workflow again once it has the input. What its first call did is not done twice."""
         begun = self.unfinished.pop(tool.name, None)
         if (
             begun
-            and begun["definition"] == _definition(tool)
+            and begun["definition"] == _binding_hash(tool)
             and runner.continues(tool, begun["arguments"], begun["asked"], given)
         ):
             self.claim.adopt(UUID(begun["run"]), begun["step"], step)
 
 
-def _definition(tool: Tool) -> str:
+def _binding_hash(tool: Tool) -> str:
     return hashlib.sha256(jsontext.dumps(tool.binding.model_dump(exclude_defaults=True)).encode()).hexdigest()
-
-
-_SECONDS_BETWEEN_TEXTS = 0.1
 
 
 @dataclass
@@ -117,33 +118,30 @@ class Progress:
             self._told[step], self._told_at = text, time.monotonic()
 
 
-_MOST_SENSITIVE = 500
-
-
-def take_turn(run: Run, claim: Claim, surroundings: InstalledRunContext) -> None:
+def take_turn(run: Run, claim: Claim, run_context: InstalledRunContext) -> None:
     # A slow model must leave threads for tool calls.
-    guard = circuit_breaker.guard_for(take_turn, max(django_settings.WORKER_THREADS * 3 // 4, 1))
-    if not guard.enter():
-        raise Deferred(Step.ROUTE, guard, math.inf)
+    breaker = circuit_breaker.guard_for(take_turn, max(settings.WORKER_THREADS * 3 // 4, 1))
+    if not breaker.enter():
+        raise Deferred(Step.ROUTE, breaker, math.inf)
     try:
-        _take_turn(run, claim, surroundings)
+        _take_turn(run, claim, run_context)
     finally:
-        guard.leave()
+        breaker.leave()
 
 
-def _take_turn(run: Run, claim: Claim, surroundings: InstalledRunContext) -> None:
-    scope, conversation = surroundings.scope(), run.conversation or Conversation()
-    competing = skill_actions.competing(surroundings, scope)
-    decision = _decision(run, claim, surroundings, competing, conversation)
+def _take_turn(run: Run, claim: Claim, run_context: InstalledRunContext) -> None:
+    scope, conversation = run_context.scope(), run.conversation or Conversation()
+    competing = skills.competing(run_context, scope)
+    decision = _decision(run, claim, run_context, competing, conversation)
     setup = ChatSetup.of(run.agent_id or run.arguments.get("settings_of"))
-    settings, skills = setup.settings(), skill_actions.usable(surroundings, competing)
+    chat_settings, usable = setup.settings(), skills.usable(run_context, competing)
     unfinished = {name: each for name, each in conversation.unfinished.items() if each["until"] > time.time()}
     # Whatever the message looks like, it may be the input that a workflow has asked for.
     waiting = [
-        surroundings.toolbox.owners[name].name for name in unfinished if name in surroundings.toolbox.owners
+        run_context.toolbox.owners[name].name for name in unfinished if name in run_context.toolbox.owners
     ]
     routed = list(dict.fromkeys([*(pick.name for pick in decision.served), *waiting]))
-    offer = Offer(settings, skills, routed, is_small_talk=decision.small_talk and not routed)
+    offer = Offer(chat_settings, usable, routed, is_small_talk=decision.small_talk and not routed)
     record: JsonObject = {
         "skills": routed,
         "teams": [],
@@ -152,40 +150,40 @@ def _take_turn(run: Run, claim: Claim, surroundings: InstalledRunContext) -> Non
     if (model := setup.model_row()) is None:
         return claim.succeed(turn=record | {"answer": "", "stop_reason": "no_model"})
 
-    progress, calls = Progress(run.pk), Calls(claim, surroundings, unfinished)
-    history, zone = conversation.history.without(str(run.pk)), run.arguments.get("zone") or settings.zone
+    progress, calls = Progress(run.pk), Calls(claim, run_context, unfinished)
+    history, zone = conversation.history.without(str(run.pk)), run.arguments.get("zone") or chat_settings.zone
     turn = Turn(model.client(), offer, history, claim, calls, zone)
     if run.arguments.get("stream"):
         turn.tell = progress.tell
         progress.tell("routed", {"skills": routed})
     deferred_for = time.time() - min(run.deferred_since.values(), default=time.time())
-    ending = turn.take(run.arguments["message"], settings.seconds - deferred_for)
+    ending = turn.take(run.arguments["message"], chat_settings.seconds - deferred_for)
     progress.flush()
 
     all_tools = (
-        skill_actions.tokens_of_all_tools(run.deployment.release_id, scope) if run.deployment and scope else 0
+        skills.tokens_of_all_tools(run.deployment.release_id, scope) if run.deployment and scope else 0
     )
     record |= _record(turn, ending, all_tools)
-    seen = {tool.name for skill in skills.values() for tool in skill.tools}
+    seen = {tool.name for skill in usable.values() for tool in skill.tools}
     record["unseen"] = [each.call.name for each in turn.called if each.call.name not in seen]
-    return _end(run, claim, surroundings, turn, ending, record, unfinished)
+    return _end(run, claim, run_context, turn, ending, record, unfinished)
 
 
 def _decision(
     run: Run,
     claim: Claim,
-    surroundings: InstalledRunContext,
-    skills: dict[str, Skill],
+    run_context: InstalledRunContext,
+    competing: dict[str, Skill],
     conversation: Conversation,
 ) -> Decision:
     if (earlier := claim.recorded(Step.ROUTE)) and earlier.outcome:
         return Decision.from_json(earlier.outcome.result)
     message = run.arguments["message"]
-    decision = skill_actions.route(surroundings, skills, message, conversation.skills)
+    decision = skills.route(run_context, competing, message, conversation.skills)
     with transaction.atomic():
         claim.note(Step.ROUTE, "", {}, Outcome(decision.as_json()))
         if run.agent_id:
-            team = skills[decision.first].team if decision.first else ""
+            team = competing[decision.first].team if decision.first else ""
             messages.record(run.environment_id, run.agent_id, run.session, message, decision, team)
     return decision
 
@@ -221,14 +219,14 @@ def _record(turn: Turn, ending: Ending, all_tools: int) -> JsonObject:
 def _end(
     run: Run,
     claim: Claim,
-    surroundings: InstalledRunContext,
+    run_context: InstalledRunContext,
     turn: Turn,
     ending: Ending,
     record: JsonObject,
     unfinished: JsonObject,
 ) -> None:
     conversation = locked(run.conversation) if run.conversation else Conversation(pk=run.pk.hex)
-    owners, given = surroundings.toolbox.owners, turn.offer.given
+    owners, given = run_context.toolbox.owners, turn.offer.given
     used = [owners[each.call.name].name for each in turn.called if each.call.name in turn.offer.tools]
     conversation.past = asdict(conversation.history.with_turn(str(run.pk), turn.messages, turn.line(ending)))
     conversation.skills = list(dict.fromkeys([*used[::-1], *given])) or conversation.skills
@@ -237,7 +235,7 @@ def _end(
         owners[name].team for name in run.steps.values_list("tool", flat=True) if name in turn.offer.tools
     )
     conversation.teams = sorted({*conversation.teams, *called, *turn.offer.teams_read})
-    found = masking.sensitive_values(run, surroundings.toolbox)
+    found = masking.sensitive_values(run, run_context.toolbox)
     conversation.sensitive = list(dict.fromkeys([*conversation.sensitive, *sorted(found)]))[-_MOST_SENSITIVE:]
     conversation.save()
 

@@ -22,6 +22,17 @@ from skills_app.runtime.webhooks import Undelivered
 
 from . import create, inbox, wording
 
+# After each failure in turn.
+RETRY_SECONDS = (10, 60, 300, 1800, 7200, 21600)
+SEND_SECONDS = 10
+# Longer than any attempt, so it needs no renewing.
+_LEASE = timedelta(minutes=2)
+_LONGEST_PAUSE = 3600
+
+logger = logging.getLogger(__name__)
+# By webhook. None stands for the mail server.
+_senders: dict[int | None, threading.Thread] = {}
+
 
 def send(notice: Notice, person: User, message_id: str) -> None:
     chosen = NoticeSettings.of(person)
@@ -43,32 +54,22 @@ def send(notice: Notice, person: User, message_id: str) -> None:
     try:
         email.send()
     except (OSError, ValueError) as error:
-        raise Undelivered(f"{type(error).__name__}: {error}", may_pass=_may_pass(error)) from None
+        raise Undelivered(f"{type(error).__name__}: {error}", may_pass=_is_temporary(error)) from None
 
 
-def _may_pass(error: Exception) -> bool:
+def _is_temporary(error: Exception) -> bool:
     """An operator can mend a wrong password or sender in time, but not a mailbox that does not exist."""
     if isinstance(error, smtplib.SMTPRecipientsRefused):
         return all(code < 500 for code, _reason in error.recipients.values())
     return error.smtp_code < 500 if isinstance(error, smtplib.SMTPDataError) else isinstance(error, OSError)
 
 
-# After each failure in turn.
-RETRY_SECONDS = (10, 60, 300, 1800, 7200, 21600)
-SEND_SECONDS = 10
-# Longer than any attempt, so it needs no renewing.
-_LEASE = timedelta(minutes=2)
-_LONGEST_PAUSE = 3600
-
-logger = logging.getLogger(__name__)
-# By webhook. None stands for the mail server.
-_senders: dict[int | None, threading.Thread] = {}
-
-
 def start_due_senders() -> None:
     for receiver in _due().order_by().values_list("webhook", flat=True).distinct():
         if not (receiver in _senders and _senders[receiver].is_alive()):
-            _senders[receiver] = threading.Thread(target=_serve, args=[receiver], name="notices", daemon=True)
+            _senders[receiver] = threading.Thread(
+                target=_send_in_thread, args=[receiver], name="notices", daemon=True
+            )
             _senders[receiver].start()
 
 
@@ -94,7 +95,7 @@ def _due() -> QuerySet[Delivery]:
     return Delivery.objects.filter(due_at__lte=timezone.now())
 
 
-def _serve(receiver: int | None) -> None:
+def _send_in_thread(receiver: int | None) -> None:
     try:
         send_due(receiver)
     except Exception:

@@ -8,7 +8,6 @@ from django.utils.translation import gettext as _
 from skills_app.actions.errors import Conflict
 from skills_app.actions.locking import locked
 from skills_app.actions.skills import drafts, quick_fix
-from skills_app.actions.skills.drafts import unapproved_authors
 from skills_app.models import Change, ChangeItem, Draft, Environment, User
 from skills_app.spec import documents, merge
 from skills_app.spec.problems import InputError
@@ -25,26 +24,26 @@ def settle_drafts(change: Change) -> None:
         items = items.filter(skill__drafts__kind=Draft.Kind.QUICK_FIX)
     for item in items.order_by("skill__name"):
         for draft in locked(item.skill).drafts.all():
-            _settle(draft, item, change)
+            _update_draft(draft, item, change)
 
 
-def _settle(draft: Draft, item: ChangeItem, change: Change) -> None:
+def _update_draft(draft: Draft, item: ChangeItem, change: Change) -> None:
     assert item.version
     is_source, is_same = draft.kind == change.draft_kind, draft.content_hash == item.version.content_hash
     is_untouched = not is_source and item.replaces and draft.content_hash == item.replaces.content_hash
     if draft.kind == Draft.Kind.QUICK_FIX and (is_same or is_untouched):
         draft.delete()
-    elif not (is_source or is_same or (is_untouched and _follows(draft, item))):
+    elif not (is_source or is_same or (is_untouched and _try_fast_forward(draft, item))):
         # The earliest that is still unmerged has the version that both sides started from.
         draft.overtaken_by = draft.unmerged() or item
         draft.save(update_fields=["overtaken_by"])
         announce_overtaken_draft(draft, change)
 
 
-def _follows(draft: Draft, item: ChangeItem) -> bool:
+def _try_fast_forward(draft: Draft, item: ChangeItem) -> bool:
     assert item.version
     try:
-        drafts.fast_forward(draft, item.version, unapproved_authors(item.version))
+        drafts.fast_forward(draft, item.version, drafts.unapproved_authors(item.version))
     except InputError:
         # Another skill's draft has taken the name of one of its tools.
         return False
@@ -61,12 +60,12 @@ def take_out(change: Change) -> None:
             if draft.overtaken_by_id == item.pk:
                 # The draft never took the change in.
                 Draft.objects.filter(pk=draft.pk).update(overtaken_by=None)
-            elif not (_takes_out(draft, item) or draft.unmerged()):
+            elif not (_try_remove_edits(draft, item) or draft.unmerged()):
                 Draft.objects.filter(pk=draft.pk).update(overtaken_by=item)
                 announce_overtaken_draft(draft, change)
 
 
-def _takes_out(draft: Draft, item: ChangeItem) -> bool:
+def _try_remove_edits(draft: Draft, item: ChangeItem) -> bool:
     """False if someone has since edited the very fields, and so must choose."""
     assert item.version and item.replaces
     sides = item.version.document, draft.document, item.replaces.document
@@ -81,7 +80,7 @@ def _takes_out(draft: Draft, item: ChangeItem) -> bool:
         return False
     if draft.content_hash == item.replaces.content_hash:
         # Nobody's work is left in it.
-        draft.contributions.exclude(user__in=unapproved_authors(item.replaces)).delete()
+        draft.contributions.exclude(user__in=drafts.unapproved_authors(item.replaces)).delete()
     return True
 
 
@@ -123,4 +122,4 @@ def bring_back(actor: User, item: ChangeItem) -> None:
     if merged.clashes:
         message = _("%(skill)s has since been edited in the same fields. Make the edit again by hand.")
         raise Conflict(message % {"skill": item.skill})
-    drafts.replace(actor, draft, documents.parse(merged.value), unapproved_authors(item.version))
+    drafts.replace(actor, draft, documents.parse(merged.value), drafts.unapproved_authors(item.version))

@@ -27,6 +27,10 @@ Step: TypeAlias = Change.Step
 # Raises a refusal if the step cannot be taken.
 Condition = Callable[[Change], object]
 
+_BEFORE_LIVE = (*Change.IN_REVIEW, State.TRIAL)
+_UNFINISHED = (*Change.WAITING, State.CHANGES_REQUESTED, State.CONFLICT)
+_SET_BACK = (State.CHANGES_REQUESTED, State.CONFLICT, State.WITHDRAWN, State.REVERTED)
+
 
 def require_no_conflict(change: Change) -> None:
     if skills := conflicts.moved_skills(change):
@@ -104,9 +108,6 @@ class Transition:
     conditions: tuple[Condition, ...] = ()
 
 
-_BEFORE_LIVE = (*Change.IN_REVIEW, State.TRIAL)
-_UNFINISHED = (*Change.WAITING, State.CHANGES_REQUESTED, State.CONFLICT)
-_SET_BACK = (State.CHANGES_REQUESTED, State.CONFLICT, State.WITHDRAWN, State.REVERTED)
 _CURRENT = (require_no_conflict, require_time_left)
 # What must hold for any agent to get the change, beside passed checks.
 FIT_TO_SERVE = (*_CURRENT, require_approvals)

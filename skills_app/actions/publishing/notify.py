@@ -4,8 +4,7 @@ from django.db.models import Q, QuerySet
 
 from skills_app.actions.notices import create
 from skills_app.models import Change, Draft, Role, Team, User
-from skills_app.models.notices import Event as Event
-from skills_app.models.notices import Notice, Receipt
+from skills_app.models.notices import Event, Notice, Receipt
 
 from . import approvals
 

@@ -12,10 +12,11 @@ from skills_app.actions import audit, policy
 from skills_app.actions.errors import Conflict, invalid
 from skills_app.actions.workers import jobs
 from skills_app.models import Change, Check, Environment, Trial, User
+from skills_app.models.notices import Event
 
 from . import approvals, checks, deploy, drafts, findings, lifecycle, trials
 from .lifecycle import State, Step
-from .notify import Event, announce
+from .notify import announce
 from .settle import settle
 
 

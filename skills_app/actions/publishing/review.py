@@ -6,10 +6,11 @@ from django.utils.translation import gettext as _
 from skills_app.actions import audit
 from skills_app.actions.errors import invalid, validate
 from skills_app.models import Change, Comment, Review, User
+from skills_app.models.notices import Event
 
 from . import approvals, lifecycle, trials
 from .lifecycle import Step
-from .notify import Event, announce
+from .notify import announce
 from .settle import settle
 
 

@@ -22,6 +22,9 @@ from skills_app.spec.skill import Case, Skill
 
 MESSAGES_REPLAYED = 1_000
 
+MOST_CHAINS, MOST_ANSWERS, _ANSWERS_A_SKILL = 100, 15, 5
+_REHEARSALS_AT_ONCE = 4
+
 
 @dataclass(frozen=True)
 class _Side:
@@ -92,10 +95,6 @@ def _replay(
             # By id, so that the text goes when the message expires.
             moved.append({"message": pk, "before": was.as_json(), "after": would_be.as_json()})
     return {"replayed": len(rows), "moved": moved}
-
-
-MOST_CHAINS, MOST_ANSWERS, _ANSWERS_A_SKILL = 100, 15, 5
-_AT_ONCE = 4
 
 
 @dataclass(frozen=True)
@@ -175,7 +174,7 @@ def rehearse_cases(
     affected = sorted(
         (each for each in chains if is_affected(*each)), key=lambda each: each[0] not in changed
     )
-    with ThreadPoolExecutor(_AT_ONCE) as pool:
+    with ThreadPoolExecutor(_REHEARSALS_AT_ONCE) as pool:
         failed = list(filter(None, pool.map(verdict, affected[:MOST_CHAINS])))
         compared = list(pool.map(answers, reworded))
     return {

@@ -1,10 +1,11 @@
 """Brings a change's state in line with its rows, and tells whoever that concerns."""
 
 from skills_app.models import Change, User
+from skills_app.models.notices import Event
 
-from . import approvals, conflicts, lifecycle, notify
+from . import approvals, conflicts, lifecycle
 from .lifecycle import State, Step
-from .notify import Event, announce
+from .notify import announce, announce_taken_messages
 
 
 def settle(change: Change, actor: User | None = None) -> None:
@@ -31,4 +32,4 @@ def _involve_affected_teams(change: Change) -> None:
     for team, count in approvals.teams_losing_messages(change).items():
         if not change.affected_teams.filter(pk=team.pk).exists():
             change.affected_teams.add(team)
-            notify.announce_taken_messages(change, team, count)
+            announce_taken_messages(change, team, count)

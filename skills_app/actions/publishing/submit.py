@@ -25,15 +25,20 @@ from skills_app.models import (
     User,
     Version,
 )
+from skills_app.models.notices import Event
 from skills_app.spec import completeness, risk
 from skills_app.spec.problems import InputError, Problem, problem
 
 from . import checks, conflicts, lifecycle, publish
 from .drafts import bring_back
 from .lifecycle import State, Step
-from .notify import Event, announce
+from .notify import announce
 from .review import add_comment
 from .settle import settle
+
+_UNMERGED = gettext_noop(
+    "What is live of this skill changed meanwhile. Merge it first, or that would be undone."
+)
 
 
 def open_change(change: Change, items: list[ChangeItem], author_ids: Iterable[int]) -> Change:
@@ -46,7 +51,7 @@ def open_change(change: Change, items: list[ChangeItem], author_ids: Iterable[in
     live = {each.skill_id: each for each in live_there.filter(skill__in=[item.skill_id for item in items])}
     for item in items:
         item.replaces = live.get(item.skill_id)
-    items = [item for item in items if _hash(item.version) != _hash(item.replaces)]
+    items = [item for item in items if _content_hash(item.version) != _content_hash(item.replaces)]
     if not items:
         raise Conflict(
             _("Nothing would change: %(environment)s already has this.") % {"environment": environment}
@@ -130,13 +135,8 @@ def _title(items: list[ChangeItem]) -> str:
     return f"{named} (+{len(items) - 3})" if len(items) > 3 else named
 
 
-def _hash(version: Version | None) -> str | None:
+def _content_hash(version: Version | None) -> str | None:
     return version.content_hash if version else None
-
-
-_UNMERGED = gettext_noop(
-    "What is live of this skill changed meanwhile. Merge it first, or that would be undone."
-)
 
 
 @transaction.atomic

@@ -22,9 +22,9 @@ def switch_off(actor: User, skill: Skill, environment: Environment, reason: str 
         return
     if not skill.live_in.filter(environment=environment).exists():
         raise Conflict(_("This skill has never been live in %(environment)s.") % {"environment": environment})
-    mask = SwitchOff(environment=environment, skill=skill, reason=reason, actor=actor)
-    validate(mask)
-    mask.save()
+    row = SwitchOff(environment=environment, skill=skill, reason=reason, actor=actor)
+    validate(row)
+    row.save()
     Generation.bump()
     audit.record(actor, "skill.switch_off", skill.name, environment=environment.slug, reason=reason)
 

@@ -10,11 +10,14 @@ from skills_app.actions.errors import invalid, validate
 from skills_app.actions.locking import locked
 from skills_app.actions.workers import jobs
 from skills_app.models import Agent, Change, Check, Environment, Generation, Trial, User
+from skills_app.models.notices import Event
 
 from . import approvals, checks, conflicts, deploy, drafts, lifecycle, trial_comparison
 from .lifecycle import State, Step
-from .notify import Event, announce
+from .notify import announce
 from .settle import settle
+
+_STEPS = {Trial.Ending.OVERTAKEN: Step.CONFLICT, Trial.Ending.EXPIRED: Step.END}
 
 
 def set_audience(
@@ -104,9 +107,6 @@ def _serve(trial: Trial, environment: Environment) -> None:
     deploy.serve_trial(trial)
     if is_first:
         announce(Event.TRIAL_STARTED, trial.change, trial.starter)
-
-
-_STEPS = {Trial.Ending.OVERTAKEN: Step.CONFLICT, Trial.Ending.EXPIRED: Step.END}
 
 
 def abort(actor: User, change: Change) -> None:

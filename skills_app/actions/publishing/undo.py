@@ -10,12 +10,13 @@ from skills_app.actions import audit, policy
 from skills_app.actions.errors import Conflict
 from skills_app.actions.locking import locked
 from skills_app.models import Change, ChangeItem, Deployment, Environment, Release, Trial, User
+from skills_app.models.notices import Event
 from skills_app.models.releases import VersionMap
 
 from . import approvals, conflicts, deploy, drafts, lifecycle, trials
-from .deploy import Moves, moves_between
+from .deploy import Moves
 from .lifecycle import Step
-from .notify import Event, announce
+from .notify import announce
 
 
 def revert(actor: User, change: Change) -> Deployment:
@@ -67,7 +68,7 @@ def plan(target: Deployment, environment: Environment) -> Plan:
     """What returning to `target` would do. Raises if it cannot be done."""
     if target.kind == Deployment.Kind.TRIAL:
         raise Conflict(_("That release was only on trial, and never live."))
-    moves = moves_between(environment.live_versions(), target.release.versions)
+    moves = deploy.moves_between(environment.live_versions(), target.release.versions)
     if not moves:
         raise Conflict(_("That release is the same as what is live now."))
     deploy.require_standing(environment, moves)

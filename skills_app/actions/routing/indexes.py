@@ -25,6 +25,10 @@ from . import encoders
 # A fit takes every core and much memory, and the next one often wants the same index.
 _fitting = threading.Lock()
 
+_RETRY_AFTER = timedelta(seconds=30)
+
+logger = logging.getLogger(__name__)
+
 
 def exists(key: str) -> bool:
     return RoutingIndex.objects.filter(key=key).exists()
@@ -53,11 +57,6 @@ def router(skills: Sequence[Skill], key: str, *, caching: bool = False) -> Route
 @lru_cache(maxsize=3)
 def load(key: str) -> Index:
     return Index.from_bytes(bytes(RoutingIndex.objects.get(key=key).blob))
-
-
-_RETRY_AFTER = timedelta(seconds=30)
-
-logger = logging.getLogger(__name__)
 
 
 def skills_of(release_id: UUID | None, skill_id: UUID | None = None, draft_text: str = "") -> list[Skill]:

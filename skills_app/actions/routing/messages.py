@@ -21,6 +21,8 @@ from . import encoders
 
 FOLLOW_UP_TIME = timedelta(minutes=30)
 
+_NEWEST_READ, _MOST_TEXTS = 5_000, 500
+
 
 def record(
     environment_id: int, agent_id: int, session: str, text: str, decision: Decision, team: str
@@ -49,9 +51,6 @@ def last_used(agent_id: int, session: str) -> tuple[list[str], str]:
     )
     calls = Run.objects.filter(agent=agent_id, session=session, created_at__gt=routed_at)
     return served, calls.order_by("-created_at").values_list("tool", flat=True).first() or ""
-
-
-_NEWEST_READ, _MOST_TEXTS = 5_000, 500
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,11 @@ from skills_app.spec.dependencies import Toolbox
 from skills_app.spec.scope import Scope
 from skills_app.spec.skill import Skill, Tool
 
+# A run that keeps killing its worker must end somehow.
+MOST_ATTEMPTS = 5
+
+logger = logging.getLogger(__name__)
+
 
 def for_worker(run_id: UUID) -> tuple[Run, set[str]]:
     """The run, and the keys of its steps."""
@@ -48,12 +53,6 @@ def for_agent(agent_id: int, run_id: UUID) -> Run | None:
 
 def _with_deployment() -> QuerySet[Run]:
     return Run.objects.select_related("deployment").defer("deployment__moves")
-
-
-# A run that keeps killing its worker must end somehow.
-MOST_ATTEMPTS = 5
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass
@@ -148,10 +147,10 @@ class InstalledRunContext:
         )
         try:
             if value := values.first():
-                guard = circuit_breaker.guard_for(
-                    (value.pk, value.base_url), value.connection.most_calls or _usual_cap()
+                breaker = circuit_breaker.guard_for(
+                    (value.pk, value.base_url), value.connection.most_calls or _default_most_calls()
                 )
-                return Service(value.endpoint(), guard)
+                return Service(value.endpoint(), breaker)
         except KeyUnavailable as error:
             logger.error("Connection %s: %s", tool.connection, error)
         raise ToolError("unavailable", "The connection to the service is not set up.")
@@ -163,19 +162,21 @@ class InstalledRunContext:
             raise ToolError("unavailable", "The code for this tool is not installed, or no longer fits it.")
         folder = settings.HOME / "handlers" / self.run.environment.slug
         folder.mkdir(parents=True, exist_ok=True)
-        return Installed(handlers.installed()[name], folder, circuit_breaker.guard_for(name, _usual_cap()))
+        return Installed(
+            handlers.installed()[name], folder, circuit_breaker.guard_for(name, _default_most_calls())
+        )
 
     def keep(self, tool: Tool, key: str, result: Any) -> None:
-        row = GoodResult(self._own(tool, key), result, timezone.now())
+        row = GoodResult(self._result_key(tool, key), result, timezone.now())
         GoodResult.objects.bulk_create(
             [row], update_conflicts=True, unique_fields=["key"], update_fields=["result", "kept_at"]
         )
 
     def kept(self, tool: Tool, key: str) -> KeptResult | None:
-        row = GoodResult.objects.filter(pk=self._own(tool, key)).first()
+        row = GoodResult.objects.filter(pk=self._result_key(tool, key)).first()
         return KeptResult(row.result, row.kept_at) if row else None
 
-    def _own(self, tool: Tool, key: str) -> str:
+    def _result_key(self, tool: Tool, key: str) -> str:
         """A try-out neither feeds nor reads what agents are given."""
         owner = [self.run.environment_id, self.run.user_id, self.toolbox.owners[tool.name].team, key]
         return hashlib.sha256(repr(owner).encode()).hexdigest()
@@ -209,5 +210,5 @@ def _rights_as_of(
     return _rights_of(key_id, deployment.environment_id, deployment)
 
 
-def _usual_cap() -> int:
+def _default_most_calls() -> int:
     return max(int(settings.WORKER_THREADS) // 2, 1)

@@ -20,9 +20,8 @@ def announce_hand_overs(skill_uses: list[SkillUse]) -> None:
     groups: dict[str, list[SkillUse]] = defaultdict(list)
     hour = f"{timezone.now():%Y%m%d%H}"
     for skill_use in _one_for_each_hand_over(skill_uses):
-        groups[f"{hour}:{skill_use.environment_id}:{skill_use.team_id}:{skill_use.skill_id}"].append(
-            skill_use
-        )
+        group = f"{hour}:{skill_use.environment_id}:{skill_use.team_id}:{skill_use.skill_id}"
+        groups[group].append(skill_use)
     # In one order, so that two workers cannot deadlock.
     for group in sorted(groups):
         _announce_group(group, groups[group])
@@ -62,12 +61,12 @@ def _announce_group(group: str, skill_uses: list[SkillUse]) -> None:
 
 def _facts(skill_use: SkillUse) -> dict[str, Any]:
     run = skill_use.run
-    surroundings = InstalledRunContext(run)
-    masking.masked_steps(run, surroundings.toolbox)
+    run_context = InstalledRunContext(run)
+    masking.masked_steps(run, run_context.toolbox)
     told = (run.turn or {}).get("handoff") or run.error or {}
     # As it is live: the skill's own row follows the draft.
     live = [
-        each.document for each in surroundings.release.skills.values() if each.skill_id == skill_use.skill_id
+        each.document for each in run_context.release.skills.values() if each.skill_id == skill_use.skill_id
     ]
     return {
         "event": Event.HANDED_OVER,

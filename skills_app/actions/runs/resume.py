@@ -19,6 +19,8 @@ from skills_app.spec.jsontext import JsonObject
 
 from .context import InstalledRunContext
 
+_BATCH = 100
+
 
 def cut_short(run: Run, error: ToolError) -> JsonObject:
     """The error of a run that ends before its time. The model must still learn what was done."""
@@ -46,9 +48,6 @@ def asking(run: Run, error: ToolError) -> JsonObject:
     return error.as_json() | {"done": done, "hint": hint}
 
 
-_BATCH = 100
-
-
 @transaction.atomic
 def confirm(agent_id: int | None, run_id: UUID, token: str | None = None) -> None:
     """The end user's yes to exactly the arguments of the step that waits. It counts once."""
@@ -56,7 +55,9 @@ def confirm(agent_id: int | None, run_id: UUID, token: str | None = None) -> Non
     # A yes that is sent twice must not answer the run's next question.
     if run and run.confirmations and token is None:
         raise Conflict(_("This run has stopped again. Send the `confirmation` of its new error."))
-    if not (run and token in (None, *run.asked) and _go_on(run, confirmations=run.confirmations + run.asked)):
+    if not (
+        run and token in (None, *run.asked) and _requeue(run, confirmations=run.confirmations + run.asked)
+    ):
         raise Conflict(_("This run is not waiting for this confirmation."))
 
 
@@ -64,12 +65,12 @@ def confirm(agent_id: int | None, run_id: UUID, token: str | None = None) -> Non
 def supply(agent_id: int, run_id: UUID, given: JsonObject) -> None:
     """Inputs that are wrong leave the run waiting, with an error that says why."""
     run = _waiting(agent_id, Run.Wait.INPUT).filter(pk=run_id).first()
-    if run and (error := _refusal(run, given)):
+    if run and (error := _input_error(run, given)):
         # Some of several inputs are a start, and are kept.
         is_partial = {each["code"] for each in error.details.get("fields", [])} == {"missing_argument"}
         kept = run.arguments | given if is_partial else run.arguments
         _still_at_that_wait(run).update(error=asking(run, error), arguments=kept)
-    elif not (run and _go_on(run, arguments=run.arguments | given)):
+    elif not (run and _requeue(run, arguments=run.arguments | given)):
         raise Conflict(_("This run is not waiting for an input."))
 
 
@@ -113,7 +114,7 @@ def _still_at_that_wait(run: Run) -> QuerySet[Run]:
     return Run.objects.filter(pk=run.pk, state=Run.State.WAITING, due_at=run.due_at)
 
 
-def _go_on(run: Run, **answer: Any) -> bool:
+def _requeue(run: Run, **answer: Any) -> bool:
     won = _still_at_that_wait(run).update(
         state=Run.State.QUEUED,
         waiting_for="",
@@ -140,7 +141,7 @@ def _end(run: Run, state: Run.State, error: ToolError) -> None:
     wake.callers_of(run.pk)
 
 
-def _refusal(run: Run, given: JsonObject) -> ToolError | None:
+def _input_error(run: Run, given: JsonObject) -> ToolError | None:
     tool, joined = InstalledRunContext(run).tool(run.tool), run.arguments | given
     if len(jsontext.dumps(joined).encode()) > limits.ARGUMENT_BYTES:
         return ToolError("invalid_argument", "The arguments can hold at most 1 MB.")

@@ -20,6 +20,17 @@ from skills_app.spec.jsontext import JsonObject
 from .context import InstalledRunContext
 from .hand_overs import announce_hand_overs
 
+Outcome = SkillUse.Outcome
+
+_CAUSES = {
+    **dict.fromkeys(ARGUMENT_ERRORS, Cause.ARGUMENTS),
+    **dict.fromkeys(("unavailable", "timeout", "outcome_unknown"), Cause.UPSTREAM),
+}
+
+_RUNS_PER_BATCH = 200
+
+_DailyCounts = dict[tuple[int, date, int, UUID], Counter[str]]
+
 
 @dataclass(frozen=True)
 class Counts:
@@ -63,14 +74,6 @@ class Counts:
     @property
     def mean_ms(self) -> int | None:
         return round(self.milliseconds / self.timed) if self.timed else None
-
-
-Outcome = SkillUse.Outcome
-
-_CAUSES = {
-    **dict.fromkeys(ARGUMENT_ERRORS, Cause.ARGUMENTS),
-    **dict.fromkeys(("unavailable", "timeout", "outcome_unknown"), Cause.UPSTREAM),
-}
 
 
 @dataclass(frozen=True)
@@ -146,28 +149,25 @@ def _of_call(call: JsonObject, skill: str) -> Use:
     return Use(skill, outcome, call["tool"], code, cause, max(call["ms"], 0))
 
 
-_BATCH = 200
-
-_Counts = dict[tuple[int, date, int, UUID], Counter[str]]
-
-
 def record_usage() -> None:
-    while _file_batch() == _BATCH:
+    while _record_batch() == _RUNS_PER_BATCH:
         pass
 
 
-def _file_batch() -> int:
-    unfiled = Run.objects.filter(is_filed=False)
+def _record_batch() -> int:
+    unrecorded = Run.objects.filter(is_filed=False)
     wide = ("answer", "arguments", "context", "used_texts", "draft_text", "deployment__moves")
-    runs = list(unfiled.select_related("deployment").defer(*wide).order_by("created_at")[:_BATCH])
+    runs = list(unrecorded.select_related("deployment").defer(*wide).order_by("created_at")[:_RUNS_PER_BATCH])
     if not runs:
         return 0
     teams = dict(Team.objects.values_list("slug", "pk"))
-    counts: _Counts = defaultdict(Counter)
+    counts: _DailyCounts = defaultdict(Counter)
     with transaction.atomic():
         # Whoever flips the flag counts the run, so several workers never count one twice.
         # SQLite ignores the row locks, but its transaction holds the whole database.
-        free = unfiled.filter(pk__in=[run.pk for run in runs]).select_for_update(no_key=True).order_by("pk")
+        free = (
+            unrecorded.filter(pk__in=[run.pk for run in runs]).select_for_update(no_key=True).order_by("pk")
+        )
         states = dict(free.values_list("pk", "state"))
         won = [run for run in runs if states.get(run.pk) == run.state]
         Run.objects.filter(pk__in=[run.pk for run in won]).update(is_filed=True)
@@ -175,12 +175,12 @@ def _file_batch() -> int:
         SkillUse.objects.filter(run__in=won).delete()
         skill_uses = [each for run in won for each in _skill_uses(run, teams, counts)]
         SkillUse.objects.bulk_create(skill_uses)
-        _add(counts)
+        _add_to_daily_usage(counts)
         announce_hand_overs(skill_uses)
     return len(runs)
 
 
-def _skill_uses(run: Run, teams: dict[str, int], counts: _Counts) -> list[SkillUse]:
+def _skill_uses(run: Run, teams: dict[str, int], counts: _DailyCounts) -> list[SkillUse]:
     release, number = InstalledRunContext(run).release, run.deployment.number if run.deployment else 0
     skill_uses, saved = [], (run.turn or {}).get("tokens", {}).get("saved", 0)
     for use in of(run, release.toolbox):
@@ -204,7 +204,7 @@ def _skill_uses(run: Run, teams: dict[str, int], counts: _Counts) -> list[SkillU
     return skill_uses
 
 
-def _add(counts: _Counts) -> None:
+def _add_to_daily_usage(counts: _DailyCounts) -> None:
     # In one order, so that two workers cannot deadlock.
     for (environment_id, day, release, skill_id), added in sorted(counts.items()):
         row, _is_new = DailyUsage.objects.get_or_create(

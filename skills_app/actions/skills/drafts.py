@@ -108,7 +108,7 @@ def overwrite(draft: Draft, document: spec.Skill, saver: User, authors: Iterable
     """Writes what follows from a release. Nobody typed it, so it needs no role and adds only `authors`."""
     if draft.kind == Draft.Kind.MAIN:
         with _unique_names(document, draft.skill):
-            _index(draft.skill, Team.objects.get(slug=document.team), document)
+            _update_skill_row(draft.skill, Team.objects.get(slug=document.team), document)
     _write(draft, document, saver, authors)
 
 
@@ -135,7 +135,7 @@ def _store(actor: User, draft: Draft, document: spec.Skill, co_authors: Iterable
     policy.require_role(actor, Role.EDITOR, team)
     if draft.kind == Draft.Kind.MAIN:
         with _unique_names(document, skill):
-            _index(skill, team, document)
+            _update_skill_row(skill, team, document)
     else:
         _require_same_identity(draft, document)
     _write(draft, document, actor, {actor, *co_authors})
@@ -153,7 +153,7 @@ def _require_same_identity(fix: Draft, document: spec.Skill) -> None:
 
 def _write(draft: Draft, document: spec.Skill, saver: User, authors: Iterable[User]) -> None:
     if draft.pk:
-        _keep_revision(draft, saver)
+        _store_revision(draft, saver)
     draft.text, draft.content_hash = documents.to_text(document), documents.content_hash(document)
     draft.revision += 1
     draft.saved_by, draft.saved_at = saver, timezone.now()
@@ -166,7 +166,7 @@ def _write(draft: Draft, document: spec.Skill, saver: User, authors: Iterable[Us
     )
 
 
-def _keep_revision(draft: Draft, saver: User) -> None:
+def _store_revision(draft: Draft, saver: User) -> None:
     was_brief = draft.saved_by_id == saver.pk and timezone.now() - draft.saved_at < timedelta(minutes=1)
     draft.earlier_revisions.create(
         revision=draft.revision, text=draft.text, content_hash=draft.content_hash, was_brief=was_brief
@@ -187,7 +187,7 @@ def _unique_names(document: spec.Skill, skill: Skill) -> Iterator[None]:
         raise
 
 
-def _index(skill: Skill, team: Team, document: spec.Skill) -> None:
+def _update_skill_row(skill: Skill, team: Team, document: spec.Skill) -> None:
     tool_names = [tool.name for tool in document.tools]
     searched = [document.name, document.title, document.description, *document.keywords, *document.tags]
     skill.name, skill.title = document.name, document.title

@@ -12,7 +12,6 @@ from skills_app.spec import documents, merge
 from skills_app.spec import skill as spec
 
 from . import drafts
-from .drafts import unapproved_authors
 
 
 def differences(item: ChangeItem, draft: Draft) -> list[merge.Difference]:
@@ -43,7 +42,7 @@ def merge_live(
         take_live = [each.key for each in merge.differences(None, draft.document, document)]
     else:
         document = documents.parse(merge.merged(draft.document, live.document, take_live, _base(item, draft)))
-    drafts.replace(actor, draft, document, unapproved_authors(live), base=live)
+    drafts.replace(actor, draft, document, drafts.unapproved_authors(live), base=live)
     audit.record(actor, "skill.merge", document.name, version=live.number, fields=sorted(take_live))
     return draft
 

@@ -9,7 +9,6 @@ from skills_app.actions.errors import Conflict
 from skills_app.models import Contribution, Draft, Environment, Role, Skill, User
 
 from . import drafts
-from .drafts import unapproved_authors
 
 
 @transaction.atomic
@@ -31,7 +30,7 @@ def start(actor: User, skill: Skill) -> Draft:
     fix.saved_at = timezone.now()
     fix.save()
     Contribution.objects.bulk_create(
-        Contribution(draft=fix, user=user, revision=fix.revision) for user in unapproved_authors(live)
+        Contribution(draft=fix, user=user, revision=fix.revision) for user in drafts.unapproved_authors(live)
     )
     audit.record(actor, "skill.quick_fix", skill.name, version=live.number)
     return fix

@@ -9,7 +9,6 @@ from skills_app.models import Draft, Environment, Role, Skill, User, Version
 from skills_app.spec.merge import Choices
 
 from . import drafts
-from .drafts import unapproved_authors
 from .save import follow_renamed_tools
 
 
@@ -24,7 +23,7 @@ def restore_version(
     """Copies a version into the draft. What was saved after `revision`, unseen by the actor, stays."""
     draft = drafts.draft_to_edit(actor, version.skill, None)
     before, document = draft.document, drafts.with_later_edits(draft, version.document, revision, choices)
-    drafts.replace(actor, draft, document, unapproved_authors(version), base=version)
+    drafts.replace(actor, draft, document, drafts.unapproved_authors(version), base=version)
     follow_renamed_tools(actor, draft, before)
     audit.record(actor, action, version.name, version=version.number)
     return draft

@@ -17,6 +17,9 @@ from skills_app.spec.tool_references import with_references_renamed, with_tools_
 
 from . import drafts, toolbox
 
+# The form saves as one types, and a row for each keystroke would bury the log.
+_ONE_SITTING = timedelta(minutes=10)
+
 
 @transaction.atomic
 def create_skill(actor: User, document: spec.Skill) -> Draft:
@@ -24,10 +27,6 @@ def create_skill(actor: User, document: spec.Skill) -> Draft:
     draft = drafts.create(actor, document)
     audit.record(actor, "skill.create", document.name, team=document.team)
     return draft
-
-
-# The form saves as one types, and a row for each keystroke would bury the log.
-_ONE_SITTING = timedelta(minutes=10)
 
 
 @transaction.atomic
@@ -63,10 +62,10 @@ def save_draft(
 
 def follow_renamed_tools(actor: User, draft: Draft, before: spec.Skill) -> None:
     """Has the other drafts that the actor may edit call this one's tools by their new names."""
-    names = merge.renamed_tools(before, draft.document)
-    for caller in toolbox.callers(draft.skill, names):
+    new_names = merge.renamed_tools(before, draft.document)
+    for caller in toolbox.callers(draft.skill, new_names):
         if policy.has_role(actor, Role.EDITOR, caller.skill.team):
-            document = documents.parse(with_references_renamed(caller.document.model_dump(), names))
+            document = documents.parse(with_references_renamed(caller.document.model_dump(), new_names))
             save_draft(actor, caller.skill, document, None, while_typing=True, base=caller.document)
 
 

@@ -55,11 +55,11 @@ def export_skills(
     export = exports.export(documents, format_name, strict=strict, chinese=chinese, marked=True)
     export.warnings[:0] = warnings
     if not preview:
-        _keep(rows, format_name, strict and format_name in tool_definitions.FORMATS)
+        _record_export(rows, format_name, strict and format_name in tool_definitions.FORMATS)
     return export
 
 
-def _keep(rows: list[ExportedSkill], format_name: str, strict: bool) -> None:
+def _record_export(rows: list[ExportedSkill], format_name: str, strict: bool) -> None:
     for row in rows:
         row.mark = marks.of_skill(row.document)
     mark = marks.of_file([row.document for row in rows], format_name, strict=strict)

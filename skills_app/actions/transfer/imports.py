@@ -42,7 +42,7 @@ def import_from(
     """
     policy.require_role(actor, Role.EDITOR, team)
     report = import_plan.plan(
-        actor, team, source(_with_surroundings(options, team)), Instructions(**instructions)
+        actor, team, source(_with_installed_parts(options, team)), Instructions(**instructions)
     )
     if not preview:
         report.outcomes = [each for each in report.outcomes if _written(actor, each, report)]
@@ -56,7 +56,7 @@ def granted_connection(team: Team, name: str) -> Connection:
     return connection
 
 
-def _with_surroundings(options: Options, team: Team) -> Options:
+def _with_installed_parts(options: Options, team: Team) -> Options:
     urls = []
     if options.connection:
         urls = [each.base_url for each in granted_connection(team, options.connection).values.all()]
@@ -65,10 +65,10 @@ def _with_surroundings(options: Options, team: Team) -> Options:
 
 
 def _drafted_tool(team: Team, name: str) -> spec.Tool | None:
-    drafts = Draft.objects.filter(
+    holders = Draft.objects.filter(
         skill__team=team, skill__removed_at=None, skill__tool_names=name, kind=Draft.Kind.MAIN
     )
-    return next((tool for draft in drafts for tool in draft.document.tools if tool.name == name), None)
+    return next((tool for draft in holders for tool in draft.document.tools if tool.name == name), None)
 
 
 def _written(actor: User, outcome: Outcome, report: Report) -> bool:
@@ -110,7 +110,7 @@ def source(team: Team, path: str) -> Source:
             raise InputError(problem(_("Choose the connection to call."), "connection"))
         if path and (mistakes := [each.under("path") for each in bindings.path_problems(path)]):
             raise InputError(*mistakes)
-        value = _value(granted_connection(team, options.connection))
+        value = _connection_value(granted_connection(team, options.connection))
         try:
             tools = mcp.list_tools(value.endpoint(), path)
         except (client.Failure, encryption.KeyUnavailable) as failure:
@@ -123,7 +123,7 @@ def source(team: Team, path: str) -> Source:
     return read
 
 
-def _value(connection: Connection) -> ConnectionValue:
+def _connection_value(connection: Connection) -> ConnectionValue:
     """As for a try-out: staging, or production where an admin lets reads go there."""
     allowed = [Environment.STAGING, *([Environment.PRODUCTION] if connection.try_in_production else [])]
     for slug in allowed:

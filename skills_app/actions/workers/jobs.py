@@ -19,6 +19,9 @@ LEASE = timedelta(seconds=10)
 # Work that keeps killing its worker must end somehow.
 MOST_ATTEMPTS = 3
 
+# Set when the process stops, so that no request holds it up.
+stopping = threading.Event()
+
 
 @dataclass
 class Hold:
@@ -54,10 +57,6 @@ def claimed(job: Job) -> Iterator[Hold | None]:
 def renew_job_leases() -> None:
     for hold in _held.copy().values():
         hold.row.update(due_at=timezone.now() + LEASE)
-
-
-# Set when the process stops, so that no request holds it up.
-stopping = threading.Event()
 
 
 def while_true(is_busy: Callable[[], bool], row: Model, seconds: float) -> None:

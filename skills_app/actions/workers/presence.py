@@ -12,7 +12,6 @@ from skills_app.models import Run
 from skills_app.models.workers import Job, Process
 
 from . import wake
-from .wake import CHECKS_QUEUE, RUNS_QUEUE
 
 BEAT_SECONDS = 2
 _MISSED_AFTER, _FORGOTTEN_AFTER = timedelta(seconds=10), timedelta(minutes=10)
@@ -53,7 +52,7 @@ def activity_of(work: Run | Job) -> Activity | None:
     """None once it has ended, and for a run that waits for its user."""
     if work.due_at is None or (isinstance(work, Run) and work.state not in Run.BUSY):
         return None
-    queue = RUNS_QUEUE if isinstance(work, Run) else CHECKS_QUEUE
+    queue = wake.RUNS_QUEUE if isinstance(work, Run) else wake.CHECKS_QUEUE
     workers = [each for each in running() if queue in each.queues]
     # A worker that dies leaves its claim behind, and only another worker clears it.
     if workers and work.claim and work.due_at > timezone.now():

@@ -24,9 +24,14 @@ logger = logging.getLogger(__name__)
 
 _probing = threading.Lock()
 # What does not fit is left to the sweeper.
-_put_off: deque[Callable[[], None]] = deque(maxlen=10_000)
+_postponed: deque[Callable[[], None]] = deque(maxlen=10_000)
 
 is_on = _probing.locked
+
+RUN_TASK, CHECK_TASK, FIT_TASK = "skills.run", "skills.check", "skills.fit"
+RUNS_QUEUE, CHECKS_QUEUE = "runs", "checks"
+SETTLED_CHANNEL = "skill-console:settled"
+REQUEST_HEADER = "request_id"
 
 
 @cache
@@ -44,27 +49,17 @@ def answers() -> bool:
 def begin(error: Exception) -> None:
     if _probing.acquire(blocking=False):
         logger.warning("Redis is away: %s", str(error) or "No answer.")
-        threading.Thread(target=_see_it_out, name="redis-watch", daemon=True).start()
+        threading.Thread(target=_wait_for_redis, name="redis-watch", daemon=True).start()
 
 
-def afterwards(work: Callable[[], None]) -> None:
-    _put_off.append(work)
-
-
-def _see_it_out() -> None:
+def _wait_for_redis() -> None:
     time.sleep(_PROBE_SECONDS)
     while not answers():
         time.sleep(_PROBE_SECONDS)
     logger.warning("Redis is back.")
     _probing.release()
-    while _put_off and not is_on():
-        _put_off.popleft()()
-
-
-RUN_TASK, CHECK_TASK, FIT_TASK = "skills.run", "skills.check", "skills.fit"
-RUNS_QUEUE, CHECKS_QUEUE = "runs", "checks"
-SETTLED_CHANNEL = "skill-console:settled"
-REQUEST_HEADER = "request_id"
+    while _postponed and not is_on():
+        _postponed.popleft()()
 
 
 def reminder_time() -> datetime:
@@ -107,7 +102,7 @@ def _deliver(task: str, argument: str | int, queue: str, headers: dict[str, str]
             logger.warning("The broker did not take %s, so the sweeper will send it again: %s", task, error)
             return
         begin(error)
-    afterwards(partial(_deliver, task, argument, queue, headers))
+    _postponed.append(partial(_deliver, task, argument, queue, headers))
 
 
 def _announce(run_id: UUID) -> None:

@@ -15,6 +15,22 @@ from skills_app.spec.problems import InputError, Problem, _, problem
 
 _LONGEST_CHAIN = 20
 
+# References let a small file describe any number of schemas.
+MOST_PARTS_IN_AN_IMPORT = 300_000
+# In large APIs every reply reaches most of the other types.
+_MOST_OUTPUT_PARTS = 150
+_STRUCTURE = {
+    "type",
+    "format",
+    "properties",
+    "additionalProperties",
+    "items",
+    "prefixItems",
+    "$ref",
+    *schemas.COMBINATORS,
+}
+_FOR_OTHER_READERS = ("xml", "externalDocs", "discriminator", "example", "examples", "collectionFormat")
+
 
 class Description:
     def __init__(self, batch: Batch, file: str, root: JsonObject) -> None:
@@ -100,23 +116,6 @@ class Description:
             self._homes[id(value)] = file
         for each in value.values() if isinstance(value, dict) else values.sequence(value):
             self._note_home(each, file)
-
-
-# References let a small file describe any number of schemas.
-MOST_PARTS_IN_AN_IMPORT = 300_000
-# In large APIs every reply reaches most of the other types.
-_MOST_OUTPUT_PARTS = 150
-_STRUCTURE = {
-    "type",
-    "format",
-    "properties",
-    "additionalProperties",
-    "items",
-    "prefixItems",
-    "$ref",
-    *schemas.COMBINATORS,
-}
-_FOR_OTHER_READERS = ("xml", "externalDocs", "discriminator", "example", "examples", "collectionFormat")
 
 
 def of_request(description: Description, schema: JsonObject, warnings: list[Problem]) -> JsonObject:

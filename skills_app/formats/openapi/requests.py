@@ -10,8 +10,7 @@ from skills_app.spec import bindings, schemas
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import Problem, _, problem
 
-from . import description
-from .description import Description
+from .description import Description, is_structured, of_request, without_defaults
 
 _SWAGGER_STYLES = {"csv": "comma", "ssv": "space", "tsv": "tab", "pipes": "pipe", "multi": "plain"}
 _STYLES = {"spaceDelimited": "space", "pipeDelimited": "pipe"}
@@ -45,7 +44,7 @@ class Request:
         parameters = [each for each in parameters if self._is_argument(each)]
         # Converted as one, so that they share their definitions.
         members = [*map(self._schema_of, parameters), values.mapping(body and body.schema)]
-        joint = description.of_request(self.description, {"prefixItems": members}, self.warnings)
+        joint = of_request(self.description, {"prefixItems": members}, self.warnings)
         self.definitions = joint.get("$defs", {})
         *converted, body_schema = joint["prefixItems"]
 
@@ -106,7 +105,7 @@ class Request:
 
     def _style(self, parameter: JsonObject, schema: JsonObject) -> str:
         schema = parts.opened(schema, self.definitions)[0]
-        is_list, is_object = (description.is_structured(schema, kind) for kind in ("array", "object"))
+        is_list, is_object = (is_structured(schema, kind) for kind in ("array", "object"))
         media_types = [*values.mapping(parameter.get("content")), values.text(parameter.get("contentType"))]
         if parameter.get("in") == "header":
             return "comma" if (is_list or is_object) and "content" not in parameter else "plain"
@@ -162,7 +161,7 @@ class Request:
             self._add_fields(body, opened)
         elif opened.get("properties") != {} or opened.get("additionalProperties"):
             words = {"description": body.description} if body.description else {}
-            whole = description.without_defaults(words | schema)
+            whole = without_defaults(words | schema)
             self.tool.add("body", "body", whole, required=body.required, style="whole")
 
     def _add_fields(self, body: _Body, schema: JsonObject) -> None:
@@ -178,7 +177,7 @@ class Request:
             elif body.media_type == FORM or (body.media_type == MULTIPART and encoding):
                 style = self._style(encoding, member)
             if name not in required:
-                member = description.without_defaults(member)
+                member = without_defaults(member)
             if declared is not False:
                 self.tool.add(name, "body", member, required=name in required, style=style)
         if unheld := [keyword for keyword in schema if keyword in schemas.COMBINATORS]:

@@ -25,6 +25,11 @@ _TYPES = {spelling: name for name, spellings in _SPELLINGS.items() for spelling 
 _GENERIC = re.compile(r"(\w+)\s*[\[<](.*)[\]>]")
 _LONGEST = 120
 
+_RANGES = (("minimum", "maximum"), ("minLength", "maxLength"), ("minItems", "maxItems"))
+_COUNTS = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties")
+_BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
+_FLAGS = ("uniqueItems", "deprecated", "readOnly", "writeOnly")
+
 
 def schema_of(spelling: str) -> JsonObject | None:
     """None for a name that means nothing here, such as a class."""
@@ -70,12 +75,6 @@ def _split(text: str, separator: str) -> list[str]:
         else:
             pieces[-1] += character
     return [piece.strip() for piece in pieces]
-
-
-_RANGES = (("minimum", "maximum"), ("minLength", "maxLength"), ("minItems", "maxItems"))
-_COUNTS = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties")
-_BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
-_FLAGS = ("uniqueItems", "deprecated", "readOnly", "writeOnly")
 
 
 def _is_schema(value: Any) -> bool:

@@ -17,6 +17,11 @@ ANNOTATIONS = frozenset(
     | {"$comment", "$schema", "nullable"}
 )
 
+_CONDITION = ("if", "then", "else")
+_FIRST_WINS = {*ANNOTATIONS, "format", "additionalProperties"}
+_LOWER_BOUNDS = {"minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties"}
+_UPPER_BOUNDS = {"maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties"}
+
 
 def mapped(schema: JsonObject, change: Callable[[JsonObject], Any]) -> JsonObject:
     """A copy with `change` applied to each schema directly within."""
@@ -61,12 +66,6 @@ def or_null(schema: JsonObject) -> JsonObject:
     null = {"type": "null"}
     branches = schema["anyOf"] if limits == {"anyOf"} else [without(schema, *ANNOTATIONS)]
     return {**without(schema, *limits), "anyOf": branches if null in branches else [*branches, null]}
-
-
-_CONDITION = ("if", "then", "else")
-_FIRST_WINS = {*ANNOTATIONS, "format", "additionalProperties"}
-_LOWER_BOUNDS = {"minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties"}
-_UPPER_BOUNDS = {"maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties"}
 
 
 def flattened(schema: JsonObject) -> JsonObject:

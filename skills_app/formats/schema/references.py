@@ -17,7 +17,6 @@ from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import Problem, _, problem
 
 from . import parts
-from .parts import definition_name
 
 MOST_PARTS = 2_500
 
@@ -98,14 +97,17 @@ class Bundler:
         order = {name: index for index, name in enumerate(links)}
         while True:
             graph = {
-                name: [definition_name(each) for each in own if "$ref" in each] for name, own in links.items()
+                name: [parts.definition_name(each) for each in own if "$ref" in each]
+                for name, own in links.items()
             }
             try:
                 return graphlib.TopologicalSorter(graph).prepare()
             except graphlib.CycleError as error:
                 loop = error.args[1]
             first = min(loop, key=order.__getitem__)
-            for part in (part for name in loop for part in links[name] if definition_name(part) == first):
+            for part in (
+                part for name in loop for part in links[name] if parts.definition_name(part) == first
+            ):
                 del part["$ref"]
             self._is_loosened = True
 
@@ -149,7 +151,7 @@ def inlined(root: JsonObject, definitions: JsonObject) -> JsonObject:
 
     def expand(schema: JsonObject, depth: int) -> JsonObject:
         result = parts.mapped(schema, lambda child: expand(child, depth + 1))
-        name = definition_name(schema)
+        name = parts.definition_name(schema)
         if name not in movable or depth + movable[name] > _DEEPEST_INLINE:
             return result
         target, own = expand(definitions[name], depth + 1), parts.without(result, "$ref")
@@ -174,7 +176,7 @@ def with_definitions(
 
 
 def _referred_to(schema: JsonObject) -> list[str]:
-    return [definition_name(part) for _path, part in schemas.walk(schema) if "$ref" in part]
+    return [parts.definition_name(part) for _path, part in schemas.walk(schema) if "$ref" in part]
 
 
 def _with_any_of(schema: JsonObject) -> JsonObject:

@@ -15,6 +15,19 @@ from . import parts, references
 
 SAFE = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,63}")
 
+_MOST_PARTS = 5_000
+_MOST_CHOICES = 1_000
+# How often a schema may hold itself, and the size at which fewer levels are tried.
+_UNROLLINGS = ((3, 300), (2, 600), (1, _MOST_PARTS))
+_OF_TYPE = {
+    "string": {"minLength", "maxLength", "pattern"},
+    "number": {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"},
+    "array": {"items", "prefixItems", "minItems", "maxItems", "uniqueItems", "contains"},
+    "object": {"properties", "required", "additionalProperties", "minProperties", "maxProperties"},
+}
+_BEYOND_SIMPLE_PATTERNS = re.compile(r"\(\?[=!<]|\\[1-9bBk]")
+_FORMATS = {"date-time", "date", "time", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"}
+
 
 def safe(name: str, taken: Container[str] = ()) -> str:
     if not SAFE.fullmatch(name):
@@ -46,20 +59,6 @@ def renamed(schema: JsonObject, new_names: dict[str, str]) -> JsonObject:
             for name, needed in result["dependentRequired"].items()
         }
     return result
-
-
-_MOST_PARTS = 5_000
-_MOST_CHOICES = 1_000
-# How often a schema may hold itself, and the size at which fewer levels are tried.
-_UNROLLINGS = ((3, 300), (2, 600), (1, _MOST_PARTS))
-_OF_TYPE = {
-    "string": {"minLength", "maxLength", "pattern"},
-    "number": {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"},
-    "array": {"items", "prefixItems", "minItems", "maxItems", "uniqueItems", "contains"},
-    "object": {"properties", "required", "additionalProperties", "minProperties", "maxProperties"},
-}
-_BEYOND_SIMPLE_PATTERNS = re.compile(r"\(\?[=!<]|\\[1-9bBk]")
-_FORMATS = {"date-time", "date", "time", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"}
 
 
 @dataclass(frozen=True)

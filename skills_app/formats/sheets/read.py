@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from skills_app.formats import marks, naming, pasted_rows, skill_fields, updates, values
 from skills_app.formats.batch import Addition, Batch, Entry, Place
-from skills_app.formats.pasted_rows import Row, width
+from skills_app.formats.pasted_rows import Row
 from skills_app.spec import documents
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import InputError, _, problem
@@ -113,7 +113,7 @@ def _records(
         place = Place(grid.name, number, names.get("name") or names.get("title") or f"#{number}")
         record = dict(names)
         with batch.leaving_out(place):
-            if width(cells[len(layout) :]):
+            if pasted_rows.width(cells[len(layout) :]):
                 raise InputError(
                     problem(_("Line %(line)s has more cells than there are columns."), line=number)
                 )
@@ -122,7 +122,7 @@ def _records(
             for column, cell in pairs:
                 _add_cell(record, column, cell)
             is_total = pasted_rows.is_total([place.label]) and record.keys() <= {*_NAMING, "priority"}
-            if not pairs or is_total or (len(record) == 1 and width(cells) == 1):
+            if not pairs or is_total or (len(record) == 1 and pasted_rows.width(cells) == 1):
                 batch.warn(place, problem(_("This row says nothing about a skill, and was not read.")))
             else:
                 yield place, record

@@ -10,6 +10,41 @@ from skills_app.spec.skill import Skill, TableBinding
 
 from . import columns, grids
 
+KINDS = ("skills", "examples", "cases", "rows")
+
+_SKILL = {
+    False: {
+        "title": "Opening hours",
+        "description": "Use when a customer asks when a shop opens or closes.",
+        "not_for": "Delivery times.",
+        "examples": ["When do you close on Sundays?", "Are you open now?"],
+        "keywords": ["open", "closing time"],
+        "cases": [
+            {"message": "What time do you open?", "must_pass": True},
+            {"message": "When will my parcel arrive?", "expect": "not_served"},
+        ],
+        "tools": [
+            {"name": "opening_hours", "binding": {"kind": "table", "reply": "9:00 to 21:00, every day."}}
+        ],
+    },
+    True: {
+        "title": "营业时间",
+        "description": "顾客询问门店几点开门或关门时使用。",
+        "not_for": "配送时间。",
+        "examples": ["周日几点关门", "现在还开着吗"],
+        "keywords": ["营业", "关门"],
+        "cases": [
+            {"message": "你们几点开门", "must_pass": True},
+            {"message": "我的快递几点到", "expect": "not_served"},
+        ],
+        "tools": [{"name": "opening_hours", "binding": {"kind": "table", "reply": "每天 9:00 至 21:00。"}}],
+    },
+}
+_ROWS = {
+    False: [["City", "Opens", "Closes"], ["Leeds", "9:00", "21:00"], ["York", "10:00", "18:00"]],
+    True: [["城市", "开门", "关门"], ["上海", "9:00", "21:00"], ["杭州", "10:00", "18:00"]],
+}
+
 
 def sheet(
     skills: Sequence[Skill],
@@ -72,42 +107,6 @@ def _row(skill: Skill, *, has_cases_tab: bool) -> tuple[list[str], list[str]]:
             unheld.append(column)
         cells.append(cell)
     return cells, unheld
-
-
-KINDS = ("skills", "examples", "cases", "rows")
-
-_SKILL = {
-    False: {
-        "title": "Opening hours",
-        "description": "Use when a customer asks when a shop opens or closes.",
-        "not_for": "Delivery times.",
-        "examples": ["When do you close on Sundays?", "Are you open now?"],
-        "keywords": ["open", "closing time"],
-        "cases": [
-            {"message": "What time do you open?", "must_pass": True},
-            {"message": "When will my parcel arrive?", "expect": "not_served"},
-        ],
-        "tools": [
-            {"name": "opening_hours", "binding": {"kind": "table", "reply": "9:00 to 21:00, every day."}}
-        ],
-    },
-    True: {
-        "title": "营业时间",
-        "description": "顾客询问门店几点开门或关门时使用。",
-        "not_for": "配送时间。",
-        "examples": ["周日几点关门", "现在还开着吗"],
-        "keywords": ["营业", "关门"],
-        "cases": [
-            {"message": "你们几点开门", "must_pass": True},
-            {"message": "我的快递几点到", "expect": "not_served"},
-        ],
-        "tools": [{"name": "opening_hours", "binding": {"kind": "table", "reply": "每天 9:00 至 21:00。"}}],
-    },
-}
-_ROWS = {
-    False: [["City", "Opens", "Closes"], ["Leeds", "9:00", "21:00"], ["York", "10:00", "18:00"]],
-    True: [["城市", "开门", "关门"], ["上海", "9:00", "21:00"], ["杭州", "10:00", "18:00"]],
-}
 
 
 def filename(kind: str, format_name: str) -> str:

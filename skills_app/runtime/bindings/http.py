@@ -9,7 +9,7 @@ from skills_app.runtime.errors import ToolError
 from skills_app.runtime.http.client import Request
 from skills_app.spec import jsontext
 from skills_app.spec.bindings import PLACEHOLDER, placeholders
-from skills_app.spec.jsontext import JsonObject, as_text
+from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.skill import HttpBinding, Placement, Tool
 
 _FORM = "application/x-www-form-urlencoded"
@@ -38,7 +38,7 @@ def build_request(tool: Tool, binding: HttpBinding, arguments: JsonObject) -> Re
     fixed_keys = {key for key, _value in query}
     query += [pair for pair in _pairs(placed["query"], _names(tool, binding)) if pair[0] not in fixed_keys]
     headers = {
-        name: _header(_joined(value, _SEPARATORS[style]) if style in _SEPARATORS else as_text(value))
+        name: _header(_joined(value, _SEPARATORS[style]) if style in _SEPARATORS else jsontext.as_text(value))
         for name, (value, style) in placed["header"].items()
         if value is not None
     }
@@ -97,7 +97,7 @@ def _body(binding: HttpBinding, fields: _Fields, declared: set[str]) -> tuple[st
     for value, style in fields.values():
         if style == "whole":
             content = value | content if isinstance(value, dict) else value
-    return jsontext.dumps(content) if "json" in media_type else as_text(content), media_type
+    return jsontext.dumps(content) if "json" in media_type else jsontext.as_text(content), media_type
 
 
 def _multipart(media_type: str, fields: _Fields, declared: set[str]) -> tuple[str, str]:
@@ -128,7 +128,7 @@ def _pairs(fields: _Fields, declared: set[str]) -> Iterator[tuple[str, str]]:
             yield from _pairs({key: (value[key], "plain") for key in value if key not in declared}, declared)
         else:
             items = value if isinstance(value, list) else [value]
-            yield from ((name, as_text(item)) for item in items if item is not None)
+            yield from ((name, jsontext.as_text(item)) for item in items if item is not None)
 
 
 def _bracketed(name: str, value: Any) -> Iterator[tuple[str, str]]:
@@ -136,13 +136,15 @@ def _bracketed(name: str, value: Any) -> Iterator[tuple[str, str]]:
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _bracketed(f"{name}[{key}]", item)
     elif value is not None:
-        yield name, as_text(value)
+        yield name, jsontext.as_text(value)
 
 
 def _joined(value: Any, separator: str, encode: Callable[[str], str] = str) -> str:
     if isinstance(value, dict):
         value = [each for pair in value.items() for each in pair]
-    return separator.join(encode(as_text(item)) for item in (value if isinstance(value, list) else [value]))
+    return separator.join(
+        encode(jsontext.as_text(item)) for item in (value if isinstance(value, list) else [value])
+    )
 
 
 def _header(text: str) -> str:

@@ -29,11 +29,11 @@ def load_sdk() -> None:
 def list_tools(endpoint: Endpoint, path: str = "") -> list[JsonObject]:
     """As the server defines them. Raises outbound.Failure."""
 
-    async def pages(client: "Client", line: client.Line) -> list[JsonObject]:
+    async def pages(session: "Client", line: client.Line) -> list[JsonObject]:
         tools: list[JsonObject] = []
         cursor = None
         while len(tools) <= limits.SKILLS_PER_RELEASE:
-            page = await client.list_tools(cursor=cursor)
+            page = await session.list_tools(cursor=cursor)
             tools += [tool.model_dump(mode="json", by_alias=True, exclude_none=True) for tool in page.tools]
             if (cursor := page.next_cursor) is None:
                 break
@@ -44,11 +44,11 @@ def list_tools(endpoint: Endpoint, path: str = "") -> list[JsonObject]:
 
 
 def call_tool(endpoint: Endpoint, path: str, name: str, arguments: JsonObject, seconds: float) -> Any:
-    async def call(client: "Client", line: client.Line) -> JsonObject:
+    async def call(session: "Client", line: client.Line) -> JsonObject:
         from mcp import MCPError
 
         try:
-            result = (await client.call_tool(name, arguments)).model_dump(mode="json", by_alias=True)
+            result = (await session.call_tool(name, arguments)).model_dump(mode="json", by_alias=True)
         except MCPError as error:
             if error.code != _INVALID_PARAMS:
                 raise
@@ -81,9 +81,9 @@ def _in_session(
         nonlocal has_begun
         transport = streamable_http_client(line.url(path), http_client=line.client())
         try:
-            async with Client(transport, cache=None, validate_tool_results=False) as client:
+            async with Client(transport, cache=None, validate_tool_results=False) as session:
                 has_begun = True
-                done.append(await work(client, line))
+                done.append(await work(session, line))
         except Exception as error:
             raise line.failure or _failure(line, error, endpoint) from None
 

@@ -49,19 +49,19 @@ class Sender:
     send: Callable[[str, float], Reply]
     # For the trace.
     request: JsonObject | None = None
-    guard: Guard | None = None
+    breaker: Guard | None = None
 
 
-def sender_for(tool: Tool, values: JsonObject, surroundings: RunContext) -> Sender:
+def sender_for(tool: Tool, values: JsonObject, run_context: RunContext) -> Sender:
     match binding := tool.binding:
         case TableBinding():
             return Sender(lambda _key, _seconds: Reply(200, look_up(tool, binding, values)))
         case HttpBinding():
-            return _http(tool, binding, values, surroundings)
+            return _http(tool, binding, values, run_context)
         case McpBinding():
-            return _mcp(tool, binding, values, surroundings)
+            return _mcp(tool, binding, values, run_context)
         case PythonBinding():
-            return _python(tool, binding, values, surroundings)
+            return _python(tool, binding, values, run_context)
     raise not_run_here(tool)
 
 
@@ -70,8 +70,8 @@ def not_run_here(tool: Tool) -> ToolError:
     return ToolError("unavailable", f"{tool.name} is not run by Skill Console.", hint=hint)
 
 
-def _http(tool: Tool, binding: HttpBinding, values: JsonObject, surroundings: RunContext) -> Sender:
-    service, request = surroundings.service(tool), http.build_request(tool, binding, values)
+def _http(tool: Tool, binding: HttpBinding, values: JsonObject, run_context: RunContext) -> Sender:
+    service, request = run_context.service(tool), http.build_request(tool, binding, values)
 
     def send(key: str, seconds: float) -> Reply:
         headers = request.headers if tool.risk == "read" else {**request.headers, "Idempotency-Key": key}
@@ -81,8 +81,8 @@ def _http(tool: Tool, binding: HttpBinding, values: JsonObject, surroundings: Ru
     return Sender(send, {"connection": binding.connection, **vars(request)}, service.guard)
 
 
-def _mcp(tool: Tool, binding: McpBinding, values: JsonObject, surroundings: RunContext) -> Sender:
-    service, name = surroundings.service(tool), binding.tool or tool.name
+def _mcp(tool: Tool, binding: McpBinding, values: JsonObject, run_context: RunContext) -> Sender:
+    service, name = run_context.service(tool), binding.tool or tool.name
     mcp.load_sdk()
 
     def send(_key: str, seconds: float) -> Reply:
@@ -91,9 +91,9 @@ def _mcp(tool: Tool, binding: McpBinding, values: JsonObject, surroundings: RunC
     return Sender(send, None, service.guard)
 
 
-def _python(tool: Tool, binding: PythonBinding, values: JsonObject, surroundings: RunContext) -> Sender:
-    installed = surroundings.handler(tool, binding.handler)
-    service = surroundings.service(tool) if binding.connection else None
+def _python(tool: Tool, binding: PythonBinding, values: JsonObject, run_context: RunContext) -> Sender:
+    installed = run_context.handler(tool, binding.handler)
+    service = run_context.service(tool) if binding.connection else None
     call = Call(
         arguments={name: value for name, value in values.items() if name not in tool.context},
         context={name: values[name] for name in tool.context},

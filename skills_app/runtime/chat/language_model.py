@@ -17,6 +17,13 @@ from skills_app.spec.problems import InputError
 
 _THOUGHT = re.compile(r"\s*<think>(.*?)(?:</think>\s*|\Z)", re.DOTALL)
 
+RETRIES = 2
+FIRST_PAUSE_SECONDS = 0.5
+_SERVER_FLAGS = " vLLM needs --enable-auto-tool-choice and --tool-call-parser, and llama.cpp needs --jinja."
+
+# Takes all of the answer's text so far.
+Listener = Callable[[str], None]
+
 
 @dataclass
 class ToolCall:
@@ -131,14 +138,6 @@ def _text(content: Any) -> str:
     if isinstance(content, list):
         return "".join(_text(part.get("text")) for part in content if isinstance(part, dict))
     return content.replace("\x00", "") if isinstance(content, str) else ""
-
-
-RETRIES = 2
-FIRST_PAUSE_SECONDS = 0.5
-_SERVER_FLAGS = " vLLM needs --enable-auto-tool-choice and --tool-call-parser, and llama.cpp needs --jinja."
-
-# Takes all of the answer's text so far.
-Listener = Callable[[str], None]
 
 
 @dataclass

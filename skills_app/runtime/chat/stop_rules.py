@@ -4,6 +4,19 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal
 
+StopReason = Literal[
+    "answered",
+    "needs_confirmation",
+    "handoff",
+    "too_many_calls",
+    "repeated_failures",
+    "too_many_corrections",
+    "deadline",
+    "model_error",
+    "no_model",
+]
+ARGUMENT_ERRORS = ("missing_argument", "invalid_argument")
+
 
 @dataclass(frozen=True)
 class ChatSettings:
@@ -21,20 +34,6 @@ class ChatSettings:
     # What the user is told when the engine stops a turn, and who then takes over, if anyone.
     stop_reply: str = "抱歉，我没能完成这件事。Sorry, I could not finish that."
     handoff_queue: str = ""
-
-
-StopReason = Literal[
-    "answered",
-    "needs_confirmation",
-    "handoff",
-    "too_many_calls",
-    "repeated_failures",
-    "too_many_corrections",
-    "deadline",
-    "model_error",
-    "no_model",
-]
-ARGUMENT_ERRORS = ("missing_argument", "invalid_argument")
 
 
 @dataclass

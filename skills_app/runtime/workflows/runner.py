@@ -184,7 +184,7 @@ class Run:
             self.rechecks.checks.append(check)
 
     def _together(self, step: Together, data: JsonObject, prefix: str) -> None:
-        def call_apart(call: Call, given: JsonObject, key: str) -> Outcome | None:
+        def call_in_own_thread(call: Call, given: JsonObject, key: str) -> Outcome | None:
             try:
                 return self.call(call, given, key)
             except Deferred:
@@ -194,7 +194,7 @@ class Run:
 
         calls = [(call, self._work_out(_given, call, data), f"{prefix}/{call.id}") for call in step.steps]
         with ThreadPoolExecutor(len(calls)) as pool:
-            outcomes = list(pool.map(lambda each: call_apart(*each), calls))
+            outcomes = list(pool.map(lambda each: call_in_own_thread(*each), calls))
         for (call, given, key), outcome in zip(calls, outcomes, strict=True):
             # The others may have filled its connection. A wait would send them all again, and so never end.
             self._take_in(call, outcome or self.call(call, given, key), data)

@@ -33,15 +33,15 @@ class Evaluation:
 
     def result(self, node: Node) -> Any:
         """The formula's value as JSON."""
-        return self._guarded(lambda: self._exported(self._value(node), limits.JSON_DEPTH))
+        return self._catching_overflow(lambda: self._exported(self._value(node), limits.JSON_DEPTH))
 
     def verdict(self, node: Node) -> bool:
-        return bool(self._guarded(lambda: self._truth(node)))
+        return bool(self._catching_overflow(lambda: self._truth(node)))
 
     def value(self, node: Node) -> Any:
-        return self._guarded(lambda: self._value(node))
+        return self._catching_overflow(lambda: self._value(node))
 
-    def _guarded(self, work: Callable[[], Any]) -> Any:
+    def _catching_overflow(self, work: Callable[[], Any]) -> Any:
         try:
             return work()
         except OverflowError:
