@@ -132,7 +132,7 @@ class Keywords:
                 self._owners[keyword].append(skill.name)
 
     def shared(self, skill: Skill, own_name: str) -> Iterator[Problem]:
-        """`own_name` is what the release calls this skill."""
+        """Warns of keywords that other skills have too. `own_name` is what the release calls this skill."""
         template = _(
             "The keyword “%(keyword)s” also belongs to %(skills)s, so both are offered for it. "
             "Make it more specific, or set priorities."

@@ -1,3 +1,5 @@
+"""The audit log's actions with their labels, and the writing of an entry."""
+
 from typing import Any
 
 from django.utils.translation import gettext_lazy as _

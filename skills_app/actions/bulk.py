@@ -28,7 +28,7 @@ MOST_SKILLS = 500
 
 
 def require_some(skills: Collection[Skill]) -> list[Skill]:
-    """In the order in which they must be locked."""
+    """Refuses too few or too many skills, and returns them in the order in which they must be locked."""
     if not skills:
         raise invalid("skills", _("Choose at least one skill."))
     if len(skills) > MOST_SKILLS:
@@ -73,7 +73,10 @@ def discard(
     *,
     remove_new: bool = False,
 ) -> None:
-    """With `remove_new`, a skill that was never submitted is removed. Without, it is refused."""
+    """Discards the skills' drafts.
+
+    With `remove_new`, a skill that was never submitted is removed. Without, it is refused.
+    """
     skills = [drafts.draft_to_edit(actor, skill, None).skill for skill in require_some(skills)]
     new = {skill for skill in skills if remove_new and not skill.versions.exists()}
     for skill in new:
@@ -150,7 +153,10 @@ def replace_and_submit(
     environment: Environment,
     title: str = "",
 ) -> Change:
-    """`revisions` are those that the actor previewed. If any skill is refused, no draft changes."""
+    """Replaces the text in the drafts, and submits them as one change.
+
+    `revisions` are those that the actor previewed. If any skill is refused, no draft changes.
+    """
     skills = require_some(revisions)
     # In the order in which submitting takes its locks.
     environment = locked(environment)

@@ -1,4 +1,4 @@
-"""What the code at hand works for, so that its log lines can say so."""
+"""The ids of the current request and run, for log lines."""
 
 from contextvars import ContextVar
 

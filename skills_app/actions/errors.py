@@ -12,15 +12,15 @@ from skills_app.spec.problems import InputError, Problem, problem
 
 
 class Refusal(Exception):
-    """Its text is already in the reader's language."""
+    """An action was refused. The text is already in the reader's language."""
 
 
 class Forbidden(Refusal):
-    """The wrong person."""
+    """The actor lacks the permission."""
 
 
 class Conflict(Refusal):
-    """The wrong state."""
+    """The action cannot be taken in the present state."""
 
 
 class EditConflict(Refusal):
@@ -51,7 +51,7 @@ def no_language_model() -> Conflict:
 
 
 def field_problem(field: str, message: str) -> Problem:
-    """A problem whose message is already translated."""
+    """Returns a problem whose message is already translated."""
     return problem("%(message)s", *([field] if field else []), message=message)
 
 

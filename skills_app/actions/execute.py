@@ -1,4 +1,4 @@
-"""The worker's side of a run."""
+"""Executes a queued run in the worker: a tool call or a chat turn."""
 
 import logging
 import time

@@ -13,7 +13,7 @@ _discovered = cache(discover)
 
 
 def installed() -> dict[str, Handler]:
-    """Raises HandlerError, which is why the commands ask at their start."""
+    """Returns the handlers by name. It can raise HandlerError, so the commands call it when they start."""
     return _discovered(tuple(settings.HANDLER_MODULES))
 
 

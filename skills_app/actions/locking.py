@@ -1,3 +1,5 @@
+"""Row locks that work on both SQLite and PostgreSQL."""
+
 from collections.abc import Iterable
 from typing import TypeVar
 
@@ -11,7 +13,7 @@ Row = TypeVar("Row", bound=Model)
 
 
 def locked(row: Row) -> Row:
-    """The row as it is now, kept from other writers until the transaction ends.
+    """Locks the row until the transaction ends, and returns it as it is now.
 
     An update takes the lock on both databases, while SQLite ignores `select_for_update`.
     Take an environment before its changes, those before the generation, and that before skills and drafts.

@@ -1,4 +1,4 @@
-"""What workers do by the clock: requeue lost work, keep set times and indexes, and purge old rows."""
+"""The workers' periodic tasks: requeuing lost work, keeping set times and indexes, and purging old rows."""
 
 import logging
 from collections.abc import Callable
@@ -63,7 +63,7 @@ def sweep() -> None:
 
 
 def _run_isolated(part: Callable[..., object], *arguments: object) -> None:
-    """A part that fails every time must not starve those after it."""
+    """Runs one part of the sweep and logs its failure, so that it cannot starve those after it."""
     try:
         part(*arguments)
     except Exception:
@@ -88,7 +88,7 @@ def _requeue_jobs(model: type[Check | Fitting], wake_worker: Callable[[int], Non
 
 
 def adopt_encoder() -> None:
-    """At the start, since the setting may have changed."""
+    """Moves the live releases to the configured encoder, which may have changed since the last start."""
     live_index.switch_to(encoders.current().name)
 
 
@@ -133,7 +133,7 @@ def run_due_changes() -> None:
 
 
 def settle_changes() -> None:
-    """For changes that an earlier version left, which judged conflicts and approvals only when asked."""
+    """Settles the changes under way, since earlier versions judged conflicts and approvals only on demand."""
     _run_each_isolated(
         *(partial(_settle, change) for change in Change.objects.filter(state__in=Change.UNDER_WAY))
     )

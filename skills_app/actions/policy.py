@@ -21,7 +21,7 @@ from .errors import Forbidden
 
 
 def teams(actor: User, role: Role = Role.VIEWER) -> QuerySet[Team]:
-    """The teams in which the actor has that role or a higher one. An admin has every role."""
+    """Returns the teams in which the actor has that role or a higher one. An admin has every role."""
     if not _is_person(actor):
         return Team.objects.none()
     if actor.is_admin:
@@ -35,7 +35,7 @@ def skills(actor: User, role: Role = Role.VIEWER) -> QuerySet[Skill]:
 
 
 def changes(actor: User, role: Role = Role.VIEWER) -> QuerySet[Change]:
-    """The changes that touch a team in which the actor has the role.
+    """Returns the changes that touch a team in which the actor has the role.
 
     A team whose messages a change would take may read and review it, and do nothing else with it.
     """
@@ -50,26 +50,29 @@ def _changes_of(some_teams: QuerySet[Team], *, or_affecting: bool) -> QuerySet[C
 
 
 def own_changes(actor: User) -> QuerySet[Change]:
-    """The changes that the actor submitted or wrote a part of."""
+    """Returns the changes that the actor submitted or wrote a part of."""
     written = Change.authors.through.objects.filter(user=actor)
     return changes(actor).filter(Q(submitter=actor) | Q(pk__in=written.values("change")))
 
 
 def reviewable_changes(actor: User) -> QuerySet[Change]:
-    """Those that the actor approves for, and neither wrote nor submitted. Promoting is neither."""
+    """Returns the changes that the actor approves for, and neither wrote nor submitted.
+
+    Promoting counts as neither.
+    """
     written = Change.authors.through.objects.filter(user=actor).values("change")
     for_actor = _changes_of(teams(actor, Role.APPROVER), or_affecting=True)
     return for_actor.exclude(pk__in=written).exclude(submitter=actor, promoted_from=None)
 
 
 def deployments(actor: User) -> QuerySet[Deployment]:
-    """Those of the actor's changes, and every return to an earlier release."""
+    """Returns the deployments of the actor's changes, and every return to an earlier release."""
     require_person(actor)
     return Deployment.objects.filter(Q(change=None) | Q(change__in=changes(actor)))
 
 
 def agents(actor: User, role: Role = Role.VIEWER) -> QuerySet[Agent]:
-    """The agents that see skills of a team in which the actor has the role. An admin gets all."""
+    """Returns the agents that see skills of a team in which the actor has the role. An admin gets all."""
     if _is_person(actor) and actor.is_admin:
         return Agent.objects.all()
     own = set(teams(actor, role))
@@ -85,7 +88,11 @@ def agents(actor: User, role: Role = Role.VIEWER) -> QuerySet[Agent]:
 
 
 def messages(actor: User, role: Role = Role.VIEWER) -> QuerySet[RoutedMessage]:
-    """Those that went to the actor's teams, and the unmatched ones of agents that see those teams' skills."""
+    """Returns the messages that the actor may read.
+
+    They are those that went to the actor's teams, and the unmatched ones of agents that see those teams'
+    skills.
+    """
     if _is_person(actor) and actor.is_admin:
         return RoutedMessage.objects.all()
     own = list(teams(actor, role))
@@ -93,7 +100,7 @@ def messages(actor: User, role: Role = Role.VIEWER) -> QuerySet[RoutedMessage]:
 
 
 def skill_uses(actor: User) -> QuerySet[SkillUse]:
-    """The uses of the skills of the actor's teams. Turns that reached no skill are for admins."""
+    """Returns the uses of the skills of the actor's teams. Turns that reached no skill are for admins."""
     if _is_person(actor) and actor.is_admin:
         return SkillUse.objects.all()
     return SkillUse.objects.filter(team__in=list(teams(actor)))
@@ -118,14 +125,17 @@ def may_review(actor: User, change: Change) -> bool:
 
 
 def is_party(actor: User, change: Change) -> bool:
-    """Its submitter and authors while they are editors, and those who approve for its teams."""
+    """Returns whether the actor approves for its teams, or is an editor who wrote or submitted it."""
     return has_role_in_change(actor, Role.APPROVER, change) or (
         has_role_in_change(actor, Role.EDITOR, change) and own_changes(actor).filter(pk=change.pk).exists()
     )
 
 
 def answers_for_live(actor: User, role: Role, skill: Skill, environment: Environment) -> bool:
-    """A draft may name a new team, but what is live stays with the team that it was approved for."""
+    """Returns whether the actor has the role in the team that owns the skill's live version.
+
+    A draft may name a new team, but what is live stays with the team that it was approved for.
+    """
     live = environment.live_version(skill)
     return has_role(actor, role, live.team if live else skill.team)
 

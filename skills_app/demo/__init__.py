@@ -1,0 +1,1 @@
+"""The demo: a small shop's service, handlers and skills."""

@@ -76,7 +76,7 @@ def search_help(call: Call) -> list[dict[str, str]]:
 
 
 def _terms(text: str) -> set[str]:
-    """Latin words by their first five letters, and Chinese by pairs of characters."""
+    """Splits a text into the first five letters of its Latin words, and pairs of Chinese characters."""
     words = {word[:5] for word in re.findall(r"[a-z]{3,}", text.lower())}
     return words | set(re.findall(r"(?=([\u4e00-\u9fff]{2}))", text))
 

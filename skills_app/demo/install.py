@@ -87,7 +87,7 @@ def _check_and_publish(actor: User, change: Change) -> None:
 
 
 def _route_sample_messages(agent: Agent, skills: list[Skill]) -> None:
-    """So that there is traffic to replay, and some that matches nothing."""
+    """Routes sample messages, so that there is traffic to replay, and some that matches nothing."""
     router = indexes.router(skills, Environment.objects.get(pk=agent.environment_id).index_key)
     for text in files(__package__).joinpath("messages.txt").read_text("utf-8").splitlines():
         decision = router.route(text)

@@ -82,7 +82,7 @@ class Store:
         }
 
     def pick_up_points(self) -> str:
-        """A long page of plain text."""
+        """Returns a long page of plain text."""
         lines = [
             f"{city} #{number}: 示例路 {7 * number} 号, {8 + number % 3}:00–{19 + number % 4}:00"
             for city in ("上海 Shanghai", "杭州 Hangzhou", "苏州 Suzhou", "北京 Beijing", "成都 Chengdu")

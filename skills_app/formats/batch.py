@@ -148,7 +148,7 @@ class Batch:
 
     @contextmanager
     def leaving_out(self, place: Place) -> Iterator[None]:
-        """An input error inside loses only what stands at `place`."""
+        """Catches an input error, so that it loses only what stands at `place`."""
         try:
             yield
         except ImportTooLarge:

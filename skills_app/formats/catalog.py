@@ -32,7 +32,7 @@ def contents(skills: Sequence[Skill], format_name: str) -> JsonObject:
 
 
 def estimate_tokens(tool_contents: JsonObject) -> int:
-    """For what `contents` gives in a tool format."""
+    """Estimates the tokens of what `contents` gives in a tool format."""
     tools = jsontext.dumps(tool_contents["tools"]) if tool_contents["tools"] else ""
     return model_view.estimate_tokens(tools + tool_contents["instructions"])
 

@@ -89,7 +89,7 @@ def is_command(text: str) -> bool:
 
 
 def commands(text: str) -> Iterator[tuple[int, str]]:
-    """Each command's line and text."""
+    """Yields each command's line and text."""
     if len(text) > limits.SKILL_BYTES:
         raise TooLarge(problem(_("A skill can hold at most 1 MB.")))
     before, *sources = _START.split(re.sub(r"(?m)^[ \t]*(```|#).*", "", text))
@@ -159,7 +159,7 @@ def _words(source: str) -> list[str]:
 
 
 def _options(words: list[str]) -> Iterator[tuple[str, str]]:
-    """Each option by its long name, and its value."""
+    """Yields each option by its long name, and its value."""
     remaining = iter(words)
     for word in remaining:
         if word.startswith("--"):
@@ -221,7 +221,7 @@ def _entry(batch: Batch, command: Command, place: Place) -> Entry:
 
 
 def _base_path(path: str, connection_urls: Iterable[str]) -> str:
-    """The start of the path that the connection's address already holds."""
+    """Returns the start of the path that the connection's address already holds."""
     own = (urlsplit(each).path.rstrip("/") for each in connection_urls)
     return max((each for each in own if f"{path}/".startswith(f"{each}/")), key=len, default="")
 

@@ -66,7 +66,7 @@ def has_frontmatter(text: str) -> bool:
 
 
 def split(text: str) -> tuple[Parsed, str]:
-    """The fields, each as text, and the body."""
+    """Splits a Markdown file into its frontmatter's fields, each as text, and its body."""
     if not (opening := _OPENING.match(text)):
         return Parsed({}), text.strip()
     first_line = opening[0].count("\n") + 1
@@ -88,14 +88,14 @@ def split(text: str) -> tuple[Parsed, str]:
 
 
 def _with_hashes_kept(field: re.Match[str]) -> str:
-    """In "Use for order #12", YAML would take the number for a comment and drop it."""
+    """Quotes a field such as "Use for order #12", whose number YAML would drop as a comment."""
     is_plain = not field[2].lstrip().startswith(("'", '"', "|", ">"))
     has_hash = field[1] in _PROSE_KEYS and is_plain and re.search(r"\s#\S", field[2])
     return _quoted(field) if has_hash or field[0].startswith(f"{field[1]}：") else field[0]
 
 
 def _quoted_if_malformed(field: re.Match[str]) -> str:
-    """People write `description: Refunds: fast`, and mean all of it."""
+    """Quotes a field such as `description: Refunds: fast`, which is not YAML but is meant whole."""
     source = _with_hashes_kept(field)
     try:
         if all(isinstance(each.value, dict) for each in yamltext.parse(source)):

@@ -67,7 +67,10 @@ def _read_folder(batch: Batch, folder: Folder) -> None:
 
 
 def _read_file(batch: Batch, path: str) -> bool:
-    """Whether it has one of the formats. A name says which, and failing that the content does."""
+    """Reads a file, and returns whether it has one of the formats.
+
+    Its name says which, and failing that its content does.
+    """
     name, content = path.lower(), batch.files.contents[path]
     if name.endswith(_WORKBOOKS) or files.is_zip(content) or content.startswith(_OLD_EXCEL):
         return _read_workbook(batch, path)

@@ -17,7 +17,7 @@ _SCHEMA_KEYS = {"function", *tool_lists.PARAMETER_KEYS}
 
 
 def read(batch: Batch, file: str, documents: list[Parsed]) -> bool:
-    """Whether the file holds any."""
+    """Reads the file's entries, and returns whether it holds any."""
     found = [(each, path, entry) for each in documents for path, entry in _entries_or_itself(each.value, ())]
     if not any(_is_entry(entry) for _document, _path, entry in found):
         return False
@@ -60,7 +60,7 @@ def entries(data: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
 
 
 def _entries_or_itself(data: Any, path: Path) -> list[tuple[Path, Any]]:
-    """What holds no entry is a bad one, and is reported as such."""
+    """Returns the entries in the data, or else the data itself, to be reported as a bad entry."""
     return list(entries(data, path)) or [(path, data)]
 
 
@@ -74,7 +74,10 @@ def _by_name(data: Any, path: Path) -> list[tuple[Path, Any]]:
 
 
 def _is_named_list(data: Any) -> bool:
-    """A server or an assistant has a name as a skill does, but its tools are in a provider's spelling."""
+    """Returns whether this is a server or an assistant.
+
+    It has a name as a skill does, but its tools are in a provider's spelling.
+    """
     native_keys = {"parameters", "name", "description"}
     return "format" not in data and (
         isinstance(data.get("skills"), list)

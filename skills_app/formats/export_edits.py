@@ -40,7 +40,10 @@ def of_sheet(source: Skill, unedited: Copy, edited: Copy) -> Skill:
 
 
 def of_folder(source: Skill, unedited: Copy, edited: Copy, warnings: list[Problem]) -> Skill:
-    """A SKILL.md may come without the files beside it, so none is removed for being absent."""
+    """Applies the edits made to an exported folder.
+
+    A SKILL.md may come without the files beside it, so none is removed for being absent.
+    """
     document, before, after = _with_fields(source, unedited, edited), unedited.skill, edited.skill
     if after.description != before.description:
         document["description"] = _own_description(after.description, source, after)
@@ -61,7 +64,7 @@ def of_folder(source: Skill, unedited: Copy, edited: Copy, warnings: list[Proble
 
 
 def of_definition(source: Skill, unedited: Skill, edited: Skill, warnings: list[Problem]) -> Skill:
-    """For one tool of a provider's list. As with any such list, the skill's own wording stays."""
+    """Applies the edits made to one tool of a provider's list. The skill's own wording stays."""
     before, after = unedited.model_dump(), edited.model_dump()
     if before == after:
         return source
@@ -80,7 +83,7 @@ def _with_fields(source: Skill, unedited: Copy, edited: Copy) -> JsonObject:
 
 
 def _own_description(text: str, *skills: Skill) -> str:
-    """Without the lines that an export adds to it from other fields, such as the examples."""
+    """Strips the lines that an export adds to a description from other fields, such as the examples."""
     for skill in skills:
         added = model_view.description(skill.model_copy(update={"description": ""}))
         for line in reversed(added.splitlines()):
@@ -89,7 +92,10 @@ def _own_description(text: str, *skills: Skill) -> str:
 
 
 def _laid_over(own: Any, unedited: Any, edited: Any) -> Any:
-    """What seems to clash here is only a value that the format did not keep exactly, so the edit wins."""
+    """Merges the file's edits into the skill's own value.
+
+    What seems to clash is only a value that the format did not keep exactly, so the edit wins.
+    """
     clashes = three_way(unedited, edited, own).clashes
     return three_way(unedited, edited, own, {each.key: "mine" for each in clashes}).value
 
@@ -107,7 +113,10 @@ def _answer(skill: Skill) -> Any:
 
 
 def _cases(source: Skill, unedited: Copy, edited: Copy) -> list[Case]:
-    """A row finds its case by its message, or else by its mark, so a reworded case keeps its calls."""
+    """Applies the edits made to the rows of test cases.
+
+    A row finds its case by its message, or else by its mark, so a reworded case keeps its calls.
+    """
     exported = {case.message: case for case in unedited.skill.cases}
     rows = {case.message: case for case in edited.skill.cases}
     reworded = {

@@ -34,7 +34,7 @@ class Export:
         return f"skills-{self.format_name}.zip" if is_zip else next(iter(self.files))
 
     def content(self) -> bytes:
-        """Of the one file that is downloaded."""
+        """Returns the bytes of the one file that is downloaded."""
         return self.zipped() if self.format_name in FOLDER_FORMATS else self.files[self.filename]
 
     def zipped(self) -> bytes:
@@ -55,7 +55,9 @@ def export(
     chinese: bool = False,
     marked: bool = False,
 ) -> Export:
-    """`strict` is for the providers' formats, and `chinese` for the headings of spreadsheets.
+    """Writes the skills in one format.
+
+    `strict` is for the providers' formats, and `chinese` for the headings of spreadsheets.
 
     With `marked`, each skill says what it was made from, where the format has room for that.
     """

@@ -91,7 +91,7 @@ def of_folder(folder: Path) -> Files:
 
 
 def capped_content(path: Path) -> bytes:
-    """Enough of a file to tell that it is too large."""
+    """Reads a file, but no more of it than is needed to tell that it is too large."""
     with path.open("rb") as file:
         return file.read(limits.IMPORT_BYTES + 1)
 
@@ -147,7 +147,7 @@ def _unpack(files: Files, content: bytes, folder: str) -> None:
 
 
 def _unpack_inner_archives(files: Files) -> None:
-    """One level only, so that an archive that holds itself comes to an end."""
+    """Unpacks one level of inner archives, so that an archive that holds itself comes to an end."""
     for path in [each for each in files.contents if each.lower().endswith(_ARCHIVE_SUFFIXES)]:
         try:
             _unpack(files, files.contents.pop(path), path)

@@ -43,7 +43,7 @@ def may_be_credential(name: str, location: str) -> bool:
 
 
 def public_url(url: str) -> str:
-    """Without user, password and query."""
+    """Returns the URL without its user, password and query."""
     try:
         parts = urlsplit(url)
     except ValueError:

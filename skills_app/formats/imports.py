@@ -20,7 +20,7 @@ __all__ = ["Options", "Reading", "read", "read_path"]
 
 @dataclass
 class Reading:
-    """The subject of each problem is its file and line, where known, and its entry."""
+    """What an import read. Each problem's subject is its file and line, where known, and its entry."""
 
     skills: list[Skill] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
@@ -174,7 +174,7 @@ def read_path(path: Path, options: Options | None = None) -> Reading:
 
 
 def _knowing_the_list_beside(path: Path, options: Options) -> Options:
-    """A workflow file takes its parameters from the list of skills in its folder, which is not imported."""
+    """Lets a workflow file take its parameters from the `skills.json` beside it, which is not imported."""
 
     @cache
     def listed() -> dict[str, Tool]:

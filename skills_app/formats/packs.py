@@ -25,7 +25,10 @@ _NUMBERING = re.compile(r"^[\d一二三四五六]+")
 
 
 def is_manifest(batch: Batch, path: str) -> bool:
-    """Other things are named manifest too, such as a list of all the skills."""
+    """Returns whether the file is one skill's manifest.
+
+    Other things are named manifest too, such as a list of all the skills.
+    """
     try:
         manifest = _load(batch, path)
     except InputError:
@@ -87,7 +90,10 @@ def _from_manifest(manifest: JsonObject, folder: Folder, warnings: list[Problem]
 
 
 def _from_text(text: str, warnings: list[Problem]) -> JsonObject:
-    """Whatever stands under another heading is kept in the rules, with that heading."""
+    """Reads a pack's `skill.md` into fields by its headings.
+
+    Whatever stands under another heading is kept in the rules, with that heading.
+    """
     parsed, body = data_files.split(text)
     stated, rest = skill_fields.split(parts.without(parsed.value, "name"))
     warnings += skill_fields.not_imported(rest)

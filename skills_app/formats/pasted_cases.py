@@ -31,7 +31,7 @@ class Line:
     doubt: Problem | None = None
 
     def outcome(self, known: Mapping[str, Case]) -> tuple[Case, str]:
-        """The case as it would be stored, and whether that is `new`, `changed` or `unchanged`."""
+        """Returns the case as it would be stored, and whether that is `new`, `changed` or `unchanged`."""
         if (old := known.get(self.case.message)) is None:
             return self.case, "new"
         [case] = updates.with_cases([old], [self.case])
@@ -46,7 +46,7 @@ class PastedCases:
     is_plain: bool
 
     def taken(self, picked: Collection[int] | None = None) -> list[Line]:
-        """The picked lines, or else all that are not in doubt."""
+        """Returns the picked lines, or else all that are not in doubt."""
         return [each for each in self.lines if (not each.doubt if picked is None else each.number in picked)]
 
     def cases(self, picked: Collection[int] | None = None) -> list[Case]:
@@ -54,7 +54,10 @@ class PastedCases:
 
 
 def read_cases(text: str, skill: Skill, stated: dict[str, Any], *, whole_lines: bool = False) -> PastedCases:
-    """`stated` holds `expect` and `must_pass` for lines that do not. `whole_lines` looks for no cells."""
+    """Reads pasted test cases.
+
+    `stated` holds `expect` and `must_pass` for lines that do not. `whole_lines` looks for no cells.
+    """
     if whole_lines:
         rows = [(number, [line]) for number, line in enumerate(text.splitlines(), start=1) if line.strip()]
         return PastedCases([_line(row, {"message": 0}, stated) for row in rows], [], is_plain=True)
@@ -85,7 +88,10 @@ def read_cases(text: str, skill: Skill, stated: dict[str, Any], *, whole_lines: 
 
 
 def _fit(rows: list[list[str]]) -> int:
-    """Messages hold commas too, so one separates only under headings, or beside expectations."""
+    """Scores a separator.
+
+    Messages hold commas too, so one separates only under headings, or beside expectations.
+    """
     wide = [cells for cells in rows if pasted_rows.width(cells) > 1]
     expecting = sum(any(columns.is_choice("expect", cell) for cell in cells) for cells in wide)
     known = set(map(_meaning, wide[0])) - {""} if wide else set()
@@ -103,7 +109,7 @@ def _meaning(heading: str) -> str:
 
 
 def _known_header(rows: list[Row]) -> Row | None:
-    """The first row of several cells, or the first of a plain list, if it names a column."""
+    """Returns the first row of several cells, or the first of a plain list, if it names a column."""
     first = next(
         (row for row in rows[:_HEADINGS_WITHIN] if pasted_rows.width(row[1]) > 1), rows[0] if rows else None
     )
@@ -116,14 +122,14 @@ def _known_header(rows: list[Row]) -> Row | None:
 
 
 def _unknown_header(rows: list[Row], layout: dict[str, int]) -> Row | None:
-    """The first row of several cells, if it has some other word where those below have expectations."""
+    """Returns the first row of several cells, if it has another word where those below have expectations."""
     first = next((row for row in rows if pasted_rows.width(row[1]) > 1), None)
     word = _cell(first[1], layout.get("expect")) if first else ""
     return first if word and not columns.is_choice("expect", word) else None
 
 
 def _layout(headings: list[str], body: list[list[str]]) -> dict[str, int]:
-    """The place of each column: by its heading, or else by what it holds."""
+    """Returns the place of each column: by its heading, or else by what it holds."""
     meanings = list(map(_meaning, headings))
     layout = {meaning: meanings.index(meaning) for meaning in meanings if meaning}
     free: dict[int, list[str]] = {}

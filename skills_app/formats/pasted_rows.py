@@ -38,7 +38,10 @@ class Table:
 
 
 def split(text: str, fit: Fit, *, is_file: bool = False) -> list[Row]:
-    """The rows that are not empty. Where no separator fits, a comma is a part of the text."""
+    """Splits a text into its rows that are not empty.
+
+    Where no separator fits, a comma is part of the text.
+    """
     text = values.without_fence(_with_plain_line_ends(text))
     if declared := _SEPARATOR_LINE.match(text):
         separator, text = declared[1], "\n" + text[declared.end() :]
@@ -48,13 +51,13 @@ def split(text: str, fit: Fit, *, is_file: bool = False) -> list[Row]:
 
 
 def read_cells(text: str) -> list[list[str]]:
-    """A block of copied cells, without headings. An empty row keeps its place."""
+    """Reads a block of copied cells, without headings. An empty row keeps its place."""
     rows = _rows(_with_plain_line_ends(text), "\t", is_file=False)
     return [[cell.strip() for cell in cells] or [""] for _line, cells in rows]
 
 
 def read_table(text: str) -> Table:
-    """A look-up table, whose first line names the columns."""
+    """Reads a look-up table, whose first line names the columns."""
     return table_of(split(text, table_fit))
 
 
@@ -63,7 +66,7 @@ def read_rows(text: str) -> list[JsonObject]:
 
 
 def table_fit(rows: list[list[str]]) -> int:
-    """The number of rows that are as wide as the headings."""
+    """Returns the number of rows that are as wide as the headings."""
     header = next((cells for cells in rows if width(cells) > 1), None)
     return sum(len(cells) == len(header) for cells in rows) if header else 0
 
@@ -98,7 +101,7 @@ def table_of(rows: list[Row]) -> Table:
 
 
 def under_parameters(rows: list[JsonObject], declared: Collection[str]) -> list[JsonObject]:
-    """With each column named like the parameter that it stands for, unless two would then share a name."""
+    """Names each column like the parameter that it stands for, unless two would then share a name."""
     spelled = {column: names.parameter_for(column, declared) for column in rows[0]}
     if len(set(spelled.values())) < len(spelled):
         return rows
@@ -161,7 +164,10 @@ def _rows(text: str, separator: str, is_file: bool) -> Iterator[Row]:
 
 
 def _with_own_quotes_kept(text: str) -> str:
-    """Spreadsheets copy a cell in quotation marks only if it needs them. Any others are a part of it."""
+    """Escapes the quotation marks that are part of a cell.
+
+    Spreadsheets copy a cell in quotation marks only if it needs them. Any others are a part of it.
+    """
     rest, count = _OPENS_WITH_QUOTE.subn(lambda cell: "x" if cell[1] is None else "", text)
     is_all_quoted = count > 1 and not rest.strip()
 

@@ -31,7 +31,7 @@ _SPLITTERS = {
 
 
 def split(source: JsonObject) -> tuple[JsonObject, JsonObject]:
-    """The fields that `source` states, and the rest of it."""
+    """Returns the fields that `source` states, and the rest of it."""
     stated: JsonObject = {}
     rest = {}
     for key, given in source.items():
@@ -63,7 +63,7 @@ def not_imported(rest: JsonObject) -> list[Problem]:
 
 
 def _as_field(field: str, value: Any) -> Any:
-    """None if the value is of a kind that the field cannot hold."""
+    """Converts a value for the field, or returns None if it is of a kind that the field cannot hold."""
     if isinstance(value, str) and (field == "priority" or (field in _SPLITTERS and value.startswith("["))):
         # Frontmatter's `metadata` holds only text.
         with suppress(InputError):

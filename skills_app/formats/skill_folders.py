@@ -34,7 +34,7 @@ class Folder:
         return posixpath.basename(self.path)
 
     def find(self, *names: str) -> str | None:
-        """The first of these files, in any letter case."""
+        """Returns the first of these files, in any letter case."""
         return next((path for name in names for own, path in self.files.items() if own.lower() == name), None)
 
     def code(self) -> list[str]:
@@ -44,7 +44,7 @@ class Folder:
 
 
 def folders(paths: list[str], main_files: list[str]) -> Iterator[Folder]:
-    """A file belongs to the nearest folder above it that has a main file."""
+    """Yields the skills' folders. A file belongs to the nearest folder above it that has a main file."""
     found = {posixpath.dirname(path): Folder(posixpath.dirname(path)) for path in main_files}
     for path in paths:
         steps = path.split("/")
@@ -58,7 +58,7 @@ def folders(paths: list[str], main_files: list[str]) -> Iterator[Folder]:
 def with_references(
     batch: Batch, folder: Folder, document: JsonObject, read: list[str | None], warnings: list[Problem]
 ) -> JsonObject:
-    """`document` with the folder's other text files, as many as a skill can hold."""
+    """Returns `document` with the folder's other text files, as many as a skill can hold."""
     texts, unreadable, too_large = {}, [], []
     code = set(folder.code())
     for own, path in folder.files.items():

@@ -1,4 +1,4 @@
-"""Agent Skills, in: a SKILL.md whose body becomes the rules, and the files beside it."""
+"""Reads the Agent Skills format: a SKILL.md whose body becomes the rules, and the files beside it."""
 
 import posixpath
 import re

@@ -1,4 +1,4 @@
-"""Agent Skills, out: folders that pass the reference validator."""
+"""Writes the Agent Skills format, as folders that pass the reference validator."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -19,7 +19,10 @@ _IN_METADATA = {
 
 
 def folders(skills: Iterable[Skill], marks: Mapping[str, str], warnings: list[Problem]) -> dict[str, str]:
-    """`marks` has the mark of each skill that carries one, by name."""
+    """Returns the text of each file by its path.
+
+    `marks` has the mark of each skill that carries one, by name.
+    """
     written: dict[str, str] = {}
     taken: set[str] = set()
     for skill in skills:

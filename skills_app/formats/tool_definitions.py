@@ -28,7 +28,10 @@ class _Function:
     warnings: list[Problem] = field(default_factory=list)
 
     def fitted(self, subset: strict.Subset, name_rule: re.Pattern[str]) -> tuple[JsonObject, JsonObject]:
-        """Its name and description, and its parameters. `is_strict` then says whether they are."""
+        """Returns the tool's name and description, and its parameters.
+
+        `is_strict` then says whether those are strict.
+        """
         description, schema = model_view.description(self.skill, self.tool), model_view.parameters(self.tool)
         new_names = {
             name: stand_in
@@ -173,7 +176,7 @@ def definitions_and_warnings(
 
 
 def restored(tool: Tool, given: JsonObject) -> JsonObject:
-    """Stand-in names become the declared ones, and a null that stands for "left out" is left out."""
+    """Turns stand-in names back into the declared ones, and drops each null that stands for "left out"."""
     originals = {stand_in: name for name, stand_in in strict.stand_ins(tool.parameters).items()}
     if not originals and not _holds_null(given):
         return given
@@ -210,7 +213,7 @@ def _restored(value: Any, candidates: list[Any], root: JsonObject, originals: di
 
 
 def _shapes(candidates: list[Any], definitions: JsonObject) -> list[JsonObject]:
-    """Every schema that may describe the value, through references and branches."""
+    """Returns every schema that may describe the value, through references and branches."""
     waiting = [each for each in candidates if isinstance(each, dict)]
     shapes, followed = [], set()
     while waiting:

@@ -31,7 +31,7 @@ def code_not_imported(sources: list[str]) -> Problem:
 
 
 def bound(tool: JsonObject, own_name: str, options: Options, warnings: list[Problem]) -> JsonObject:
-    """`own_name` is the file's, where the tool already has its safe one."""
+    """Gives the tool its binding. `own_name` is its name in the file, since it already has its safe one."""
     if options.mcp_path is not None:
         upstream = {"connection": options.connection, "path": options.mcp_path, "tool": own_name}
         return {**tool, "binding": {"kind": "mcp", **upstream}}
@@ -86,7 +86,7 @@ def skill_document(entry: JsonObject, warnings: list[Problem]) -> JsonObject:
 
 
 def tool_of_a_skill(entry: Any, warnings: list[Problem]) -> JsonObject:
-    """One of several, which keeps its description to itself."""
+    """Reads one of a skill's several tools, which keeps its own description."""
     entry = _unwrapped(values.mapping(entry))
     tool = tool_document(entry, warnings)
     warnings += skill_fields.not_imported(parts.without(entry, "title", "description", *_TOOL_KEYS))
@@ -159,7 +159,10 @@ def _refers(schema: JsonObject) -> bool:
 
 
 def _as_schema(given: Any) -> JsonObject | None:
-    """Parameters also come as JSON text, as a list, or by name without a schema around them."""
+    """Returns the parameters as a schema.
+
+    Parameters also come as JSON text, as a list, or by name without a schema around them.
+    """
     if isinstance(given, str) and given.lstrip().startswith("{"):
         given = jsontext.loads(given)
     if isinstance(given, list) and all(map(name_of, given)):

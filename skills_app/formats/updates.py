@@ -1,4 +1,4 @@
-"""What importing again makes of a skill, and of its tools, that people have worked on since."""
+"""Merges what an import brings into a skill that people have edited since."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -28,7 +28,10 @@ _WORDS = (
 
 
 def with_definition(own: Tool, imported: Tool, kept: list[str]) -> Tool:
-    """`kept` gains the fields in which the file differs from what people wrote."""
+    """Updates a tool from its imported definition.
+
+    `kept` gains the fields in which the file differs from what people wrote.
+    """
     if own.binding.kind == "workflow" and not _gives_way(own, imported):
         # People correct the guesses in the steps, and the parameters must fit those.
         kept += ["binding"] if imported.binding != own.binding else []
@@ -48,7 +51,10 @@ def with_definition(own: Tool, imported: Tool, kept: list[str]) -> Tool:
 
 
 def is_redirected(own: Tool, updated: Tool) -> bool:
-    """Whether a tool that called a service would call something else. Getting its connection is not that."""
+    """Returns whether a tool that called a service would call something else.
+
+    Getting its connection is not that.
+    """
     was, now = _address(own), _address(updated)
     return bool(was) and (was != now or own.connection not in ("", updated.connection))
 
@@ -67,7 +73,7 @@ def _address(tool: Tool) -> str:
 
 
 def _gives_way(own: Tool, imported: Tool) -> bool:
-    """Whether the draft's binding holds nothing that people made."""
+    """Returns whether the draft's binding holds nothing that people made."""
     if isinstance(own.binding, WorkflowBinding) and isinstance(imported.binding, WorkflowBinding):
         # It was imported before the tools that it calls.
         return not (own.properties or own.binding.cases) and own.uses == imported.uses
@@ -93,7 +99,7 @@ def _rebound(own: Tool, imported: Tool) -> JsonObject:
 
 
 def _unknown(own: Tool, imported: Tool) -> list[str]:
-    """What the system fills may be unknown to the file, and losing it would widen what a call reaches."""
+    """Returns the context parameters that the file lacks. Losing one would widen what a call reaches."""
     return [name for name in own.context if name in own.properties and name not in imported.properties]
 
 
@@ -110,7 +116,7 @@ def _parameters(own: Tool, imported: Tool, kept: list[str]) -> JsonObject:
 
 
 def _with_words(new: Any, old: Any, label: str, kept: list[str]) -> Any:
-    """`new`, with the descriptions and the other words for choices that people gave `old`."""
+    """Returns `new`, with the descriptions and the other words for choices that people gave `old`."""
     if not (isinstance(new, dict) and isinstance(old, dict)):
         return new
     result = dict(new)
@@ -135,7 +141,7 @@ def _with_words(new: Any, old: Any, label: str, kept: list[str]) -> Any:
 
 
 def with_definitions(existing: Skill, imported: Skill, warnings: list[Problem]) -> Skill:
-    """New schemas and requests. The file's words are taken only where the skill has none."""
+    """Takes new schemas and requests. The file's words are taken only where the skill has none."""
     document, kept = existing.model_dump(), []
     for field in _WORDS:
         offered = getattr(imported, field)
@@ -162,7 +168,7 @@ def with_definitions(existing: Skill, imported: Skill, warnings: list[Problem]) 
 
 
 def with_stated_fields(existing: Skill, imported: Skill) -> Skill:
-    """What a SKILL.md or a row states replaces the draft's. All else stays."""
+    """Replaces the draft's fields with those that a SKILL.md or a row states. All else stays."""
     document = existing.model_dump() | imported.model_dump(
         include=imported.model_fields_set - {"team", "tools", "cases"}
     )
@@ -177,14 +183,17 @@ def with_stated_fields(existing: Skill, imported: Skill) -> Skill:
 
 
 def not_cleared(existing: Skill, empty_cells: list[str]) -> list[Problem]:
-    """Without an export to compare with, an empty cell may just as well never have been filled in."""
+    """Warns of empty cells that change nothing.
+
+    Without an export to compare with, an empty cell may just as well never have been filled in.
+    """
     kept = [field for field in empty_cells if getattr(existing, field, None)]
     template = _("These cells are empty, which changes nothing: %(own_fields)s.")
     return [problem(template, own_fields=values.listed(kept))] if kept else []
 
 
 def with_answer(skill: Skill, answer: Any, tools: list[Tool]) -> Skill:
-    """With another fixed answer. A skill without tools gets `tools`, which give it."""
+    """Returns the skill with another fixed answer. A skill without tools gets `tools`, which give it."""
     document = skill.model_dump()
     if skill.tools:
         document["tools"][_table_position(skill)]["binding"]["reply"] = answer
@@ -194,7 +203,7 @@ def with_answer(skill: Skill, answer: Any, tools: list[Tool]) -> Skill:
 
 
 def with_addition(skill: Skill, addition: Addition) -> Skill:
-    """Examples and cases are added. A look-up table's rows are replaced."""
+    """Adds examples and cases to the skill, and replaces its look-up table's rows."""
     document = skill.model_dump(exclude_unset=True)
     known = set(skill.examples)
     if examples := [each for each in dict.fromkeys(addition.examples) if each not in known]:
@@ -211,7 +220,7 @@ def with_addition(skill: Skill, addition: Addition) -> Skill:
 
 
 def with_cases(known: Sequence[Case], added: Sequence[Case]) -> list[Case]:
-    """New cases at the end. A known message's case takes what is stated, and keeps the rest."""
+    """Appends the new cases. A known message's case takes what is stated, and keeps the rest."""
     by_message = {case.message: case for case in added}
     messages = {case.message for case in known}
     kept = [_over(case, by_message[case.message]) if case.message in by_message else case for case in known]
@@ -219,7 +228,7 @@ def with_cases(known: Sequence[Case], added: Sequence[Case]) -> list[Case]:
 
 
 def distinct_cases(lines: Iterable[tuple[int, Case]]) -> list[Case]:
-    """One case for each message. Lines that disagree about one are refused."""
+    """Returns one case for each message. Lines that disagree about one are refused."""
     found: dict[str, tuple[int, Case]] = {}
     for line, case in lines:
         first, known = found.get(case.message, (line, case))

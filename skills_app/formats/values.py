@@ -29,7 +29,7 @@ def is_yes(value: Any) -> bool:
 
 
 def folded(label: str) -> str:
-    """A heading or key, without the case, spacing and punctuation in which its spellings differ."""
+    """Returns a heading or key, without the case, spacing and punctuation in which its spellings differ."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", label).casefold())
 
 
@@ -38,7 +38,7 @@ def paragraphs(*texts: str) -> str:
 
 
 def without_fence(text: str) -> str:
-    """Text as it is copied from a chat or a page, less the fence around it. The lines keep their numbers."""
+    """Strips the code fence from text that was copied from a chat or a page. The lines keep their numbers."""
     opening = _FENCE.match(text)
     if not (opening and text.rstrip().endswith("\n```")):
         return text
@@ -46,7 +46,7 @@ def without_fence(text: str) -> str:
 
 
 def listed(items: Iterable[str]) -> str:
-    """For a message, which stays short however many there are."""
+    """Joins items for a message, which stays short however many there are."""
     unique = list(dict.fromkeys(items))
     shown = ", ".join(item[:120] for item in unique[:_MOST_LISTED])
     return shown if len(unique) <= _MOST_LISTED else f"{shown}, … (+{len(unique) - _MOST_LISTED})"

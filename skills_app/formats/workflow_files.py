@@ -29,7 +29,10 @@ _KEYS = ("skill", "condition", "then", "else")
 def translated(
     source: str, step_ids: Mapping[str, str], inputs: Container[str], warnings: list[Problem]
 ) -> str:
-    """`step_ids` are those of the calls so far, by the file's name for each, with the latest last."""
+    """Translates a file's condition into CEL.
+
+    `step_ids` are those of the calls so far, by the file's name for each, with the latest last.
+    """
 
     def rewritten(match: re.Match[str]) -> str:
         name, dot = match["name"], match["dot"]
@@ -137,7 +140,7 @@ def is_workflow(entry: Any) -> bool:
 
 
 def entry(workflow: JsonObject, place: Place, find: Callable[[str], Tool | None]) -> tuple[Entry, list[Tool]]:
-    """Also gives the tools that it calls, as far as `find` knows them."""
+    """Reads a workflow as an entry, and also returns the tools that it calls, as far as `find` knows them."""
     name = tool_lists.name_of(workflow)
     if not name:
         raise InputError(problem(_("The entry has no name.")))
@@ -167,7 +170,7 @@ def entry(workflow: JsonObject, place: Place, find: Callable[[str], Tool | None]
 
 
 def misfits(workflow: Skill, called: list[Tool]) -> Iterator[Problem]:
-    """What the checks of a change would say about the steps."""
+    """Yields what the checks of a change would say about the steps."""
     toolbox = dependencies.Toolbox([workflow.model_copy(update={"tools": [*called, *workflow.tools]})])
     # That a tool is missing was said when its step was read.
     if all(name in toolbox.tools for name in workflow.tools[0].uses):

@@ -42,12 +42,12 @@ class Parsed:
     warnings: list[Problem] = field(default_factory=list)
 
     def line(self, path: Path) -> int | None:
-        """Of the value at `path`, or else of the nearest one around it."""
+        """Returns the line of the value at `path`, or else of the nearest one around it."""
         return next(filter(None, (self.lines.get(path[:end]) for end in range(len(path), -1, -1))), None)
 
 
 def parse(text: str, *, as_text: bool = False, first_line: int = 1) -> list[Parsed]:
-    """Each document of the text. With `as_text`, every scalar stays as it is spelled."""
+    """Parses each document of the text. With `as_text`, every scalar stays as it is spelled."""
     builder = _Builder(text, as_text, first_line)
     try:
         builder.run()
@@ -66,7 +66,7 @@ def parse(text: str, *, as_text: bool = False, first_line: int = 1) -> list[Pars
 
 
 def json_lines(text: str) -> dict[Path, int]:
-    """Where the values of a JSON text begin, as far as it reads as YAML too."""
+    """Returns where the values of a JSON text begin, as far as it reads as YAML too."""
     # YAML has no surrogate pairs.
     builder = _Builder(re.sub(r"\\u[dD]|[\x7f-\x9f\u2028\u2029]", "_", text.replace("\t", " ")), True, 1)
     with suppress(yaml.YAMLError, InputError):

@@ -1,3 +1,5 @@
+"""The tables and their constraints."""
+
 from . import access, notices, workers
 from .agents import Agent, AgentKey
 from .audit import AuditEntry

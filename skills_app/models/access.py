@@ -1,4 +1,4 @@
-"""Ways in besides a password, and the count of attempts at one."""
+"""Invitations, reset links, single sign-on identities and group roles, and counts of attempts."""
 
 from datetime import timedelta
 from typing import Self
@@ -13,7 +13,7 @@ from .people import Role, Team, User
 
 
 class Link(Credential):
-    """It works once. Using it revokes it."""
+    """A link that works once. Using it revokes it."""
 
     expires_at = models.DateTimeField()
     # Empty when people ask for their own.

@@ -1,3 +1,5 @@
+"""Agents and their keys."""
+
 from typing import cast
 
 from django.core.validators import MaxValueValidator, MinValueValidator

@@ -1,3 +1,5 @@
+"""Changes, with their items, reviews, comments, overrides and checks."""
+
 from dataclasses import asdict
 from functools import cached_property
 from typing import Any
@@ -116,7 +118,7 @@ class Change(models.Model):
         return self.checks.latest("base_number")
 
     def listed_items(self) -> models.QuerySet["ChangeItem"]:
-        """Its items with their skills and versions, but not the versions' texts."""
+        """Returns its items with their skills and versions, but not the versions' texts."""
         items = self.items.select_related("skill", "version", "replaces")
         return items.defer("version__text", "replaces__text", "skill__search_text")
 
@@ -144,7 +146,7 @@ class ChangeItem(models.Model):
 
     @property
     def documents(self) -> tuple[spec.Skill | None, spec.Skill | None]:
-        """What was live at submission, and what the change puts in its place."""
+        """Returns what was live at submission, and what the change puts in its place."""
         return (
             self.replaces.document if self.replaces else None,
             self.version.document if self.version else None,

@@ -36,7 +36,7 @@ def _bounded(label: Any, default: int, least: int, most: int) -> "models.Positiv
 
 
 class LanguageModel(models.Model):
-    """The first one also serves the checks, proposals, and agents that name no other."""
+    """A chat model. The first also serves the checks, proposals, and agents that name no other."""
 
     name = key_field(_("Name"))
     base_url = models.CharField(
@@ -75,7 +75,7 @@ class LanguageModel(models.Model):
 
 
 class ChatSetup(models.Model):
-    """An agent without a row has these defaults."""
+    """An agent's chat settings. An agent without a row has these defaults."""
 
     class Offer(models.TextChoices):
         ROUTED = "routed", _("The routed skills, in full")

@@ -1,3 +1,5 @@
+"""Connections to services, and their address and credentials in each environment."""
+
 from django.core.validators import MinValueValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _

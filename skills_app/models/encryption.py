@@ -42,7 +42,7 @@ def current_key_name() -> str:
 
 
 def encrypt(secret: str) -> tuple[str, str]:
-    """The name of the current key, and the secret under it."""
+    """Encrypts a secret under the current key, and returns the key's name and the ciphertext."""
     key_name = current_key_name()
     return key_name, _cipher(key_name).encrypt(secret.encode()).decode()
 

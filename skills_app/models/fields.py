@@ -1,3 +1,5 @@
+"""Model fields and validators that several models share."""
+
 import json
 from typing import TYPE_CHECKING, Any
 

@@ -40,7 +40,7 @@ class Event(models.TextChoices):
 
 
 class Notice(models.Model):
-    """Facts only. They are put into words for each reader, in that reader's language."""
+    """The facts of an event, which are put into words for each reader, in that reader's language."""
 
     event = models.CharField(max_length=32)
     environment = models.ForeignKey(Environment, models.PROTECT, related_name="+", db_index=False)
@@ -77,7 +77,7 @@ class Receipt(models.Model):
 
 
 class NoticeSettings(models.Model):
-    """A person without a row has these defaults."""
+    """How a person gets notices. A person without a row has these defaults."""
 
     user = models.OneToOneField(User, models.CASCADE, related_name="notice_settings")
     wants_email = models.BooleanField(_("Send me my notices by email too"), default=True)
@@ -124,7 +124,7 @@ class Webhook(models.Model):
         self.key_name, self.ciphertext = encryption.encrypt(json.dumps([url, secret]))
 
     def unsealed(self) -> tuple[str, str]:
-        """Its address and its secret."""
+        """Returns its address and its secret."""
         url, secret = json.loads(encryption.decrypt(self.key_name, self.ciphertext))
         return url, secret
 

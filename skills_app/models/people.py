@@ -1,3 +1,5 @@
+"""People, teams and roles, personal tokens, and the first admin's setup link."""
+
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.contrib.auth.validators import UnicodeUsernameValidator
 from django.db import models
@@ -64,7 +66,7 @@ class Team(models.Model):
 
 
 class Role(models.TextChoices):
-    """Each role may do all that those before it may."""
+    """A person's role in a team. Each role may do all that those before it may."""
 
     VIEWER = "viewer", _("Viewer")
     EDITOR = "editor", _("Editor")

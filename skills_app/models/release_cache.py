@@ -27,7 +27,7 @@ class LoadedRelease:
 
     @cached_property
     def documents(self) -> list[spec.Skill]:
-        """Those that routing can pick: all but the skills whose tools are only for workflows."""
+        """Returns the skills that routing can pick: all but those whose tools are only for workflows."""
         return [skill.document for skill in self.skills.values() if WIDEST.view(skill.document)]
 
     @cached_property

@@ -1,3 +1,5 @@
+"""Environments, releases and deployments, and which skills are live or switched off."""
+
 import uuid
 
 from django.core.validators import MaxValueValidator
@@ -46,7 +48,7 @@ class Environment(models.Model):
 
 
 class Release(models.Model):
-    """One row holds the whole map, so that nobody can read half of it. Without a deployment, a candidate."""
+    """A set of skill versions, in one row so that nobody reads half. It is a candidate until deployed."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     versions = JsonTextField()
@@ -93,7 +95,7 @@ class Deployment(models.Model):
         return Deployment.objects.filter(environment=self.environment_id, number__gt=self.number)
 
     def undone_since(self) -> models.QuerySet["Deployment"]:
-        """The later deployments that took back something that this one serves."""
+        """Returns the later deployments that took back something that this one serves."""
         undoes = models.Q(kind__in=[self.Kind.REVERT, self.Kind.ROLLBACK])
         if self.kind == self.Kind.TRIAL:
             undoes |= models.Q(kind=self.Kind.ABORT, change=self.change_id)
@@ -114,7 +116,7 @@ class LiveSkill(models.Model):
 
 
 class SwitchOff(models.Model):
-    """A mask on an environment, which outlasts publishes and rollbacks."""
+    """Hides a skill in one environment. It outlasts publishes and rollbacks."""
 
     environment = models.ForeignKey(Environment, models.PROTECT, related_name="switch_offs")
     skill = models.ForeignKey(Skill, models.CASCADE, related_name="switch_offs")

@@ -1,3 +1,5 @@
+"""Routing indexes, the jobs that fit them, cached embeddings, and real messages."""
+
 from django.db import models
 
 from .agents import Agent

@@ -1,3 +1,5 @@
+"""Runs, with their steps and events, and tools' last good results."""
+
 import uuid
 from typing import Any
 
@@ -98,7 +100,10 @@ class Run(models.Model):
 
     @property
     def current_state(self) -> str:
-        """The state to report. A run whose worker let its lease end is queued, whatever its row says."""
+        """Returns the state to report.
+
+        A run whose worker let its lease end is queued, whatever its row says.
+        """
         is_abandoned = self.state == self.State.RUNNING and self.due_at and self.due_at <= timezone.now()
         return self.State.QUEUED.value if is_abandoned else self.state
 

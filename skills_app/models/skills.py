@@ -1,3 +1,5 @@
+"""Skills, with their drafts and versions."""
+
 import uuid
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -101,14 +103,14 @@ class Draft(models.Model):
         return documents.from_text(self.text)
 
     def document_at(self, revision: int) -> spec.Skill | None:
-        """The document as it was at that revision, if that is still kept."""
+        """Returns the document as it was at that revision, if that is still kept."""
         if revision == self.revision:
             return self.document
         earlier = self.earlier_revisions.filter(revision=revision).first()
         return documents.from_text(earlier.text) if earlier else None
 
     def unmerged(self) -> "ChangeItem | None":
-        """What this draft, as it is, would overwrite in production, or bring back after its end."""
+        """Returns what this draft, as it is, would overwrite in production, or bring back after its end."""
         if (item := self.overtaken_by) is None:
             return None
         change = item.change

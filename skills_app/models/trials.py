@@ -1,3 +1,5 @@
+"""Trials of a change, and who is in their audience."""
+
 import hashlib
 from dataclasses import dataclass
 

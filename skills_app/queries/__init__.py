@@ -1,0 +1,1 @@
+"""The read-only queries that pages and the API share."""

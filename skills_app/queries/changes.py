@@ -9,7 +9,7 @@ from skills_app.models import Change, Review, Role, User
 
 
 def awaiting_review(actor: User) -> QuerySet[Change]:
-    """The open changes to which this person's approval would still add something."""
+    """Returns the open changes to which this person's approval would still add something."""
     own_teams = policy.teams(actor, Role.APPROVER)
     approved = Review.objects.filter(user=actor, decision=Review.Decision.APPROVE)
     spoken_for = approved.filter(change=OuterRef("change"), teams=OuterRef("team"))

@@ -93,7 +93,7 @@ def moved_messages(viewer: User, check: Check) -> list[Move]:
 
 
 def flows(moves: list[Move], titles: Mapping[str, str]) -> list[Flow]:
-    """Those that block come first, and then the largest."""
+    """Groups the moves. Those that block come first, and then the largest."""
     grouped: dict[str, list[Move]] = defaultdict(list)
     for move in moves:
         grouped[_summary(move, titles)].append(move)

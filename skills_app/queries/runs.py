@@ -42,7 +42,10 @@ def search(
     before: int | None = None,
     **exact: Any,
 ) -> tuple[list[SkillUse], int | None]:
-    """A page, and the `before` of the next. Nothing is counted, so more runs cost no more."""
+    """Returns a page of skill uses, and the `before` of the next.
+
+    Nothing is counted, so more runs cost no more.
+    """
     rows = policy.skill_uses(viewer).filter(
         **{name: value for name, value in exact.items() if value not in ("", None)}
     )

@@ -87,7 +87,7 @@ def tags(actor: User) -> list[str]:
 
 
 def skill_titles() -> dict[str, str]:
-    """By name, for every team: a routing decision is explained with whichever skills it involves."""
+    """Returns every team's titles by name, since a routing decision can involve any skill."""
     return dict(Skill.objects.exclude(title="").order_by().values_list("name", "title"))
 
 

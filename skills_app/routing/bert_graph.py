@@ -15,7 +15,7 @@ _LARGEST_WEIGHT = 63
 
 
 def convert(config: Path, weights: Path, target: Path) -> None:
-    """The graph takes the token `ids` of one text, and gives two rows.
+    """Writes the graph, which takes the token `ids` of one text and gives two rows.
 
     They are the mean of the last hidden states, and of those three quarters of the way up.
     """

@@ -51,7 +51,7 @@ class Decision:
 
     @property
     def reason(self) -> Problem:
-        """Why nothing was served, or else why anything was."""
+        """Says why nothing was served, or else why anything was."""
         figures = {"score": f"{self.best_score:.2f}", "cut_off": f"{self.cut_off:.2f}"}
         if self.served and self.served[0].cause != "model":
             return self.served[0].reason

@@ -25,7 +25,7 @@ class Encoder(Protocol):
         """Changes whenever the vectors would."""
 
     def encode(self, texts: Sequence[str]) -> Floats:
-        """A unit row for each text, which does not depend on the other texts. Safe in any thread."""
+        """Returns a unit row for each text, which does not depend on the other texts. Safe in any thread."""
 
 
 class NoEncoder:

@@ -35,7 +35,7 @@ _ANY_OTHER_SCRIPT = "*"
 
 
 class UnreadableIndex(ValueError):
-    """Damaged, or stored by another version. Fit it again."""
+    """The index is damaged, or was stored by another version, and must be fitted again."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +88,7 @@ class Index:
         return [self.texts[name][place] for place in order]
 
     def too_alike(self, name: str) -> list[str]:
-        """The skills that will be confused with this one, the most alike first."""
+        """Returns the skills that will be confused with this one, the most alike first."""
         if name not in self.texts:
             return []
         own, everyone = self._rows[name], np.arange(self._sizes.sum())
@@ -166,7 +166,7 @@ class Index:
 
     @cached_property
     def _gains(self) -> dict[str, Floats]:
-        """By the script of the message."""
+        """Returns each skill's gain, by the script of the message."""
         usual = ridge.gains(self._sizes)
         foreign = usual * (ridge.OTHER_SCRIPT_GAIN if self.space.width else 1)
         used = {script for scripts in self.scripts.values() for script in scripts}

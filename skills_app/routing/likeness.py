@@ -41,7 +41,7 @@ class Space:
 
     @classmethod
     def of(cls, texts: Sequence[str], vectors: Floats, encoder_name: str, wording: float = 0) -> "Space":
-        """The texts end with the stock requests."""
+        """Builds the space of these texts, which must end with the stock requests."""
         has_wording = encoder_name.endswith(WITH_WORDING)
         parts = np.hsplit(vectors, 1 + has_wording)
         sharpness = [_sharpness(*each) for each in zip(parts, _UNRELATED, strict=False)]
@@ -49,7 +49,7 @@ class Space:
 
     @property
     def width(self) -> int:
-        """Of the encoder's rows."""
+        """Returns the length of the encoder's rows."""
         return int(self.vectors.shape[0] * self.vectors.shape[2])
 
     @property
@@ -68,7 +68,7 @@ class Space:
         return self._with_wording(likeness, self._vectors[1][rows] @ self._vectors[1][others].T)
 
     def in_subject(self, rows: Rows, others: Rows) -> Floats:
-        """Without wording, so that a figure means the same in every catalog."""
+        """Returns the likeness without wording, so that a figure means the same in every catalog."""
         spelling = (self._spellings[rows] @ self._spellings[others].T).toarray()
         return self._with_meaning(spelling, self.meanings[rows] @ self.meanings[others].T)
 
@@ -90,7 +90,7 @@ class Space:
 
 
 def _blend(likeness: Floats, cosines: Floats, sharpness: float, share: float) -> Floats:
-    """Overwrites both, since they may be large."""
+    """Blends the cosines into the likeness. It overwrites both, since they may be large."""
     cosines -= 1
     cosines *= sharpness
     np.exp(cosines, out=cosines)
@@ -106,7 +106,10 @@ def _rounded(vectors: Floats) -> NDArray[np.int8]:
 
 
 def _sharpness(vectors: Floats, unrelated: float) -> float:
-    """Encoders spread their cosines differently, so distances are measured against unrelated requests."""
+    """Returns the scale for an encoder's cosines.
+
+    Encoders spread their cosines differently, so distances are measured against unrelated requests.
+    """
     requests = unit_rows(vectors[-len(texts.REQUESTS) :])
     english = np.array([line.isascii() for line in texts.REQUESTS])
     spreads = [
@@ -118,7 +121,7 @@ def _sharpness(vectors: Floats, unrelated: float) -> float:
 
 
 def group_alike(messages: Sequence[str], encoder: Encoder) -> list[list[int]]:
-    """Each message's position, once. Big groups come first, and a group's most typical message leads it."""
+    """Groups the messages' positions. Big groups come first, and a group's most typical message leads it."""
     from scipy.cluster.hierarchy import fcluster, linkage
     from scipy.spatial.distance import squareform
 

@@ -38,7 +38,7 @@ def give_back() -> None:
 
 
 def load(folder: Path | None = None) -> Encoder:
-    """The model out of `folder`, or else from the hub. It is converted once, into the user's cache."""
+    """Loads the model from `folder`, or else from the hub. It is converted once, into the user's cache."""
     with _naming_the_model(folder):
         return _LocalEncoder(folder)
 
@@ -55,7 +55,7 @@ def _naming_the_model(folder: Path | None) -> Iterator[None]:
 
 
 class _LocalEncoder:
-    """Takes its memory at the first text, since a worker may never need more of it than its name."""
+    """Loads the model at the first text, since a worker may never need more of it than its name."""
 
     def __init__(self, folder: Path | None) -> None:
         self._folder, self._converted = folder, _converted(folder)

@@ -53,7 +53,7 @@ class Ngrams:
         return np.bincount(self.rows[entries], products, self.texts).astype(np.float32)
 
     def matrix(self) -> "csr_array[np.float32]":
-        """A row for each text."""
+        """Returns a row for each text."""
         from scipy.sparse import csc_array
 
         parts = (self.weights.astype(np.float32), self.rows, self.starts)

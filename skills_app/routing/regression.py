@@ -125,7 +125,7 @@ class _Outcome:
         return ridge.refitting_noise(len(texts.of_skill(self.router.skills[owner])))
 
     def standing_by_rules(self, renamed: Mapping[str, str]) -> set[tuple[str, int | None]]:
-        """Each skill that a rule speaks of, with how many outrank it by priority, or None if it is vetoed."""
+        """Returns each skill that a rule hits, with how many outrank it by priority, or None if vetoed."""
         hits = self.weighing.hits
         priorities = {name: self.router.skills[name].priority for name in hits if hits[name].cause != "veto"}
         ahead = {name: sum(other > own for other in priorities.values()) for name, own in priorities.items()}

@@ -36,7 +36,7 @@ class Block:
 
 
 def solve(likeness: Floats, targets: Floats, doubts: Floats | float = 0) -> Floats:
-    """Overwrites `likeness`."""
+    """Solves for the weights, and overwrites `likeness`."""
     from scipy import linalg
 
     likeness[np.diag_indices_from(likeness)] += _SMOOTHING + doubts
@@ -45,7 +45,10 @@ def solve(likeness: Floats, targets: Floats, doubts: Floats | float = 0) -> Floa
 
 
 def blocks(space: Space, owners: Rows, usable: Rows, doubts: Floats, progress: Progress) -> list[Block]:
-    """`owners` has each text's skill. Texts of NO_SKILL pull every score toward zero, less when in doubt."""
+    """Solves the regression, in one block or several.
+
+    `owners` has each text's skill. Texts of NO_SKILL pull every score toward zero, less when in doubt.
+    """
     skills = np.arange(owners.max() + 1)
     if not len(skills):
         return []
@@ -91,7 +94,7 @@ def _groups(skills: Rows, centres: NDArray[np.floating], sizes: Rows) -> Iterato
 
 
 def _neighbourhood(space: Space, owners: Rows, usable: Rows, group: Rows) -> Rows:
-    """The group's own texts, the stock lines, the texts nearest to the group, and a sample of the rest."""
+    """Returns the group's own texts, the stock lines, the nearest texts, and a sample of the rest."""
     own = np.flatnonzero(np.isin(owners, group))
     fixed = np.union1d(own, usable[owners[usable] == NO_SKILL])
     others = np.setdiff1d(usable, fixed)
@@ -105,17 +108,20 @@ def _neighbourhood(space: Space, owners: Rows, usable: Rows, group: Rows) -> Row
 
 
 def weight_of_wording(texts: Rows) -> float:
-    """A message is worded like an example but not like a description, so wording counts as examples do."""
+    """Returns how much wording counts.
+
+    A message is worded like an example but not like a description, so wording counts as examples do.
+    """
     return round(float(np.mean(1 - 1 / texts)), 4) if len(texts) else 0.0
 
 
 def gains(texts: Rows) -> Floats:
-    """The regression's answer grows with the number of texts that a skill has."""
+    """Returns each skill's gain, since the regression's answer grows with its number of texts."""
     return np.asarray((_USUAL_TEXTS / np.minimum(texts, 3 * _USUAL_TEXTS)) ** 0.25, np.float32)
 
 
 def head_starts(texts: Rows) -> Floats:
-    """A skill with few texts may be meant by messages that are like none of them."""
+    """Returns a bonus for skills with few texts, which may be meant by messages like none of them."""
     return np.asarray(0.15 / texts, np.float32)
 
 
@@ -132,15 +138,21 @@ def cut_off(texts: Rows, *, has_encoder: bool) -> float:
 
 
 def cut_off_for_small_talk(small_talk: float) -> float:
-    """The more a message sounds like small talk, the surer a skill has to be."""
+    """Returns a cut-off that rises as a message sounds more like small talk."""
     return round(0.6 * small_talk, 4)
 
 
 def refitting_noise(texts: int) -> float:
-    """A harmless edit tips cases that only just passed, the more so the fewer texts their skill rests on."""
+    """Returns how far a refit alone can move a score.
+
+    A harmless edit tips cases that only just passed, the more so the fewer texts their skill rests on.
+    """
     return 0.04 + 0.12 / texts
 
 
 def too_alike_from(texts: int, other_texts: int, *, has_encoder: bool) -> float:
-    """Averaging more texts makes any two skills more alike, so the bar rises with their number."""
+    """Returns the likeness from which two skills are too alike.
+
+    Averaging more texts makes any two skills more alike, so the bar rises with their number.
+    """
     return min((0.6 if has_encoder else 0.55) + 0.045 * math.log(texts * other_texts), 0.92)

@@ -40,7 +40,10 @@ def is_small_talk(scores: Scores) -> bool:
 
 
 def carries_on(plain_message: str, scores: Scores, rival_score: float) -> bool:
-    """`rival_score` is the best among the skills that the last message did not use."""
+    """Returns whether the message follows up on the last one.
+
+    `rival_score` is the best among the skills that the last message did not use.
+    """
     rest, identifiers = _IDENTIFIER.subn(" ", plain_message)
     # Two characters make the usual word of an unspaced script.
     length = sum(1 if word else len(unspaced) / 2 for word, unspaced in runs(rest))
@@ -66,7 +69,7 @@ class Weighing:
 
 
 class Router:
-    """The index may be stale or missing: a skill that it lacks is reached by its rules only."""
+    """Routes messages. The index may be stale or missing: only its rules reach a skill that it lacks."""
 
     def __init__(
         self, skills: Iterable[Skill], index: Index | None, encoder: Encoder, most_skills: int = 3
@@ -133,7 +136,7 @@ class Router:
         return 0.0 if place is None else round(float(weighing.scores.skills[place]), 4)
 
     def lead(self, weighing: Weighing, name: str, places: int) -> float:
-        """How far the scores could move before the skill lost its spot among the first `places` served.
+        """Returns how far the scores could move before the skill left the first `places` served.
 
         Negative when it has none. Infinite when rules alone settle the matter.
         """
@@ -193,5 +196,5 @@ def _first_of_each(picks: list[Pick]) -> list[Pick]:
 
 @cache
 def _index_of_nothing() -> Index:
-    """It still tells a follow-up from small talk."""
+    """Returns an index without skills, which still tells a follow-up from small talk."""
     return fit([], NoEncoder())

@@ -36,7 +36,7 @@ class Rules:
         self._patterns = _Patterns(Hit(s.name, "pattern", pattern) for s in skills for pattern in s.patterns)
 
     def hits(self, message: str) -> dict[str, Hit]:
-        """For each skill that a rule speaks of: its veto, or else its first keyword, or else a pattern."""
+        """Returns each matching skill's veto, or else its first keyword, or else a pattern."""
         found: dict[str, Hit] = {}
         for rules in (self._vetoes, self._keywords, self._patterns):
             for hit in rules.found_in(message):
@@ -45,7 +45,7 @@ class Rules:
 
 
 class _Keywords:
-    """Looked up by the message's own words, so that the number of keywords costs nothing."""
+    """Finds keywords by the message's own words, so that the number of keywords costs nothing."""
 
     def __init__(self, hits: Iterable[Hit]) -> None:
         self._by_spelling: dict[_Spelling, list[Hit]] = defaultdict(list)
@@ -69,7 +69,10 @@ class _Keywords:
 
 
 def _spellings(text: str) -> list[_Spelling]:
-    """A hyphen may be a space or nothing: "wi-fi" is both "wi fi" and "wifi"."""
+    """Returns the text's spellings.
+
+    A hyphen may be a space or nothing: "wi-fi" is both "wi fi" and "wifi".
+    """
     folded = fold(text)
     return [
         spelling for spelling in map(tokens, dict.fromkeys([folded, _HYPHEN.sub("", folded)])) if spelling
@@ -80,7 +83,7 @@ _keyword_spellings = lru_cache(maxsize=100_000)(_spellings)
 
 
 class _Patterns:
-    """Tried in bundles, since most messages match none, and only so many stay compiled."""
+    """Tries patterns in bundles, since most messages match none, and only so many stay compiled."""
 
     def __init__(self, hits: Iterable[Hit]) -> None:
         usable = [(hit, pattern) for hit in hits if (pattern := _tolerant(hit.rule))]
@@ -101,7 +104,10 @@ class _Patterns:
 
 @lru_cache(maxsize=20_000)
 def _tolerant(pattern: str) -> str:
-    """The pattern as written or folded, in any case. Empty for one that cannot run, as a draft may hold."""
+    """Returns a pattern that matches as written or folded, in any case.
+
+    It is empty for one that cannot run, as a draft may hold.
+    """
     if not (pattern.strip() and patterns.is_valid(pattern)):
         return ""
     if re.search(r"\\Q(?!.*\\E)", pattern, re.DOTALL) and patterns.is_valid(pattern + r"\E"):

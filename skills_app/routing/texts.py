@@ -112,7 +112,7 @@ class Text(NamedTuple):
 
 
 def of_skill(skill: Skill) -> list[Text]:
-    """The name and description as one text, and then the examples."""
+    """Returns the name and description as one text, and then the examples."""
     heading = " ".join(filter(None, [_NAME_BREAK.sub(" ", skill.name), skill.title.strip()]))
     summary = Text(plain(f"{heading}: {skill.description}"), skill.description.strip() or skill.label)
     examples = sorted({plain(example): example for example in skill.examples}.items())
@@ -123,7 +123,7 @@ def of_skill(skill: Skill) -> list[Text]:
 
 
 def plain(text: str) -> str:
-    """A text as the model reads it."""
+    """Returns a text as the model reads it."""
     folded = " ".join(fold_case_and_width(text).replace("\0", " ").split())[:_MOST_CHARACTERS]
     # Japanese would be misspelled by Chinese simplification.
     return folded if _KANA.search(folded) else simplified(folded)

@@ -36,17 +36,20 @@ def simplified(text: str) -> str:
 
 
 def tokens(folded: str) -> tuple[str, ...]:
-    """Whole words, single characters of unspaced scripts, and signs. Spaces and hyphens only divide."""
+    """Splits into whole words, single characters of unspaced scripts, and signs.
+
+    Spaces and hyphens only divide.
+    """
     return tuple(_TOKEN.findall(folded))
 
 
 def runs(folded: str) -> list[tuple[str, str]]:
-    """Pairs of which one half is empty: a whole word, or a stretch of an unspaced script."""
+    """Returns pairs of which one half is empty: a whole word, or a stretch of an unspaced script."""
     return _RUN.findall(folded)
 
 
 def script(folded: str) -> str:
-    """The writing system of most of the text, such as LATIN or CJK. Empty for one without letters."""
+    """Returns the writing system of most of the text, such as LATIN or CJK, or "" if it has no letters."""
     found = Counter[str]()
     for word, unspaced in runs(folded):
         if (first := (word or unspaced)[0]).isalpha():

@@ -49,7 +49,7 @@ class Repairer:
         return value
 
     def _parts(self, schema: Any) -> list[JsonObject]:
-        """The schema, and those that it takes in whole."""
+        """Returns the schema, and those that it takes in whole."""
         parts = [schema] if isinstance(schema, dict) else []
         for part in parts:
             inner = [*part.get("allOf", []), self._target(part.get("$ref", ""))]
@@ -176,7 +176,10 @@ class Prepared:
 
 
 def prepare(tool: Tool, given: JsonObject, context: JsonObject, *, later: Collection[str] = ()) -> Prepared:
-    """Required arguments named in `later` may still be missing."""
+    """Repairs and validates the arguments, and fills in the context.
+
+    Required arguments named in `later` may still be missing.
+    """
     repairer = Repairer(tool.parameters, may_guess=tool.risk == "read")
     try:
         restored = tool_definitions.restored(tool, given)
@@ -233,7 +236,10 @@ def _bad_context(message: str) -> ToolError:
 
 
 def _as_declared(value: Any, part: Any) -> Any:
-    """One context serves every tool, and one may take an id as text where another takes a number."""
+    """Converts a context value to the declared type.
+
+    One context serves every tool, and one may take an id as text where another takes a number.
+    """
     declared = schemas.types(part) if isinstance(part, dict) else []
     if declared == ["string"] and type(value) is int:
         return str(value)

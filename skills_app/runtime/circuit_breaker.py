@@ -34,7 +34,10 @@ class Guard:
         self._wake()
 
     def admits(self) -> bool:
-        """While the breaker is open, one call is let through after each pause, to test the service."""
+        """Returns whether a call may be sent.
+
+        While the breaker is open, one call is let through after each pause, to test the service.
+        """
         with self._lock:
             if self._failures < FAILURES_TO_OPEN:
                 return True
@@ -44,7 +47,7 @@ class Guard:
             return True
 
     def record(self, *, is_down: bool) -> None:
-        """For a whole call, after its retries: a service that fails now and then stays in use."""
+        """Records a whole call after its retries, so that a service that fails now and then stays in use."""
         with self._lock:
             self._failures = self._failures + 1 if is_down else 0
             self._open_until = time.monotonic() + OPEN_SECONDS
@@ -61,7 +64,7 @@ _breakers: dict[Hashable, Guard] = {}
 
 
 def guard_for(service: Hashable, most_calls: int) -> Guard:
-    """Each worker process has its own."""
+    """Returns the service's circuit breaker. Each worker process has its own."""
     breaker = _breakers.setdefault(service, Guard(most_calls))
     breaker.most_calls = most_calls
     return breaker

@@ -32,15 +32,15 @@ class KeptResult:
 
 
 class RunContext(Protocol):
-    """A method raises ToolError if what it is asked for is not there for this run."""
+    """A run's tools, services and handlers. A method raises ToolError for one that the run lacks."""
 
     def tool(self, name: str) -> Tool: ...
 
     def permit(self, tool: Tool) -> None:
-        """Asked before anything new is done. Raises Stopped if the whole run must end."""
+        """Raises Stopped if the whole run must end. It is called before anything new is done."""
 
     def service(self, tool: Tool) -> Service:
-        """The tool's connection, as the team that owns the tool may use it."""
+        """Returns the tool's connection, as the team that owns the tool may use it."""
 
     def handler(self, tool: Tool, name: str) -> Installed: ...
 

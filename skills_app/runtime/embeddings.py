@@ -24,7 +24,10 @@ _SECONDS = 20
 
 
 def local_or_none(setting: str, warn: Callable[[str], None]) -> Encoder:
-    """Only the default falls back: a folder that someone named and that fails raises EncoderUnavailable."""
+    """Loads the local encoder that the setting names.
+
+    Only the default falls back: a folder that someone named and that fails raises EncoderUnavailable.
+    """
     setting = setting.strip()
     if setting.lower() == NoEncoder.name:
         return NoEncoder()
@@ -42,7 +45,7 @@ def local_or_none(setting: str, warn: Callable[[str], None]) -> Encoder:
 
 class RemoteEncoder:
     def __init__(self, model: str, post: Callable[[JsonObject], Any]) -> None:
-        """`post` sends a request body and returns the parsed reply, or raises EncoderUnavailable."""
+        """Takes `post`, which sends a body and returns the parsed reply, or raises EncoderUnavailable."""
         self.name = f"remote/{model}"
         self._model = model
         self._post = post

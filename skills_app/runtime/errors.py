@@ -64,7 +64,7 @@ def handoff(queue: str, reason: str, fault: Fault | None = None) -> ToolError:
 
 
 def fault_behind(error: JsonObject) -> Fault | None:
-    """Whose failure an error is, for the hand-over that it leads to."""
+    """Returns whose failure an error is, for the hand-over that it leads to."""
     if not is_failure(error):
         return None
     is_outage = error["code"] in ("unavailable", "timeout", "outcome_unknown")
@@ -72,7 +72,7 @@ def fault_behind(error: JsonObject) -> Fault | None:
 
 
 def after_writes(error: JsonObject, writes: Sequence[str]) -> JsonObject:
-    """The error of a workflow that had changed data before it failed."""
+    """Returns the error of a workflow that had changed data before it failed."""
     if not (done := list(dict.fromkeys(writes))):
         return error
     message = f"{error['message']} (Already done: {', '.join(done)}.)"

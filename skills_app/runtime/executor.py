@@ -33,7 +33,11 @@ _UNEXPECTED = "The service's reply was not in the expected form."
 
 
 def persist(tool: Tool, send_once: Callable[[float], Reply], retries: int, deadline: float) -> Outcome:
-    """`send_once` takes the seconds that are left. The trace lists each attempt, and ends with the last reply."""
+    """Sends with retries until the deadline.
+
+    `send_once` takes the seconds that are left. The trace lists each attempt, and ends with the last
+    reply.
+    """
     attempts: list[JsonObject] = []
     for number in count():
         started = time.monotonic()
@@ -184,7 +188,7 @@ class Executor:
         return _with_notes(tool, replace(outcome, writes=writes))
 
     def settled(self, tool: Tool, step: str) -> Outcome | None:
-        """The outcome of a step that must not be taken again."""
+        """Returns the outcome of a step that must not be taken again."""
         earlier = self.journal.recorded(step)
         if earlier is None or (earlier.outcome is None and responses.is_repeatable(tool)):
             return None

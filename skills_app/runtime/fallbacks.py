@@ -43,7 +43,7 @@ class Chain:
         return outcome
 
     def _evades_a_condition(self, fallback: Fallback, outcome: Outcome) -> bool:
-        """Another tool must not make the write that a formula without an answer has stopped."""
+        """Returns whether the fallback would make a write that a formula without an answer has stopped."""
         is_write = isinstance(fallback, OtherTool) and self.run_context.tool(fallback.tool).risk != "read"
         return is_write and "formula" in (outcome.error or {})
 

@@ -90,7 +90,7 @@ def handler(
     parameters: JsonObject | None = None,
     needs_connection: bool = False,
 ) -> Callable[[Callable[[Call], Any]], Handler]:
-    """For a function at the top of a module. It returns a JSON value, or raises ToolError."""
+    """Makes a handler of a top-level function, which returns a JSON value or raises ToolError."""
 
     def decorate(function: Callable[[Call], Any]) -> Handler:
         schema = parameters or {"type": "object", "properties": {}}
@@ -100,7 +100,7 @@ def handler(
 
 
 def discover(modules: Iterable[str]) -> dict[str, Handler]:
-    """Those of the named modules, and of the modules or handlers that entry points name."""
+    """Finds the handlers of the named modules, and of the modules or handlers that entry points name."""
     try:
         sources = [
             *map(importlib.import_module, modules),

@@ -1,4 +1,4 @@
-"""A run's durable notes, and the ways in which it can stop before its end and go on later."""
+"""The journal of a run's steps, and the interruptions after which a run can resume."""
 
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -32,7 +32,10 @@ class Outcome:
 
     @property
     def is_outage(self) -> bool:
-        """A refusal is an answer, and a write in doubt must not be done again in another way."""
+        """Returns whether a fallback may answer.
+
+        A refusal is an answer, and a write in doubt must not be done again in another way.
+        """
         return self.error is not None and self.error["code"] in ("unavailable", "timeout") and not self.writes
 
 
@@ -43,7 +46,7 @@ class RecordedStep:
 
 
 class Journal(Protocol):
-    """Writing raises if the run now belongs to another worker."""
+    """Records a run's steps. Writing raises if the run now belongs to another worker."""
 
     def recorded(self, step: str) -> RecordedStep | None: ...
 
@@ -56,7 +59,7 @@ class Journal(Protocol):
         """Begins and finishes a step that sends nothing."""
 
     def steps_within(self, step: str) -> list[tuple[str, str]]:
-        """The key and tool of each, in the order in which they began."""
+        """Returns the key and tool of each, in the order in which they began."""
 
     def set_aside(self, steps: list[str]) -> None:
         """Frees these keys, so that their steps are taken again. What they gave stays in the trace."""
@@ -87,7 +90,7 @@ class Unwritten:
 
 
 class Interruption(Exception):
-    """No fallback or step can handle one of these. A resumed run replays its journal up to here."""
+    """Stops a run, past any fallback or step. A resumed run replays its journal up to here."""
 
 
 @dataclass

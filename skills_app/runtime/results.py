@@ -27,7 +27,7 @@ _LEAST_ROOM = 40
 
 
 def checked(result: Any, schema: JsonObject) -> tuple[Any, list[str]]:
-    """The result, and the places where it breaks the schema.
+    """Returns the result, and the places where it breaks the schema.
 
     Services send null for an optional field that they have no value for, so such a field is left out.
     They also send numbers and yes or no as texts, which become what the schema declares.
@@ -52,7 +52,7 @@ def shaped(result: Any, shape: Shape) -> Any:
 
 
 def is_empty_result(result: Any) -> bool:
-    """Also for an envelope whose lists are all empty, such as {"count": 0, "rows": []}."""
+    """Returns whether a result is empty, as is an envelope such as {"count": 0, "rows": []}."""
     if isinstance(result, dict):
         contents = [
             value
@@ -149,7 +149,10 @@ def _object_pieces(value: dict[str, Any], room: int) -> Iterator[Any]:
 
 
 def _groups(entries: Iterator[tuple[Any, int, Any]], room: int) -> Iterator[dict[Any, Any]]:
-    """Each entry is a key, the room that it takes beside its value, and the value."""
+    """Packs entries into groups that fit the room.
+
+    Each entry is a key, the room that it takes beside its value, and the value.
+    """
     group: dict[Any, Any] = {}
     used = 0
     for key, overhead, item in entries:
@@ -229,7 +232,7 @@ def answer(tool: Tool, outcome: Outcome, *, most_tokens: int = sys.maxsize) -> A
 
 
 def page_asked(tool: Tool, given: JsonObject, by_host: int) -> tuple[int, JsonObject]:
-    """The page that the model asked for, or else the host's, and the rest of the arguments."""
+    """Returns the page that the model asked for, or else the host's, and the rest of the arguments."""
     if by_host > 1 and tool.risk != "read":
         raise bad_page(
             "a call that changes data cannot be repeated for another page; fetch that from its run"

@@ -84,7 +84,7 @@ def is_address(url: str) -> bool:
 
 
 def signing_key(secret: str) -> bytes:
-    """Raises ValueError if what follows the prefix is not Base64."""
+    """Returns a secret's bytes. Raises ValueError if what follows the prefix is not Base64."""
     if not secret.startswith(SECRET_PREFIX):
         return secret.encode()
     return base64.b64decode(secret.removeprefix(SECRET_PREFIX), validate=True)
@@ -104,7 +104,7 @@ def _judge(kind: _Format, reply: client.Reply) -> None:
 
 
 def _json(message: Message, secret: str) -> _Post:
-    """Signed as the Standard Webhooks specification says."""
+    """Composes a JSON post, signed as the Standard Webhooks specification says."""
     data = {**message.facts, "text": message.headline, "url": message.link or None}
     body = {"type": message.event, "timestamp": message.happened_at.isoformat(), "data": data}
     now = str(int(time.time()))

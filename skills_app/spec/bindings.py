@@ -23,7 +23,7 @@ def placeholders(path: str) -> list[str]:
 
 
 def climbs(path: str) -> bool:
-    """Whether a server could read a segment of `path` as `.` or `..`."""
+    """Returns whether a server could read a segment of `path` as `.` or `..`."""
     segments = re.split(r"[/\\]", unquote(path.partition("?")[0]))
     return any(segment.partition(";")[0] in (".", "..") for segment in segments)
 

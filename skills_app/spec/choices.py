@@ -17,7 +17,7 @@ def folded(text: str) -> str:
 
 
 def matching(value: Any, schema: JsonObject, *, may_guess: bool) -> list[Any]:
-    """The choices that fit best. More than one means that the value is ambiguous."""
+    """Returns the choices that fit best. More than one means that the value is ambiguous."""
     wanted, aliases = folded(as_text(value)), schema.get(ALIASES, {})
     spellings = [
         (choice, {folded(word) for word in (as_text(choice), *aliases.get(as_text(choice), []))})

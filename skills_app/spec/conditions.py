@@ -58,7 +58,7 @@ class Condition:
 
 
 def parse(source: str) -> Condition | None:
-    """None if only CEL can say it."""
+    """Parses a formula into rows, or returns None if only CEL can say it."""
     for joint, separator in _JOINTS.items():
         clauses, position = [], 0
         while found := _clause_at(source, position):
@@ -70,7 +70,7 @@ def parse(source: str) -> Condition | None:
 
 
 def lacks_order(clause: Clause) -> bool:
-    """Whether a row asks for more or less than a typed text that has no place in any order, as "1,200"."""
+    """Returns whether a row compares by order with a typed text that has none, such as "1,200"."""
     if clause.operator not in ORDERS or not isinstance(text := expressions.as_literal(clause.value), str):
         return False
     # "500元" would sort as a code, and so stop the workflow at any amount of another length.

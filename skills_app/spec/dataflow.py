@@ -27,7 +27,7 @@ _ERROR = {"type": "object", "properties": {"code": _TEXT, "message": _TEXT}}
 
 
 def sources(step: Step) -> dict[Path, str]:
-    """The step's own expressions, by their place in it."""
+    """Returns the step's own expressions, by their place in it."""
     match step:
         case Call():
             return {("inputs", name): source for name, source in step.inputs.items()}
@@ -57,13 +57,16 @@ def inputs_read(step: Step) -> list[str]:
 
 
 def steps_read(step: Step) -> set[str]:
-    """The ids of the steps whose results or errors it reads."""
+    """Returns the ids of the steps whose results or errors it reads."""
     paths = (each.path for _place, each in reads(step))
     return {str(path[1]) for path in paths if path[0] in ("steps", "errors") and len(path) > 1}
 
 
 def late_inputs(tool: Tool) -> list[str]:
-    """Required inputs that only a later step needs. A call may leave them out, and is asked for them then."""
+    """Returns required inputs that only a later step needs.
+
+    A call may leave them out, and is asked for them then.
+    """
     if not isinstance(tool.binding, WorkflowBinding) or not tool.binding.steps:
         return []
     steps = tool.binding.steps
@@ -84,7 +87,7 @@ class _Known:
 
 
 def readable(tool: Tool, tools: Mapping[str, Tool]) -> dict[str, JsonObject]:
-    """By step id."""
+    """Returns the schema of what each step can read, by the step's id."""
     found: dict[str, JsonObject] = {}
 
     def follow(steps: Sequence[Step], known: _Known) -> _Known:
@@ -122,7 +125,7 @@ def readable(tool: Tool, tools: Mapping[str, Tool]) -> dict[str, JsonObject]:
 
 
 def output_of(tool: Tool) -> JsonObject:
-    """The declared output, or else what a table's own contents show."""
+    """Returns the declared output, or else what a table's own contents show."""
     binding = tool.binding
     if tool.output or not isinstance(binding, TableBinding):
         return tool.output
@@ -133,7 +136,7 @@ def output_of(tool: Tool) -> JsonObject:
 
 
 def schema_at(schema: Any, path: Path, *, through_lists: bool = False) -> JsonObject | None:
-    """None if the schema rules the field out, and {} if it says nothing about it."""
+    """Returns a field's schema: None if the field is ruled out, and {} if nothing is said about it."""
     if not isinstance(schema, dict):
         return {}
     if not path:
@@ -151,7 +154,7 @@ def schema_at(schema: Any, path: Path, *, through_lists: bool = False) -> JsonOb
 
 
 def schema_of(source: str, data: JsonObject) -> JsonObject:
-    """Of an expression, as far as can be told without running it."""
+    """Returns an expression's schema, as far as can be told without running it."""
     if path := expressions.as_path(source):
         return schema_at(data, path) or {}
     literal = expressions.as_literal(source)
@@ -159,13 +162,13 @@ def schema_of(source: str, data: JsonObject) -> JsonObject:
 
 
 def type_of(schema: Any) -> str:
-    """Its one type beside null, or ""."""
+    """Returns the schema's one type beside null, or else an empty string."""
     kinds = [kind for kind in schemas.types(schema) if kind != "null"] if isinstance(schema, dict) else []
     return kinds[0] if len(kinds) == 1 else ""
 
 
 def fields(schema: JsonObject, path: Path = (), depth: int = 5) -> Iterator[tuple[Path, JsonObject]]:
-    """Every declared field, outside lists."""
+    """Yields every declared field, outside lists."""
     for name, part in schema.get("properties", {}).items() if depth else ():
         if isinstance(part, dict):
             yield (*path, name), part

@@ -39,7 +39,10 @@ class Toolbox:
         return reached
 
     def depth(self, name: str, above: int = 0) -> float:
-        """Of the longest chain of tools that starts at this one. Endless, or too long, is infinite."""
+        """Returns the length of the longest chain of tools from this one.
+
+        An endless or too long one is infinite.
+        """
         if above > 4 * limits.NESTING:
             return float("inf")
         if name not in self._depths:

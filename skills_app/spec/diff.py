@@ -71,7 +71,7 @@ def _compare(path: tuple[str, ...], old: Any, new: Any) -> Iterator[FieldChange]
 
 
 def _is_unset_field(path: tuple[str, ...], old: Any, new: Any) -> bool:
-    """An empty field of a skill, tool or binding that is itself new or gone says nothing."""
+    """Returns whether this is an empty field of a new or removed skill, tool or binding."""
     of_tool = path[:1] == ("tools",) and (len(path) == 3 or (len(path) == 4 and path[2] == "binding"))
     value = new if old is ABSENT else old
     is_empty = not value and (path[-1:] != ("reply",) or value is None)
@@ -102,7 +102,7 @@ def item_diff(before: list[str], after: list[str]) -> list[Piece]:
 
 
 def passages(old: list[str], new: list[str]) -> Iterator[Passage]:
-    """The stretches in which two lists agree and differ."""
+    """Yields the stretches in which two lists agree and differ."""
     if len(old) * len(new) <= _MOST_PAIRS:
         for operation, old_start, old_end, new_start, new_end in SequenceMatcher(
             None, old, new
@@ -122,7 +122,10 @@ def _common_length(one: list[str], other: list[str]) -> int:
 
 
 def _phrases(old_lines: list[str], new_lines: list[str]) -> list[Passage]:
-    """Differences are joined across a space or one character, so that a reworded phrase is marked whole."""
+    """Compares by words.
+
+    Differences are joined across a space or one character, so that a reworded phrase is marked whole.
+    """
     found = list(passages(_words("".join(old_lines)), _words("".join(new_lines))))
     joined: list[Passage] = []
     for index, (same, old, new) in enumerate(found):

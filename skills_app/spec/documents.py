@@ -54,7 +54,7 @@ def as_problem(error: ErrorDetails) -> Problem:
 
 
 def _is_kind(location: Path) -> bool:
-    """pydantic puts the kind of a binding, step or fallback in the path. The document has no such level."""
+    """Returns whether the path ends in the kind of a binding, step or fallback, which only pydantic adds."""
     match location:
         case (*_before, "binding", _kind):
             return True
@@ -64,7 +64,7 @@ def _is_kind(location: Path) -> bool:
 
 
 def parse(data: Any) -> Skill:
-    """A document from outside. It may be incomplete, but not malformed."""
+    """Parses a document from outside. It may be incomplete, but not malformed."""
     if isinstance(data, dict):
         data = {key: value for key, value in data.items() if key != EXPORT_MARK}
     if any("\x00" in text for text in jsontext.strings(data)):
@@ -81,7 +81,7 @@ def parse(data: Any) -> Skill:
 
 
 def renamed(skill: Skill, name: str) -> Skill:
-    """A tool that is named like its skill follows it."""
+    """Returns the skill under a new name. A tool that is named like its skill follows it."""
     document = skill.model_dump()
     if any(tool.name == skill.name for tool in skill.tools) and re.fullmatch(names.SKILL_NAME, name):
         document = with_tools_renamed(document, {skill.name: name})
@@ -97,7 +97,7 @@ def to_text(skill: Skill) -> str:
 
 
 def from_text(text: str) -> Skill:
-    """A document that `to_text` wrote. Upgrades from older formats belong here."""
+    """Reads a document that `to_text` wrote. Upgrades from older formats belong here."""
     return Skill.model_validate(json.loads(text))
 
 

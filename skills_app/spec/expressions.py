@@ -46,7 +46,7 @@ def spelled(path: Path) -> str:
 
 
 def as_path(source: str) -> Path | None:
-    """If the expression is nothing but a field."""
+    """Returns the field's path if the expression is nothing but a field."""
     if not re.fullmatch(REFERENCE, source := source.strip()):
         return None
     try:
@@ -59,7 +59,7 @@ def as_path(source: str) -> Path | None:
 
 
 def as_literal(source: str) -> Any:
-    """If the expression is nothing but a JSON value. Else ABSENT."""
+    """Returns the value if the expression is nothing but a JSON value, or else ABSENT."""
     try:
         return jsontext.loads(source)
     except InputError:
@@ -67,7 +67,7 @@ def as_literal(source: str) -> Any:
 
 
 def references(source: str) -> tuple[Field, ...]:
-    """The fields that a formula reads. One that is not valid reads none."""
+    """Returns the fields that a formula reads. One that is not valid reads none."""
     with suppress(EvaluationError):
         nodes = tree.walk(tree.parse(source))
         return tuple(each for each in nodes if isinstance(each, Field) and each.path[0] in _ROOTS)
@@ -75,7 +75,7 @@ def references(source: str) -> tuple[Field, ...]:
 
 
 def with_paths(source: str, change: Callable[[Path], Path]) -> str:
-    """The text with its fields renamed, and all else as it was typed, even if it is not valid yet."""
+    """Returns the text with its fields renamed, and all else as it was typed, even if it is not valid yet."""
 
     def respelled(match: re.Match[str]) -> str:
         path = as_path(match["field"] or "")
@@ -85,14 +85,14 @@ def with_paths(source: str, change: Callable[[Path], Path]) -> str:
 
 
 def check(source: str, roots: Collection[str], *, is_condition: bool = False) -> EvaluationError | None:
-    """What is wrong with a formula whatever its data."""
+    """Returns what is wrong with a formula whatever its data."""
     if as_literal(source) is not ABSENT and not is_condition:
         return None
     return checks.first_error(source, tuple(roots), is_condition=is_condition)
 
 
 def evaluate(source: str, data: JsonObject, budget: Budget | None = None) -> Any:
-    """A formula's value. A field that is not there counts as null."""
+    """Returns a formula's value. A field that is not there counts as null."""
     budget, path = budget or Budget(), as_path(source)
     # A lone field or JSON value passes unchanged, with its keys in their order.
     value = field_paths.value_at(data, path) if path else as_literal(source)
@@ -111,7 +111,7 @@ def holds(
     may_be_missing: Callable[[Path, Any], bool] = lambda path, other: True,
     is_lenient: bool = False,
 ) -> bool:
-    """Whether a condition is true. `Evaluation` explains the options."""
+    """Returns whether a condition is true. `Evaluation` explains the options."""
     evaluation = Evaluation(partial(_read, data), budget or Budget(), may_be_missing, is_lenient)
     return evaluation.verdict(tree.parse(source))
 

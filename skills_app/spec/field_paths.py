@@ -43,7 +43,7 @@ def with_paths(text: str, change: Callable[[Path], Path]) -> str:
 
 
 def fill(text: str, value: Any) -> str:
-    """In one pass, so that braces in a value stay text. What is missing leaves a gap.
+    """Fills in the paths in one pass, so that braces in a value stay text. What is missing leaves a gap.
 
     A short text can quote a large value many times, so values past the limit become "…".
     """

@@ -39,7 +39,7 @@ class Replacement:
 
 
 def apply(skill: Skill, replacement: Replacement) -> tuple[Skill, int]:
-    """The new document, and how often the text was found."""
+    """Returns the new document, and how often the text was found."""
     pattern, count = replacement.pattern(replacement.find), 0
 
     tools = {name for tool in skill.tools for name in (tool.name, *tool.uses)}
@@ -71,7 +71,7 @@ def apply(skill: Skill, replacement: Replacement) -> tuple[Skill, int]:
 
 
 def _inside_technical_words(text: str, tools: Collection[str]) -> set[int]:
-    """The offsets that cut a web or email address, a tool's name or a piece of code in two."""
+    """Returns the offsets that cut a web or email address, a tool's name or a piece of code in two."""
     inside: set[int] = set()
     for token in _TOKEN.finditer(text):
         if (word := token[0].rstrip(".:?")) in tools or _TECHNICAL.search(word):
@@ -118,7 +118,7 @@ def _answers(document: JsonObject, rewrite: Rewrite) -> None:
 
 
 def _choices(document: JsonObject, rewrite: Rewrite) -> None:
-    """A parameter's choices change together with the rows and the tests that hold them."""
+    """Rewrites a parameter's choices, together with the rows and the tests that hold them."""
     calls = [call for case in document["cases"] for call in case["calls"] or ()]
     for tool in document["tools"]:
         holders = [

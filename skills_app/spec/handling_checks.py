@@ -28,7 +28,7 @@ def blockers(tool: Tool) -> Iterator[Problem]:
 
 
 def reply_data(tool: Tool) -> JsonObject:
-    """What an error rule can read. A failure's reply need not have the fields of a result."""
+    """Returns what an error rule can read. A failure's reply need not have the fields of a result."""
     reply = {"properties": dataflow.output_of(tool).get("properties", {}), "additionalProperties": True}
     return {"properties": {"status": {"type": "integer"}, "reply": reply}}
 

@@ -52,7 +52,7 @@ def loads(text: str | bytes, *, unique_keys: bool = True) -> Any:
 
 
 def strings(value: Any) -> Iterator[str]:
-    """Every key and text in a JSON value."""
+    """Yields every key and text in a JSON value."""
     level = [value]
     for _depth in range(limits.JSON_DEPTH):
         below: list[Any] = []
@@ -71,7 +71,7 @@ def strings(value: Any) -> Iterator[str]:
 
 
 def same(one: Any, other: Any) -> bool:
-    """Unlike `==`, tells 1 from true and notices a new order of keys."""
+    """Compares two JSON values. Unlike `==`, it tells 1 from true and notices a new order of keys."""
     return dumps(one) == dumps(other)
 
 

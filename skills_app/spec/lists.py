@@ -6,7 +6,7 @@ _SEPARATORS = re.compile(r"[,，、;；\t\r\n]")
 
 
 def split_words(text: str) -> list[str]:
-    """Keywords and tags: every separator splits."""
+    """Splits keywords or tags at every separator."""
     return _tidy(_SEPARATORS.split(text))
 
 
@@ -15,12 +15,15 @@ def split_lines(text: str) -> list[str]:
 
 
 def split_phrases(text: str) -> list[str]:
-    """Sentences hold commas of their own, so only a lone line with one of 、;； is read as a list."""
+    """Splits example phrases.
+
+    Sentences hold commas of their own, so only a lone line with one of 、;； is read as a list.
+    """
     return split_choices(text) if re.search("[、;；\t]", text) else split_lines(text)
 
 
 def split_choices(text: str) -> list[str]:
-    """One a line, commas and all. Only a lone line is split at every separator."""
+    """Splits choices by line, commas and all. Only a lone line is split at every separator."""
     return split_lines(text) if "\n" in text else split_words(text)
 
 

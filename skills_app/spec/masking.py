@@ -50,7 +50,7 @@ def _blank(character: str) -> str:
 
 
 def masked(value: Any, schema: JsonObject, found: set[str]) -> Any:
-    """The value with its sensitive fields masked. What they held is added to `found`."""
+    """Returns the value with its sensitive fields masked. What they held is added to `found`."""
 
     def visit(inner: Any, declared: list[Any]) -> Any:
         parts = [level for each in declared for level in _levels(each, schema)]
@@ -70,7 +70,7 @@ def masked(value: Any, schema: JsonObject, found: set[str]) -> Any:
 
 
 def hidden(value: Any, texts: Iterable[str]) -> Any:
-    """The value with each of the texts masked, also as a URL or JSON would spell it."""
+    """Returns the value with each of the texts masked, also as a URL or JSON would spell it."""
     sought = [text for text in texts if len(text.encode()) >= _SHORTEST_SOUGHT]
     spellings = {
         spelling

@@ -39,7 +39,7 @@ class Clash:
 
     @property
     def key(self) -> str:
-        """Follows their value too, so that no choice overrules a value that the person has not seen."""
+        """Identifies the clash by its path and their value, so that no choice overrules a value unseen."""
         seen = [self.path] if self.theirs is ABSENT else [self.path, self.theirs]
         return hashlib.sha256(jsontext.dumps(seen).encode()).hexdigest()[:16]
 
@@ -53,7 +53,7 @@ class Merged:
 
 
 def three_way(base: Any, mine: Any, theirs: Any, choices: Choices | None = None) -> Merged:
-    """Both sides' edits to `base`, a JSON value.
+    """Merges both sides' edits to `base`, a JSON value.
 
     Objects merge by key, lists of named things by identity, lists of words as sets that keep their order,
     and tables (lists named `rows`) by cell. A text is one value.
@@ -128,7 +128,7 @@ class _Merger:
 
 
 def _same_kind(one: Any, other: Any) -> bool:
-    """Whether both are objects whose fields can be mixed, which those of two kinds of binding cannot."""
+    """Returns whether both are objects whose fields can be mixed, unlike two kinds of binding."""
     if not (isinstance(one, dict) and isinstance(other, dict)):
         return False
     kinds = one.get("kind"), other.get("kind")
@@ -136,7 +136,7 @@ def _same_kind(one: Any, other: Any) -> bool:
 
 
 def _woven(first: list[Hashable], second: list[Hashable]) -> list[Hashable]:
-    """`first`, with what only `second` has put before whatever follows it there."""
+    """Returns `first`, with what only `second` has put before whatever follows it there."""
     known, waiting = set(first), list[Hashable]()
     before: dict[Hashable, list[Hashable]] = {}
     for key in second:
@@ -159,7 +159,7 @@ def _columns(rows: list[JsonObject]) -> list[str]:
 
 
 def _with_columns_renamed(*tables: list[JsonObject]) -> Iterator[list[JsonObject]]:
-    """Base, mine and theirs, each with the new name of a column that one side renamed."""
+    """Yields base, mine and theirs, each with the new name of a column that one side renamed."""
     base, mine, theirs = map(_columns, tables)
     renamed = {
         old: new
@@ -173,7 +173,10 @@ def _with_columns_renamed(*tables: list[JsonObject]) -> Iterator[list[JsonObject
 
 
 def _keyed(base: list[Any], side: list[Any], identity: str | None) -> dict[Any, Any]:
-    """One side's items, by their place in `base`. A new one has a key that the other side's twin shares."""
+    """Returns one side's items, by their place in `base`.
+
+    A new one has a key that the other side's twin shares.
+    """
     old, new = (
         [jsontext.dumps(item[identity] if identity else item) for item in items] for items in (base, side)
     )
@@ -240,7 +243,7 @@ def _cells(row: JsonObject) -> list[tuple[str, str]]:
 
 
 def renamed_tools(before: Skill, after: Skill) -> dict[str, str]:
-    """The new name of each tool that was renamed, by its old one."""
+    """Returns the new name of each tool that was renamed, by its old one."""
     old, new = ([tool.model_dump() for tool in each.tools] for each in (before, after))
     old_names, new_names = ({tool["name"] for tool in tools} for tools in (old, new))
     if before.name in old_names - new_names and after.name in new_names - old_names:
@@ -255,7 +258,10 @@ def renamed_tools(before: Skill, after: Skill) -> dict[str, str]:
 
 
 def merge_skills(base: Skill | None, mine: Skill, theirs: Skill, choices: Choices | None = None) -> Merged:
-    """Like `three_way`, and a tool that one side renamed has that name in the other side's edits too."""
+    """Merges as `three_way` does.
+
+    A tool that one side renamed has that name in the other side's edits too.
+    """
     if base is None:
         return three_way({}, mine.model_dump(), theirs.model_dump(), choices)
     sides = [each.model_dump() for each in (base, mine, theirs)]
@@ -301,7 +307,7 @@ def differences(base: Skill | None, mine: Skill, theirs: Skill) -> list[Differen
 
 
 def merged(mine: Skill, theirs: Skill, take_theirs: Collection[str], base: Skill | None = None) -> JsonObject:
-    """`mine`, with their side of each difference in `take_theirs`."""
+    """Returns `mine`, with their side of each difference in `take_theirs`."""
     document = mine.model_dump()
     tools = {tool["name"]: tool for tool in document["tools"]}
     their_names = _my_tool_names(base, mine, theirs)[1]
@@ -324,7 +330,7 @@ def merged(mine: Skill, theirs: Skill, take_theirs: Collection[str], base: Skill
 
 
 def _my_tool_names(base: Skill | None, mine: Skill, theirs: Skill) -> tuple[dict[str, str], dict[str, str]]:
-    """What the base's tools and theirs are named in mine, so that a renamed one is not taken for two."""
+    """Returns my names for the base's tools and theirs, so that a renamed one is not taken for two."""
     by_me, by_them = (renamed_tools(base, side) if base else {} for side in (mine, theirs))
     was_named = {new: old for old, new in by_them.items()}
     my_names, names = {tool.name for tool in mine.tools}, {tool.name: tool.name for tool in theirs.tools}

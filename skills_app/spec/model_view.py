@@ -28,7 +28,7 @@ def description(skill: Skill, tool: Tool | None = None) -> str:
 
 
 def parameters(tool: Tool) -> JsonObject:
-    """The parameter schema, less what the system fills."""
+    """Returns the parameter schema, less what the system fills."""
     schema = with_item_types(tool.parameters)
     schema.setdefault("type", "object")
     for part in schemas.same_level(schema):
@@ -50,12 +50,12 @@ def parameters(tool: Tool) -> JsonObject:
 
 
 def takes_page(tool: Tool) -> bool:
-    """Asking for a page runs the tool again, which only a read can bear."""
+    """Returns whether the model may ask for a page. That runs the tool again, which only a read can bear."""
     return tool.risk == "read" and PAGE not in tool.properties and tool.binding.kind != "client"
 
 
 def with_item_types(schema: JsonObject) -> JsonObject:
-    """A copy in which each list says what it holds, since providers refuse one that does not."""
+    """Returns a copy in which each list says what it holds, since providers refuse one that does not."""
     result = copy.deepcopy(schema)
     for _path, part in schemas.walk(result):
         if schemas.is_bare_array(part) and part.get("items") is not False:
@@ -64,7 +64,7 @@ def with_item_types(schema: JsonObject) -> JsonObject:
 
 
 def instructions(skills: Iterable[Skill]) -> str:
-    """Text for the system prompt: each skill's rules, and the whole of a skill that has no tool."""
+    """Returns text for the system prompt: each skill's rules, and the whole of a skill that has no tool."""
     sections = []
     for skill in skills:
         tools = ", ".join(tool.name for tool in skill.tools)
@@ -76,6 +76,6 @@ def instructions(skills: Iterable[Skill]) -> str:
 
 
 def estimate_tokens(text: str) -> int:
-    """A rule of thumb, since tokenizers differ: four ASCII characters a token, or one of another script."""
+    """Counts four ASCII characters, or one of another script, as a token. Real tokenizers differ."""
     ascii_characters = len(text.encode("ascii", "ignore"))
     return math.ceil(ascii_characters / 4) + len(text) - ascii_characters

@@ -13,7 +13,10 @@ _HAN = re.compile(r"[\u3400-\u9fff]+")
 
 
 def skill_name(text: str) -> str:
-    """ "查订单" gives `cha_ding_dan`, "Gift Wrap" `gift_wrap`. Empty if nothing can be spelled in ASCII."""
+    """Makes a skill's name: "查订单" gives `cha_ding_dan`, and "Gift Wrap" `gift_wrap`.
+
+    It is empty if nothing can be spelled in ASCII.
+    """
     if re.fullmatch(SKILL_NAME, text):
         return text
     name = _ascii_words(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", text)).lower()
@@ -29,7 +32,7 @@ def parameter_name(text: str) -> str:
 
 
 def parameter_for(heading: str, declared: Collection[str]) -> str:
-    """A heading such as "Size" or "尺码" takes the spelling of the parameter that it stands for."""
+    """Returns the parameter that a heading such as "Size" or "尺码" stands for, or else the heading."""
     wanted = parameter_name(heading).casefold()
     alike = (name for name in declared if name.casefold() == wanted)
     return heading if heading in declared else next(alike, heading)

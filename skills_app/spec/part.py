@@ -1,3 +1,5 @@
+"""The strict, frozen base class of every part of a skill document."""
+
 from pydantic import BaseModel, ConfigDict
 
 

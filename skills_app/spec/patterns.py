@@ -41,7 +41,7 @@ def _compile(pattern: str) -> Any:
 
 
 def _in_re2_spelling(escape: re.Match[str]) -> str:
-    r"""JSON Schema has \u4e00 and \p{Letter}, where RE2 has \x{4e00} and \p{L}."""
+    r"""Respells JSON Schema's \u4e00 and \p{Letter} as RE2's \x{4e00} and \p{L}."""
     code_point, letter, name = escape.groups()
     if code_point:
         return rf"\x{{{code_point}}}"

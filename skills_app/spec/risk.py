@@ -7,7 +7,10 @@ from .skill import METHOD_RISK, HttpBinding, McpBinding, Risk, Skill, Tool, risk
 
 
 def lowered_tools(live: Iterable[Skill | None], proposed: Iterable[Skill | None]) -> list[str]:
-    """Skills are taken together, since a tool can move from one to another."""
+    """Returns the names of the tools whose risk is lowered.
+
+    Skills are taken together, since a tool can move from one to another.
+    """
     live_tools = {tool.name: tool for skill in live if skill for tool in skill.tools}
     tools = [tool for skill in proposed if skill for tool in skill.tools]
     kept = {tool.name for tool in tools}

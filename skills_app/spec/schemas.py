@@ -42,14 +42,14 @@ def children(schema: JsonObject) -> Iterator[tuple[Path, JsonObject]]:
 
 
 def walk(schema: JsonObject, path: Path = ()) -> Iterator[tuple[Path, JsonObject]]:
-    """The schema and all within it. A caller may edit each one before the walk goes into it."""
+    """Yields the schema and all within it. A caller may edit each one before the walk goes into it."""
     yield path, schema
     for step, child in list(children(schema)):
         yield from walk(child, (*path, *step))
 
 
 def same_level(schema: JsonObject) -> Iterator[JsonObject]:
-    """The schema and those of its parts that describe the same value, such as each branch of `anyOf`."""
+    """Yields the schema and its parts that describe the same value, such as each branch of `anyOf`."""
     yield schema
     for (keyword, *_rest), child in list(children(schema)):
         if keyword in (*COMBINATORS, "not", "if", "then", "else", "dependentSchemas"):
@@ -80,7 +80,7 @@ def malformed(schema: JsonObject) -> Iterator[Problem]:
 
 
 def unusable(schema: JsonObject) -> Iterator[Problem]:
-    """What is well-formed, but could not be enforced on a call."""
+    """Yields what is well-formed, but could not be enforced on a call."""
     parts = list(walk(schema))
     for path, part in parts:
         own = [part["pattern"]] if "pattern" in part else []
@@ -124,7 +124,10 @@ def _loose_references(schema: JsonObject, resolver: Any, path: Path, checked: se
 
 
 def _is_well_formed(part: JsonObject) -> bool:
-    """One level. The metaschema is slow, and without their words and children most levels are alike."""
+    """Checks one level.
+
+    The metaschema is slow, and without their words and children most levels are alike.
+    """
     outline = {
         key: "" if key in ("title", "description") and isinstance(value, str) else value
         for key, value in part.items()
@@ -144,7 +147,7 @@ def _fits_metaschema(text: str) -> bool:
 
 
 def with_fields_of(sample: Any, schema: JsonObject) -> JsonObject:
-    """`schema`, plus the fields of `sample` that it lacks. What people wrote in it stays."""
+    """Returns `schema`, plus the fields of `sample` that it lacks. What people wrote in it stays."""
     return _extend(schema, [sample], limits.SCHEMA_DEPTH)
 
 

@@ -15,7 +15,7 @@ class Scope:
     max_risk: Risk
 
     def view(self, skill: Skill) -> Skill | None:
-        """The skill less the tools that are not for this agent, or None if it sees nothing of it."""
+        """Returns the skill less the tools that are not for this agent, or None if it sees nothing of it."""
         if not (self.everything or skill.team in self.teams or self.tags.intersection(skill.tags)):
             return None
         tools = [

@@ -85,7 +85,7 @@ class Tool(Part):
 
     @property
     def needed(self) -> list[str]:
-        """The arguments that a caller must give."""
+        """Returns the arguments that a caller must give."""
         declared = {name: part for name, part in self.properties.items() if isinstance(part, dict)}
         return [
             name
@@ -99,14 +99,14 @@ class Tool(Part):
 
     @property
     def uses(self) -> list[str]:
-        """The tools that this one can call: its steps and its fallbacks."""
+        """Returns the tools that this one can call: its steps and its fallbacks."""
         calls = self.binding.calls if isinstance(self.binding, WorkflowBinding) else []
         others = [each for each in self.fallback if isinstance(each, OtherTool)]
         return list(dict.fromkeys([*(call.tool for call in calls), *(each.tool for each in others)]))
 
     @property
     def result_schema(self) -> JsonObject:
-        """What a whole result keeps to, or {} if results have no fixed shape."""
+        """Returns what a whole result keeps to, or {} if results have no fixed shape."""
         has_other_sources = any(each.kind in ("tool", "reply") for each in self.fallback)
         return {} if self.shape.reshapes or has_other_sources else self.output
 

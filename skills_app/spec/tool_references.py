@@ -16,7 +16,7 @@ def with_tools_renamed(document: JsonObject, names: Mapping[str, str]) -> JsonOb
 
 
 def with_references_renamed(document: JsonObject, names: Mapping[str, str]) -> JsonObject:
-    """A copy whose steps, fallbacks and tests call the tools by their new names."""
+    """Returns a copy whose steps, fallbacks and tests call the tools by their new names."""
     document = copy.deepcopy(document)
     callers = [call for case in document["cases"] for call in case["calls"] or ()]
     for tool in document["tools"]:

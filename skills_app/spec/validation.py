@@ -26,7 +26,7 @@ class TooComplex(Exception):
 def errors(
     value: Any, schema: JsonObject, *, part: Any = None, formats: bool = True
 ) -> list[ValidationError]:
-    """How `value` breaks `schema`, or just `part` of it."""
+    """Returns how `value` breaks `schema`, or just `part` of it."""
     _steps.set(count())
     checker = Draft202012Validator.FORMAT_CHECKER if formats else None
     validator = _Validator(schema, registry=Registry(), format_checker=checker)

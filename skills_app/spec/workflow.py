@@ -106,7 +106,7 @@ class WorkflowBinding(Part):
 
 
 def blocks(step: Step) -> dict[str, Sequence[Step]]:
-    """The lists of steps within a step, by field."""
+    """Returns the lists of steps within a step, by field."""
     if isinstance(step, Branch):
         return {"then": step.then, "otherwise": step.otherwise}
     return {"steps": step.steps} if isinstance(step, Together | Repeat) else {}

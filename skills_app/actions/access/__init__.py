@@ -1,0 +1,1 @@
+"""People, teams and roles, and the ways to sign in."""

@@ -13,7 +13,7 @@ from .people import write_person
 
 @transaction.atomic
 def issue_setup_token() -> str | None:
-    """A token that replaces any earlier one, or None while there is an admin."""
+    """Returns a token that replaces any earlier one, or None while there is an admin."""
     SetupLink.objects.all().delete()
     if User.objects.filter(is_admin=True, is_active=True).exists():
         return None

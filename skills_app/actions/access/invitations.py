@@ -1,3 +1,5 @@
+"""Invitations: creating, revoking and accepting the links by which people join."""
+
 from datetime import timedelta
 from typing import Any
 
@@ -19,7 +21,7 @@ LIFETIME = timedelta(days=7)
 
 @transaction.atomic
 def invite(actor: User, **values: Any) -> tuple[Invitation, str]:
-    """The row, and the link's token. It replaces earlier invitations to the same address."""
+    """Creates an invitation in place of earlier ones to its address, and returns it with its token."""
     policy.require_admin(actor)
     # Read again under a lock, or a link made while its maker is deactivated would outlive that.
     policy.require_admin(locked(actor))
@@ -55,7 +57,7 @@ def find(token: str) -> Invitation:
 
 @transaction.atomic
 def accept(invitation: Invitation, *, username: str, name: str, password: str | None) -> User:
-    """With no password, the person uses single sign-on."""
+    """Creates the invited person. With no password, the person uses single sign-on."""
     if not tokens.revoke(Invitation.pending().filter(pk=invitation.pk)):
         raise _gone()
     if _has_account(invitation):

@@ -23,7 +23,7 @@ ADMINS_LIFETIME = timedelta(days=1)
 
 @transaction.atomic
 def make_link(actor: User, person: User) -> tuple[ResetLink, str]:
-    """The row, and the link's token. It replaces the person's earlier links."""
+    """Creates a reset link in place of the person's earlier ones, and returns it with its token."""
     policy.require_admin(actor)
     current = {each.pk: locked(each) for each in sorted({actor, person}, key=lambda each: each.pk)}
     policy.require_admin(current[actor.pk])
@@ -39,7 +39,10 @@ def make_link(actor: User, person: User) -> tuple[ResetLink, str]:
 
 @transaction.atomic
 def ask_for_links(name: str, address: str) -> list[tuple[ResetLink, str]]:
-    """For whoever has this username or email. Anyone can ask, so earlier links go on working."""
+    """Creates reset links for whoever has this username or email.
+
+    Anyone can ask, so earlier links go on working.
+    """
     links = []
     for found in User.objects.filter(Q(username__iexact=name) | Q(email__iexact=name)).order_by("pk"):
         person = locked(found)

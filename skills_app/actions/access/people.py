@@ -18,7 +18,7 @@ from . import roles, tokens
 
 @transaction.atomic
 def save_person(actor: User, person: User, *, password: str = "", **values: Any) -> User:
-    """An empty password keeps the one that the person has."""
+    """Creates or updates a person. An empty password keeps the one that the person has."""
     policy.require_admin(actor)
     # Since nobody can do this to themselves, there is always an admin.
     for field in ("is_admin", "is_active"):
@@ -35,7 +35,10 @@ def save_person(actor: User, person: User, *, password: str = "", **values: Any)
 def write_person(
     actor: User | None, person: User, password: str | None, values: dict[str, Any], **noted: Any
 ) -> User:
-    """With no actor, the person creates themselves. With None for a password, they have none."""
+    """Validates and saves a person, with no permission check.
+
+    With no actor, the person creates themselves. With None for a password, they have none.
+    """
     username, is_new = values.get("username", person.username), person._state.adding
     if User.objects.filter(username__iexact=username).exclude(pk=person.pk).exists():
         raise invalid("username", _("Someone already has this username."))

@@ -31,7 +31,7 @@ def write(person: User, team: Team, *, by_hand: str, from_groups: str) -> None:
 
 
 def follow_groups(person: User, groups: Collection[str], *, may_rise: bool) -> dict[str, Any]:
-    """The person must be locked. Returns what changed, for the audit log."""
+    """Updates a locked person's roles from their groups, and returns what changed, for the audit log."""
     rows = [row for row in GroupRole.objects.select_related("team") if row.group in groups]
     held = {each.team: each for each in Membership.objects.filter(user=person).select_related("team")}
     changed: dict[str, Any] = {}

@@ -43,7 +43,7 @@ def sign_on(claims: Claims, invitation: Invitation | None = None) -> User:
 
 @transaction.atomic
 def connect(actor: User, claims: Claims) -> User:
-    """For someone who is signed in, and so has shown that both accounts are theirs."""
+    """Links a sign-on account to the actor, who is signed in and so has shown that both are theirs."""
     policy.require_person(actor)
     if (identity := _identity(claims)) and identity.user != actor:
         raise Conflict(_("Someone else here already uses this sign-on account."))

@@ -36,7 +36,10 @@ class Throttled(Refusal):
 
 
 def for_sign_in(username: str, address: str, known_browser: str) -> list[Limit]:
-    """A browser in which the person has signed in counts alone, so that no stranger can shut it out."""
+    """Returns the limits on a sign-in.
+
+    A browser in which the person has signed in counts alone, so that no stranger can shut it out.
+    """
     if known_browser:
         return [Limit(("browser", known_browser), 10)]
     return [
@@ -51,7 +54,10 @@ def for_reset(name: str, address: str) -> list[Limit]:
 
 
 def for_form(posted: str) -> list[Limit]:
-    """A form that must act only once. Its tab may stay open for longer than a session."""
+    """Returns the limit on a form that must act only once.
+
+    Its tab may stay open for longer than a session.
+    """
     return [Limit(("form", posted), 1, timedelta(days=30))]
 
 
@@ -80,7 +86,7 @@ def spend(limits: list[Limit]) -> None:
 
 
 def refund(limits: list[Limit]) -> None:
-    """Only failures count."""
+    """Takes back an attempt that succeeded, since only failures count."""
     for limit in limits:
         Attempts.objects.filter(pk=limit.key, count__gt=0).update(count=F("count") - 1)
 

@@ -1,4 +1,4 @@
-"""Personal tokens, and the revoking of every way in."""
+"""Personal tokens, and the revoking of a person's sessions, links and tokens."""
 
 from django.db import transaction
 from django.db.models import F, QuerySet
@@ -14,7 +14,7 @@ from skills_app.models.credentials import Credential
 
 @transaction.atomic
 def issue_token(actor: User, name: str) -> tuple[PersonalToken, str]:
-    """The row, and the token itself, which is not stored."""
+    """Creates a personal token, and returns its row and the token itself, which is not stored."""
     policy.require_person(actor)
     # Read again under a lock, or a token made while the person is deactivated would outlive that.
     policy.require_person(locked(actor))
@@ -44,7 +44,7 @@ def reset_links_of(person: User) -> None:
 
 
 def links_made_by(person: User) -> None:
-    """Whoever made a link may have kept a copy."""
+    """Revokes the links that the person made, since they may have kept a copy."""
     revoke(Invitation.objects.filter(made_by=person))
     revoke(ResetLink.objects.filter(made_by=person))
 
@@ -55,7 +55,7 @@ def sessions_of(person: User) -> None:
 
 
 def everything_of(person: User) -> int:
-    """Returns the number of tokens."""
+    """Revokes the person's sessions, links and tokens, and returns the number of tokens."""
     sessions_of(person)
     reset_links_of(person)
     links_made_by(person)

@@ -1,3 +1,5 @@
+"""Saving agents, and issuing and revoking their keys."""
+
 from collections.abc import Collection
 from typing import Any
 
@@ -28,7 +30,7 @@ def save_agent(
 
 @transaction.atomic
 def issue_key(actor: User, agent: Agent) -> tuple[AgentKey, str]:
-    """The row, and the key itself, which is not stored."""
+    """Creates an agent key, and returns its row and the key itself, which is not stored."""
     policy.require_admin(actor)
     key = AgentKey(agent=agent)
     token = key.generate()

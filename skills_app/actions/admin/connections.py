@@ -1,3 +1,5 @@
+"""Saving connections and their address in each environment, and testing them."""
+
 import time
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -46,7 +48,10 @@ def set_value(
     token_url: str = "",
     scope: str = "",
 ) -> ConnectionValue:
-    """An empty secret keeps the stored one, which is never shown again."""
+    """Saves a connection's address and credentials for one environment.
+
+    An empty secret keeps the stored one, which is never shown again.
+    """
     policy.require_admin(actor)
     value = ConnectionValue.of(locked(connection), environment)
     if not client.is_base_url(base_url):

@@ -1,3 +1,5 @@
+"""Saving an environment."""
+
 from typing import Any
 
 from django.db import transaction

@@ -1,3 +1,5 @@
+"""Saving and testing language models, and saving an agent's chat settings."""
+
 import time
 from typing import Any
 
@@ -28,7 +30,7 @@ _TEST_TOOL = {
 
 @transaction.atomic
 def save_model(actor: User, row: LanguageModel, *, key: str = "", **values: Any) -> LanguageModel:
-    """An empty key keeps the stored one, which is never shown again."""
+    """Saves a language model. An empty key keeps the stored one, which is never shown again."""
     policy.require_admin(actor)
     row = current(row)
     base_url = values["base_url"] = values.get("base_url", row.base_url).removesuffix("/chat/completions")

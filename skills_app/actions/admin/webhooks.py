@@ -1,4 +1,4 @@
-"""Admins' actions on webhooks."""
+"""Saving, removing and testing webhooks, and listing their deliveries."""
 
 import base64
 import secrets
@@ -30,7 +30,10 @@ _LEAST_KEY_BYTES = 24
 def save_webhook(
     actor: User, webhook: Webhook, *, url: str = "", secret: str = "", **values: Any
 ) -> tuple[Webhook, str]:
-    """An empty address or secret keeps the stored one. Also returns a secret that it made, to show once."""
+    """Saves a webhook, and returns it with any secret that it made, to show once.
+
+    An empty address or secret keeps the stored one.
+    """
     policy.require_admin(actor)
     webhook = current(webhook)
     require_distinct(webhook, values, "name")
@@ -75,7 +78,7 @@ def probe(actor: User, webhook: Webhook) -> Probe:
 
 
 def deliveries(actor: User, webhook: Webhook | None) -> QuerySet[Delivery]:
-    """With no webhook, the emails."""
+    """Returns a webhook's deliveries or, with no webhook, the emails."""
     policy.require_admin(actor)
     return Delivery.objects.filter(webhook=webhook).select_related("notice", "user")
 

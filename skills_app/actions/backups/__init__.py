@@ -1,0 +1,1 @@
+"""Backing up and restoring the database, in a format that SQLite and PostgreSQL share."""

@@ -47,7 +47,7 @@ class Manifest(BaseModel):
 def write(
     file: IO[bytes], manifest: Manifest, tables: Iterable[tuple[str, list[str], Iterable[Row]]]
 ) -> None:
-    """Lists the tables in the manifest, which goes last: a backup that was cut short has none."""
+    """Writes the tables and then the manifest, so that a backup that was cut short has none."""
     with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=3) as zipped:
         for name, columns, rows in tables:
             table = manifest.tables[name] = Table(columns=columns, rows=0)
@@ -79,7 +79,7 @@ class Archive:
                 raise ValueError(f"{name} has {count} rows in place of {table.rows}")
 
     def read_through(self) -> None:
-        """The zip checks each table's checksum as it is read."""
+        """Reads every row, so that the zip checks each table's checksum."""
         for name in self.manifest.tables:
             for _row in self.rows(name):
                 pass

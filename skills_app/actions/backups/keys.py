@@ -1,4 +1,4 @@
-"""A backup holds secrets as they are stored, and none of the keys to them."""
+"""Checks for the encryption keys that a backup needs. It holds the stored secrets, and none of the keys."""
 
 from skills_app.models import encryption
 
@@ -7,7 +7,10 @@ from .tables import Tables
 
 
 def samples(tables: Tables) -> dict[str, str]:
-    """One secret for each key's name. A readable one if there is any, since a key may have been replaced."""
+    """Returns one stored secret for each key's name.
+
+    It picks a readable one if there is any, since a key may have been replaced.
+    """
     found: dict[str, str] = {}
     for model, key_column, columns in encryption.secret_columns(tables.values()):
         for name, *ciphertexts in model._base_manager.values_list(key_column, *columns):

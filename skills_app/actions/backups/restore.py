@@ -27,7 +27,7 @@ _OF_A_FRESH_START = {f"{APP}_{name}" for name in ("environment", "generation", "
 
 
 def check(backup: Archive) -> Tables:
-    """Whether the file is whole, and this version knows all that it holds. Needs no database."""
+    """Raises unless the file is whole and this version knows all that it holds. It needs no database."""
     loader, manifest = MigrationLoader(None), backup.manifest
     if (APP, manifest.migration) not in loader.graph.nodes:
         raise archive.newer(f"the migration {manifest.migration}")
@@ -41,7 +41,7 @@ def check(backup: Archive) -> Tables:
 
 
 def restore(backup: Archive) -> int:
-    """Gives the number of runs that were unfinished in the backup, and are now ended."""
+    """Restores a backup, and returns the number of runs that were unfinished in it and are now ended."""
     models = check(backup)
     with _all_or_nothing():
         _require_empty()
@@ -99,7 +99,10 @@ def _fill(models: Tables, backup: Archive) -> None:
 
 
 def _end_unfinished_runs() -> int:
-    """They may have gone on after the backup was made, so running them could send a write twice."""
+    """Fails the backup's unfinished runs.
+
+    They may have gone on after it was made, so running them could send a write twice.
+    """
     error = ToolError("outcome_unknown", "The call was unfinished in the backup that has been restored.")
     return Run.objects.filter(state__in=[*Run.BUSY, Run.State.WAITING]).update(
         state=Run.State.FAILED,

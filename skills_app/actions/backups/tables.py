@@ -47,7 +47,7 @@ def read(model: type[Model]) -> Iterator[Row]:
 
 
 def insert(model: type[Model], columns: list[str], rows: Iterable[Row]) -> None:
-    """In SQL, since the ORM would stamp each row with the present time."""
+    """Inserts the rows with SQL, since the ORM would stamp each with the present time."""
     fields, quote = fields_of(model), connection.ops.quote_name
     given = [fields.pop(column) for column in columns]
     names = [quote(name) for name in (*columns, *fields)]
@@ -62,7 +62,10 @@ def insert(model: type[Model], columns: list[str], rows: Iterable[Row]) -> None:
 
 
 def _is_text(field: Any) -> bool:
-    """JSON that is kept as text is copied as text, so that not a byte of it moves."""
+    """Returns whether the column holds text.
+
+    JSON that is kept as text is copied as text, so that not a byte of it moves.
+    """
     return bool(field.get_internal_type() == "TextField")
 
 
@@ -88,7 +91,7 @@ def _stored_row(model: type[Model], fields: list[Any], row: Row, database: Any) 
 
 
 def _require_fit(field: Any, text: str) -> None:
-    """SQLite takes both of these, and PostgreSQL's own refusal would not name the row."""
+    """Refuses text that SQLite takes and PostgreSQL does not, whose own error would not name the row."""
     if "\x00" in text:
         raise ValueError("PostgreSQL takes no null character.")
     if field.get_internal_type() == "CharField" and len(text) > (field.max_length or len(text)):

@@ -1,4 +1,4 @@
-"""A turn of the playground, kept as a regression case."""
+"""Saving a turn of the playground as a test case."""
 
 from typing import Any
 
@@ -18,7 +18,10 @@ _LONGEST_RESULT = 4000
 
 
 def keep_as_case(actor: User, run: Run) -> Draft:
-    """It goes to the skill that the model used, or else to the one that routing put first."""
+    """Saves a playground turn as a test case.
+
+    It goes to the skill that the model used, or else to the one that routing put first.
+    """
     if not (policy.may_see_run(actor, run) and run.user_id):
         raise Forbidden(_("Only the person who sent the message can do this."))
     if not (run.turn and run.turn["skills"]):

@@ -22,7 +22,10 @@ logger = logging.getLogger(__name__)
 
 
 def competing(run_context: InstalledRunContext, scope: Scope | None) -> dict[str, Skill]:
-    """In the playground, other teams' skills compete too, so that routing shows what it really does."""
+    """Returns the skills that routing chooses among.
+
+    In the playground, other teams' skills compete too, so that routing shows what it really does.
+    """
     withdrawn, replaced = run_context.withdrawn(), run_context.run.arguments.get("replaced", [])
     off = {
         name for name, each in run_context.release.skills.items() if str(each.skill_id) in withdrawn

@@ -52,7 +52,10 @@ def in_playground(
     agent: Agent | None,
     zone: str = "",
 ) -> Run:
-    """On what is live in production, but always against the connections' staging addresses."""
+    """Starts a playground turn.
+
+    It runs on what is live in production, but always against the connections' staging addresses.
+    """
     policy.require_any_team(actor, Role.EDITOR)
     if agent and agent not in policy.agents(actor, Role.EDITOR):
         raise Forbidden(_("This agent sees no skill of your teams, so its settings are not yours to try."))
@@ -96,7 +99,7 @@ def answer_confirmation(actor: User, run: Run, *, agrees: bool, confirmation: st
 
 
 def edited_drafts(actor: User) -> list[Draft]:
-    """The drafts of the actor's teams that differ from what is live in production, the latest first."""
+    """Returns the actor's teams' drafts that differ from what is live in production, the latest first."""
     drafts = Draft.objects.filter(
         skill__in=policy.skills(actor, Role.EDITOR), skill__removed_at=None, kind=Draft.Kind.MAIN
     )

@@ -72,7 +72,7 @@ class Calls:
         return outcome
 
     def _continue_if_begun(self, tool: Tool, given: JsonObject, step: str) -> None:
-        """A model calls a workflow again once it has the input. What its first call did is not done twice."""
+        """Adopts the steps of a workflow that the model calls again with its input, so none is done twice."""
         begun = self.unfinished.pop(tool.name, None)
         if (
             begun
@@ -250,7 +250,7 @@ def _end(
 
 
 def _supersede(waiting: QuerySet[Run]) -> None:
-    """The user must have one question to say yes to, or two yeses could do one thing twice."""
+    """Ends the runs that wait on an earlier question, since two yeses could do one thing twice."""
     error = ToolError(
         "rejected", "A later question in the same session took the place of this one."
     ).as_json()

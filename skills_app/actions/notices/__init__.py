@@ -1,0 +1,1 @@
+"""Notices: creating them, a person's inbox, and sending them by email and webhook."""

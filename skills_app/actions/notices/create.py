@@ -43,7 +43,7 @@ def webhooks_for(event: str, environment_id: int, teams: set[int]) -> list[Webho
 
 
 def storable(text: str) -> str:
-    """Whatever a service or a model wrote, so that a notice never fails the work that it tells of."""
+    """Makes any text fit for the database, so that a notice never fails the work that it tells of."""
     return text[:_MOST_CHARACTERS].replace("\x00", " ").encode(errors="replace").decode()
 
 

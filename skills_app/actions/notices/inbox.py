@@ -18,7 +18,7 @@ _BATCH = 500
 
 
 def receipts(actor: User) -> QuerySet[Receipt]:
-    """Someone who has left a team no longer sees what they were told of it."""
+    """Returns the actor's receipts, without those of teams that they have left."""
     own = Receipt.objects.filter(user=actor)
     if actor.is_admin and actor.is_active:
         return own
@@ -36,7 +36,10 @@ def unread_count(user: User) -> int:
 
 
 def open_notice(actor: User, notice: Notice) -> None:
-    """A link in a group chat also brings members of the team who were not told themselves."""
+    """Marks a notice as read.
+
+    Any member of its team may open it, since a link in a group chat also brings those who were not told.
+    """
     policy.require_person(actor)
     if not (actor.is_admin or notice.teams.filter(pk__in=policy.teams(actor)).exists()):
         raise Forbidden(_("This notice is for another team."))
@@ -44,7 +47,7 @@ def open_notice(actor: User, notice: Notice) -> None:
 
 
 def mark(actor: User, notices: Iterable[int] | None = None, *, is_read: bool = True) -> None:
-    """With no notices named, all of them."""
+    """Marks these notices as read or unread or, with none named, all of them."""
     policy.require_person(actor)
     rows = Receipt.objects.filter(user=actor, is_read=not is_read)
     (rows if notices is None else rows.filter(notice__in=notices)).update(is_read=is_read)

@@ -58,7 +58,10 @@ def send(notice: Notice, person: User, message_id: str) -> None:
 
 
 def _is_temporary(error: Exception) -> bool:
-    """An operator can mend a wrong password or sender in time, but not a mailbox that does not exist."""
+    """Returns whether a mail error is worth a retry.
+
+    An operator can mend a wrong password or sender in time, but not a mailbox that does not exist.
+    """
     if isinstance(error, smtplib.SMTPRecipientsRefused):
         return all(code < 500 for code, _reason in error.recipients.values())
     return error.smtp_code < 500 if isinstance(error, smtplib.SMTPDataError) else isinstance(error, OSError)
@@ -105,7 +108,7 @@ def _send_in_thread(receiver: int | None) -> None:
 
 
 def _attempt(delivery: Delivery, held: QuerySet[Delivery]) -> None:
-    """`delivery` is as it was before the claim."""
+    """Sends a claimed delivery, and records how it went. `delivery` is as it was before the claim."""
     try:
         _send(delivery)
     except Undelivered as failure:

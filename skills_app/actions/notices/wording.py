@@ -46,7 +46,10 @@ def advice(notice: Notice) -> str:
 
 
 def address(path: str) -> str:
-    """Paths are spelled out, since `reverse` would load every page's code into the worker."""
+    """Returns a page's full URL.
+
+    Callers spell the path out, since `reverse` would load every page's code into the worker.
+    """
     return settings.PUBLIC_URL and f"{settings.PUBLIC_URL}{path}"
 
 

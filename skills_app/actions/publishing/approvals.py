@@ -20,7 +20,7 @@ class Outstanding:
 
 
 def _barred(change: Change) -> list[int]:
-    """Its authors and its submitter. Whoever only promotes it is neither."""
+    """Returns the ids of the change's authors and submitter. Whoever only promotes it is neither."""
     submitter = [] if change.promoted_from_id else [change.submitter_id]
     return [*change.authors.values_list("pk", flat=True), *submitter]
 
@@ -30,7 +30,7 @@ def counted(change: Change) -> QuerySet[Review]:
 
 
 def eligible(change: Change) -> QuerySet[User]:
-    """Those whose approval would count, if they have the role."""
+    """Returns the people whose approval would count, if they have the role."""
     return User.objects.filter(is_active=True).exclude(pk__in=_barred(change))
 
 
@@ -46,7 +46,7 @@ def outstanding(change: Change) -> Outstanding:
 
 
 def unspoken_teams(change: Change, reviewer: User) -> set[Team]:
-    """The change's teams that this person approves for, and has not approved for yet."""
+    """Returns the change's teams that this person approves for, and has not approved for yet."""
     spoken = change.reviews.filter(user=reviewer, decision=Review.Decision.APPROVE).values_list(
         "teams", flat=True
     )
@@ -55,14 +55,14 @@ def unspoken_teams(change: Change, reviewer: User) -> set[Team]:
 
 
 def would_complete(change: Change, reviewer: User) -> bool:
-    """Whether this person's approval is all that the change still needs."""
+    """Returns whether this person's approval is all that the change still needs."""
     needed, speaks_for = outstanding(change), unspoken_teams(change, reviewer)
     enough = all(count == 1 and team in speaks_for for team, count in needed.by_team.items())
     return enough and (reviewer.is_admin or not needed.admin)
 
 
 def teams_losing_messages(change: Change) -> Counter[Team]:
-    """How many real messages the change's skills took from each other team, in its latest check."""
+    """Returns how many real messages the change's skills took from each other team, in its latest check."""
     replay = change.checks.order_by("-base_number").values_list("replay", flat=True).first()
     if not (replay and replay["moved"]):
         return Counter()
@@ -80,7 +80,10 @@ def teams_losing_messages(change: Change) -> Counter[Team]:
 
 
 def clear_published(change: Change) -> None:
-    """An approval can be taken back until the change is published, so only then does it clear the authors."""
+    """Lifts the bar on the authors of an approved change, so that they may approve later ones.
+
+    This waits until it is published, since an approval can be taken back until then.
+    """
     approved_for = set(counted(change).values_list("teams", flat=True))
     is_approved = all(team.pk in approved_for for team in change.teams.all())
     # An approval is bound to its environment, so one for staging vouches for nothing in production.

@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 
 def check_against_live(change: Change) -> Check:
-    """The check of a held change for what is live now, asked for if there is none."""
+    """Returns a locked change's check against what is live now, and asks for one if there is none."""
     environment = change.environment
     check = change.checks.filter(base_number=environment.live_number).first()
     if check is None:
@@ -35,7 +35,7 @@ def check_against_live(change: Change) -> Check:
 
 
 def final_check(change: Change) -> Check:
-    """As `check_against_live`, but failed if connections or agents have changed for the worse since."""
+    """Returns the check against live, failed if connections or agents have changed for the worse since."""
     check = check_against_live(change)
     if check.status == Check.Status.PASSED and (problems := list(findings.in_surroundings(change))):
         Check.objects.filter(pk=check.pk).update(**Check.verdict(problems))

@@ -13,7 +13,7 @@ from . import findings
 
 
 def moved_skills(change: Change) -> list[Skill]:
-    """Those of its skills that moved in live after they were frozen, even there and back."""
+    """Returns the change's skills that moved in live after they were frozen, even there and back."""
     moved = Skill.objects.filter(
         pk__in=change.items.values("skill"),
         live_in__environment=change.environment_id,
@@ -26,7 +26,7 @@ def moved_skills(change: Change) -> list[Skill]:
 
 
 def unseen_by_promotion(source: Change, target: Environment) -> list[Skill]:
-    """The skills that `target` holds work on which the versions of `source` were written without."""
+    """Returns the skills with work in `target` that the versions of `source` were written without."""
     items = {str(item.skill_id): item for item in source.listed_items()}
     numbers = dict(Version.objects.filter(skill__change_items__change=source).values_list("pk", "number"))
     unseen = set()
@@ -52,7 +52,7 @@ def unseen_by_promotion(source: Change, target: Environment) -> list[Skill]:
 
 
 def undoable(changes: QuerySet[Change]) -> QuerySet[Change]:
-    """The published ones whose skills no later change that is still live has moved."""
+    """Returns the published changes whose skills no later change that is still live has moved."""
     later = ChangeItem.objects.filter(
         skill__change_items__change=OuterRef("pk"),
         change__gt=OuterRef("pk"),
@@ -63,7 +63,7 @@ def undoable(changes: QuerySet[Change]) -> QuerySet[Change]:
 
 
 def versions_without(change: Change) -> VersionMap:
-    """What would be live once the published change is undone. Raises if it cannot be."""
+    """Returns what would be live once the published change is undone. Raises if it cannot be."""
     later = ChangeItem.objects.filter(
         skill__in=change.items.values("skill"),
         change__gt=change,

@@ -1,6 +1,6 @@
-"""The one gate in front of what agents are served. Nothing else moves a live pointer or serves a trial.
+"""Makes a release live, or serves it on trial. No other module does either.
 
-Callers hold the environment. Whatever they found before, the gate works it out again from the rows.
+Callers have locked the environment. Whatever they checked before is checked again here, from the rows.
 """
 
 from collections.abc import Iterable
@@ -69,13 +69,16 @@ def withdraw_trial(actor: User, trial: Trial, *, is_automatic: bool) -> None:
 def go_back(
     actor: User, environment: Environment, release: Release, kind: Deployment.Kind, **more: Any
 ) -> Deployment:
-    """Undoes, once the changes to be undone are no longer marked as published."""
+    """Deploys an undo or a rollback. The changes that it undoes must no longer be marked as published."""
     require_standing(environment, moves_between(environment.live_versions(), release.versions))
     return _deploy(actor, environment, release, kind, **more)
 
 
 def admit(change: Change) -> Release:
-    """The release that the change may be served in. Raises unless it is approved, current and checked."""
+    """Returns the release that the change may be served in.
+
+    Raises unless it is approved, current and checked.
+    """
     for condition in lifecycle.FIT_TO_SERVE:
         condition(change)
     passed = change.checks.filter(base_number=change.environment.live_number, status=Check.Status.PASSED)
@@ -102,7 +105,7 @@ def needs_new_approval(undone: Iterable[object]) -> Conflict:
 def _append(
     actor: User, environment: Environment, release: Release, kind: Deployment.Kind, moves: Moves, **more: Any
 ) -> Deployment:
-    """Trials take numbers too, so the last deployment need not be the live one."""
+    """Creates the next deployment. Trials take numbers too, so the last need not be the live one."""
     number = (environment.deployments.values_list("number", flat=True).first() or 0) + 1
     Generation.bump()
     return environment.deployments.create(

@@ -1,4 +1,4 @@
-"""Keeps drafts in step with what is published, and with what ends."""
+"""Updates drafts when a change is published, ends, or is submitted again."""
 
 from typing import Any
 
@@ -16,7 +16,7 @@ from .notify import announce_overtaken_draft
 
 
 def settle_drafts(change: Change) -> None:
-    """After a publish: the other draft of each skill follows it, or is marked until someone merges."""
+    """Updates the other draft of each skill after a publish, or marks it until someone merges."""
     if change.environment.slug != Environment.PRODUCTION:
         return
     items = change.items.exclude(version=None).select_related("skill", "version")
@@ -51,7 +51,10 @@ def _try_fast_forward(draft: Draft, item: ChangeItem) -> bool:
 
 
 def take_out(change: Change) -> None:
-    """Keeps a sale that is over from returning with the next edit. Its version stays in the history."""
+    """Takes an ended change's edits out of the drafts, so that they do not return with the next edit.
+
+    Its version stays in the history.
+    """
     if change.environment.slug != Environment.PRODUCTION:
         return
     updates = change.items.exclude(version=None).exclude(replaces=None)
@@ -66,7 +69,10 @@ def take_out(change: Change) -> None:
 
 
 def _try_remove_edits(draft: Draft, item: ChangeItem) -> bool:
-    """False if someone has since edited the very fields, and so must choose."""
+    """Takes the item's edits out of the draft.
+
+    Returns False if someone has since edited the same fields, and so must choose.
+    """
     assert item.version and item.replaces
     sides = item.version.document, draft.document, item.replaces.document
     merged = merge.merge_skills(*sides)

@@ -21,7 +21,7 @@ def in_release(versions: VersionMap) -> Iterator[Problem]:
 
 
 def _broken_workflows(release: release_cache.LoadedRelease) -> Iterator[Problem]:
-    """Every team's, since a change to one tool can break any workflow that uses it."""
+    """Yields every team's broken workflows, since a change to one tool can break any that uses it."""
     for name, skill in release.skills.items():
         found = list(release.toolbox.problems(skill.document))
         for each in found or cases.failures(skill.document, release.toolbox.tools):
@@ -46,7 +46,7 @@ def _name_clashes(versions: VersionMap) -> Iterator[Problem]:
 
 
 def in_surroundings(change: Change) -> Iterator[Problem]:
-    """Problems with connections and agents, which admins can change at any time."""
+    """Yields problems with connections and agents, which admins can change at any time."""
     environment, connections = change.environment, Connections()
     agents = [(agent, agent.scope()) for agent in environment.agents.prefetch_related("teams")]
     for version in Version.objects.filter(change_items__change=change):

@@ -166,7 +166,7 @@ def held(change: Change) -> Iterator[Change]:
 
 @contextmanager
 def taking(actor: User, change: Change, step: Step) -> Iterator[Change]:
-    """As `held`, if this person may take the step now."""
+    """Locks the change and its environment, and refuses unless this person may take the step now."""
     with held(change) as current:
         require(actor, current, step)
         yield current
@@ -182,7 +182,7 @@ def require(actor: User, change: Change, step: Step) -> None:
 
 
 def allowed_steps(actor: User, change: Change) -> list[Step]:
-    """The steps that `require` would let this person take."""
+    """Returns the steps that `require` would let this person take."""
     allowed = []
     for step, transition in TRANSITIONS.items():
         if transition.who and change.state in transition.sources:
@@ -195,7 +195,7 @@ def allowed_steps(actor: User, change: Change) -> list[Step]:
 
 
 def move(change: Change, step: Step) -> None:
-    """Gives a held change the state that the step leads to."""
+    """Gives a locked change the state that the step leads to."""
     transition = TRANSITIONS[step]
     assert transition.target, step
     require_state(change, *transition.sources)
@@ -245,7 +245,7 @@ def with_status(changes: QuerySet[Change]) -> QuerySet[Change]:
 
 
 def status_of(change: Change) -> Status:
-    """One query, unless the change came through `with_status`."""
+    """Returns the change's status. That takes one query, unless the change came through `with_status`."""
     if known := getattr(change, "status", None):
         return Status(known)
     return status_of(with_status(Change.objects.filter(pk=change.pk)).only("pk").get())

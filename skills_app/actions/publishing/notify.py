@@ -1,4 +1,4 @@
-"""What the change actions call, inside the transaction that made it happen. Only rows are written here."""
+"""The notices of a change's events. They are written as rows, inside the event's own transaction."""
 
 from django.db.models import Q, QuerySet
 
@@ -13,7 +13,10 @@ _ENDS_THE_REVIEW = (Event.CHANGES_REQUESTED, Event.CONFLICT, Event.SUPERSEDED, E
 
 
 def announce(event: Event, change: Change, actor: User | None, detail: str = "") -> None:
-    """`actor` is None for what happened by itself. `detail` is shown as it is, in every language."""
+    """Creates the notice of an event in a change's life.
+
+    `actor` is None for what happened by itself. `detail` is shown as it is, in every language.
+    """
     if event in _ENDS_THE_REVIEW or (event == Event.APPROVED and not approvals.outstanding(change)):
         # Nothing is left for the other reviewers to do.
         Receipt.objects.filter(notice__change=change, notice__event=Event.REVIEW_REQUESTED).update(

@@ -21,7 +21,10 @@ from .settle import settle
 
 
 def publish(actor: User, change: Change, wait_seconds: float = 0) -> bool:
-    """Whether the change is live. If not, its checks are still running, and the worker will finish it."""
+    """Publishes a change, and returns whether it is live.
+
+    If not, its checks are still running, and the worker will finish it.
+    """
     with lifecycle.taking(actor, change, Step.PUBLISH) as held:
         held.publisher, held.publish_at = actor, None
         held.save(update_fields=["publisher", "publish_at"])
@@ -32,7 +35,7 @@ def publish(actor: User, change: Change, wait_seconds: float = 0) -> bool:
 
 
 def begin(change: Change) -> None:
-    """Starts to publish a held change, in the name of its `publisher`."""
+    """Starts to publish a locked change, in the name of its `publisher`."""
     if change.state == State.TRIAL:
         # Refused now, since later it would leave the change neither on trial nor live.
         if problems := list(findings.in_surroundings(change)):
@@ -85,7 +88,7 @@ def _go_live(change: Change) -> None:
 
 
 def schedule(actor: User, change: Change, publish_at: datetime | None) -> None:
-    """None takes the time away, so that the change waits for a person again."""
+    """Sets the time at which a change publishes itself. With None, it waits for a person again."""
     with lifecycle.taking(actor, change, Step.SCHEDULE) as change:
         require_possible(publish_at, change.ends_at)
         change.publish_at, change.publisher = publish_at, actor if publish_at else None
@@ -102,7 +105,7 @@ def require_possible(publish_at: datetime | None, ends_at: datetime | None) -> N
 
 
 def due() -> QuerySet[Change]:
-    """The changes whose time has come. One on trial then goes to everyone."""
+    """Returns the changes whose time has come. One on trial then goes to everyone."""
     ready = Change.objects.filter(state__in=[State.APPROVED, State.TRIAL], publish_at__lte=timezone.now())
     return ready.order_by("publish_at", "id")
 
@@ -127,13 +130,13 @@ def publish_if_due(change: Change) -> None:
 
 
 def ending_in(environment: Environment, skills: Iterable[Any]) -> QuerySet[Change]:
-    """The live changes of these skills that are set to end, soonest first."""
+    """Returns the live changes of these skills that are set to end, soonest first."""
     live = environment.changes.filter(state=Change.State.PUBLISHED, ends_at__gt=timezone.now())
     return live.filter(items__skill__in=skills).distinct().order_by("ends_at")
 
 
 def outlasted_by(change: Change) -> list[Change]:
-    """The changes whose end this one would hold up."""
+    """Returns the changes whose end this one would hold up."""
     if change.state not in Change.UNDER_WAY:
         return []
     ending = ending_in(change.environment, change.items.values("skill"))

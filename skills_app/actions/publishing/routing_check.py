@@ -33,7 +33,7 @@ class _Side:
 
 
 def check_routing(check: Check, progress: Progress) -> JsonObject:
-    """The check's `gate`, `replay`, `rehearsals` and `lint`."""
+    """Works out the check's `gate`, `replay`, `rehearsals` and `lint`."""
     encoder, environment = encoders.current(), check.change.environment
     base = environment.deployments.filter(number=check.base_number).first()
     live = release_cache.load(base.release_id) if base else release_cache.EMPTY
@@ -62,7 +62,7 @@ def check_routing(check: Check, progress: Progress) -> JsonObject:
 
 
 def blocking_cases(change: Change, check: Check) -> list[tuple[str, str]]:
-    """The skill and message of each that blocks, less those that an admin has let through."""
+    """Returns the skill and message of each case that blocks, less those that an admin has let through."""
     by_routing = [(case.skill, case.message) for case in check.report.blocking] if check.report else []
     chains = check.rehearsals["failed"] if check.rehearsals else []
     blocking = dict.fromkeys(
@@ -120,7 +120,10 @@ class _Stage:
 def rehearse_cases(
     live: Router, would_be: Router, changed: Collection[str], renamed: dict[str, str]
 ) -> JsonObject | None:
-    """Raises ModelError, so that a change is never passed because its cases could not run."""
+    """Puts the affected test cases to a language model.
+
+    Raises ModelError, so that a change is never passed because its cases could not run.
+    """
     live_skills = {renamed.get(name, name): each for name, each in live.skills.items()}
     chains = [
         (skill.name, case)

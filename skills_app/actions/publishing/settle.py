@@ -9,7 +9,10 @@ from .notify import announce, announce_taken_messages
 
 
 def settle(change: Change, actor: User | None = None) -> None:
-    """For a held change, after anything that bears on it. A trial's own rules are in `canaries`."""
+    """Updates a locked change's state after anything that bears on it.
+
+    A trial's own rules are in `trials`.
+    """
     if change.state not in Change.UNDER_WAY:
         return
     _involve_affected_teams(change)
@@ -28,7 +31,10 @@ def settle(change: Change, actor: User | None = None) -> None:
 
 
 def _involve_affected_teams(change: Change) -> None:
-    """A team stays involved, so that waiting for its messages to expire is no way around it."""
+    """Adds the teams whose messages the change takes.
+
+    A team stays involved, so that waiting for its messages to expire is no way around it.
+    """
     for team, count in approvals.teams_losing_messages(change).items():
         if not change.affected_teams.filter(pk=team.pk).exists():
             change.affected_teams.add(team)

@@ -87,7 +87,7 @@ def open_change(change: Change, items: list[ChangeItem], author_ids: Iterable[in
 
 
 def replaceable(environment: Environment, kind: str, skills: Collection[Any]) -> QuerySet[Change]:
-    """The unfinished changes from the same drafts that hold none but these skills."""
+    """Returns the unfinished changes from the same drafts that hold none but these skills."""
     states = lifecycle.TRANSITIONS[Step.SUPERSEDE].sources
     unfinished = environment.changes.filter(state__in=states, draft_kind=kind)
     others = ChangeItem.objects.filter(change__in=unfinished).exclude(skill__in=skills)
@@ -104,7 +104,7 @@ def _is_same(earlier: Change, change: Change, items: list[ChangeItem]) -> bool:
 
 
 def _submit_once_more(same: Change, repeat: Change) -> Change:
-    """Keeps what the repeat adds: its note, its submitter's right to publish, and a new try at the checks."""
+    """Adds what a repeat brings: its note, its submitter's right to publish, and a new try at the checks."""
     actor, environment, same = repeat.submitter, repeat.environment, locked(same)
     same.environment = environment
     if not policy.is_party(actor, same):
@@ -130,7 +130,7 @@ def _supersede(earlier: Change, change: Change, items: list[ChangeItem]) -> None
 
 
 def _title(items: list[ChangeItem]) -> str:
-    """The same in every language, since it is stored."""
+    """Returns a default title, which is the same in every language, since it is stored."""
     named = ", ".join(str(item.skill) for item in items[:3])[:190]
     return f"{named} (+{len(items) - 3})" if len(items) > 3 else named
 

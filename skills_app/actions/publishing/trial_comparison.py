@@ -32,7 +32,7 @@ class Sides:
 
 
 def compare(trial: Trial) -> dict[str, Sides]:
-    """For the skills that it changes, and for all, since a change can also harm others."""
+    """Returns the counts for the trial's own skills, and for all, since it can also harm others."""
     if trial.final_counts:
         return {
             group: Sides(*(Counts(**sides[side]) for side in _STORED_SIDES))
@@ -75,7 +75,10 @@ def counts_so_far(trial: Trial, release: int) -> dict[str, Any]:
 
 
 def clearly_worse(compared: dict[str, Sides]) -> tuple[Counts, ...] | None:
-    """The trial's counts, followed by those that they are clearly worse than if live has enough uses."""
+    """Returns the trial's counts if they are clearly worse, or else None.
+
+    The counts that they are worse than follow, if live has enough uses.
+    """
     everything = compared[ALL]
     for sides in compared.values():
         if sides.trial.uses < FEWEST_USES:
@@ -95,7 +98,7 @@ def clearly_worse(compared: dict[str, Sides]) -> tuple[Counts, ...] | None:
 
 
 def _likely_rates(counts: Counts) -> tuple[float, float]:
-    """Wilson's interval for the rate of failure."""
+    """Returns Wilson's interval for the rate of failure."""
     square, failures, uses = _CERTAINTY**2, counts.failures, counts.uses
     spread = _CERTAINTY * math.sqrt(failures * (uses - failures) / uses + square / 4)
     middle, scale = failures + square / 2, uses + square

@@ -23,7 +23,10 @@ _STEPS = {Trial.Ending.OVERTAKEN: Step.CONFLICT, Trial.Ending.EXPIRED: Step.END}
 def set_audience(
     actor: User, change: Change, percent: int = 0, agents: Sequence[Agent] = (), wait_seconds: float = 0
 ) -> bool:
-    """Whether its audience has it. If not, it is served once its checks pass and all teams agree."""
+    """Starts a trial or changes its audience, and returns whether they have it.
+
+    If not, it is served once its checks pass and all teams agree.
+    """
     policy.require_party(actor, change)
     if not (percent or agents):
         raise invalid("percent", _("Give a share of sessions, or choose an agent."))
@@ -35,7 +38,7 @@ def set_audience(
         if is_new:
             lifecycle.move(held, Step.START_TRIAL)
         trial = Trial(change=held, environment=held.environment, starter=actor) if is_new else held.trial
-        # Widening gives the change to more agents. A trial that is not served yet meets the gate when it is.
+        # Widening gives the change to more agents. A trial that is not served yet is checked when it is.
         if trial.is_serving and (percent > trial.percent or not set(agents) <= set(trial.agents.all())):
             deploy.admit(held)
         trial.percent = percent
@@ -65,7 +68,10 @@ def running_in(environment: Environment) -> Trial | None:
 
 
 def follow_live(environment: Environment) -> None:
-    """The caller has locked the environment. Until the trial may be served again, all sessions get live."""
+    """Serves the running trial over what is live now, or ends it if that cannot be.
+
+    The caller has locked the environment. Until the trial may be served again, all sessions get live.
+    """
     if (trial := running_in(environment)) is None:
         return
     change = trial.change
@@ -84,7 +90,10 @@ def follow_live(environment: Environment) -> None:
 
 
 def watch(trial: Trial) -> None:
-    """Takes the environment's lock only when there is something to do."""
+    """Stops a trial that fails too often or has ended, and resumes a paused one.
+
+    It takes the environment's lock only when there is something to do.
+    """
     worse = trial_comparison.clearly_worse(trial_comparison.compare(trial))
     if trial.is_serving and not (worse or trial.change.is_past_its_end):
         return
@@ -110,13 +119,13 @@ def _serve(trial: Trial, environment: Environment) -> None:
 
 
 def abort(actor: User, change: Change) -> None:
-    """Any editor may, as with switching a skill off."""
+    """Stops a change's trial. Any editor may, as with switching a skill off."""
     with lifecycle.taking(actor, change, Step.STOP_TRIAL) as change:
         take_back(change.trial, Trial.Ending.STOPPED, actor)
 
 
 def take_back(trial: Trial, ending: Trial.Ending, actor: User | None = None, detail: str = "") -> None:
-    """Ends the trial of a held change. Without an actor, it happens by itself."""
+    """Ends the trial of a locked change. Without an actor, it happens by itself."""
     change, by = trial.change, actor or trial.starter
     if trial.deployment is None:
         trial.delete()

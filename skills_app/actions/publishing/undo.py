@@ -27,7 +27,10 @@ def revert(actor: User, change: Change) -> Deployment:
 
 
 def end(change: Change) -> None:
-    """At its approved end time. It undoes nobody else's work, so a later change to its skills holds it up."""
+    """Undoes a change at its approved end time.
+
+    It undoes nobody else's work, so a later change to its skills holds it up.
+    """
     with lifecycle.held(change) as change:
         if change.state != Change.State.PUBLISHED:
             return
@@ -65,7 +68,7 @@ class Plan:
 
 
 def plan(target: Deployment, environment: Environment) -> Plan:
-    """What returning to `target` would do. Raises if it cannot be done."""
+    """Works out what returning to `target` would do. Raises if it cannot be done."""
     if target.kind == Deployment.Kind.TRIAL:
         raise Conflict(_("That release was only on trial, and never live."))
     moves = deploy.moves_between(environment.live_versions(), target.release.versions)
@@ -81,7 +84,10 @@ def plan(target: Deployment, environment: Environment) -> Plan:
 
 @transaction.atomic
 def roll_back(actor: User, target: Deployment, seen_live: int | None = None) -> Deployment:
-    """`seen_live` is the release that was live when the admin read what would be undone."""
+    """Returns the environment to an earlier release.
+
+    `seen_live` is the release that was live when the admin read what would be undone.
+    """
     policy.require_admin(actor)
     environment = locked(target.environment)
     if seen_live not in (None, environment.live_number):
@@ -110,7 +116,7 @@ def roll_back(actor: User, target: Deployment, seen_live: int | None = None) -> 
 
 
 def _undone_removals(target: Deployment, moves: Moves) -> list[Change]:
-    """The removals that would take effect again, although they have been undone."""
+    """Returns the removals that would take effect again, although they have been undone."""
     leaving = [UUID(skill) for skill, (_before, after) in moves.items() if after is None]
     removals = ChangeItem.objects.filter(
         change__environment=target.environment_id, skill__in=leaving, version=None

@@ -1,0 +1,1 @@
+"""Routing's stored side: encoders, indexes, real messages, previews and lint."""

@@ -27,13 +27,13 @@ def current() -> Encoder:
 
 
 def warm_up() -> None:
-    """So that the first message does not wait for a local model to be read."""
+    """Loads a local model, so that the first message does not wait for it."""
     if not settings.ENCODER.is_remote and (encoder := current()).name != NoEncoder.name:
         encoder.encode([])
 
 
 def named(name: str) -> Encoder:
-    """The encoder that an index was fitted with."""
+    """Returns the encoder that an index was fitted with."""
     encoder = NoEncoder() if name == NoEncoder.name else current()
     if encoder.name != name:
         raise EncoderUnavailable(f"The index needs the encoder {name}, but this process has {encoder.name}.")

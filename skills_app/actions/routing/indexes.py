@@ -35,7 +35,7 @@ def exists(key: str) -> bool:
 
 
 def ensure(skills: Sequence[Skill], encoder: Encoder, progress: Progress) -> str:
-    """The key of these skills' index, fitted now unless it is stored. For workers."""
+    """Fits and stores these skills' index unless it exists, and returns its key. Only workers call this."""
     if not exists(key := index_key(skills, encoder.name)):
         with _fitting:
             if not exists(key):
@@ -46,7 +46,7 @@ def ensure(skills: Sequence[Skill], encoder: Encoder, progress: Progress) -> str
 
 
 def router(skills: Sequence[Skill], key: str, *, caching: bool = False) -> Router:
-    """Without a key, it routes by keywords and patterns alone."""
+    """Returns a router on the stored index. Without a key, it routes by keywords and patterns alone."""
     if not key:
         return Router(skills, None, NoEncoder(), settings.ROUTE_SKILLS)
     index = load(key)
@@ -60,7 +60,7 @@ def load(key: str) -> Index:
 
 
 def skills_of(release_id: UUID | None, skill_id: UUID | None = None, draft_text: str = "") -> list[Skill]:
-    """A release's skills, with a draft in the place of its live version."""
+    """Returns a release's skills, with a draft in the place of its live version."""
     release = release_cache.load(release_id) if release_id else release_cache.EMPTY
     if not draft_text:
         return release.documents
@@ -73,7 +73,7 @@ def skills_of(release_id: UUID | None, skill_id: UUID | None = None, draft_text:
 def ask_for(
     key: str, encoder: str, release_id: UUID | None, skill_id: UUID | None = None, draft_text: str = ""
 ) -> Fitting:
-    """The request for that index, which several people may share."""
+    """Asks the worker for an index, and returns the request, which several people may share."""
     Fitting.objects.filter(key=key, failed_at__lt=timezone.now() - _RETRY_AFTER).delete()
     what = {"encoder": encoder, "release_id": release_id, "skill_id": skill_id, "draft_text": draft_text}
     fitting, is_new = Fitting.objects.get_or_create(

@@ -52,7 +52,10 @@ def of_change(changed: Sequence[spec.Skill], release_id: UUID, index: Index) -> 
 
 
 def _broken_by(release: release_cache.LoadedRelease, own_name: str, draft: spec.Skill) -> Iterator[Problem]:
-    """The checks would refuse these too, but by then the edit is a while ago."""
+    """Warns of the live skills that the draft would break.
+
+    The checks would refuse these too, but by then the edit is a while ago.
+    """
     own_tools = {tool.name for tool in release.skills[own_name].document.tools} if own_name else set()
     others = [each.document for name, each in release.skills.items() if name != own_name]
     users = [skill for skill in others if any(own_tools.intersection(tool.uses) for tool in skill.tools)]
@@ -76,7 +79,10 @@ def _keywords(release_id: UUID) -> lint.Keywords:
 
 
 def _alike_in(release: release_cache.LoadedRelease, key: str, draft: spec.Skill, own_name: str) -> list[str]:
-    """Fitting the whole release at each save would be slow, so only the draft's nearest rivals are fitted."""
+    """Returns the live skills that read too much like the draft.
+
+    Fitting the whole release at each save would be slow, so only the draft's nearest rivals are fitted.
+    """
     if not key:
         return []
     router, others = indexes.router(release.documents, key), release.skills.keys() - {own_name, draft.name}

@@ -16,7 +16,10 @@ def assign_encoder(release: Release, encoder: str) -> None:
 
 
 def follow(environment: Environment, release: Release) -> None:
-    """The caller has locked the environment. Until the release's index is there, the last one serves."""
+    """Points a locked environment at the release's index, or asks for it.
+
+    Until it is there, the last one serves.
+    """
     if not indexes.exists(release.index_key):
         indexes.ask_for(release.index_key, release.encoder, release.pk)
     else:
@@ -35,7 +38,7 @@ def catch_up() -> None:
 
 
 def switch_to(encoder: str) -> None:
-    """Has the live releases fitted again, if their encoder or its way of fitting is another than ours."""
+    """Asks for the live releases to be fitted again, if their encoder or its way of fitting is not ours."""
     for release in Release.objects.filter(deployments__in=Environment.objects.values("live")):
         assign_encoder(release, encoder)
     catch_up()

@@ -42,7 +42,7 @@ def record(
 
 
 def last_used(agent_id: int, session: str) -> tuple[list[str], str]:
-    """The skills last served in the session, and the tool called since then, if any."""
+    """Returns the skills last served in the session, and the tool called since then, if any."""
     since = timezone.now() - FOLLOW_UP_TIME
     messages = RoutedMessage.objects.filter(agent=agent_id, session=session, created_at__gt=since)
     served, routed_at = messages.exclude(skill_name="").values_list("served", "created_at").first() or (
@@ -63,7 +63,7 @@ class Wording:
 
 
 def groups(actor: User, environment: Environment, *, ignored: bool = False) -> list[list[Wording]]:
-    """Alike texts together, the most asked first."""
+    """Returns the unmatched messages in groups of alike texts, the most asked first."""
     rows = _unmatched(actor, Role.VIEWER, ignored).filter(environment=environment, is_small_talk=False)
     ids: dict[str, list[int]] = defaultdict(list)
     for message_id, text in rows.values_list("pk", "text")[:_NEWEST_READ]:
@@ -128,7 +128,7 @@ def _unmatched(actor: User, role: Role, ignored: bool) -> QuerySet[RoutedMessage
 
 
 def _team_lines(actor: User) -> list[str]:
-    """The teams whose list this is: those that the actor edits for, or else reads."""
+    """Returns the `ignored_by` lines of the teams that the actor edits for, or else reads."""
     if actor.is_admin:
         return []
     return [f"\n{team.pk}\n" for team in policy.teams(actor, Role.EDITOR) or policy.teams(actor)]

@@ -1,0 +1,1 @@
+"""Runs: starting, claiming and resuming them, and recording how they went."""

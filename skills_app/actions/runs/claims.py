@@ -1,4 +1,4 @@
-"""A worker's hold on a run, and the journal that it writes under that hold."""
+"""A worker's claim on a run, and the journal that it writes under that claim."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -118,7 +118,7 @@ class Claim:
         wake.callers_of(self.run_id)
 
     def put_back(self, deferred_since: JsonObject, until: datetime) -> None:
-        """Into the queue, at no cost of an attempt."""
+        """Puts the run back into the queue, without counting an attempt."""
         self._update(
             state=Run.State.QUEUED,
             claim=None,
@@ -149,7 +149,7 @@ class Claim:
 
 @contextmanager
 def claimed(run_id: UUID) -> Iterator[Claim | None]:
-    """None if the run is not queued, as when its message comes a second time."""
+    """Claims a queued run. Gives None for any other, as when its message comes a second time."""
     token = uuid4()
     won = Run.objects.filter(pk=run_id, state=Run.State.QUEUED).update(
         state=Run.State.RUNNING, attempts=F("attempts") + 1, claim=token, due_at=_lease_end()

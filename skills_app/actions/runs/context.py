@@ -42,7 +42,7 @@ logger = logging.getLogger(__name__)
 
 
 def for_worker(run_id: UUID) -> tuple[Run, set[str]]:
-    """The run, and the keys of its steps."""
+    """Returns the run, and the keys of its steps."""
     run = _with_deployment().get(pk=run_id)
     return run, set(run.steps.values_list("key", flat=True))
 
@@ -69,7 +69,7 @@ class InstalledRunContext:
 
     @cached_property
     def skills(self) -> dict[str, Skill]:
-        """Those of the run's release, and in a person's run the drafts laid over them."""
+        """Returns the skills of the run's release, and in a person's run the drafts laid over them."""
         drafts = map(documents.from_text, filter(None, [*self.run.used_texts, self.run.draft_text]))
         replaced = self.run.arguments.get("replaced", []) if self.run.kind == Run.Kind.CHAT else []
         live = {name: each.document for name, each in self.release.skills.items() if name not in replaced}
@@ -107,7 +107,10 @@ class InstalledRunContext:
         return self.toolbox.tools[name]
 
     def permit(self, tool: Tool) -> None:
-        """Time passes between accepting a run and each of its steps, so this is asked each time."""
+        """Raises unless the run may still use the tool.
+
+        Time passes between accepting a run and each of its steps, so this is asked each time.
+        """
         if (rights := self._rights()) is None:
             return
         (scope, withdrawn), entry = rights, self.entry or self.run.tool
@@ -118,7 +121,10 @@ class InstalledRunContext:
             raise ToolError("forbidden", f"{tool.name} has been switched off.", fault="setup")
 
     def scope(self) -> Scope | None:
-        """What the run's agent may see now, or None for a person's run. Raises if the run must end."""
+        """Returns what the run's agent may see now, or None for a person's run.
+
+        Raises if the run must end.
+        """
         return rights[0] if (rights := self._rights()) else None
 
     def _rights(self) -> tuple[Scope, frozenset[str]] | None:
@@ -177,7 +183,7 @@ class InstalledRunContext:
         return KeptResult(row.result, row.kept_at) if row else None
 
     def _result_key(self, tool: Tool, key: str) -> str:
-        """A try-out neither feeds nor reads what agents are given."""
+        """Returns the key of a last good result. A try-out neither feeds nor reads what agents are given."""
         owner = [self.run.environment_id, self.run.user_id, self.toolbox.owners[tool.name].team, key]
         return hashlib.sha256(repr(owner).encode()).hexdigest()
 
@@ -186,7 +192,7 @@ class InstalledRunContext:
 
 
 def _withdrawn_since(deployment: Deployment | None) -> frozenset[str]:
-    """The ids of the skills that are switched off, or were undone since the deployment."""
+    """Returns the ids of the skills that are switched off, or were undone since the deployment."""
     if deployment is None:
         return frozenset()
     undos = deployment.undone_since().values_list("moves", flat=True)
@@ -206,7 +212,10 @@ def _rights_of(
 def _rights_as_of(
     _generation: int, _release_id: UUID, key_id: int | None, deployment: Deployment
 ) -> tuple[Scope, frozenset[str]] | None:
-    """Whatever changes these bumps the generation. The release tells one database from another."""
+    """Caches `_rights_of` by generation, which any change to them bumps.
+
+    The release tells one database from another.
+    """
     return _rights_of(key_id, deployment.environment_id, deployment)
 
 

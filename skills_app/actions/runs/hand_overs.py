@@ -16,7 +16,7 @@ from .context import InstalledRunContext
 
 
 def announce_hand_overs(skill_uses: list[SkillUse]) -> None:
-    """Takes the mentions of runs that are being filed, inside that transaction."""
+    """Creates the notices for newly recorded skill uses, inside the transaction that records them."""
     groups: dict[str, list[SkillUse]] = defaultdict(list)
     hour = f"{timezone.now():%Y%m%d%H}"
     for skill_use in _one_for_each_hand_over(skill_uses):
@@ -28,7 +28,7 @@ def announce_hand_overs(skill_uses: list[SkillUse]) -> None:
 
 
 def _one_for_each_hand_over(skill_uses: list[SkillUse]) -> list[SkillUse]:
-    """The skill that handed over, or else the last one of a turn that the stop rules handed over."""
+    """Picks one use a run: the skill that handed over, or the last of a turn that the stop rules ended."""
     chosen: dict[Run, SkillUse] = {}
     for skill_use in sorted(skill_uses, key=lambda each: each.code == "handoff"):
         run = skill_use.run

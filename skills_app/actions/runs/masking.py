@@ -12,7 +12,7 @@ def sensitive_values(run: Run, toolbox: Toolbox) -> set[str]:
 
 
 def masked_steps(run: Run, toolbox: Toolbox) -> list[Step]:
-    """Masks the run itself too, in memory. Neither it nor the steps may be saved after this."""
+    """Returns the masked steps, and masks the run too, in memory. Neither may be saved after this."""
     steps, found = list(run.steps.all()), set((run.turn or {}).get("sensitive", []))
     _mask_fields(steps, toolbox, found)
     if tool := toolbox.tools.get(run.tool):

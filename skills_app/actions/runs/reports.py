@@ -49,7 +49,7 @@ class Report(Part):
 
 
 def was_routed(agent_id: int, session: str, message: str) -> bool:
-    """An agent that asked for the route has already put the message among those to replay."""
+    """Returns whether the agent asked for the message's route, which has already recorded it for replay."""
     recent = RoutedMessage.objects.filter(
         agent=agent_id, session=session, created_at__gt=timezone.now() - _SAME_MESSAGE_WITHIN
     )
@@ -58,7 +58,10 @@ def was_routed(agent_id: int, session: str, message: str) -> bool:
 
 @transaction.atomic
 def record(run: Run, report: Report, decision: Decision, facts: JsonObject) -> UUID:
-    """`facts` has the `skills` that were given, their `teams`, and the `tokens`."""
+    """Stores a report as a finished run.
+
+    `facts` has the `skills` that were given, their `teams`, and the `tokens`.
+    """
     now, steps = timezone.now(), [(f"tool:0:{index}", call) for index, call in enumerate(report.calls)]
     calls = [
         {"tool": call.tool, "step": key, "code": call.code or "", "ms": round(call.ms)}

@@ -23,7 +23,7 @@ _BATCH = 100
 
 
 def cut_short(run: Run, error: ToolError) -> JsonObject:
-    """The error of a run that ends before its time. The model must still learn what was done."""
+    """Returns the error of a run that ends before its time. The model must still learn what was done."""
     tools, steps = (
         InstalledRunContext(run).toolbox.tools,
         run.steps.exclude(tool="").values_list("tool", "state"),
@@ -39,7 +39,10 @@ def cut_short(run: Run, error: ToolError) -> JsonObject:
 
 
 def asking(run: Run, error: ToolError) -> JsonObject:
-    """Without a session, calling again would be a new run, which would repeat what this one has written."""
+    """Returns the error with which a run asks for an input.
+
+    Without a session, calling again would be a new run, which would repeat what this one has written.
+    """
     if not (done := cut_short(run, error).get("done")):
         return error.as_json()
     hint = (
@@ -50,7 +53,7 @@ def asking(run: Run, error: ToolError) -> JsonObject:
 
 @transaction.atomic
 def confirm(agent_id: int | None, run_id: UUID, token: str | None = None) -> None:
-    """The end user's yes to exactly the arguments of the step that waits. It counts once."""
+    """Resumes a run on the end user's yes to exactly the arguments of the step that waits. It counts once."""
     run = _waiting(agent_id, Run.Wait.CONFIRMATION).filter(pk=run_id).first()
     # A yes that is sent twice must not answer the run's next question.
     if run and run.confirmations and token is None:
@@ -63,7 +66,10 @@ def confirm(agent_id: int | None, run_id: UUID, token: str | None = None) -> Non
 
 @transaction.atomic
 def supply(agent_id: int, run_id: UUID, given: JsonObject) -> None:
-    """Inputs that are wrong leave the run waiting, with an error that says why."""
+    """Resumes a run with the inputs that it asked for.
+
+    Wrong ones leave it waiting, with an error that says why.
+    """
     run = _waiting(agent_id, Run.Wait.INPUT).filter(pk=run_id).first()
     if run and (error := _input_error(run, given)):
         # Some of several inputs are a start, and are kept.
@@ -76,7 +82,10 @@ def supply(agent_id: int, run_id: UUID, given: JsonObject) -> None:
 
 @transaction.atomic
 def continued_by(call: Run) -> UUID | None:
-    """A model that was asked for an input calls the workflow again. Its earlier steps must not run twice."""
+    """Resumes the waiting run that this call continues, if any, and returns its id.
+
+    A model that was asked for an input calls the workflow again. Its earlier steps must not run twice.
+    """
     if not (call.session and call.agent_id):
         return None
     runs = _waiting(call.agent_id, Run.Wait.INPUT).filter(session=call.session, tool=call.tool)
@@ -91,7 +100,7 @@ def continued_by(call: Run) -> UUID | None:
 
 
 def decline(agent_id: int | None, run_id: UUID) -> None:
-    """The end user's no. A run that no longer waits is left alone."""
+    """Ends a run on the end user's no. A run that no longer waits is left alone."""
     error = ToolError("rejected", "The user did not agree, so the call was stopped.")
     for run in Run.objects.filter(pk=run_id, agent=agent_id, state=Run.State.WAITING):
         _end(run, Run.State.FAILED, error)

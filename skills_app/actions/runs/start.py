@@ -37,7 +37,10 @@ def earlier_run(agent_id: int, idempotency_key: str, request_hash: str) -> UUID 
 
 
 def enqueue(run: Run) -> UUID:
-    """The id of the run, or of its twin if a request with the same idempotency key came at once."""
+    """Saves and queues the run, and returns its id.
+
+    If a request with the same idempotency key came at once, it returns the id of that one's run.
+    """
     run.due_at = wake.reminder_time()
     try:
         # One statement is its own transaction. Within a larger one, a savepoint lets the twin be looked for.

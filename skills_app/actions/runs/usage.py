@@ -57,12 +57,12 @@ class Counts:
 
     @property
     def failures(self) -> int:
-        """A fallback hides a failure from the user, but the skill is no less broken."""
+        """Counts the failed uses and those that a fallback hid, since the skill is no less broken."""
         return self.failed + self.absorbed
 
     @property
     def failure_percent(self) -> float | None:
-        """Rounding never makes it 0 while anything has failed."""
+        """Returns the share of failures, which rounding never makes 0 while anything has failed."""
         if not self.uses:
             return None
         return max(round(100 * self.failures / self.uses, 1), 0.1 if self.failures else 0.0)

@@ -1,0 +1,1 @@
+"""Creating, editing, restoring and removing skills and their drafts."""

@@ -25,7 +25,10 @@ def edit_cases(
     remove: Collection[str] = (),
     kind: str = Draft.Kind.MAIN,
 ) -> Draft:
-    """A case whose message is already there takes the fields that are set, and keeps the others."""
+    """Adds and removes a draft's test cases.
+
+    A case whose message is already there takes the fields that are set, and keeps the others.
+    """
     draft = drafts.draft_to_edit(actor, skill, None, kind)
     known = draft.document.cases
     removed = set(remove) & {case.message for case in known}
@@ -60,7 +63,7 @@ def add_examples(actor: User, skill: Skill, examples: Sequence[str]) -> Draft:
 
 @transaction.atomic
 def teach(actor: User, skill: Skill, message: str) -> Draft:
-    """For a message that went elsewhere: the example draws it to this skill, and the case keeps it there."""
+    """Adds a misrouted message as an example, which draws it to this skill, and as a case, which keeps it."""
     add_examples(actor, skill, [message])
     return edit_cases(actor, skill, [Case(message=message, expect="first")])
 

@@ -39,12 +39,15 @@ def unapproved_authors(version: Version) -> list[User]:
 
 
 def fold(text: str) -> str:
-    """Text as the catalog's search compares it."""
+    """Returns text as the catalog's search compares it."""
     return unicodedata.normalize("NFKC", text).casefold()
 
 
 def draft_to_edit(actor: User, skill: Skill, revision: int | None, kind: str = Draft.Kind.MAIN) -> Draft:
-    """The locked draft. `revision` is the one that the actor last saw, or None to take any."""
+    """Checks the actor's role and returns the locked draft.
+
+    `revision` is the one that the actor last saw, or None to take any.
+    """
     policy.require_person(actor)
     skill = locked(skill)
     policy.require_role(actor, Role.EDITOR, skill.team)
@@ -57,7 +60,7 @@ def draft_to_edit(actor: User, skill: Skill, revision: int | None, kind: str = D
 def with_later_edits(
     draft: Draft, document: spec.Skill, base: spec.Skill | int | None, choices: merge.Choices | None = None
 ) -> spec.Skill:
-    """The document, merged with whatever was saved to the draft since `base`.
+    """Returns the document, merged with whatever was saved to the draft since `base`.
 
     `base` is what the document was made from: a document, a revision, or None for the draft as it is.
     """
@@ -86,7 +89,10 @@ def replace(
     co_authors: Iterable[User] = (),
     base: Version | None = None,
 ) -> bool:
-    """Whether the document differed. Saving the same one makes no revision and no author."""
+    """Stores the document, and returns whether it differed.
+
+    Saving the same one makes no revision and no author.
+    """
     if base:
         draft.base = base
         if draft.overtaken_by and base.live_in.filter(environment__slug=Environment.PRODUCTION).exists():
@@ -99,7 +105,10 @@ def replace(
 
 
 def fast_forward(draft: Draft, version: Version, authors: Iterable[User]) -> None:
-    """For a main draft with no edits of its own. Only those who wrote the version become its authors."""
+    """Sets a main draft with no edits of its own to the version.
+
+    Only those who wrote the version become its authors.
+    """
     draft.base, draft.overtaken_by = version, None
     overwrite(draft, version.document, version.created_by, authors)
 
@@ -142,7 +151,10 @@ def _store(actor: User, draft: Draft, document: spec.Skill, co_authors: Iterable
 
 
 def _require_same_identity(fix: Draft, document: spec.Skill) -> None:
-    """The main draft holds the skill's names, so a quick fix reserves none."""
+    """Refuses a quick fix that changes the name or team, or takes another skill's tool name.
+
+    The main draft holds the skill's names, so a quick fix reserves none.
+    """
     assert fix.base
     for field in ("name", "team"):
         if getattr(document, field) != getattr(fix.base.document, field):
@@ -177,7 +189,10 @@ def _store_revision(draft: Draft, saver: User) -> None:
 
 @contextmanager
 def _unique_names(document: spec.Skill, skill: Skill) -> Iterator[None]:
-    """The constraints decide, so that two saves at once cannot both take a name."""
+    """Reports a taken name as an input error.
+
+    The constraints decide, so that two saves at once cannot both take one.
+    """
     try:
         with transaction.atomic():
             yield

@@ -19,7 +19,7 @@ def differences(item: ChangeItem, draft: Draft) -> list[merge.Difference]:
 
 
 def preview(item: ChangeItem, draft: Draft, choices: merge.Choices | None = None) -> merge.Merged:
-    """The draft with live's edits merged in, and the clashes that someone must settle."""
+    """Returns the draft with live's edits merged in, and the clashes that someone must settle."""
     return merge.merge_skills(_base(item, draft), draft.document, _live_version(item).document, choices)
 
 
@@ -32,7 +32,10 @@ def merge_live(
     kind: str = Draft.Kind.MAIN,
     choices: merge.Choices | None = None,
 ) -> Draft:
-    """Takes the whole fields in `take_live`. With None, both sides merge, and `choices` settle clashes."""
+    """Merges the live version into the draft.
+
+    It takes the whole fields in `take_live`. With None, both sides merge, and `choices` settle clashes.
+    """
     draft = drafts.draft_to_edit(actor, item.skill, revision, kind)
     live = _live_version(item)
     if take_live is None:
@@ -48,7 +51,7 @@ def merge_live(
 
 
 def _base(item: ChangeItem, draft: Draft) -> spec.Skill | None:
-    """What the draft and live last had in common."""
+    """Returns what the draft and live last had in common."""
     unmerged = draft.unmerged()
     if unmerged is None or unmerged.change.environment_id != item.change.environment_id:
         return item.documents[0]

@@ -13,7 +13,7 @@ from . import drafts
 
 @transaction.atomic
 def start(actor: User, skill: Skill) -> Draft:
-    """The skill's quick fix, which is made now unless it has one."""
+    """Returns the skill's quick fix, and creates it if there is none."""
     skill = drafts.draft_to_edit(actor, skill, None).skill
     if existing := skill.drafts.filter(kind=Draft.Kind.QUICK_FIX).first():
         return existing

@@ -1,3 +1,5 @@
+"""Removing a skill from the catalog, and bringing it back."""
+
 from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _

@@ -30,7 +30,7 @@ def restore_version(
 
 
 def version_to_return_to(skill: Skill) -> Version:
-    """What is live in production, or else the newest version."""
+    """Returns what is live in production, or else the newest version."""
     version = skill.versions.filter(live_in__environment__slug=Environment.PRODUCTION).first()
     if version := version or skill.versions.first():
         return version

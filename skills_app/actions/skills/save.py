@@ -61,7 +61,7 @@ def save_draft(
 
 
 def follow_renamed_tools(actor: User, draft: Draft, before: spec.Skill) -> None:
-    """Has the other drafts that the actor may edit call this one's tools by their new names."""
+    """Renames this draft's tools in the other drafts that call them, where the actor may edit those."""
     new_names = merge.renamed_tools(before, draft.document)
     for caller in toolbox.callers(draft.skill, new_names):
         if policy.has_role(actor, Role.EDITOR, caller.skill.team):

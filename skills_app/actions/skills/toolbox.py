@@ -11,7 +11,7 @@ _MOST_SKILLS = 200
 
 
 def around(document: spec.Skill, also: Iterable[str] = ()) -> Toolbox:
-    """Only those that the draft reaches, and those named."""
+    """Returns a toolbox of only the skills that the draft reaches, and those of the tools in `also`."""
     found: dict[str, spec.Skill] = {}
     seen = {tool.name for tool in document.tools}
     wanted = {*also, *(name for tool in document.tools for name in tool.uses)} - seen
@@ -32,7 +32,7 @@ def around(document: spec.Skill, also: Iterable[str] = ()) -> Toolbox:
 
 
 def choices(document: spec.Skill) -> dict[str, str]:
-    """The title of each tool's skill, by the tool's name."""
+    """Returns the title of each tool's skill, by the tool's name."""
     shared = {
         tool.name: skill.label
         for release in reversed(list(_live_releases()))
@@ -45,7 +45,7 @@ def choices(document: spec.Skill) -> dict[str, str]:
 
 
 def callers(skill: Skill, tools: Collection[str] | None = None) -> list[Draft]:
-    """The other skills' main drafts whose workflows or fallbacks use these tools, or any of the skill's."""
+    """Returns other skills' main drafts whose steps or fallbacks use these tools, or any of the skill's."""
     names = set(skill.tool_names.values_list("name", flat=True) if tools is None else tools)
     if not names:
         return []
@@ -65,7 +65,7 @@ def _live_owner(name: str, team: str) -> spec.Skill | None:
 
 
 def _live_releases() -> Iterator[release_cache.LoadedRelease]:
-    """Production first."""
+    """Returns the live releases, production's first."""
     slugs = (Environment.PRODUCTION, Environment.STAGING)
     live = dict(Environment.objects.filter(slug__in=slugs).values_list("slug", "live__release"))
     return (release_cache.load(live[slug]) for slug in slugs if live.get(slug))

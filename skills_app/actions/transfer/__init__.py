@@ -1,0 +1,1 @@
+"""Importing and exporting skills. The file formats themselves are in `skills_app.formats`."""

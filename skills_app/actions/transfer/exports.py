@@ -21,7 +21,7 @@ def export_skills(
     chinese: bool = False,
     preview: bool = False,
 ) -> exports.Export:
-    """Without `names`, all that the actor may see. Without `environment`, their drafts.
+    """Exports skills: all that the actor may see unless `names` is given, and drafts unless `environment` is.
 
     What the file is made from is kept for when it is imported again, unless this is only a `preview`.
     """

@@ -96,7 +96,10 @@ class _Finder:
             self.origins.warnings.append(problem(template, names=values.listed(absent)))
 
     def _rows_of(self, entries: dict[str, Copy]) -> dict[str, ExportedSkill]:
-        """Names count before marks, which sorting a part of a spreadsheet can move to other rows."""
+        """Matches entries to exported skills.
+
+        Names count before marks, which sorting a part of a spreadsheet can move to other rows.
+        """
         rows, respelled = {}, {}
         for name, entry in entries.items():
             mark = entry.marked.mark
@@ -157,7 +160,7 @@ class _Finder:
 
 
 def _is_renamed(source: spec.Skill, entry: Copy) -> bool:
-    """Whether the entry is still that skill, and not a new one that was typed over a copy of it."""
+    """Returns whether the entry is still that skill, and not a new one that was typed over a copy of it."""
     if entry.marked.mark and entry.marked.mark.file:
         words = (source.title, entry.skill.title), (source.description, entry.skill.description)
         return not any(old for old, _new in words) or any(old and old.strip() == new for old, new in words)
@@ -190,7 +193,7 @@ def _origin(
 
 
 def _unedited(wanted: list[tuple[str, ExportedSkill]]) -> dict[tuple[str, str], Copy]:
-    """How each skill read when it was exported, by format and mark."""
+    """Returns how each skill read when it was exported, by format and mark."""
     by_format: dict[str, dict[str, spec.Skill]] = defaultdict(dict)
     for format_name, row in wanted:
         if format_name != "native":
@@ -207,7 +210,7 @@ def _unedited(wanted: list[tuple[str, ExportedSkill]]) -> dict[tuple[str, str], 
 def _definitions(
     rows: list[ExportedSkill], file: ExportedFile, listed: dict[str, spec.Skill]
 ) -> dict[str, list[tuple[spec.Skill, int]]]:
-    """For each mark: how those of its tools that are `listed` read when exported, and how alike they are."""
+    """Returns, by mark, how each `listed` tool read when it was exported, and how alike it is now."""
     owners = {tool.name: row for row in rows for tool in row.document.tools if tool.name in listed}
     found: dict[str, list[tuple[spec.Skill, int]]] = {row.mark: [] for row in rows}
     sources = [row.document for row in dict.fromkeys(owners.values())]

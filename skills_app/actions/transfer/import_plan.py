@@ -119,7 +119,7 @@ class _Planner:
             self.errors += [each.about(str(Place(place.file, place.line, name))) for each in error.problems]
 
     def take_export(self, origin: Origin, place: Place, name: str, *, is_addition: bool = False) -> None:
-        """An entry of this console's own export, which goes to the skill that it was made from."""
+        """Plans an entry of this console's own export, which goes to the skill that it was made from."""
 
         def edit(source: spec.Skill, warnings: list[Problem]) -> spec.Skill:
             edited = origin.edited(warnings)
@@ -218,7 +218,10 @@ class _Planner:
     def _merged(
         self, draft: Draft, place: Place, edit: Edit, exported: spec.Skill | None = None, alias: str = ""
     ) -> Outcome | None:
-        """The file's edits are to what was exported, or else previewed. What was saved since then stays."""
+        """Merges the file's edits into the draft.
+
+        The file's edits are to what was exported, or else previewed. What was saved since then stays.
+        """
         name = draft.skill.name
         if not self._is_picked(place, name, alias or name):
             return None
@@ -264,7 +267,10 @@ class _Planner:
         return self.asked.revisions.get(name) if revision is None else revision
 
     def _ask_before_redirecting(self, outcome: Outcome, draft: Draft) -> None:
-        """Two services may name an operation alike, and the second must not take over the first's skill."""
+        """Asks before a tool is pointed at another call.
+
+        Two services may name an operation alike, and the second must not take over the first's skill.
+        """
         old = {tool.name: tool for tool in draft.document.tools}
         for tool in outcome.document.tools:
             if tool.name in old and updates.is_redirected(old[tool.name], tool):

@@ -44,7 +44,7 @@ class Outcome:
 
     @property
     def name(self) -> str:
-        """As the skill is named before the import."""
+        """Returns the skill's name before the import."""
         return self.draft.skill.name if self.draft else self.document.name
 
     @cached_property

@@ -103,7 +103,10 @@ def _write(actor: User, outcome: Outcome) -> None:
 
 
 def source(team: Team, path: str) -> Source:
-    """The server is asked only once the import has checked who wants to know."""
+    """Returns a source that lists an upstream MCP server's tools.
+
+    The server is asked only once the import has checked the actor's role.
+    """
 
     def read(options: Options) -> Reading:
         if not options.connection:
@@ -124,7 +127,7 @@ def source(team: Team, path: str) -> Source:
 
 
 def _connection_value(connection: Connection) -> ConnectionValue:
-    """As for a try-out: staging, or production where an admin lets reads go there."""
+    """Returns the staging address or, where an admin lets reads go there, production's, as a try-out does."""
     allowed = [Environment.STAGING, *([Environment.PRODUCTION] if connection.try_in_production else [])]
     for slug in allowed:
         if value := connection.values.filter(environment__slug=slug).first():

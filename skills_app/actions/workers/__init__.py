@@ -1,0 +1,1 @@
+"""Waking workers, the jobs that they claim, and which processes are running."""

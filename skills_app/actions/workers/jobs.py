@@ -1,4 +1,4 @@
-"""A worker's hold on a check or a fitting, and a request's short wait for its result."""
+"""A worker's claim on a check or an index fitting, and a request's short wait for its result."""
 
 import threading
 import time
@@ -43,7 +43,7 @@ _held: dict[UUID, Hold] = {}
 
 @contextmanager
 def claimed(job: Job) -> Iterator[Hold | None]:
-    """None if the job has ended or another worker has it."""
+    """Claims a job. Gives None if it has ended or another worker has it."""
     token, rows = uuid4(), type(job)._default_manager.filter(pk=job.pk)
     free = rows.filter(claim=None).exclude(due_at=None)
     won = free.update(claim=token, attempts=F("attempts") + 1, percent_done=0, due_at=timezone.now() + LEASE)

@@ -33,7 +33,7 @@ def running() -> QuerySet[Process]:
 
 
 def missing() -> QuerySet[Process]:
-    """Those that fell silent without leaving."""
+    """Returns the processes that fell silent without leaving."""
     return Process.objects.filter(seen_at__lt=Now() - _MISSED_AFTER)
 
 
@@ -49,7 +49,7 @@ class Activity(models.TextChoices):
 
 
 def activity_of(work: Run | Job) -> Activity | None:
-    """None once it has ended, and for a run that waits for its user."""
+    """Returns how a run or job is getting on, or None if it has ended or waits for its user."""
     if work.due_at is None or (isinstance(work, Run) and work.state not in Run.BUSY):
         return None
     queue = wake.RUNS_QUEUE if isinstance(work, Run) else wake.CHECKS_QUEUE

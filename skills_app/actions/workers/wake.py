@@ -1,4 +1,7 @@
-"""Waking other processes once a transaction commits. The rows hold the work, so a lost message loses none."""
+"""Waking other processes once a transaction commits, and waiting out a Redis outage.
+
+The rows hold the work, so a lost message loses none.
+"""
 
 import logging
 import threading
@@ -63,7 +66,7 @@ def _wait_for_redis() -> None:
 
 
 def reminder_time() -> datetime:
-    """When to wake a worker again, if none has taken the work by then."""
+    """Returns when to wake a worker again, if none has taken the work by then."""
     return timezone.now() + timedelta(seconds=10)
 
 
@@ -106,7 +109,7 @@ def _deliver(task: str, argument: str | int, queue: str, headers: dict[str, str]
 
 
 def _announce(run_id: UUID) -> None:
-    """Callers poll as well, so this may be left out."""
+    """Tells waiting callers that a run has settled. They poll as well, so this may be left out."""
     try:
         if not is_on():
             client().publish(SETTLED_CHANNEL, str(run_id))

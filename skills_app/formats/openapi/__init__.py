@@ -1,0 +1,1 @@
+"""Importing OpenAPI descriptions."""

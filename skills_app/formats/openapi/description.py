@@ -56,7 +56,7 @@ class Description:
         return target
 
     def resolved(self, value: Any) -> JsonObject:
-        """A path item, parameter, body or response, whether it is given in place or by reference."""
+        """Returns a path item, parameter, body or response, whether it is given in place or by reference."""
         part = values.mapping(value)
         beside: JsonObject = {}
         for _link in range(_LONGEST_CHAIN):
@@ -69,7 +69,7 @@ class Description:
         raise InputError(references.unresolved(reference))
 
     def base_url(self, *levels: JsonObject) -> str:
-        """Of the first of `levels` that names a server, or else of the description."""
+        """Returns the base URL of the first of `levels` that names a server, or else the description's."""
         if self.is_swagger:
             schemes = values.sequence(self.root.get("schemes")) or ["https"]
             scheme = "https" if "https" in schemes else values.text(schemes[0])
@@ -132,7 +132,10 @@ def of_reply(description: Description, schema: JsonObject, warnings: list[Proble
 
 
 def _types_only(schema: JsonObject) -> JsonObject:
-    """A read fails if its reply breaks the schema, and services add fields and choices without notice."""
+    """Drops every rule but the types from a reply's schema.
+
+    A read fails if its reply breaks the schema, and services add fields and choices without notice.
+    """
     result = parts.mapped(parts.without(schema, *(parts.RULES - _STRUCTURE)), _types_only)
     if result.get("additionalProperties") is False:
         del result["additionalProperties"]
@@ -147,7 +150,10 @@ def _types_only(schema: JsonObject) -> JsonObject:
 
 
 def without_defaults(schema: JsonObject) -> JsonObject:
-    """A call fills in defaults, and in the body of an update they would overwrite what is stored."""
+    """Moves the defaults into the descriptions.
+
+    A call fills in defaults, and in the body of an update they would overwrite what is stored.
+    """
     result = parts.mapped(schema, without_defaults)
     default = result.pop("default", None)
     return result if default is None else parts.noting(result, f"Default: {jsontext.dumps(default)}.")
@@ -200,6 +206,6 @@ def _without_members(schema: JsonObject, mark: str, definitions: JsonObject) -> 
 
 
 def is_structured(schema: JsonObject, kind: str) -> bool:
-    """Whether the schema, or a branch of it, takes a value of this kind: `array` or `object`."""
+    """Returns whether the schema, or a branch of it, takes a value of this kind: `array` or `object`."""
     marker = "items" if kind == "array" else "properties"
     return any(kind in schemas.types(part) or marker in part for part in schemas.same_level(schema))

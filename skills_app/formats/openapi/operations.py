@@ -64,7 +64,10 @@ def read(batch: Batch, file: str, parsed: Parsed) -> None:
 
 
 def _operations(description: Description, parsed: Parsed) -> Iterator[_Found]:
-    """All are named before any is picked, so that a name is the same whichever others are taken."""
+    """Yields the operations with their names.
+
+    All are named before any is picked, so that a name is the same whichever others are taken.
+    """
     skill_names, tool_names = naming.Register(), naming.Register()
     for path, value in values.mapping(description.root.get("paths")).items():
         path_item = {}

@@ -190,7 +190,7 @@ class Request:
 
 
 def _is_fields(schema: JsonObject) -> bool:
-    """Whether the properties say all there is, so that each can be a parameter of its own."""
+    """Returns whether the properties say all there is, so that each can be a parameter of its own."""
     is_map = bool(values.mapping(schema.get("additionalProperties")))
     return bool(schema.get("properties")) and not is_map and schema.keys() & parts.RULES <= _FIELDS_ONLY
 

@@ -1,0 +1,1 @@
+"""Converting JSON Schemas between dialects, and narrowing them for providers."""

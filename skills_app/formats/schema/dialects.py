@@ -32,7 +32,7 @@ _FLAGS = ("uniqueItems", "deprecated", "readOnly", "writeOnly")
 
 
 def schema_of(spelling: str) -> JsonObject | None:
-    """None for a name that means nothing here, such as a class."""
+    """Returns the schema for a type's name, or None for one that means nothing here, such as a class."""
     if len(spelling) > _LONGEST:
         return None
     name = re.sub(r"^typing\.|,\s*(optional|required|default).*$", "", spelling.strip().lower())
@@ -114,7 +114,7 @@ def upgraded(schema: JsonObject, warnings: list[Problem]) -> JsonObject:
 
 
 def upgraded_level(schema: JsonObject, warnings: list[Problem]) -> JsonObject:
-    """Leaves the schemas within as they are, and `nullable` for `with_nulls`."""
+    """Upgrades one level. It leaves the schemas within as they are, and `nullable` for `with_nulls`."""
     part = {key: value for key, value in schema.items() if value is not None or key in ("default", "const")}
     part.pop("$schema", None)
     _upgrade_words(part)
@@ -149,7 +149,7 @@ def _upgrade_words(part: JsonObject) -> None:
 
 
 def _upgrade_members(part: JsonObject) -> None:
-    """`required` on each property becomes the list, and a bare type name a schema."""
+    """Turns `required` on each property into the list, and a bare type name into a schema."""
     if isinstance(required := part.get("required"), bool) or values.text(required).lower() in (
         *("true", "false", "yes", "no"),
     ):
@@ -222,7 +222,7 @@ def _drop_malformed(part: JsonObject, warnings: list[Problem]) -> None:
 
 
 def _upgrade_choices(part: JsonObject) -> None:
-    """Choices that contradict the type would refuse every value."""
+    """Converts choices that contradict the type, since they would refuse every value."""
     if "enum" not in part:
         return
     choices, declared = part["enum"], set(schemas.types(part)) - {"null"}

@@ -24,7 +24,7 @@ _UPPER_BOUNDS = {"maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxPro
 
 
 def mapped(schema: JsonObject, change: Callable[[JsonObject], Any]) -> JsonObject:
-    """A copy with `change` applied to each schema directly within."""
+    """Returns a copy with `change` applied to each schema directly within."""
     result: dict[Any, Any] = dict(schema)
     for (keyword, *key), child in schemas.children(schema):
         if not key:
@@ -54,7 +54,7 @@ def type_of(value: Any) -> str:
 
 
 def or_null(schema: JsonObject) -> JsonObject:
-    """A schema that takes null too."""
+    """Returns a schema that takes null too."""
     limits = schema.keys() - ANNOTATIONS
     if "type" in schema and not limits & {"$ref", "const", *schemas.COMBINATORS}:
         result = {**schema, "type": list(dict.fromkeys([*schemas.types(schema), "null"]))}
@@ -69,12 +69,12 @@ def or_null(schema: JsonObject) -> JsonObject:
 
 
 def flattened(schema: JsonObject) -> JsonObject:
-    """At every level. References stay."""
+    """Folds `allOf` in at every level. References stay."""
     return mapped(opened(schema, {})[0], flattened)
 
 
 def opened(schema: JsonObject, definitions: JsonObject) -> tuple[JsonObject, list[str]]:
-    """One level, with `allOf` and references to `definitions` folded in. Also names the latter."""
+    """Folds `allOf` and references to `definitions` into one level, and names the references followed."""
     if "allOf" not in schema and "$ref" not in schema:
         return schema, []
     result: JsonObject = {}

@@ -89,7 +89,10 @@ class Bundler:
         return self._names[id(target)]
 
     def _break_loops(self) -> None:
-        """A base type may list its subtypes, which extend it. Checking a value would then never end."""
+        """Removes references that lead round in a circle.
+
+        A base type may list its subtypes, which extend it. Checking a value would then never end.
+        """
         links = {
             name: [part for part in schemas.same_level(schema) if "$ref" in part]
             for name, schema in self._definitions.items()
@@ -120,7 +123,7 @@ def unresolved(reference: str) -> Problem:
 def standing_alone(
     schema: JsonObject, warnings: list[Problem], prepare: Callable[[JsonObject], JsonObject] = dict
 ) -> JsonObject:
-    """A copy whose only references are `#/$defs/Name`, whichever way `schema` spells its own."""
+    """Returns a copy whose only references are `#/$defs/Name`, whichever way `schema` spells its own."""
     resolvers: dict[int, Any] = {}
 
     def note_scopes(part: JsonObject, resolver: Any) -> None:
@@ -140,7 +143,7 @@ def standing_alone(
 
 
 def inlined(root: JsonObject, definitions: JsonObject) -> JsonObject:
-    """`root`, with each definition that is small or used once put in its place, and the others in `$defs`."""
+    """Puts each definition that is small or used once in its place in `root`, and the others in `$defs`."""
     uses = Counter(name for schema in (root, *definitions.values()) for name in _referred_to(schema))
     # Whatever holds itself is used twice or more, so this ends.
     movable = {
@@ -165,7 +168,7 @@ def inlined(root: JsonObject, definitions: JsonObject) -> JsonObject:
 def with_definitions(
     root: JsonObject, definitions: JsonObject, change: Callable[[JsonObject], JsonObject] = dict
 ) -> JsonObject:
-    """`root` with those of `definitions` that it reaches, each after `change`."""
+    """Returns `root` with those of `definitions` that it reaches, each after `change`."""
     kept: JsonObject = {}
     waiting = deque(_referred_to(root))
     while waiting:
@@ -180,7 +183,7 @@ def _referred_to(schema: JsonObject) -> list[str]:
 
 
 def _with_any_of(schema: JsonObject) -> JsonObject:
-    """Branches that lost their details overlap, and `oneOf` would refuse a value that fits two."""
+    """Turns `oneOf` into `anyOf`, since branches that lost their details overlap and a value may fit two."""
     result = parts.mapped(schema, _with_any_of)
     if "oneOf" in result and "anyOf" not in result:
         result["anyOf"] = result.pop("oneOf")

@@ -38,7 +38,7 @@ def safe(name: str, taken: Container[str] = ()) -> str:
 
 
 def stand_ins(schema: JsonObject) -> dict[str, str]:
-    """A safe name for each property, at any depth, that lacks one. No two get the same."""
+    """Returns a safe name for each property, at any depth, that lacks one. No two get the same."""
     declared = {name for _path, part in schemas.walk(schema) for name in part.get("properties", {})}
     found = {}
     for name in sorted(each for each in declared if not SAFE.fullmatch(each)):
@@ -98,7 +98,7 @@ class _Cut(Inexpressible):
 
 
 def narrowed(schema: JsonObject, subset: Subset) -> tuple[JsonObject, bool]:
-    """Takes a schema that stands alone. Also tells whether one that holds itself was cut."""
+    """Narrows a schema that stands alone, and also returns whether one that holds itself was cut."""
     definitions = schema.get("$defs", {})
     for repeats, most_parts in _UNROLLINGS:
         narrowing = _Narrowing(subset, definitions, repeats, most_parts)
@@ -108,7 +108,7 @@ def narrowed(schema: JsonObject, subset: Subset) -> tuple[JsonObject, bool]:
 
 
 def with_inclusive_bounds(schema: JsonObject) -> JsonObject:
-    """One level. A bound that is not quite the same is also said in words."""
+    """Makes one level's bounds inclusive. A bound that is not quite the same is also said in words."""
     result = dict(schema)
     is_whole = set(schemas.types(schema)) - {"null"} == {"integer"}
     for exclusive, inclusive, tighter, inwards, words in (
@@ -163,7 +163,7 @@ class _Narrowing:
         return self._any_of([self._typed(bare, kind, trail, depth) for kind in kinds], self._words(schema))
 
     def _value(self, schema: Any, trail: tuple[str, ...], depth: int) -> JsonObject:
-        """Of a property or an item."""
+        """Narrows the schema of a property or an item."""
         result = self._part(schema, trail, depth + 1)
         if self.subset.is_openapi and result.get("type") == "null":
             raise _Cut
@@ -258,7 +258,7 @@ class _Narrowing:
 
 
 def _are_shapes(branches: Any) -> bool:
-    """Whether the branches describe values, and not only which properties must come together."""
+    """Returns whether the branches describe values, and not only which properties must come together."""
     shaping = {"type", "properties", "items", "enum", "const", "$ref", *schemas.COMBINATORS}
     return any(values.mapping(branch).keys() & shaping for branch in values.sequence(branches))
 

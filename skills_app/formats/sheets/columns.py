@@ -98,7 +98,7 @@ _PHRASE_SEPARATORS = re.compile(r"[;；|]")
 
 
 def _key(heading: str) -> str:
-    """ "Example 2" and "Keywords (optional)" are the same columns as "Examples" and "keyword"."""
+    """Normalises a heading, so that "Example 2" is "Examples" and "Keywords (optional)" is "keyword"."""
     return (
         values.folded(re.sub(r"[(（].*", "", heading[:200], flags=re.DOTALL))
         .rstrip("0123456789")

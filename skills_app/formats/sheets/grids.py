@@ -54,7 +54,7 @@ def unreadable_workbook() -> InputError:
 
 
 def to_file(tabs: dict[str, list[list[str]]], format_name: str) -> bytes:
-    """As `xlsx`, or the first tab as `csv`."""
+    """Writes the tabs as `xlsx`, or the first as `csv`."""
     return _to_csv(next(iter(tabs.values()))) if format_name == "csv" else _to_workbook(tabs)
 
 

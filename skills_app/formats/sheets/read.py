@@ -1,4 +1,4 @@
-"""Spreadsheets, in: rows of skills, of examples or cases for skills, or of a look-up table."""
+"""Reads spreadsheets: rows of skills, of examples or cases for skills, or of a look-up table."""
 
 from collections.abc import Callable, Iterator
 
@@ -25,7 +25,7 @@ def header_score(cells: list[str]) -> int:
 
 
 def messages_score(cells: list[str]) -> int:
-    """Of a header that need not name the skill."""
+    """Scores a row as a header of messages, which need not name the skill."""
     return len(cells) if set(map(columns.column_of, cells)) & {"examples", "message"} else 0
 
 
@@ -62,7 +62,7 @@ def read(batch: Batch, grid: Grid) -> None:
 
 
 def read_messages(batch: Batch, grid: Grid) -> None:
-    """Examples and cases, for the skill that was chosen unless a column names others."""
+    """Reads examples and cases, for the skill that was chosen unless a column names others."""
     if not (header := header_of(grid, messages_score)):
         raise InputError(problem(_("No row names the columns. It needs Example phrases or Message.")))
     known = {*_NAMING, "examples", *columns.CASE_COLUMNS}
@@ -77,7 +77,7 @@ def read_table(batch: Batch, grid: Grid) -> None:
 
 
 def _body(batch: Batch, grid: Grid, header: Row, layout: list[str]) -> list[Row]:
-    """The rows below the header. What `layout` does not read of them is reported."""
+    """Returns the rows below the header. What `layout` does not read of them is reported."""
     rows = [row for row in grid.rows if row[0] > header[0] and row[1] != header[1]]
     # A workbook's tab of cases is often left empty.
     if not rows and batch.files.contents.keys() == {grid.name}:
@@ -97,7 +97,10 @@ def _body(batch: Batch, grid: Grid, header: Row, layout: list[str]) -> list[Row]
 def _records(
     batch: Batch, grid: Grid, rows: list[Row], layout: list[str]
 ) -> Iterator[tuple[Place, JsonObject]]:
-    """A row that names no skill goes on with the one above, as under a merged cell."""
+    """Yields each row's fields.
+
+    A row that names no skill goes on with the one above, as under a merged cell.
+    """
     names: JsonObject = {"name": batch.options.messages_for} if batch.options.messages_for else {}
     shared = {*columns.LIST_COLUMNS, *columns.CASE_COLUMNS, *(["mark"] if "message" in layout else [])}
     for number, cells in rows:

@@ -1,4 +1,4 @@
-"""Spreadsheets, out: a row for each skill, and templates to start from."""
+"""Writes spreadsheets: a row for each skill, and templates to start from."""
 
 from collections.abc import Sequence
 
@@ -54,7 +54,7 @@ def sheet(
     chinese: bool = False,
     file_mark: str = "",
 ) -> bytes:
-    """`format_name` is `csv` or `xlsx`. Only the latter has a second tab, for cases."""
+    """Writes the skills as `csv` or `xlsx`. Only the latter has a second tab, for cases."""
     has_teams = len({skill.team for skill in skills}) > 1
     more = [column for column in columns.EXPORT_COLUMNS if file_mark and (has_teams or column != "team")]
     rows = [columns.header([*columns.SKILL_COLUMNS, *more], chinese)]
@@ -85,7 +85,7 @@ def case_rows(skills: Sequence[Skill], chinese: bool, file_mark: str = "") -> li
 
 
 def _row(skill: Skill, *, has_cases_tab: bool) -> tuple[list[str], list[str]]:
-    """The cells, and the fields that would not read back. Those are left empty."""
+    """Returns the cells, and the fields that would not read back. Those are left empty."""
     fields: JsonObject = skill.model_dump(
         exclude_defaults=True, exclude={"team", *(["cases"] * has_cases_tab)}
     )

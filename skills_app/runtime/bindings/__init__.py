@@ -1,0 +1,1 @@
+"""The code that sends a call, for each kind of binding."""

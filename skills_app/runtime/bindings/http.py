@@ -77,7 +77,7 @@ def _fill(
 
 
 def _names(tool: Tool, binding: HttpBinding) -> set[str]:
-    """The names under which declared parameters are sent on their own."""
+    """Returns the names under which declared parameters are sent on their own."""
     placements = {name: binding.placements.get(name) for name in tool.properties}
     return {
         (placement and placement.name) or name
@@ -87,7 +87,7 @@ def _names(tool: Tool, binding: HttpBinding) -> set[str]:
 
 
 def _body(binding: HttpBinding, fields: _Fields, declared: set[str]) -> tuple[str, str]:
-    """The text and its Content-Type."""
+    """Returns the text and its Content-Type."""
     media_type = binding.media_type or ("application/json" if binding.body_format == "json" else _FORM)
     if media_type.startswith("multipart/"):
         return _multipart(media_type, fields, declared)

@@ -1,4 +1,4 @@
-"""The `mcp` binding: the tools of an upstream server, through the official SDK on a connection's line."""
+"""The `mcp` binding: an upstream server's tools, called by the official SDK through our HTTP client."""
 
 import importlib
 import time
@@ -22,12 +22,15 @@ _T = TypeVar("_T")
 
 
 def load_sdk() -> None:
-    """That takes a second, which only a worker with such tools spends, and no call's deadline pays."""
+    """Imports the SDK.
+
+    That takes a second, which only a worker with such tools spends, and no call's deadline pays.
+    """
     importlib.import_module("mcp")
 
 
 def list_tools(endpoint: Endpoint, path: str = "") -> list[JsonObject]:
-    """As the server defines them. Raises outbound.Failure."""
+    """Returns the tools as the server defines them. Raises `client.Failure`."""
 
     async def pages(session: "Client", line: client.Line) -> list[JsonObject]:
         tools: list[JsonObject] = []

@@ -22,7 +22,7 @@ class History:
     forgotten: int = 0
 
     def with_turn(self, run: str, messages: list[JsonObject], line: str) -> "History":
-        """A turn that waited for a confirmation comes a second time, and takes its own place."""
+        """Adds a turn. One that waited for a confirmation comes a second time, and takes its own place."""
         turns = [*self.without(run).turns, {"run": run, "messages": messages, "line": line}]
         history = History(turns, self.lines, self.forgotten)
         while len(history.turns) > WHOLE_TURNS:
@@ -33,7 +33,10 @@ class History:
         return History([turn for turn in self.turns if turn["run"] != run], self.lines, self.forgotten)
 
     def prompt(self, system: str, current: list[JsonObject], budget: int) -> list[JsonObject]:
-        """A turn is kept or folded whole, so no call is ever parted from its result."""
+        """Returns the messages, cut to the budget.
+
+        A turn is kept or folded whole, so no call is ever parted from its result.
+        """
         history, current = self, list(current)
         results = [index for index, each in enumerate(current[:-1]) if each["role"] == "tool"]
         while tokens(messages := history._messages(system, current)) > budget:

@@ -33,7 +33,7 @@ class ToolCall:
 
     @property
     def arguments(self) -> JsonObject | None:
-        """None if they are no JSON object."""
+        """Returns the parsed arguments, or None if they are no JSON object."""
         try:
             value = jsontext.loads(self.text.strip() or "{}")
         except InputError:
@@ -55,7 +55,7 @@ class Completion:
 
     @property
     def text(self) -> str:
-        """Some servers leave a model's thoughts at the start of its answer."""
+        """Returns the answer, without the thoughts that some servers leave at its start."""
         if "<think>".startswith(self.content.lstrip()):
             return ""
         return self.content[thought.end() :] if (thought := _THOUGHT.match(self.content)) else self.content

@@ -26,7 +26,7 @@ _OWN_TOOLS = {
 
 
 def runnable(skill: Skill) -> Skill | None:
-    """Less the tools that only an agent's own program can run."""
+    """Returns the skill without the tools that only an agent's own program can run."""
     tools = [tool for tool in skill.tools if tool.binding.kind != "client"]
     if len(tools) == len(skill.tools):
         return skill
@@ -78,7 +78,7 @@ class Offer:
         return "\n\n".join(filter(None, parts))
 
     def run(self, name: str, arguments: JsonObject) -> JsonObject:
-        """One of the engine's own tools."""
+        """Runs one of the engine's own tools."""
         skill = self.skills.get(str(arguments.get("skill")))
         if skill is None:
             raise ToolError("invalid_argument", "skill: there is no skill of that name")
@@ -104,7 +104,7 @@ class Offer:
         return {"loaded": skill.name, "tools": [tool.name for tool in self.given[skill.name].tools]}
 
     def _fitted(self, skill: Skill) -> Skill | None:
-        """Within the cap on tools, and half of the prompt. The first skill is never left out."""
+        """Fits a skill within the cap on tools and half of the prompt. The first skill is never left out."""
         room = self.settings.most_tools - len(self.tools)
         if len(skill.tools) > room:
             skill = skill.model_copy(update={"tools": skill.tools[:room]})

@@ -35,7 +35,7 @@ class Rehearsal:
 
 
 def rehearse(model: Model, skills: Mapping[str, Skill], routed: Sequence[str], case: Case) -> Rehearsal:
-    """Raises ModelError, since a model that is down says nothing about a case."""
+    """Plays one case. Raises ModelError, since a model that is down says nothing about a case."""
     canned, calls = list(case.calls or []), {}
 
     def answer(tool: Tool, given: JsonObject, step: str, deadline: float) -> Outcome:

@@ -56,7 +56,10 @@ class StopRules:
         return self.settings.most_calls - self._calls
 
     def count(self, tool: str, code: str, exchange: str) -> Stop | None:
-        """`exchange` is the call's arguments and what came back. `code` is empty if it worked."""
+        """Counts a call, and returns the reason to stop, if any.
+
+        `exchange` is the call's arguments and what came back. `code` is empty if it worked.
+        """
         self._calls += 1
         is_repeat = (key := f"{tool} {exchange}") in self._seen
         self._seen.add(key)

@@ -66,7 +66,7 @@ class ToolCalls:
     _writes_sent: set[str] = field(default_factory=set)
 
     def run(self, calls: list[tuple[str, ToolCall]]) -> Iterator[Called]:
-        """Each comes with its key in the journal. Nothing more is begun once the reader stops."""
+        """Runs the calls, each under its key in the journal. Nothing more is begun once the reader stops."""
         tools = self.offer.tools
         for is_read, group in groupby(
             calls, lambda pair: pair[1].name in tools and tools[pair[1].name].risk == "read"
@@ -238,7 +238,10 @@ class Turn:
             raise Stop("too_many_calls")
 
     def _ask_the_user(self, needs: NeedsConfirmation, deadline: float) -> Ending:
-        """The model only words the question. Whatever it calls now is ignored."""
+        """Ends the turn with a request to confirm.
+
+        The model only words it, and whatever it calls now is ignored.
+        """
         waiting, *rest = self._unanswered()
         self._reply_to(waiting, Called(ToolCall(), "", error=needs.error.as_json()).reply)
         self._close(rest)
@@ -267,7 +270,7 @@ class Turn:
         return []
 
     def _close(self, call_ids: list[str]) -> None:
-        """Servers refuse a history in which a call has no result."""
+        """Answers the calls that were not run, since servers refuse a history with an unanswered call."""
         for call_id in call_ids:
             self._reply_to(call_id, {"note": "This call was not run."})
 

@@ -1,0 +1,1 @@
+"""Outbound HTTP: the client, credentials, and the reading of replies."""

@@ -96,7 +96,7 @@ def converse(endpoint: Endpoint, talk: Callable[["Line"], Awaitable[_T]], second
 
 
 def stream(endpoint: Endpoint, request: Request, seconds: float) -> Iterator[Reply]:
-    """A reply for each server-sent event as it comes, or just one if the service does not stream."""
+    """Yields a reply for each server-sent event as it comes, or just one if the service does not stream."""
     loop = asyncio.new_event_loop()
     replies: asyncio.Queue[Reply | None] = asyncio.Queue()
     line = Line(endpoint, limits.STREAM_BYTES)
@@ -148,7 +148,7 @@ class _Pools:
             return self._loop
 
     async def lend(self, endpoint: Endpoint, deadline: float) -> httpx.AsyncHTTPTransport:
-        """The endpoint's pool, which stays open until the deadline."""
+        """Returns the endpoint's pool, which stays open until the deadline."""
         self._lent_until[endpoint] = max(deadline, self._lent_until.get(endpoint, 0))
         if endpoint not in self._transports:
             kept = httpx.Limits(
@@ -260,7 +260,7 @@ async def _within(line: Line, talk: Callable[[Line], Awaitable[_T]], seconds: fl
 
 
 async def _follow_redirects(line: Line, request: Request) -> httpx.Response:
-    """The last response, with its body read."""
+    """Returns the last response, with its body read."""
     url = httpx.URL(line.url(request.path))
     url = url.copy_with(query=urlencode(request.query).encode() or None, fragment=None)
     headers = httpx.Headers({"Accept": "application/json, */*", "User-Agent": "skill-console"})
@@ -304,7 +304,10 @@ def _describe(error: Exception) -> str:
 
 
 def _admit(endpoint: Endpoint, request: httpx.Request) -> None:
-    """Every request passes here. It is refused, or gets the connection's credentials."""
+    """Refuses a request outside the connection, and adds the credentials to any other.
+
+    Every request passes here.
+    """
     if not _is_inside(_base(endpoint.base_url), request.url):
         raise Failure("refused", "The address lies outside the connection's origin and base path.")
     if credentials := endpoint.auth_query():

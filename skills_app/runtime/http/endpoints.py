@@ -37,7 +37,7 @@ class Endpoint:
         return {self.auth_name: self.secret} if self.auth == "query" else {}
 
     def scrub(self, value: Any) -> Any:
-        """The JSON value with the secret masked, in each spelling that a service may echo it in."""
+        """Returns the JSON value with the secret masked, in each spelling that a service may echo it in."""
         value = self.origin.scrub(value) if self.origin else value
         return self._masked(value) if self.secret else value
 

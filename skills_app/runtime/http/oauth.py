@@ -16,7 +16,7 @@ _tokens: dict[Endpoint, tuple[str, float]] = {}
 def send(
     endpoint: Endpoint, request: client.Request, seconds: float, *, is_repeatable: bool = False
 ) -> client.Reply:
-    """As `outbound.send`, for a connection with any kind of credentials."""
+    """Sends a request as `client.send` does, for a connection with any kind of credentials."""
     deadline = time.monotonic() + seconds
     attempt = partial(client.send, is_repeatable=is_repeatable)
     reply = attempt(authorized(endpoint, seconds), request, deadline - time.monotonic())

@@ -1,0 +1,1 @@
+"""Runs workflows and their test cases."""

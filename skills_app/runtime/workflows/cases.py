@@ -90,7 +90,7 @@ def _chain(tools: list[str]) -> str:
 
 
 def stand_in_context(tool: Tool) -> JsonObject:
-    """For a case that gives none. As text, it also passes for a number."""
+    """Returns a context for a case that gives none. As text, it also passes for a number."""
     declared = {
         name: part if isinstance(part := tool.properties.get(name), dict) else {} for name in tool.context
     }

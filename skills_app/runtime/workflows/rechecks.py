@@ -65,7 +65,10 @@ class Rechecks:
                 read.precedes_a_write = True
 
     def begin_wait(self) -> None:
-        """Only in the first wait after a write. A later reading would pass others' changes off as its own."""
+        """Repeats the reads before a write, but only in the first wait after it.
+
+        A later reading would pass others' changes off as its own.
+        """
         for read in self.reads:
             if read.precedes_a_write and not self._has_waited:
                 with suppress(Deferred):
@@ -106,7 +109,7 @@ class Rechecks:
 
 
 def is_write(tool: Tool) -> bool:
-    """Whether it writes by itself, and not through steps."""
+    """Returns whether it writes by itself, and not through steps."""
     return tool.risk != "read" and tool.binding.kind != "workflow"
 
 

@@ -38,7 +38,7 @@ _FINAL = ("outcome_unknown", "handoff")
 
 
 class Allowance:
-    """Repeats within repeats multiply, so a whole run has a limit."""
+    """Limits a whole run's steps and formulas, since repeats within repeats multiply."""
 
     def __init__(self) -> None:
         self._taken = count(1)
@@ -78,7 +78,7 @@ def prepare(tool: Tool, given: JsonObject, context: JsonObject, *, can_ask: bool
 
 
 def altered(tool: Tool, earlier: JsonObject, asked: Sequence[str], given: JsonObject) -> list[str]:
-    """The inputs that cannot be given to a workflow that has begun: its steps may have read them already."""
+    """Returns the inputs that a begun workflow cannot take, since its steps may have read them already."""
     open_to_give = {*asked, *tool.parameters.get("required", [])}
     return [
         name
@@ -88,7 +88,7 @@ def altered(tool: Tool, earlier: JsonObject, asked: Sequence[str], given: JsonOb
 
 
 def continues(tool: Tool, earlier: JsonObject, asked: Sequence[str], given: JsonObject) -> bool:
-    """Whether a new call is an earlier one with what it lacked."""
+    """Returns whether a new call is an earlier one with what it lacked."""
     kept = {name for name, value in earlier.items() if value is not None}
     return kept <= given.keys() and not altered(tool, earlier, asked, given)
 
@@ -231,7 +231,7 @@ class Run:
 
     @contextmanager
     def _depending_on(self, formulas: Callable[..., Any], step: Step, data: JsonObject) -> Iterator[Check]:
-        """The writes within rest on what the step's formulas come to."""
+        """Notes that the writes within depend on what the step's formulas come to."""
         reads = {
             name: self._reads[name] for name in steps_read(step) & self._reads.keys() & data["steps"].keys()
         }
@@ -297,7 +297,7 @@ class Run:
             raise NeedsInput(arguments.refusal(fields), names)
 
     def _passed_on_as_required(self, step: Step) -> list[str]:
-        """Inputs that the workflow can do without, until a step's tool cannot."""
+        """Returns inputs that the workflow can do without, until a step's tool cannot."""
         calls = step.steps if isinstance(step, Together) else [step] if isinstance(step, Call) else []
         paths = (
             expressions.as_path(call.inputs.get(name, ""))
@@ -327,7 +327,10 @@ def _has_error(outcomes: dict[str, Outcome]) -> bool:
 
 def _holds(step: Branch, data: JsonObject, budget: Budget) -> bool:
     def may_be_missing(path: Path, other: Any) -> bool:
-        """A check must not wave a write through because its service gave no answer to it."""
+        """Returns whether a missing field is an answer.
+
+        A check must not wave a write through because its service gave no answer to it.
+        """
         if path[0] != "steps" or len(path) < 2 or path[1] not in data["steps"] or path[1] in data["errors"]:
             return True
         result = data["steps"][path[1]]
@@ -338,7 +341,7 @@ def _holds(step: Branch, data: JsonObject, budget: Budget) -> bool:
 
 
 def _is_listed(step: Repeat, data: JsonObject, budget: Budget) -> bool:
-    """Whether the list holds the current item as it was, wherever earlier rounds have moved it."""
+    """Returns whether the list holds the current item as it was, wherever earlier rounds have moved it."""
     items = expressions.evaluate(step.items, data, budget)
     return isinstance(items, list) and data["each"][step.id] in items
 

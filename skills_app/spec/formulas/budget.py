@@ -41,7 +41,7 @@ class Budget:
 
     @property
     def effort(self) -> int:
-        """In operations, with one for each item's worth of what was built."""
+        """Returns the cost in operations, with one for each item's worth of what was built."""
         return self.operations + self.characters // ITEM
 
     def work(self, operations: int = 1) -> None:
@@ -54,7 +54,7 @@ class Budget:
         self.work(characters // _CHARACTERS_PER_OPERATION)
 
     def allocate(self, characters: int) -> None:
-        """Called before a text or list of this size is built."""
+        """Pays for a text or list of this size, before it is built."""
         self.characters += characters
         if self.characters > limits.FORMULA_CHARACTERS:
             template = _(

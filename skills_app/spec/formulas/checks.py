@@ -35,7 +35,10 @@ def first_error(source: str, roots: tuple[str, ...], *, is_condition: bool) -> E
 
 
 def _type(node: Node, roots: Collection[str]) -> str:
-    """Raises for an unknown name, and for a function that is given what it cannot take."""
+    """Returns a node's type.
+
+    Raises for an unknown name, and for a function that is given what it cannot take.
+    """
     types = tuple(_type(child, roots) for child in children(node))
     match node:
         case Constant():

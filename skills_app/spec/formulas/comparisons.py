@@ -87,7 +87,7 @@ def ordered(operator: str, left: Any, right: Any, budget: Budget) -> bool:
 
 
 def candidates(value: Any, collection: Any, budget: Budget) -> Iterable[Any]:
-    """The items or keys that `value in collection` has to look at."""
+    """Returns the items or keys that `value in collection` has to look at."""
     if not isinstance(collection, list | dict):
         raise WrongShape(cannot("look for an item in", collection))
     if isinstance(collection, dict) and isinstance(value, str):
@@ -103,7 +103,7 @@ def candidates(value: Any, collection: Any, budget: Budget) -> Iterable[Any]:
 
 
 def any_passes(items: Iterable[Any], test: Callable[[Any], bool]) -> bool:
-    """Whether one passes the test. If none does and one had no answer, there is no answer."""
+    """Returns whether one passes the test. If none does and one had no answer, there is no answer."""
     doubt = None
     for each in items:
         try:
@@ -123,7 +123,7 @@ def _charge(left: Any, right: Any, budget: Budget) -> None:
 
 
 def _equal_texts(left: str, right: str) -> bool:
-    """Of two texts that are spelled differently."""
+    """Returns whether two texts that are spelled differently are equal."""
     if max(len(left), len(right)) > _SHORT:
         return False
     signs = _signs(left, right)
@@ -146,7 +146,7 @@ def _equal_texts(left: str, right: str) -> bool:
 
 
 def _signs(left: Any, right: Any) -> set[int] | None:
-    """Each sign that "left minus right" may have, if both are amounts or both are times."""
+    """Returns each sign that "left minus right" may have, if both are amounts or both are times."""
     if (one := as_number(left)) is not None and (other := as_number(right)) is not None:
         rounded = [each for each in (left, right) if type(each) is float and abs(each) >= 2**53]
         # Such a decimal has lost its last digits, and stands for every whole number near it.
@@ -179,7 +179,10 @@ def _precision(value: date) -> int:
 
 
 def _sort_as_they_are(left: Any, right: Any, budget: Budget) -> bool:
-    """Words do, and so do codes of one shape, such as "A01" or "2026-05". "¥90", "¥500" and "五百" do not."""
+    """Returns whether two values sort as they are.
+
+    Words do, and so do codes of one shape, such as "A01" or "2026-05". "¥90", "¥500" and "五百" do not.
+    """
     if not {type(left), type(right)} <= {str, EmptyText}:
         return type(left) is type(right) and isinstance(left, bool | bytes | timedelta)
     budget.work((len(left) + len(right)) // 5)

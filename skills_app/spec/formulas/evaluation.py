@@ -32,7 +32,7 @@ class Evaluation:
     _variables: dict[str, Any] = field(default_factory=dict)
 
     def result(self, node: Node) -> Any:
-        """The formula's value as JSON."""
+        """Returns the formula's value as JSON."""
         return self._catching_overflow(lambda: self._exported(self._value(node), limits.JSON_DEPTH))
 
     def verdict(self, node: Node) -> bool:
@@ -158,7 +158,10 @@ class Evaluation:
         return comparisons.any_passes(comparisons.candidates(value, collection, self.budget), is_it)
 
     def _require_answers(self, nodes: tuple[Node, ...], values: list[Any]) -> None:
-        """Two fields are not equal just because both are missing."""
+        """Raises for a missing field that cannot be compared.
+
+        Two fields are not equal just because both are missing.
+        """
         for node, value, other in zip(nodes, values, values[::-1], strict=True):
             if value is None and isinstance(node, Field):
                 are_both_absent = all(
@@ -199,7 +202,10 @@ class Evaluation:
         return value is not ABSENT if is_tested else value
 
     def _exported(self, value: Any, depth_left: int) -> Any:
-        """One list can stand in a result many times over, so each place is paid for."""
+        """Converts a value to JSON.
+
+        One list can stand in a result many times over, so each place is paid for.
+        """
         self.budget.allocate(ITEM + (len(value) if isinstance(value, str) else 0))
         if not depth_left:
             raise RecursionError

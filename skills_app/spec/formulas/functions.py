@@ -87,7 +87,7 @@ def call(name: str, values: Sequence[Any], budget: Budget, *, is_method: bool) -
 
 
 def result_type(name: str, kinds: tuple[str, ...], *, is_method: bool) -> str:
-    """The name of the type that a function gives. Raises if it takes no values of these types."""
+    """Returns the name of the type that a function gives. Raises if it takes no values of these types."""
     if not (found := _overload(name, kinds, is_method)):
         raise NoAnswer(f"undeclared reference to '{name}' for ({', '.join(kinds)})")
     return str(found[0].return_type().name()).lower()
@@ -232,7 +232,10 @@ def _pay_for_growth(name: str, values: Sequence[Any], budget: Budget) -> None:
 
 @lru_cache(maxsize=1024)
 def _overload(name: str, kinds: tuple[str, ...], is_method: bool) -> tuple[Any, tuple[str, ...]] | None:
-    """A program that calls one function, and the types that it takes. JSON has only one kind of number."""
+    """Returns a program that calls one function, and the types that it takes.
+
+    JSON has only one kind of number.
+    """
     for numbers in ({}, {"int": "double"}):
         taken = tuple(numbers.get(kind, kind) for kind in kinds)
         # The library takes no time or duration from Python, so these go in as text.

@@ -96,13 +96,16 @@ def walk(node: Node) -> Iterator[Node]:
 
 
 def cause(message: str) -> str:
-    """The part of the library's error that a person can use."""
+    """Returns the part of the library's error that a person can use."""
     first_line = message.partition("\n")[0]
     return re.sub(r"^[A-Z_]+: (ERROR: <input>:)?| \(in container ''\)| \[[A-Z_]+\]$", "", first_line)[:300]
 
 
 def _with_long_integer_quoted(source: str, message: str) -> str:
-    """An id of 19 digits can pass the parser's 64 bits, so the one that it points at becomes int("…")."""
+    """Rewrites an integer that is too long for the parser.
+
+    An id of 19 digits can pass the parser's 64 bits, so the one that it points at becomes int("…").
+    """
     if place := _LONG_INTEGER.search(message.partition("\n")[0]):
         start = sum(len(line) + 1 for line in source.split("\n")[: int(place[1]) - 1]) + int(place[2]) - 1
         if digits := re.match(r"[0-9]{19,}\b", source[start:]):

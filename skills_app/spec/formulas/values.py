@@ -61,7 +61,7 @@ def type_of(value: Any) -> Type:
 
 
 def kind(value: Any) -> str:
-    """In words, for an error."""
+    """Names a value's kind in words, for an error."""
     if type(value) is not str:
         return _KINDS[type(value)][1]
     match as_time(value):
@@ -87,7 +87,7 @@ def is_number(value: Any) -> bool:
 
 
 def as_number(value: Any) -> Number | None:
-    """The exact amount. A JSON number counts as the decimal that was written, so 0.1 is one tenth."""
+    """Returns the exact amount. A JSON number counts as the decimal that was written, so 0.1 is one tenth."""
     if type(value) in (int, Fraction):
         return value  # type: ignore[no-any-return]
     if type(value) is float:
@@ -99,12 +99,12 @@ def as_number(value: Any) -> Number | None:
 
 
 def has_leading_zero(value: Any) -> bool:
-    """Whether a text such as "007" may be a code and not an amount."""
+    """Returns whether a text such as "007" may be a code and not an amount."""
     return isinstance(value, str) and re.match(r"\s*-?[0０]\d", value) is not None
 
 
 def as_time(value: Any) -> date | time | None:
-    """An instant, a time without an offset, a date, or a time of day. The year must come first."""
+    """Reads an instant, a time without an offset, a date, or a time of day. The year must come first."""
     if isinstance(value, datetime):
         return value
     if not isinstance(value, str) or len(value) > _LONGEST_READ:
@@ -130,7 +130,7 @@ def as_boolean(value: Any) -> bool | None:
 
 
 def as_declared(value: Any, kinds: Collection[str]) -> Any:
-    """The value as one of these JSON Schema types, if it was sent as another and nothing is lost."""
+    """Returns the value as one of these JSON Schema types, if it was sent as another and nothing is lost."""
     if "string" in kinds or type(value) not in (str, int):
         return value
     if (number := as_number(value)) is not None and ("number" in kinds or "integer" in kinds):
@@ -141,7 +141,10 @@ def as_declared(value: Any, kinds: Collection[str]) -> Any:
 
 
 def as_json_number(number: Number) -> int | float:
-    """A decimal that no JSON number holds exactly, such as a third, is cut to 15 digits."""
+    """Converts an amount to a JSON number.
+
+    A decimal that no JSON number holds exactly, such as a third, is cut to 15 digits.
+    """
     if number.denominator == 1:
         return int(number)
     nearest = float(number)
