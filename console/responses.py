@@ -8,10 +8,12 @@ from django.http import HttpResponse
 from django.utils.http import content_disposition_header
 from django.utils.translation import gettext
 
+from skills_app.models import Run
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import Problem
 
 MEDIA_TYPE = "application/problem+json"
+_TURN_FIELDS = ("answer", "stop_reason", "skills", "handoff", "confirmation", "tokens")
 
 
 def document(status: int, detail: str = "", problems: Iterable[Problem] = ()) -> JsonObject:
@@ -24,6 +26,15 @@ def document(status: int, detail: str = "", problems: Iterable[Problem] = ()) ->
 
 def entry(problem: Problem) -> JsonObject:
     return {"subject": problem.subject, "field": problem.field_name, "message": problem.text(gettext)}
+
+
+def chat_reply(run: Run) -> JsonObject:
+    basics = {"run": str(run.pk), "session": run.session}
+    # A run that waits has the question for the user as its answer.
+    if run.error and run.state != Run.State.WAITING:
+        return {"ok": False, **basics, "error": run.error}
+    turn = {name: run.turn[name] for name in _TURN_FIELDS if run.turn.get(name) is not None}
+    return {"ok": True, **basics, "release": run.deployment.number if run.deployment else 0, **turn}
 
 
 def download(filename: str, content: bytes) -> HttpResponse:

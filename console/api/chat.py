@@ -12,7 +12,7 @@ from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from console.delivery import runs
+from console import responses
 from skills_app.actions.chat import cases, start
 from skills_app.actions.skills.proposals import propose
 from skills_app.actions.workers import jobs
@@ -82,4 +82,4 @@ def _when_settled(run: Run) -> Response:
     jobs.while_true(lambda: run.state in Run.BUSY, run, WAIT_SECONDS)
     if run.state in Run.BUSY:
         return Response({"run": run.pk, "state": run.current_state, "activity": activity_of(run)}, 202)
-    return Response(runs.reply(run))
+    return Response(responses.chat_reply(run))

@@ -8,6 +8,7 @@ from uuid import UUID, uuid4
 from django.db import Error as DatabaseError
 from pydantic import Field
 
+from console import responses
 from skills_app.actions.runs import context, resume
 from skills_app.actions.runs import start as start_actions
 from skills_app.models import Run
@@ -21,18 +22,6 @@ from .live_state import live
 from .replies import Refused
 from .run_watcher import watcher
 from .snapshot import Caller, Served, pinned
-
-_TOLD = ("answer", "stop_reason", "skills", "handoff", "confirmation", "tokens")
-
-
-def reply(run: Run) -> JsonObject:
-    basics = {"run": str(run.pk), "session": run.session}
-    # A run that waits has the question for the user as its answer.
-    if run.error and run.state != Run.State.WAITING:
-        return {"ok": False, **basics, "error": run.error}
-    told = {name: run.turn[name] for name in _TOLD if run.turn.get(name) is not None}
-    return {"ok": True, **basics, "release": run.deployment.number if run.deployment else 0, **told}
-
 
 TOO_LARGE = "The arguments and context can hold at most 1 MB."
 
@@ -88,7 +77,7 @@ async def supply(caller: Caller, run_id: UUID, arguments: JsonObject) -> None:
 
 def outcome(run: Run, page: int | None = None) -> JsonObject:
     if run.kind in (Run.Kind.CHAT, Run.Kind.REPORT):
-        return reply(run)
+        return responses.chat_reply(run)
     try:
         error = run.error
         answer = {} if error else run.page_of_answer(run.page if page is None else page)

@@ -98,7 +98,7 @@ LOGGING = {
         # What starts and stops is always said.
         **{
             f"console.{name}": {"level": "INFO"}
-            for name in ("management", "ops.startup", "ops.worker_process")
+            for name in ("management", "ops.periodic", "ops.worker_process")
         },
     },
 }

@@ -62,7 +62,6 @@ TEMPLATES = [
                 "django.templatetags.i18n",
                 "django.templatetags.static",
                 "console.web.template_tags",
-                "console.web.template_tags",
             ],
         },
     }

@@ -2,12 +2,10 @@
 
 import asyncio
 import hashlib
-import json
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from operator import itemgetter
-from typing import Any
 from urllib.parse import quote
 from weakref import WeakKeyDictionary
 
@@ -23,13 +21,6 @@ from skills_app.spec.skill import Skill
 
 from . import search
 from .requests import McpRequest
-
-
-def visible_json(value: Any) -> str:
-    """What a reader could not see, or a terminal would obey, is written as an escape."""
-    text = json.dumps(value, ensure_ascii=False)
-    return "".join(each if each.isprintable() else json.dumps(each)[1:-1] for each in text)
-
 
 # Clients put the instructions in every system prompt.
 _LONGEST_INSTRUCTIONS = 16_000

@@ -19,7 +19,7 @@ from skills_app.models import Run
 from skills_app.spec import schemas
 from skills_app.spec.jsontext import JsonObject
 
-from .listings import visible_json
+from . import visible_json
 
 YES = "ok"
 _LONGEST_VALUE = 1_000

@@ -12,8 +12,7 @@ from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
-from console.delivery.mcp import CONTEXT_HEADER
-from console.delivery.mcp.listings import visible_json
+from console.delivery.mcp import CONTEXT_HEADER, visible_json
 from console.web.shortcuts import admin
 from skills_app.models import Agent, SwitchOff, release_cache
 from skills_app.spec import model_view, schemas
