@@ -52,5 +52,5 @@ def _get_the_database_ready(**signal: Any) -> None:
     close_old_connections()
 
 
-signals.task_prerun.connect(logs.begin)
-signals.task_postrun.connect(logs.end)
+signals.task_prerun.connect(logs.task_started)
+signals.task_postrun.connect(logs.task_finished)

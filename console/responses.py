@@ -12,19 +12,19 @@ from skills_app.models import Run
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import Problem
 
-MEDIA_TYPE = "application/problem+json"
+PROBLEM_MEDIA_TYPE = "application/problem+json"
 _TURN_FIELDS = ("answer", "stop_reason", "skills", "handoff", "confirmation", "tokens")
 
 
-def document(status: int, detail: str = "", problems: Iterable[Problem] = ()) -> JsonObject:
+def problem_document(status: int, detail: str = "", problems: Iterable[Problem] = ()) -> JsonObject:
     problems = list(problems)
     title = HTTPStatus(status).phrase
     detail = detail or "; ".join(each.line(gettext) for each in problems[:20]) or title
-    errors = {"errors": [entry(each) for each in problems[:200]]} if problems else {}
+    errors = {"errors": [problem_entry(each) for each in problems[:200]]} if problems else {}
     return {"type": "about:blank", "title": title, "status": status, "detail": detail, **errors}
 
 
-def entry(problem: Problem) -> JsonObject:
+def problem_entry(problem: Problem) -> JsonObject:
     return {"subject": problem.subject, "field": problem.field_name, "message": problem.text(gettext)}
 
 

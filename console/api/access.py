@@ -1,8 +1,6 @@
 """Invitations, links for setting a password, and the roles of sign-on groups."""
 
-from django.conf import settings
 from django.shortcuts import get_object_or_404
-from django.urls import path
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import api_view
@@ -121,16 +119,3 @@ class GroupRoleView(APIView):
         """Takes the role from the group, and at once from those who had it only through the group."""
         user, row = admin(request), get_object_or_404(GroupRole, pk=id)
         return revisions.delete(request, row, roles.unmap_group, user, row)
-
-
-urlpatterns = [
-    path("invitations", InvitationsView.as_view()),
-    path("invitations/<int:id>", revoke_invitation),
-    path("people/<str:username>/reset-link", make_reset_link),
-    path("people/<str:username>/sign-on", disconnect_sign_on),
-]
-if settings.OIDC_ISSUER:
-    urlpatterns += [
-        path("group-roles", GroupRolesView.as_view()),
-        path("group-roles/<int:id>", GroupRoleView.as_view()),
-    ]

@@ -17,8 +17,8 @@ from skills_app.spec import find_replace
 from . import bodies
 from .authentication import actor
 from .bodies import Shape
-from .changes import views
 from .changes.serializers import ChangeDetail
+from .changes.views import change_response
 from .skills.drafts import revision_named
 from .skills.history import field_changes
 
@@ -124,7 +124,7 @@ def replace_and_submit(request: Request) -> Response:
     environment, title = values.pop("environment"), values.pop("title")
     replacement = find_replace.Replacement(**values)
     change = bulk.replace_and_submit(actor(request), replacement, revisions, environment, title)
-    return views.detail(request, change, 201)
+    return change_response(request, change, 201)
 
 
 def _revisions(user: User, names: list[str], etags: dict[str, str]) -> dict[Skill, int | None]:

@@ -24,8 +24,8 @@ class PreconditionRequired(APIException):
 def respond(
     status: int, detail: str = "", problems: list[Problem] | None = None, **more: Any
 ) -> JsonResponse:
-    document = responses.document(status, detail, problems or []) | more
-    return JsonResponse(document, status=status, content_type=responses.MEDIA_TYPE)
+    document = responses.problem_document(status, detail, problems or []) | more
+    return JsonResponse(document, status=status, content_type=responses.PROBLEM_MEDIA_TYPE)
 
 
 def handle(error: Exception, context: dict[str, Any]) -> JsonResponse | None:

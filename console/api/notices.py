@@ -1,7 +1,6 @@
 """A person's notices, and admins' webhooks, whose addresses and secrets can be written and never read."""
 
 from django.shortcuts import get_object_or_404
-from django.urls import path
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import api_view
@@ -138,7 +137,7 @@ class WebhooksView(APIView):
     @extend_schema(request=WebhookFields, responses={201: WebhookDetail})
     def post(self, request: Request) -> Response:
         """Creates a webhook."""
-        return _saved(request, Webhook(), 201)
+        return _save_webhook(request, Webhook(), 201)
 
 
 class WebhookView(APIView):
@@ -150,7 +149,7 @@ class WebhookView(APIView):
     @extend_schema(request=WebhookFields, parameters=[IF_MATCH], responses=WebhookDetail)
     def put(self, request: Request, id: int) -> Response:
         """Sets the given fields."""
-        return _saved(request, _webhook(request, id), 200)
+        return _save_webhook(request, _webhook(request, id), 200)
 
     @extend_schema(parameters=[IF_MATCH], responses={204: None})
     def delete(self, request: Request, id: int) -> Response:
@@ -161,7 +160,7 @@ class WebhookView(APIView):
 
 @extend_schema(request=None, responses=ProbeResult)
 @api_view(["POST"])
-def probe(request: Request, id: int) -> Response:
+def probe_webhook(request: Request, id: int) -> Response:
     """Sends a test message now."""
     return Response(ProbeResult(webhooks.probe(actor(request), _webhook(request, id))).data)
 
@@ -185,7 +184,7 @@ def _webhook(request: Request, webhook_id: int) -> Webhook:
     return get_object_or_404(Webhook, pk=webhook_id)
 
 
-def _saved(request: Request, row: Webhook, status: int) -> Response:
+def _save_webhook(request: Request, row: Webhook, status: int) -> Response:
     user, values = admin(request), bodies.body(request, WebhookFields)
     saved, made = revisions.save(request, row, values, webhooks.save_webhook, user, row)
     return revisions.reply(WebhookDetail, saved, status, **({"new_secret": made} if made else {}))
@@ -195,15 +194,3 @@ def _deliveries(request: Request, webhook: Webhook | None) -> Response:
     return bodies.page(
         request, webhooks.deliveries(actor(request), webhook), lambda row: DeliveryRow(row).data
     )
-
-
-urlpatterns = [
-    path("notices", list_notices),
-    path("notices/read", mark_notices),
-    path("notices/settings", NoticeSettingsView.as_view()),
-    path("emails", list_emails),
-    path("webhooks", WebhooksView.as_view()),
-    path("webhooks/<int:id>", WebhookView.as_view()),
-    path("webhooks/<int:id>/test", probe),
-    path("webhooks/<int:id>/deliveries", list_deliveries),
-]

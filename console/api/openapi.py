@@ -31,7 +31,7 @@ _REFUSAL = {
     "description": "An RFC 9457 problem document: 401 for a bad key, 403 for the wrong person, "
     "409 for the wrong state, 400 or 422 for a bad request, 413 for one that is too large, "
     "429 with `Retry-After` for a key over its rate limit.",
-    "content": {responses.MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}},
+    "content": {responses.PROBLEM_MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}},
 }
 
 

@@ -14,17 +14,14 @@ from rest_framework.response import Response
 
 from console import responses
 from skills_app.actions import policy
-from skills_app.actions.routing import messages, previews
-from skills_app.actions.routing.lint import of_draft
-from skills_app.actions.skills import cases as case_actions
-from skills_app.actions.skills.cases import edit_cases
+from skills_app.actions.routing import lint, messages, previews
+from skills_app.actions.skills import cases
 from skills_app.actions.workers import jobs
 from skills_app.actions.workers.presence import activity_of
 from skills_app.formats import pasted_rows
 from skills_app.formats.pasted_cases import read_cases
 from skills_app.models import Environment, Role, RoutedMessage
 from skills_app.queries import routing
-from skills_app.queries.routing import decision_as_json
 from skills_app.spec import limits
 from skills_app.spec.masking import mask
 from skills_app.spec.skill import Case, Expectation
@@ -116,25 +113,25 @@ def probe(request: Request, name: str) -> Response:
             assert fitting
             return Response({"percent_done": fitting.percent_done, "activity": activity_of(fitting)}, 202)
     [(live, draft)] = preview.decisions
-    return Response({"live": decision_as_json(live), "draft": decision_as_json(draft)})
+    return Response({"live": routing.decision_as_json(live), "draft": routing.decision_as_json(draft)})
 
 
 @extend_schema(responses=OpenApiTypes.OBJECT)
 @api_view(["GET"])
-def lint(request: Request, name: str) -> Response:
+def lint_draft(request: Request, name: str) -> Response:
     """The draft's `warnings`, beside what is live in production."""
     skill = skill_for(request, name)
-    found = of_draft(skill, skill.main_draft().document)
-    return Response({"warnings": [responses.entry(each) for each in found]})
+    found = lint.of_draft(skill, skill.main_draft().document)
+    return Response({"warnings": [responses.problem_entry(each) for each in found]})
 
 
 @extend_schema(request=CaseEdits, responses=DRAFT_REPLY)
 @api_view(["POST"])
-def cases(request: Request, name: str) -> Response:
+def edit_cases(request: Request, name: str) -> Response:
     """Adds regression cases to the draft, or removes them. A known case keeps the fields left out."""
     skill, values = skill_for(request, name, Role.EDITOR), bodies.body(request, CaseEdits)
     added = [Case(**each) for each in values["add"]]
-    return draft_response(edit_cases(actor(request), skill, added, set(values["remove"])))
+    return draft_response(cases.edit_cases(actor(request), skill, added, set(values["remove"])))
 
 
 @extend_schema(request=PastedCaseText, responses=OpenApiTypes.OBJECT)
@@ -146,7 +143,7 @@ def paste_cases(request: Request, name: str) -> Response:
     stated: dict[str, Any] = {field: values[field] for field in ("expect", "must_pass") if field in values}
     pasted = read_cases(values["text"], document, stated, whole_lines=values["whole_lines"])
     if (added := pasted.cases(picked)) and not values["preview"]:
-        edit_cases(actor(request), skill, added)
+        cases.edit_cases(actor(request), skill, added)
     known, taken = {case.message: case for case in document.cases}, {e.number for e in pasted.taken(picked)}
     lines = []
     for line in pasted.lines:
@@ -159,7 +156,7 @@ def paste_cases(request: Request, name: str) -> Response:
                 "doubt": line.doubt.text(gettext) if line.doubt else "",
             }
         )
-    return Response({"lines": lines, "warnings": list(map(responses.entry, pasted.warnings))})
+    return Response({"lines": lines, "warnings": list(map(responses.problem_entry, pasted.warnings))})
 
 
 @extend_schema(request=PastedText, responses=OpenApiTypes.OBJECT)
@@ -168,7 +165,7 @@ def pasted_table(request: Request) -> Response:
     """The `columns`, `rows` and `warnings` of pasted text, read as a look-up table. Nothing is stored."""
     policy.require_any_team(actor(request), Role.EDITOR)
     table = pasted_rows.read_table(bodies.body(request, PastedText)["text"])
-    warnings = list(map(responses.entry, table.warnings))
+    warnings = list(map(responses.problem_entry, table.warnings))
     return Response({"columns": table.columns, "rows": table.rows, "warnings": warnings})
 
 
@@ -177,7 +174,7 @@ def pasted_table(request: Request) -> Response:
 def teach(request: Request, name: str) -> Response:
     """Adds a message that went to another skill to this one's draft, as an example and as a case."""
     skill = skill_for(request, name, Role.EDITOR)
-    return draft_response(case_actions.teach(actor(request), skill, **bodies.body(request, Misrouted)))
+    return draft_response(cases.teach(actor(request), skill, **bodies.body(request, Misrouted)))
 
 
 @extend_schema(parameters=[MessageFilter, bodies.Paging], responses=bodies.page_of(RealMessage))

@@ -1,6 +1,5 @@
 """How the installation is doing."""
 
-from django.urls import path
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import api_view
@@ -54,6 +53,3 @@ def show_status(request: Request) -> Response:
     """The web servers and workers, their queues, the database and the broker."""
     admin(request)
     return Response(InstallationStatus(status.current()).data)
-
-
-urlpatterns = [path("status", show_status)]

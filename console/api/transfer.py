@@ -4,7 +4,6 @@ from functools import partial
 from typing import Any
 
 from django.http import HttpResponse
-from django.urls import path
 from django.utils.translation import gettext as _
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
@@ -15,7 +14,6 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from console import responses
-from console.responses import download
 from skills_app.actions.errors import invalid
 from skills_app.actions.transfer import exports as export_actions
 from skills_app.actions.transfer import imports as import_actions
@@ -113,7 +111,7 @@ def import_file(request: Request) -> Response:
         revisions={each.split(":")[0]: int(each.split(":")[1]) for each in asked.get("revision", [])},
         choices={key: side for side in ("mine", "theirs") for key in asked.get(side, [])},
     )
-    return Response(report.as_json(responses.entry, clash_entry))
+    return Response(report.as_json(responses.problem_entry, clash_entry))
 
 
 def _source(request: Request, asked: dict[str, Any]) -> import_actions.Source:
@@ -134,7 +132,7 @@ def sheet_template(request: Request) -> HttpResponse:
     """A spreadsheet to fill in and import."""
     asked = bodies.query(request, TemplateOptions)
     content = write.template(asked["kind"], asked["format"], chinese=asked["chinese"])
-    return download(write.filename(asked["kind"], asked["format"]), content)
+    return responses.download(write.filename(asked["kind"], asked["format"]), content)
 
 
 @extend_schema(parameters=[ExportOptions], responses=_FILE)
@@ -145,15 +143,8 @@ def export_skills(request: Request) -> HttpResponse:
     is_preview, names = asked["preview"], asked.pop("skill", None) or None
     export = export_actions.export_skills(actor(request), asked.pop("format"), names=names, **asked)
     if is_preview:
-        warnings = list(map(responses.entry, export.warnings))
+        warnings = list(map(responses.problem_entry, export.warnings))
         return Response({"filename": export.filename, "skills": export.skill_names, "warnings": warnings})
-    response = download(export.filename, export.content())
+    response = responses.download(export.filename, export.content())
     response["Export-Warnings"] = str(len(export.warnings))
     return response
-
-
-urlpatterns = [
-    path("imports", import_file),
-    path("imports/template", sheet_template),
-    path("exports", export_skills),
-]

@@ -1,3 +1,4 @@
+from django.conf import settings
 from django.urls import path
 from drf_spectacular.views import SpectacularJSONAPIView
 
@@ -5,13 +6,14 @@ from . import access, bulk, chat, notices, openapi, releases, routing, runs, sta
 from .admin import agents, audit, connections, language_models, people
 from .changes import trials
 from .changes import views as change_views
-from .skills import drafts, history, views
+from .skills import drafts, history
+from .skills import views as skill_views
 
 urlpatterns = [
     path("openapi.json", SpectacularJSONAPIView.as_view(), name="openapi"),
     path("skill.schema.json", openapi.skill_schema),
-    path("skills", views.search),
-    path("skills/<str:name>", views.remove_skill),
+    path("skills", skill_views.search),
+    path("skills/<str:name>", skill_views.remove_skill),
     path("skills/<str:name>/draft", drafts.DraftView.as_view()),
     path("skills/<str:name>/quick-fix", drafts.QuickFixView.as_view()),
     path("skills/<str:name>/discard", drafts.discard_draft),
@@ -19,27 +21,39 @@ urlpatterns = [
     path("skills/<str:name>/versions/<int:number>", history.version),
     path("skills/<str:name>/versions/<int:number>/restore", history.restore_version),
     path("skills/<str:name>/diff", history.compare),
-    path("skills/<str:name>/preview", views.preview),
-    path("skills/<str:name>/rename", views.rename_skill),
-    path("skills/<str:name>/duplicate", views.duplicate_skill),
-    path("skills/<str:name>/bring-back", views.bring_back),
-    path("skills/<str:name>/try", views.try_draft),
-    path("skills/<str:name>/try/<uuid:run>", views.show_try_out),
-    path("skills/<str:name>/switch-off", views.switch_off),
-    path("skills/<str:name>/switch-on", views.switch_on),
+    path("skills/<str:name>/preview", skill_views.preview),
+    path("skills/<str:name>/rename", skill_views.rename_skill),
+    path("skills/<str:name>/duplicate", skill_views.duplicate_skill),
+    path("skills/<str:name>/bring-back", skill_views.bring_back),
+    path("skills/<str:name>/try", skill_views.try_draft),
+    path("skills/<str:name>/try/<uuid:run>", skill_views.show_try_out),
+    path("skills/<str:name>/switch-off", skill_views.switch_off),
+    path("skills/<str:name>/switch-on", skill_views.switch_on),
     path("skills/<str:name>/route", routing.probe),
-    path("skills/<str:name>/lint", routing.lint),
-    path("skills/<str:name>/cases", routing.cases),
+    path("skills/<str:name>/lint", routing.lint_draft),
+    path("skills/<str:name>/cases", routing.edit_cases),
     path("skills/<str:name>/cases/paste", routing.paste_cases),
     path("tables/read", routing.pasted_table),
     path("skills/<str:name>/teach", routing.teach),
     path("bulk/edit", bulk.edit),
     path("bulk/find", bulk.find),
     path("bulk/replace", bulk.replace_and_submit),
-    *transfer.urlpatterns,
-    *access.urlpatterns,
-    *notices.urlpatterns,
-    *status.urlpatterns,
+    path("imports", transfer.import_file),
+    path("imports/template", transfer.sheet_template),
+    path("exports", transfer.export_skills),
+    path("invitations", access.InvitationsView.as_view()),
+    path("invitations/<int:id>", access.revoke_invitation),
+    path("people/<str:username>/reset-link", access.make_reset_link),
+    path("people/<str:username>/sign-on", access.disconnect_sign_on),
+    path("notices", notices.list_notices),
+    path("notices/read", notices.mark_notices),
+    path("notices/settings", notices.NoticeSettingsView.as_view()),
+    path("emails", notices.list_emails),
+    path("webhooks", notices.WebhooksView.as_view()),
+    path("webhooks/<int:id>", notices.WebhookView.as_view()),
+    path("webhooks/<int:id>/test", notices.probe_webhook),
+    path("webhooks/<int:id>/deliveries", notices.list_deliveries),
+    path("status", status.show_status),
     path("changes", change_views.ChangesView.as_view()),
     path("changes/<int:id>", change_views.show),
     path("changes/<int:id>/diff", change_views.compare),
@@ -51,7 +65,7 @@ urlpatterns = [
     path("changes/<int:id>/override", change_views.override_cases),
     path("changes/<int:id>/publish", change_views.publish_change),
     path("changes/<int:id>/schedule", trials.set_time),
-    path("changes/<int:id>/canary", trials.CanaryView.as_view()),
+    path("changes/<int:id>/canary", trials.TrialView.as_view()),
     path("changes/<int:id>/canary/abort", trials.abort),
     path("changes/<int:id>/promote", change_views.promote_change),
     path("changes/<int:id>/revert", change_views.revert_change),
@@ -94,3 +108,10 @@ urlpatterns = [
     path("agents/<int:id>/keys/<int:key>", agents.revoke_key),
     path("audit", audit.audit_log),
 ]
+
+
+if settings.OIDC_ISSUER:
+    urlpatterns += [
+        path("group-roles", access.GroupRolesView.as_view()),
+        path("group-roles/<int:id>", access.GroupRoleView.as_view()),
+    ]

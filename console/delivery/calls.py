@@ -9,7 +9,6 @@ from starlette.responses import JSONResponse, Response
 
 from skills_app.actions.chat.skills import tokens_of_all_tools
 from skills_app.actions.runs import reports
-from skills_app.actions.runs.reports import Report
 from skills_app.formats import tool_definitions
 from skills_app.models import Run
 from skills_app.routing.decisions import Decision
@@ -23,11 +22,7 @@ from . import database, reply_schemas, routing, runs
 from .live_state import live
 from .openapi import Content, Operation
 from .replies import IDEMPOTENCY_KEY, Body, Parameter, wait_parameter
-from .runs import TOO_LARGE, ToolCall
 from .snapshot import Caller, Served
-
-# Written with \u escapes, text takes up to three times its size.
-MOST_BODY_BYTES = 3 * limits.ARGUMENT_BYTES
 
 
 class Confirmation(Part):
@@ -38,9 +33,12 @@ class Input(Part):
     arguments: JsonObject
 
 
-_CALL = Body(ToolCall, "The call.", MOST_BODY_BYTES, TOO_LARGE)
-_CONFIRMATION = Body(Confirmation, "Which stop it answers.", MOST_BODY_BYTES, TOO_LARGE, is_required=False)
-_INPUT = Body(Input, "The arguments.", MOST_BODY_BYTES, TOO_LARGE)
+_CALL = Body(runs.ToolCall, "The call.", runs.MOST_BODY_BYTES, runs.TOO_LARGE)
+_CONFIRMATION = Body(
+    Confirmation, "Which stop it answers.", runs.MOST_BODY_BYTES, runs.TOO_LARGE, is_required=False
+)
+_INPUT = Body(Input, "The arguments.", runs.MOST_BODY_BYTES, runs.TOO_LARGE)
+_REPORT = Body(reports.Report, "The turn.", limits.ARGUMENT_BYTES, "A report can hold at most 1 MB.")
 _WAIT = wait_parameter(30, "How long to wait for the result.")
 _WAIT_WHILE_RUNNING = wait_parameter(0, "How long to wait while it runs.")
 _PAGE: Parameter[int | None] = Parameter(
@@ -155,9 +153,6 @@ def _run_id(request: Request) -> UUID:
         raise runs.no_such_run() from None
 
 
-_REPORT = Body(Report, "The turn.", limits.ARGUMENT_BYTES, "A report can hold at most 1 MB.")
-
-
 @Operation(
     "report",
     "What an agent with its own loop did with a message",
@@ -166,26 +161,30 @@ _REPORT = Body(Report, "The turn.", limits.ARGUMENT_BYTES, "A report can hold at
 )
 async def report(request: Request) -> Response:
     live.authenticate(request)
-    told = await _REPORT.read(request)
+    reported = await _REPORT.read(request)
     snapshot, caller = live.authenticate(request)
-    served = snapshot.resolve(caller, told.session)
-    is_new = not await database.read(reports.was_routed, caller.agent_id, told.session or "", told.message)
-    decision, _warning = await routing.pick(caller, served, told.message, told.session, record=is_new)
-    return JSONResponse({"run": str(await database.write(_record, caller, served, told, decision))}, 201)
+    served = snapshot.resolve(caller, reported.session)
+    is_new = not await database.read(
+        reports.was_routed, caller.agent_id, reported.session or "", reported.message
+    )
+    decision, _warning = await routing.pick(caller, served, reported.message, reported.session, record=is_new)
+    return JSONResponse(
+        {"run": str(await database.write(_record_report, caller, served, reported, decision))}, 201
+    )
 
 
-def _record(caller: Caller, served: Served, told: Report, decision: Decision) -> UUID:
+def _record_report(caller: Caller, served: Served, reported: reports.Report, decision: Decision) -> UUID:
     visible = served.visible(caller.scope)
-    names = [pick.name for pick in decision.served] if told.skills is None else told.skills
+    names = [pick.name for pick in decision.served] if reported.skills is None else reported.skills
     skills = [visible[name] for name in dict.fromkeys(names) if name in visible]
     # A report cannot put anything under a skill that its key does not see.
     owners = {tool.name: skill for skill in visible.values() for tool in skill.tools}
-    run = runs.new_run(caller, served, told.session, {})
+    run = runs.new_run(caller, served, reported.session, {})
     everything = tokens_of_all_tools(run.deployment.release_id, caller.scope) if run.deployment else 0
     facts = {
         "skills": [skill.name for skill in skills],
-        "teams": sorted({owners[call.tool].team for call in told.calls if call.tool in owners}),
-        "unseen": [call.tool for call in told.calls if call.tool not in owners],
+        "teams": sorted({owners[call.tool].team for call in reported.calls if call.tool in owners}),
+        "unseen": [call.tool for call in reported.calls if call.tool not in owners],
         "tokens": {"saved": max(everything - tokens(tool_definitions.definitions(skills, "openai")), 0)},
     }
-    return reports.record(run, told, decision, facts)
+    return reports.record(run, reported, decision, facts)

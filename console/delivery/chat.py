@@ -21,7 +21,7 @@ from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.skill import Part
 
 from . import database, reply_schemas, runs
-from .calls import MOST_BODY_BYTES, PENDING, reply_when_settled
+from .calls import PENDING, reply_when_settled
 from .live_state import live
 from .openapi import EVENT_STREAM, Content, Operation
 from .replies import IDEMPOTENCY_KEY, LONGEST_WAIT, Body, Refused, wait_parameter
@@ -40,7 +40,7 @@ class Chat(Part):
     stream: bool = Field(False, description="Also asked for by `Accept: text/event-stream`.")
 
 
-_CHAT = Body(Chat, "The message.", MOST_BODY_BYTES, runs.TOO_LARGE)
+_CHAT = Body(Chat, "The message.", runs.MOST_BODY_BYTES, runs.TOO_LARGE)
 _WAIT = wait_parameter(90, "How long to wait for the answer.")
 _ANSWER = Content(
     "The answer, or a stream of events that ends with it.",
@@ -99,7 +99,7 @@ async def _events(caller: Caller, run_id: UUID) -> AsyncIterator[str]:
         await asyncio.sleep(_POLL_SECONDS)
         events: list[RunEvent] = []
         with suppress(DatabaseError):
-            is_busy, events = await database.read(_news, run_id, last_id)
+            is_busy, events = await database.read(_events_after, run_id, last_id)
         for event in events:
             last_id, spoke_at = event.pk, time.monotonic()
             yield _event(event.name, event.data)
@@ -115,7 +115,7 @@ async def _events(caller: Caller, run_id: UUID) -> AsyncIterator[str]:
     )
 
 
-def _news(run_id: UUID, after: int) -> tuple[bool, list[RunEvent]]:
+def _events_after(run_id: UUID, after: int) -> tuple[bool, list[RunEvent]]:
     # In this order, so that no event is missed at the end.
     is_busy = Run.objects.filter(pk=run_id, state__in=Run.BUSY).exists()
     return is_busy, list(RunEvent.objects.filter(run=run_id, pk__gt=after))

@@ -18,40 +18,36 @@ from skills_app.routing.router import Router
 
 from . import database, snapshot
 from .replies import Refused
-from .snapshot import Served, Snapshot
 
-UNAVAILABLE = (EncoderUnavailable, RoutingIndex.DoesNotExist, UnreadableIndex, DatabaseError)
+ROUTER_UNAVAILABLE = (EncoderUnavailable, RoutingIndex.DoesNotExist, UnreadableIndex, DatabaseError)
+_POLL_SECONDS, _RETRY_ROUTERS_SECONDS = 0.1, 5
 
+logger = logging.getLogger(__name__)
 _loaders = ThreadPoolExecutor(2, "routers")
 
 
-async def of(served: Served, index_key: str) -> Router:
+async def router_for(served: snapshot.Served, index_key: str) -> Router:
     """Loaded once, however many messages wait for it. Without a key, it matches keywords alone."""
     loading = served.routers.get(index_key)
     if loading is None or (loading.done() and loading.exception()):
-        loading = served.routers[index_key] = asyncio.ensure_future(_load(served, index_key))
+        loading = served.routers[index_key] = asyncio.ensure_future(_load_router(served, index_key))
     return await asyncio.shield(loading)
 
 
-async def prepare(snapshot: Snapshot) -> None:
-    in_use = {caller.environment_id for caller in snapshot.callers.values()}
-    unused = [served for pk, served in snapshot.environments.items() if pk not in in_use]
-    for served in snapshot.all_served():
+async def _load_routers(current: snapshot.Snapshot) -> None:
+    in_use = {caller.environment_id for caller in current.callers.values()}
+    unused = [served for pk, served in current.environments.items() if pk not in in_use]
+    for served in current.all_served():
         if not any(served is each for each in unused):
-            with suppress(*UNAVAILABLE):
-                await of(served, served.index_key)
+            with suppress(*ROUTER_UNAVAILABLE):
+                await router_for(served, served.index_key)
 
 
-async def _load(served: Served, index_key: str) -> Router:
+async def _load_router(served: snapshot.Served, index_key: str) -> Router:
     def load() -> Router:
         return indexes.router(served.release.documents, index_key)
 
     return await (database.run_on(_loaders, load) if index_key else asyncio.to_thread(load))
-
-
-_POLL_SECONDS, _RETRY_ROUTERS_SECONDS = 0.1, 5
-
-logger = logging.getLogger(__name__)
 
 
 class LiveState:
@@ -109,7 +105,7 @@ class LiveState:
                 await self._changed.wait()
                 continue
             try:
-                await prepare(seen)
+                await _load_routers(seen)
             except Exception:
                 logger.exception("A router could not be loaded")
             await self.wait_past(seen, _RETRY_ROUTERS_SECONDS)

@@ -26,12 +26,12 @@ class Refused(Exception):
     ) -> None:
         super().__init__(detail)
         self.retry_after = retry_after
-        self.status, self.document = status, responses.document(status, detail, problems)
+        self.status, self.document = status, responses.problem_document(status, detail, problems)
 
     def response(self) -> JSONResponse:
         later = {"Retry-After": str(self.retry_after)}
         headers = {401: {"WWW-Authenticate": "Bearer"}, 429: later, 503: later}.get(self.status)
-        return JSONResponse(self.document, self.status, headers, responses.MEDIA_TYPE)
+        return JSONResponse(self.document, self.status, headers, responses.PROBLEM_MEDIA_TYPE)
 
 
 async def read_body(request: Request, most_bytes: int, too_large: str) -> bytes:

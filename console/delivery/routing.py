@@ -7,7 +7,7 @@ from collections import OrderedDict
 from collections.abc import Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from django.db import Error as DatabaseError
 from pydantic import Field
@@ -22,12 +22,13 @@ from skills_app.routing.router import Router
 from skills_app.spec import limits
 from skills_app.spec.skill import Part
 
-from . import database, live_state, reply_schemas
-from .database import Result
-from .live_state import live
+from . import database, reply_schemas
+from .live_state import ROUTER_UNAVAILABLE, live, router_for
 from .openapi import Content, Operation
 from .replies import Body, Refused
 from .snapshot import Caller, Served
+
+Result = TypeVar("Result")
 
 _TOO_LONG = "A message can hold at most 8,000 characters."
 # A character takes up to 12 bytes as JSON escapes.
@@ -98,10 +99,10 @@ async def _decide(served: Served, caller: Caller, message: str, previous: list[s
 
     loop = asyncio.get_running_loop()
     try:
-        return await loop.run_in_executor(_threads, decide, await live_state.of(served, served.index_key)), ""
-    except live_state.UNAVAILABLE as error:
+        return await loop.run_in_executor(_threads, decide, await router_for(served, served.index_key)), ""
+    except ROUTER_UNAVAILABLE as error:
         logger.warning("Routing by keywords alone: %s", error)
-        decision = await loop.run_in_executor(_threads, decide, await live_state.of(served, ""))
+        decision = await loop.run_in_executor(_threads, decide, await router_for(served, ""))
         return decision, "The routing model is unavailable, so only keywords and patterns were matched."
 
 

@@ -23,6 +23,8 @@ from .replies import Refused
 from .run_watcher import watcher
 from .snapshot import Caller, Served, pinned
 
+# Written with \u escapes, text takes up to three times its size.
+MOST_BODY_BYTES = 3 * limits.ARGUMENT_BYTES
 TOO_LARGE = "The arguments and context can hold at most 1 MB."
 
 

@@ -108,8 +108,10 @@ def load(generation: int, previous: Snapshot | None) -> Snapshot:
     earlier = {each: each for each in previous.all_served()} if previous else {}
     environments, trials = {}, {}
     for environment in Environment.objects.select_related("live").defer("live__moves"):
-        mask = frozenset(SwitchOff.objects.filter(environment=environment).values_list("skill", flat=True))
-        served = replace(_served(environment.live, mask), index_key=environment.index_key)
+        switched_off = frozenset(
+            SwitchOff.objects.filter(environment=environment).values_list("skill", flat=True)
+        )
+        served = replace(_served(environment.live, switched_off), index_key=environment.index_key)
         environments[environment.pk] = earlier.get(served, served)
         over_live = environment.trials.filter(ending="", base=environment.live_id).exclude(deployment=None)
         for trial in over_live:
@@ -117,7 +119,7 @@ def load(generation: int, previous: Snapshot | None) -> Snapshot:
             index_key = Release.objects.values_list("index_key", flat=True).get(
                 pk=trial.deployment.release_id
             )
-            served = replace(_served(trial.deployment, mask), index_key=index_key)
+            served = replace(_served(trial.deployment, switched_off), index_key=index_key)
             trials[environment.pk] = trial.audience(), earlier.get(served, served)
     return Snapshot(generation, callers, environments, trials)
 
@@ -139,7 +141,7 @@ def pinned(caller: Caller, live: Served, number: int) -> Served:
     return _served(began_on, live.switched_off)
 
 
-def _served(deployment: Deployment | None, mask: frozenset[UUID]) -> Served:
+def _served(deployment: Deployment | None, switched_off: frozenset[UUID]) -> Served:
     if deployment is None:
-        return Served(None, 0, mask, release_cache.EMPTY)
-    return Served(deployment.pk, deployment.number, mask, release_cache.load(deployment.release_id))
+        return Served(None, 0, switched_off, release_cache.EMPTY)
+    return Served(deployment.pk, deployment.number, switched_off, release_cache.load(deployment.release_id))

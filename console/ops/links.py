@@ -90,7 +90,7 @@ def _send(email: str, subject: str, opening: str, link: str, expires_at: datetim
     return Handover(expires_at, sent_to=email)
 
 
-def invitation(url: str) -> str | None:
+def first_admin_line(url: str) -> str | None:
     """A line with a link that replaces any earlier one, or None once there is an admin."""
     token = issue_setup_token()
     return token and f"Create the first admin with this one-time link: {url}{reverse('setup', args=[token])}"

@@ -15,6 +15,8 @@ from skills_app.actions.workers import wake
 # The product's own keys and tokens, and the password in a URL.
 _SECRETS = re.compile(r"\bsc[a-z]_[\w-]{43}|(?<=://)[^\s/@\"]*:[^\s/\"]*(?=@)")
 
+logger = logging.getLogger("console.tasks")
+
 
 def route_of(path: str) -> str:
     """Logged in place of the path, which may hold a one-time token."""
@@ -68,16 +70,13 @@ def _masked(line: str) -> str:
     return _SECRETS.sub("***", line)
 
 
-logger = logging.getLogger("console.tasks")
-
-
-def begin(task: "Task[Any, Any]", args: list[Any], **signal: Any) -> None:
+def task_started(task: "Task[Any, Any]", args: list[Any], **signal: Any) -> None:
     correlation.request_id.set(task.request.get(wake.REQUEST_HEADER) or "")
     correlation.run_id.set(args[0] if task.name == wake.RUN_TASK else "")
     vars(task.request)["began"] = time.perf_counter()
 
 
-def end(task: "Task[Any, Any]", **signal: Any) -> None:
+def task_finished(task: "Task[Any, Any]", **signal: Any) -> None:
     milliseconds = round((time.perf_counter() - task.request.get("began")) * 1000, 1)
     logger.info(
         "Worked on %s for %s ms", task.name, milliseconds, extra={"task": task.name, "ms": milliseconds}

@@ -21,9 +21,9 @@ from skills_app.actions.workers.presence import forget_missing
 
 from . import database_watch
 
-# What to do, and the seconds between two times.
+# Each task, with the seconds that it rests between two runs.
 _LEASES = {renew_leases: 2, renew_job_leases: 2}
-_UPKEEP = {
+_TASKS = {
     sweep: 2,
     run_due_changes: 2,
     record_usage: 1,
@@ -32,46 +32,46 @@ _UPKEEP = {
     purge_old_rows: 3600,
     settle_changes: 3600,
 }
-# A chore that rests this long gives up its connection meanwhile.
+# A task that rests this long gives up its connection meanwhile.
 _LONG_REST = 10
 
 logger = logging.getLogger(__name__)
 
 
 def renew_leases_periodically(done: threading.Event) -> None:
-    for chore, seconds in _LEASES.items():
-        repeat(chore, seconds, done)
+    for task, seconds in _LEASES.items():
+        repeat(task, seconds, done)
 
 
 def run_periodic_tasks(done: threading.Event) -> None:
-    for chore, seconds in _UPKEEP.items():
-        repeat(chore, seconds, done)
+    for task, seconds in _TASKS.items():
+        repeat(task, seconds, done)
     threading.Thread(target=_attempt, args=[adopt_encoder, False], daemon=True).start()
 
 
-def repeat(chore: Callable[[], object], seconds: float, done: threading.Event) -> threading.Thread:
+def repeat(task: Callable[[], object], seconds: float, done: threading.Event) -> threading.Thread:
     """On a thread of its own, so that a sweep which waits for the broker lets no lease run out."""
 
     def until_done() -> None:
         while not done.is_set():
-            _attempt(chore, seconds < _LONG_REST)
+            _attempt(task, seconds < _LONG_REST)
             done.wait(seconds)
 
-    thread = threading.Thread(target=until_done, name=chore.__name__, daemon=True)
+    thread = threading.Thread(target=until_done, name=task.__name__, daemon=True)
     thread.start()
     return thread
 
 
-def _attempt(chore: Callable[[], object], stays_connected: bool) -> None:
+def _attempt(task: Callable[[], object], stays_connected: bool) -> None:
     database_watch.is_up.wait()
     try:
         database_watch.drop_if_outdated()
-        chore()
+        task()
     except (OperationalError, InterfaceError) as error:
-        logger.warning("%s could not use the database: %s", chore.__name__, error)
+        logger.warning("%s could not use the database: %s", task.__name__, error)
         stays_connected = False
     except Exception:
-        logger.exception("%s failed", chore.__name__)
+        logger.exception("%s failed", task.__name__)
         stays_connected = False
     if not stays_connected:
         connection.close()

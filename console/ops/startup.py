@@ -30,14 +30,16 @@ from .keys import generated_secret
 def own() -> JsonObject:
     signing_keys = [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS]
     return {
-        "signing": [_of(key) for key in signing_keys],
-        "encryption": [_of(f"{name}:{key}") for name, key in settings.ENCRYPTION_KEYS.items()],
+        "signing": [_fingerprint(key) for key in signing_keys],
+        "encryption": [_fingerprint(f"{name}:{key}") for name, key in settings.ENCRYPTION_KEYS.items()],
         # One Redis may go by several addresses, so only the kind is compared.
-        "broker": ["redis" if settings.REDIS_URL else _of(generated_secret(settings.HOME / "broker.id"))],
+        "broker": [
+            "redis" if settings.REDIS_URL else _fingerprint(generated_secret(settings.HOME / "broker.id"))
+        ],
     }
 
 
-def differences(ours: JsonObject, theirs: JsonObject) -> Iterator[str]:
+def differing_variables(ours: JsonObject, theirs: JsonObject) -> Iterator[str]:
     """The variables to mend. Each side must know the other's first key, which leaves room for a rotation."""
     for part, variable in (
         ("signing", "SKILL_CONSOLE_SECRET_KEY"),
@@ -48,7 +50,7 @@ def differences(ours: JsonObject, theirs: JsonObject) -> Iterator[str]:
             yield variable
 
 
-def _of(key: str | bytes) -> str:
+def _fingerprint(key: str | bytes) -> str:
     return salted_hmac("skill-console.fingerprint", "", key, algorithm="sha256").hexdigest()[:16]
 
 
@@ -112,7 +114,7 @@ def _require_agreement(process: Process) -> None:
 
 
 def _differences(other: Process) -> list[str]:
-    return list(differences(own(), other.fingerprints))
+    return list(differing_variables(own(), other.fingerprints))
 
 
 def _next_beat(other: Process) -> Process | None:

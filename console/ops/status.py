@@ -12,21 +12,11 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from skills_app.actions.workers import presence, wake
-from skills_app.actions.workers.wake import CHECKS_QUEUE, RUNS_QUEUE
 from skills_app.models import Check, Fitting, Run
 from skills_app.models.workers import Process
 
 from . import startup
 from .broker import MESSAGES
-
-
-def has_messages(queue: str) -> bool:
-    if not settings.REDIS_URL:
-        return any((settings.HOME / MESSAGES).glob(f"*.{queue}.msg"))
-    try:
-        return bool(wake.client().exists(queue))
-    except redis.RedisError:
-        return False
 
 
 @dataclass(frozen=True)
@@ -66,13 +56,13 @@ class Status:
                 _("The broker does not answer. Calls and checks are kept, and wait until it is back.")
             )
         unattended = {
-            RUNS_QUEUE: _("No worker takes calls. They wait until one starts."),
-            CHECKS_QUEUE: _("No worker takes checks, so no change can be published."),
+            wake.RUNS_QUEUE: _("No worker takes calls. They wait until one starts."),
+            wake.CHECKS_QUEUE: _("No worker takes checks, so no change can be published."),
         }
         found += [unattended[queue.name] for queue in self.queues if not queue.workers]
-        own = startup.own()
+        ours = startup.own()
         for process in self.processes:
-            if variables := ", ".join(startup.differences(own, process.fingerprints)):
+            if variables := ", ".join(startup.differing_variables(ours, process.fingerprints)):
                 template = _("Process %(pid)s on %(host)s has other values for %(variables)s.")
                 found.append(template % {"pid": process.pid, "host": process.host, "variables": variables})
         return found
@@ -92,6 +82,15 @@ def broker() -> Store:
     return Store("Redis", is_up, _milliseconds_since(began) if is_up else None)
 
 
+def has_messages(queue: str) -> bool:
+    if not settings.REDIS_URL:
+        return any((settings.HOME / MESSAGES).glob(f"*.{queue}.msg"))
+    try:
+        return bool(wake.client().exists(queue))
+    except redis.RedisError:
+        return False
+
+
 def queues(processes: list[Process]) -> list[Queue]:
     """Counted in the database, since the broker's messages may be lost or repeated."""
 
@@ -104,13 +103,13 @@ def queues(processes: list[Process]) -> list[Queue]:
     jobs = [model.objects.filter(due_at__isnull=False).aggregate(**counts) for model in (Check, Fitting)]
     return [
         Queue(
-            RUNS_QUEUE,
-            workers=workers(RUNS_QUEUE),
+            wake.RUNS_QUEUE,
+            workers=workers(wake.RUNS_QUEUE),
             **runs.aggregate(**counts, waiting_since=Min("created_at", filter=free)),
         ),
         Queue(
-            CHECKS_QUEUE,
-            workers=workers(CHECKS_QUEUE),
+            wake.CHECKS_QUEUE,
+            workers=workers(wake.CHECKS_QUEUE),
             waiting=sum(each["waiting"] for each in jobs),
             running=sum(each["running"] for each in jobs),
         ),

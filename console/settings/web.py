@@ -56,7 +56,7 @@ TEMPLATES = [
                 "django.template.context_processors.i18n",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "console.web.context_processors.context",
+                "console.web.context_processors.side_bar",
             ],
             "builtins": [
                 "django.templatetags.i18n",

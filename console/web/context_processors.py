@@ -22,7 +22,7 @@ class Link:
     count: int = 0
 
 
-def context(request: HttpRequest) -> dict[str, Any]:
+def side_bar(request: HttpRequest) -> dict[str, Any]:
     user = getattr(request, "user", None)
     if not isinstance(user, User):
         return {}

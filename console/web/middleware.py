@@ -10,10 +10,9 @@ from django.core.exceptions import ObjectDoesNotExist
 from django.db import connection
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.http.request import split_domain_port
-from django.shortcuts import redirect, render
+from django.shortcuts import redirect
 from django.urls import is_valid_path
 from django.utils.translation import gettext as _
-from django.views.decorators.http import require_GET
 
 from console.ops import database_watch
 from skills_app.actions.errors import Forbidden, Refusal
@@ -25,6 +24,8 @@ View = Callable[[HttpRequest], HttpResponse]
 
 POLICY_HEADER = "Content-Security-Policy"
 _SCHEME, _PRESUMED = "HTTP_X_FORWARDED_PROTO", "console.tls_presumed"
+
+logger = logging.getLogger(__name__)
 
 
 def policy(*form_targets: str) -> str:
@@ -68,13 +69,10 @@ def allow_plain_loopback(get_response: View) -> View:
     return middleware
 
 
-logger = logging.getLogger(__name__)
-
-
 class DatabaseOutageMiddleware:
     """Answers 503 while the database is away, without waiting for it."""
 
-    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+    def __init__(self, get_response: View) -> None:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
@@ -102,7 +100,7 @@ def _can_connect() -> bool:
 class PageMiddleware:
     """Refuses text that PostgreSQL cannot take, and turns an action's refusal into a page."""
 
-    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+    def __init__(self, get_response: View) -> None:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
@@ -150,8 +148,3 @@ class SignInRequiredMiddleware(LoginRequiredMiddleware):
             "sign_in_expired", "1", max_age=60, secure=settings.SESSION_COOKIE_SECURE, samesite="Lax"
         )
         return response
-
-
-@require_GET
-def signed_in_again(request: HttpRequest) -> HttpResponse:
-    return render(request, "access/signed_in_again.html")

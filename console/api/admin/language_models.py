@@ -14,7 +14,7 @@ from console.api import bodies, revisions
 from console.api.authentication import admin
 from console.api.bodies import ModelShape
 from console.api.revisions import IF_MATCH
-from skills_app.actions.admin import language_models as actions
+from skills_app.actions.admin import language_models
 from skills_app.models import Agent, ChatSetup, LanguageModel
 
 from .connections import ProbeResult
@@ -56,20 +56,22 @@ class ModelView(APIView):
     @extend_schema(request=ModelFields, parameters=[IF_MATCH], responses={200: ModelDetail, 201: ModelDetail})
     def put(self, request: Request, name: str) -> Response:
         """Creates the language model, or sets the given fields."""
-        return revisions.put(request, ModelFields, ModelDetail, actions.save_model, name=name)
+        return revisions.put(request, ModelFields, ModelDetail, language_models.save_model, name=name)
 
     @extend_schema(parameters=[IF_MATCH], responses={204: None})
     def delete(self, request: Request, name: str) -> Response:
         """Removes the language model."""
         user, row = admin(request), get_object_or_404(LanguageModel, name=name)
-        return revisions.delete(request, row, actions.remove_model, user, row)
+        return revisions.delete(request, row, language_models.remove_model, user, row)
 
 
 @extend_schema(request=None, responses=ProbeResult)
 @api_view(["POST"])
 def probe(request: Request, name: str) -> Response:
     """Asks the model for a tool call."""
-    return Response(asdict(actions.probe(admin(request), get_object_or_404(LanguageModel, name=name))))
+    return Response(
+        asdict(language_models.probe(admin(request), get_object_or_404(LanguageModel, name=name)))
+    )
 
 
 class SetupView(APIView):
@@ -85,5 +87,6 @@ class SetupView(APIView):
         user, agent = admin(request), get_object_or_404(Agent, pk=id)
         values = bodies.body(request, SetupFields)
         return revisions.reply(
-            SetupFields, revisions.save(request, ChatSetup.of(id), values, actions.save_setup, user, agent)
+            SetupFields,
+            revisions.save(request, ChatSetup.of(id), values, language_models.save_setup, user, agent),
         )

@@ -50,10 +50,10 @@ class Checks(Shape):
             for each in routing.failed_chains(check)
             if each["blocks"]
         ]
-        return [responses.entry(each) for each in (*check.problems, *broken)]
+        return [responses.problem_entry(each) for each in (*check.problems, *broken)]
 
     def get_warnings(self, check: Check) -> list[JsonObject]:
-        return [responses.entry(each) for each in check.warnings]
+        return [responses.problem_entry(each) for each in check.warnings]
 
     def get_cases(self, check: Check) -> JsonObject | None:
         if (report := check.report) is None:

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_serializer
 from rest_framework import serializers
 from rest_framework.decorators import api_view
 from rest_framework.request import Request
@@ -28,7 +28,9 @@ class Audience(Shape):
     agents = serializers.ListField(child=serializers.CharField(), default=list, max_length=1000)
 
 
-class CanaryDetail(Shape):
+# The API calls a trial a canary, in its routes and its schema.
+@extend_schema_serializer(component_name="CanaryDetail")
+class TrialDetail(Shape):
     percent = serializers.IntegerField()
     agents = serializers.ListField(child=serializers.CharField(), source="agents.all")
     is_serving = serializers.BooleanField(help_text="False while its checks run, and once it has ended.")
@@ -49,13 +51,13 @@ class Schedule(Shape):
     publish_at = bodies.MomentField(allow_null=True, help_text="Null: it waits for a person again.")
 
 
-class CanaryView(APIView):
-    @extend_schema(responses=CanaryDetail)
+class TrialView(APIView):
+    @extend_schema(responses=TrialDetail)
     def get(self, request: Request, id: int) -> Response:
         """The change's trial, beside live."""
-        return Response(CanaryDetail(get_object_or_404(Trial, change=views.change_for(request, id))).data)
+        return Response(TrialDetail(get_object_or_404(Trial, change=views.change_for(request, id))).data)
 
-    @extend_schema(request=Audience, responses={200: CanaryDetail, 202: CanaryDetail})
+    @extend_schema(request=Audience, responses={200: TrialDetail, 202: TrialDetail})
     def put(self, request: Request, id: int) -> Response:
         """Starts a trial of an approved change, or sets who is in it. Publishing the change finishes it."""
         change, values = views.change_for(request, id), bodies.body(request, Audience)
@@ -65,7 +67,7 @@ class CanaryView(APIView):
         is_serving = trials.set_audience(
             actor(request), change, values["percent"], agents, views.PUBLISH_WAIT_SECONDS
         )
-        return Response(CanaryDetail(Trial.objects.get(change=change)).data, 200 if is_serving else 202)
+        return Response(TrialDetail(Trial.objects.get(change=change)).data, 200 if is_serving else 202)
 
 
 @extend_schema(request=None, responses=ChangeDetail)
@@ -73,7 +75,7 @@ class CanaryView(APIView):
 def abort(request: Request, id: int) -> Response:
     """Stops the trial at once. The change needs a new approval to return."""
     trials.abort(actor(request), change := views.change_for(request, id))
-    return views.detail(request, change)
+    return views.change_response(request, change)
 
 
 @extend_schema(request=Schedule, responses=ChangeDetail)
@@ -82,4 +84,4 @@ def set_time(request: Request, id: int) -> Response:
     """Has the change published at that time, if it is approved by then and its checks pass again."""
     change = views.change_for(request, id)
     publish.schedule(actor(request), change, **bodies.body(request, Schedule))
-    return views.detail(request, change)
+    return views.change_response(request, change)

@@ -121,14 +121,16 @@ class ChangesView(APIView):
         values = bodies.body(request, Submission)
         skills, removals = (_skills(field, values.pop(field)) for field in ("skills", "remove"))
         values["again"] = values["again"] and change_for(request, values["again"])
-        return detail(request, submit.submit(actor(request), skills=skills, removals=removals, **values), 201)
+        return change_response(
+            request, submit.submit(actor(request), skills=skills, removals=removals, **values), 201
+        )
 
 
 @extend_schema(responses=ChangeDetail)
 @api_view(["GET"])
 def show(request: Request, id: int) -> Response:
     """The change, with its checks, reviews and comments."""
-    return detail(request, change_for(request, id))
+    return change_response(request, change_for(request, id))
 
 
 @extend_schema(parameters=[Comparison], responses=OpenApiTypes.OBJECT)
@@ -154,7 +156,7 @@ def compare(request: Request, id: int) -> Response:
 def add_comment(request: Request, id: int) -> Response:
     """Adds a comment."""
     review.add_comment(actor(request), change := change_for(request, id), **bodies.body(request, Remark))
-    return detail(request, change, 201)
+    return change_response(request, change, 201)
 
 
 @extend_schema(request=Remark, responses=ChangeDetail)
@@ -162,7 +164,7 @@ def add_comment(request: Request, id: int) -> Response:
 def approve(request: Request, id: int) -> Response:
     """Approves for each of the caller's teams that the change touches. Its authors and submitter cannot."""
     review.approve(actor(request), change := change_for(request, id), **bodies.body(request, Remark))
-    return detail(request, change)
+    return change_response(request, change)
 
 
 @extend_schema(request=Remark, responses=ChangeDetail)
@@ -170,7 +172,7 @@ def approve(request: Request, id: int) -> Response:
 def request_changes(request: Request, id: int) -> Response:
     """Sends the change back, saying why."""
     review.request_changes(actor(request), change := change_for(request, id), **bodies.body(request, Remark))
-    return detail(request, change)
+    return change_response(request, change)
 
 
 @extend_schema(request=None, responses=ChangeDetail)
@@ -178,7 +180,7 @@ def request_changes(request: Request, id: int) -> Response:
 def withdraw_change(request: Request, id: int) -> Response:
     """Withdraws a change that is not yet published."""
     review.withdraw(actor(request), change := change_for(request, id))
-    return detail(request, change)
+    return change_response(request, change)
 
 
 @extend_schema(request=None, responses=ChangeDetail)
@@ -186,7 +188,7 @@ def withdraw_change(request: Request, id: int) -> Response:
 def recheck(request: Request, id: int) -> Response:
     """Runs the checks again, as after an admin has mended a connection."""
     checks.recheck(actor(request), change := change_for(request, id))
-    return detail(request, change)
+    return change_response(request, change)
 
 
 @extend_schema(request=Overriding, responses=ChangeDetail)
@@ -194,7 +196,7 @@ def recheck(request: Request, id: int) -> Response:
 def override_cases(request: Request, id: int) -> Response:
     """Lets the cases that block the change fail. It takes an admin, and is audited."""
     checks.override(actor(request), change := change_for(request, id), **bodies.body(request, Overriding))
-    return detail(request, change)
+    return change_response(request, change)
 
 
 @extend_schema(request=None, responses={200: ChangeDetail, 202: ChangeDetail})
@@ -202,14 +204,14 @@ def override_cases(request: Request, id: int) -> Response:
 def publish_change(request: Request, id: int) -> Response:
     """Publishes an approved change, or finishes its trial. If its checks outlast 30 seconds: 202."""
     is_live = publish.publish(actor(request), change := change_for(request, id), PUBLISH_WAIT_SECONDS)
-    return detail(request, change, 200 if is_live else 202)
+    return change_response(request, change, 200 if is_live else 202)
 
 
 @extend_schema(request=Promotion, responses={201: ChangeDetail})
 @api_view(["POST"])
 def promote_change(request: Request, id: int) -> Response:
     """Submits the versions of a published change to another environment."""
-    return detail(
+    return change_response(
         request,
         submit.promote(actor(request), change_for(request, id), **bodies.body(request, Promotion)),
         201,
@@ -221,7 +223,7 @@ def promote_change(request: Request, id: int) -> Response:
 def revert_change(request: Request, id: int) -> Response:
     """Undoes this change at once. Later changes to other skills stay."""
     undo.revert(actor(request), change := change_for(request, id))
-    return detail(request, change)
+    return change_response(request, change)
 
 
 class MergeView(APIView):
@@ -261,7 +263,7 @@ def change_for(request: Request, change_id: int) -> Change:
     return change
 
 
-def detail(request: Request, change: Change, status: int = 200) -> Response:
+def change_response(request: Request, change: Change, status: int = 200) -> Response:
     return Response(
         ChangeDetail(Change.objects.get(pk=change.pk), context={"viewer": actor(request)}).data, status
     )

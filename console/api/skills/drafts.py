@@ -25,6 +25,7 @@ from skills_app.spec import skill as spec
 
 IF_MATCH = OpenApiParameter("If-Match", str, OpenApiParameter.HEADER, description="The draft's ETag.")
 DRAFT_REPLY = {200: SKILL_DOCUMENT}
+_QUICK_FIX = Draft.Kind.QUICK_FIX
 
 
 class WhichDraft(serializers.Serializer[Any]):
@@ -118,9 +119,6 @@ def _document(request: Request, name: str) -> spec.Skill:
     return document
 
 
-_KIND = Draft.Kind.QUICK_FIX
-
-
 class QuickFixView(APIView):
     @extend_schema(request=None, responses=DRAFT_REPLY)
     def post(self, request: Request, name: str) -> Response:
@@ -130,18 +128,18 @@ class QuickFixView(APIView):
     @extend_schema(responses=DRAFT_REPLY)
     def get(self, request: Request, name: str) -> Response:
         """The quick fix, with its ETag."""
-        return draft_response(skill_for(request, name).draft(_KIND))
+        return draft_response(skill_for(request, name).draft(_QUICK_FIX))
 
     @extend_schema(request={"application/json": SKILL_DOCUMENT}, parameters=[IF_MATCH], responses=DRAFT_REPLY)
     def put(self, request: Request, name: str) -> Response:
         """Replaces the quick fix wholly. It needs If-Match, and cannot change the name or the team."""
         skill = skill_for(request, name, Role.EDITOR)
-        revision, document = required_revision(request, skill, _KIND), documents.parse(request.data)
-        return draft_response(save.save_draft(actor(request), skill, document, revision, kind=_KIND))
+        revision, document = required_revision(request, skill, _QUICK_FIX), documents.parse(request.data)
+        return draft_response(save.save_draft(actor(request), skill, document, revision, kind=_QUICK_FIX))
 
     @extend_schema(parameters=[IF_MATCH], responses={204: None})
     def delete(self, request: Request, name: str) -> Response:
         """Discards the quick fix."""
         skill = skill_for(request, name, Role.EDITOR)
-        quick_fix.drop(actor(request), skill, matched_revision(request, skill, _KIND))
+        quick_fix.drop(actor(request), skill, matched_revision(request, skill, _QUICK_FIX))
         return Response(status=204)

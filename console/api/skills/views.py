@@ -27,6 +27,8 @@ from skills_app.spec.jsontext import JsonObject
 
 from .drafts import DRAFT_REPLY, IF_MATCH, WhichDraft, draft_response, kind_of, matched_revision, skill_for
 
+TRY_WAIT_SECONDS = 30
+
 
 class SkillFilter(serializers.Serializer[Any]):
     q = bodies.text_field()
@@ -74,6 +76,13 @@ class SwitchingOn(Shape):
 
 class SwitchingOff(SwitchingOn):
     reason = bodies.text_field()
+
+
+class TryOut(Shape):
+    tool = serializers.CharField()
+    arguments = serializers.DictField(default=dict)
+    context = serializers.DictField(default=dict)  # type: ignore[assignment]
+    production = serializers.BooleanField(default=False)
 
 
 @extend_schema(parameters=[SkillFilter, bodies.Paging], responses=bodies.page_of(SkillSummary))
@@ -131,7 +140,7 @@ def preview(request: Request, name: str) -> Response:
     skill = skill_for(request, name)
     document = skill.main_draft().document
     contents = catalog.contents([document], bodies.query(request, PreviewFormat)["format"])
-    problems = [responses.entry(each) for each in completeness.blockers(document)]
+    problems = [responses.problem_entry(each) for each in completeness.blockers(document)]
     used_by = [draft.skill.name for draft in toolbox.callers(skill)]
     return Response(
         {**contents, "tokens": catalog.estimate_tokens(contents), "problems": problems, "used_by": used_by}
@@ -160,16 +169,6 @@ def _live_as(name: str, environment: Environment) -> Skill:
     """Agents know a skill by its live name, which its draft may no longer have."""
     live = Skill.objects.filter(live_in__environment=environment, live_in__version__name=name).first()
     return live or get_object_or_404(Skill, name=name)
-
-
-TRY_WAIT_SECONDS = 30
-
-
-class TryOut(Shape):
-    tool = serializers.CharField()
-    arguments = serializers.DictField(default=dict)
-    context = serializers.DictField(default=dict)  # type: ignore[assignment]
-    production = serializers.BooleanField(default=False)
 
 
 @extend_schema(request=TryOut, parameters=[WhichDraft], responses=OpenApiTypes.OBJECT)

@@ -91,12 +91,12 @@ class Exchange:
         await self.send_raw({"type": "http.response.body", "body": chunk, "more_body": True})
 
 
-async def begin(request: Request, send: Send, visit: McpRequest, message: JsonObject) -> Exchange:
+async def begin(request: Request, send: Send, mcp_request: McpRequest, message: JsonObject) -> Exchange:
     exchange = request.scope[_SCOPE_KEY] = Exchange(request, send)
     if message.get("method") == "initialize" and isinstance(params := message.get("params"), dict):
         # Not signed: the client gains nothing by altering what it declared itself.
         facts = {"id": secrets.token_hex(16), "forms": int(questions.takes_forms(params.get("capabilities")))}
-        exchange.new_session = str(QueryParams(facts | (await listings.of(visit)).digests))
+        exchange.new_session = str(QueryParams(facts | (await listings.of(mcp_request)).digests))
     return exchange
 
 

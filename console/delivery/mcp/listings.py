@@ -25,6 +25,8 @@ from .requests import McpRequest
 # Clients put the instructions in every system prompt.
 _LONGEST_INSTRUCTIONS = 16_000
 _SEE_RESOURCES = "Before you use a tool, read the rules of its skill, if it has any: skill://<name>/SKILL.md."
+PAGE_SIZE = 200
+_CURSOR = "after:"
 
 
 @dataclass(frozen=True)
@@ -33,18 +35,18 @@ class Document:
     text: str
 
 
-def prompt(skill: Skill) -> JsonObject:
+def _prompt_entry(skill: Skill) -> JsonObject:
     return {"name": skill.name, "title": skill.label, "description": model_view.description(skill)}
 
 
-def text(skill: Skill) -> str:
+def prompt_text(skill: Skill) -> str:
     return model_view.instructions([skill])
 
 
-def guidance_documents(skill: Skill) -> Iterator[Document]:
-    if own := text(skill):
+def _documents(skill: Skill) -> Iterator[Document]:
+    if own := prompt_text(skill):
         yield Document(
-            {"uri": f"skill://{skill.name}/SKILL.md", "mimeType": "text/markdown"} | prompt(skill), own
+            {"uri": f"skill://{skill.name}/SKILL.md", "mimeType": "text/markdown"} | _prompt_entry(skill), own
         )
     for path, content in skill.references.items():
         listed = {
@@ -57,13 +59,9 @@ def guidance_documents(skill: Skill) -> Iterator[Document]:
         yield Document(listed, content)
 
 
-def instructions(skills: Sequence[Skill]) -> str:
+def _instructions(skills: Sequence[Skill]) -> str:
     whole = model_view.instructions(skills)
     return whole if len(whole) <= _LONGEST_INSTRUCTIONS else _SEE_RESOURCES
-
-
-PAGE_SIZE = 200
-_CURSOR = "after:"
 
 
 class Entries:
@@ -97,26 +95,26 @@ class Listing:
 _built: WeakKeyDictionary[Served, dict[tuple[Scope, bool], asyncio.Future[Listing]]] = WeakKeyDictionary()
 
 
-async def of(visit: McpRequest) -> Listing:
-    views, view = _built.setdefault(visit.served, {}), (visit.caller.scope, visit.is_search)
+async def of(mcp_request: McpRequest) -> Listing:
+    views, view = _built.setdefault(mcp_request.served, {}), (mcp_request.caller.scope, mcp_request.is_search)
     if (building := views.get(view)) is None:
-        building = views[view] = asyncio.get_running_loop().run_in_executor(None, _build, visit)
+        building = views[view] = asyncio.get_running_loop().run_in_executor(None, _build, mcp_request)
     return building.result() if building.done() else await asyncio.shield(building)
 
 
-def _build(visit: McpRequest) -> Listing:
-    skills = list(visit.served.visible(visit.caller.scope).values())
-    tools = search.TOOLS if visit.is_search else _tools(skills)
-    documents = {each.listed["uri"]: each for skill in skills for each in guidance_documents(skill)}
+def _build(mcp_request: McpRequest) -> Listing:
+    skills = list(mcp_request.served.visible(mcp_request.caller.scope).values())
+    tools = search.TOOLS if mcp_request.is_search else _tools(skills)
+    documents = {each.listed["uri"]: each for skill in skills for each in _documents(skill)}
     return Listing(
         {
             "tools": Entries(tools),
-            "prompts": Entries(prompt(skill) for skill in skills if not skill.tools),
+            "prompts": Entries(_prompt_entry(skill) for skill in skills if not skill.tools),
             "resources": Entries((each.listed for each in documents.values()), "uri"),
         },
         documents,
         {tool["name"]: tool["outputSchema"] for tool in tools if "outputSchema" in tool},
-        search.INSTRUCTIONS if visit.is_search else instructions(skills),
+        search.INSTRUCTIONS if mcp_request.is_search else _instructions(skills),
     )
 
 

@@ -20,7 +20,6 @@ from console.delivery.live_state import live
 from console.delivery.replies import LONGEST_WAIT, Refused
 
 from . import listings, requests
-from .listings import Listing
 from .requests import Context
 
 _LIST_CHANGED: dict[str, ServerEvent] = {
@@ -30,7 +29,7 @@ _LIST_CHANGED: dict[str, ServerEvent] = {
 }
 
 
-async def follow(request: Request, seconds: float = LONGEST_WAIT) -> AsyncIterator[Listing]:
+async def follow(request: Request, seconds: float = LONGEST_WAIT) -> AsyncIterator[listings.Listing]:
     """The listing now, whenever it may have changed, and every `seconds`. Ends with the key or the server."""
     with suppress(Refused):
         while not live.is_closing:
@@ -48,7 +47,7 @@ async def listen(ctx: Context, params: SubscriptionsListenRequestParams) -> Subs
     bus = InMemorySubscriptionBus()
     stream = ListenHandler(bus)
 
-    async def publish(before: Listing) -> None:
+    async def publish(before: listings.Listing) -> None:
         try:
             async for after in follow(requests.request_of(ctx)):
                 for event in _events(before, after, params.notifications.resource_subscriptions or ()):
@@ -64,7 +63,7 @@ async def listen(ctx: Context, params: SubscriptionsListenRequestParams) -> Subs
         publishing.cancel()
 
 
-def _events(before: Listing, after: Listing, uris: Iterable[str]) -> list[ServerEvent]:
+def _events(before: listings.Listing, after: listings.Listing, uris: Iterable[str]) -> list[ServerEvent]:
     lists = [_LIST_CHANGED[kind] for kind in changed_lists(before.digests, after.digests)]
     return lists + [
         ResourceUpdated(uri) for uri in uris if before.documents.get(uri) != after.documents.get(uri)

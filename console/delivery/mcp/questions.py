@@ -32,42 +32,6 @@ _KEYWORDS = {
 _FORMATS = ("date", "date-time", "email", "uri")
 
 
-def confirmation(title: str, error: JsonObject) -> JsonObject:
-    lines = [_("%(action)s cannot be undone. Go ahead?") % {"action": f"{title} ({error['tool']})"}]
-    # As JSON, so that a model's text cannot pass for a line of the question.
-    lines += [
-        Truncator(f"{visible_json(name)}: {visible_json(value)}").chars(_LONGEST_VALUE)
-        for name, value in error["arguments"].items()
-    ]
-    # A form without fields would do, but a client may accept one without showing it.
-    return _form(lines, {YES: {"type": "boolean", "title": _("Yes, go ahead"), "default": False}})
-
-
-def missing_input(title: str, error: JsonObject, parameters: JsonObject) -> JsonObject | None:
-    """None if a form cannot hold one of the parameters."""
-    fields = {name: _field(declared) for name, declared in parameters.items()}
-    lines = [_("%(action)s needs this to go on.") % {"action": title}]
-    lines += [error["message"]] if error["code"] == "invalid_argument" else []
-    return _form(lines, fields) if all(fields.values()) else None
-
-
-def _field(declared: Any) -> JsonObject | None:
-    kinds = schemas.types(declared) if isinstance(declared, dict) else []
-    if (kind := next((each for each in kinds if each in _KEYWORDS), None)) is None:
-        return None
-    field = {key: declared[key] for key in ("title", "description", *_KEYWORDS[kind]) if key in declared}
-    if kind == "string" and (choices := [each for each in declared.get("enum", []) if isinstance(each, str)]):
-        field["enum"] = choices
-    elif kind == "string" and declared.get("format") in _FORMATS:
-        field["format"] = declared["format"]
-    return {"type": kind, **field}
-
-
-def _form(lines: list[str], fields: JsonObject) -> JsonObject:
-    schema = {"type": "object", "properties": fields, "required": list(fields)}
-    return {"message": "\n".join(lines), "requestedSchema": schema}
-
-
 @dataclass(frozen=True)
 class Question:
     id: str
@@ -102,9 +66,9 @@ async def of(run: Run, question_id: str, served: Served, accept_language: str) -
     form: JsonObject | None
     with translation.override(_language(accept_language)):
         if run.waiting_for == Run.Wait.CONFIRMATION:
-            form = confirmation(title, run.error)
+            form = _confirmation_form(title, run.error)
         else:
-            form = missing_input(title, run.error, {name: declared.get(name) for name in run.asked})
+            form = _input_form(title, run.error, {name: declared.get(name) for name in run.asked})
     return Question(question_id, {"method": "elicitation/create", "params": form}) if form else None
 
 
@@ -127,3 +91,39 @@ def _language(accept_language: str) -> str:
     request = HttpRequest()
     request.META["HTTP_ACCEPT_LANGUAGE"] = accept_language
     return translation.get_language_from_request(request)
+
+
+def _confirmation_form(title: str, error: JsonObject) -> JsonObject:
+    lines = [_("%(action)s cannot be undone. Go ahead?") % {"action": f"{title} ({error['tool']})"}]
+    # As JSON, so that a model's text cannot pass for a line of the question.
+    lines += [
+        Truncator(f"{visible_json(name)}: {visible_json(value)}").chars(_LONGEST_VALUE)
+        for name, value in error["arguments"].items()
+    ]
+    # A form without fields would do, but a client may accept one without showing it.
+    return _form(lines, {YES: {"type": "boolean", "title": _("Yes, go ahead"), "default": False}})
+
+
+def _input_form(title: str, error: JsonObject, parameters: JsonObject) -> JsonObject | None:
+    """None if a form cannot hold one of the parameters."""
+    fields = {name: _field(declared) for name, declared in parameters.items()}
+    lines = [_("%(action)s needs this to go on.") % {"action": title}]
+    lines += [error["message"]] if error["code"] == "invalid_argument" else []
+    return _form(lines, fields) if all(fields.values()) else None
+
+
+def _field(declared: Any) -> JsonObject | None:
+    kinds = schemas.types(declared) if isinstance(declared, dict) else []
+    if (kind := next((each for each in kinds if each in _KEYWORDS), None)) is None:
+        return None
+    field = {key: declared[key] for key in ("title", "description", *_KEYWORDS[kind]) if key in declared}
+    if kind == "string" and (choices := [each for each in declared.get("enum", []) if isinstance(each, str)]):
+        field["enum"] = choices
+    elif kind == "string" and declared.get("format") in _FORMATS:
+        field["format"] = declared["format"]
+    return {"type": kind, **field}
+
+
+def _form(lines: list[str], fields: JsonObject) -> JsonObject:
+    schema = {"type": "object", "properties": fields, "required": list(fields)}
+    return {"message": "\n".join(lines), "requestedSchema": schema}

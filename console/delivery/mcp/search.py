@@ -64,16 +64,18 @@ def parse(arguments: JsonObject, shape: type[Arguments]) -> Arguments:
     try:
         return shape.model_validate(arguments)
     except ValidationError as error:
-        detail = responses.document(422, problems=documents.problems_of(error))["detail"]
+        detail = responses.problem_document(422, problems=documents.problems_of(error))["detail"]
         raise ToolError("invalid_argument", detail) from None
 
 
-async def find(visit: McpRequest, arguments: JsonObject) -> JsonObject:
+async def find(mcp_request: McpRequest, arguments: JsonObject) -> JsonObject:
     query = parse(arguments, Query).query
-    visible = visit.served.visible(visit.caller.scope)
+    visible = mcp_request.served.visible(mcp_request.caller.scope)
     if named := visible.get(query.strip()):
         return {"skills": [_in_full(named)]}
-    decision, warning = await routing.pick(visit.caller, visit.served, query, visit.conversation.session)
+    decision, warning = await routing.pick(
+        mcp_request.caller, mcp_request.served, query, mcp_request.conversation.session
+    )
     found: JsonObject = {"skills": [_in_full(visible[pick.name]) for pick in decision.served]}
     if not decision.served:
         # A model can judge a near miss for itself.

@@ -13,7 +13,6 @@ from mcp.server.lowlevel import NotificationOptions, Server
 from mcp.server.request_state import RequestStateBoundary, RequestStateSecurity
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.shared.inbound import MCP_PROTOCOL_VERSION_HEADER
-from mcp.types import PARSE_ERROR
 from mcp.types.version import HANDSHAKE_PROTOCOL_VERSIONS, MODERN_PROTOCOL_VERSIONS
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -23,8 +22,8 @@ from starlette.types import Message, Receive, Scope, Send
 from console import responses
 from console.delivery.openapi import EVENT_STREAM, Content, Operation
 from console.delivery.replies import Refused, read_body
-from console.delivery.runs import TOO_LARGE
-from skills_app.spec import jsontext, limits
+from console.delivery.runs import MOST_BODY_BYTES, TOO_LARGE
+from skills_app.spec import jsontext
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import InputError
 
@@ -38,10 +37,10 @@ _UNCACHED = {"ttlMs": 0, "cacheScope": "private", "resultType": "complete"}
 _RESOURCE_NOT_FOUND_BEFORE_2026 = -32002
 
 # The SDK asks for a tool's schema without saying for whom.
-visiting: ContextVar[McpRequest] = ContextVar("visiting")
+_current_request: ContextVar[McpRequest] = ContextVar("current_request")
 
 
-def build() -> Server[Any]:
+def _build_server() -> Server[Any]:
     server: Server[Any] = Server(
         _NAME,
         title="Skill Console",
@@ -84,7 +83,7 @@ async def _refuse_plainly(ctx: Context, call_next: CallNext) -> HandlerResult:
     except Refused as refusal:
         raise MCPError(types.INVALID_PARAMS, refusal.document["detail"]) from None
     except InputError as error:
-        detail = responses.document(422, problems=error.problems)["detail"]
+        detail = responses.problem_document(422, problems=error.problems)["detail"]
         raise MCPError(types.INVALID_PARAMS, detail) from None
     except (OperationalError, InterfaceError):
         raise MCPError(types.INTERNAL_ERROR, "The database cannot be reached.") from None
@@ -101,11 +100,13 @@ async def _list_templates(ctx: Context, params: types.PaginatedRequestParams) ->
 
 
 async def _get_prompt(ctx: Context, params: types.GetPromptRequestParams) -> types.GetPromptResult:
-    visit = requests.of(ctx)
-    skill = visit.served.view(visit.served.release.skills.get(params.name), visit.caller.scope)
+    mcp_request = requests.of(ctx)
+    skill = mcp_request.served.view(
+        mcp_request.served.release.skills.get(params.name), mcp_request.caller.scope
+    )
     if skill is None or skill.tools:
         raise MCPError(types.INVALID_PARAMS, f"There is no prompt named {params.name[:80]!r}.")
-    message = types.PromptMessage(role="user", content=types.TextContent(text=listings.text(skill)))
+    message = types.PromptMessage(role="user", content=types.TextContent(text=listings.prompt_text(skill)))
     return types.GetPromptResult(description=skill.description, messages=[message])
 
 
@@ -121,13 +122,9 @@ async def _read_resource(ctx: Context, params: types.ReadResourceRequestParams) 
 
 def _input_schema(name: str) -> JsonObject | None:
     """For checking `Mcp-Param-*` headers. Without this, the SDK would page through all tools on each call."""
-    visit = visiting.get()
-    tool = None if visit.is_search else visit.tool(name)
+    mcp_request = _current_request.get()
+    tool = None if mcp_request.is_search else mcp_request.tool(name)
     return tool.parameters if tool else None
-
-
-# Written with \u escapes, text takes up to three times its size.
-_MOST_BODY_BYTES = 3 * limits.ARGUMENT_BYTES
 
 
 @Operation(
@@ -150,7 +147,7 @@ _MOST_BODY_BYTES = 3 * limits.ARGUMENT_BYTES
 )
 class Endpoint:
     def __init__(self) -> None:
-        self._sdk = StreamableHTTPSessionManager(build(), json_response=True, stateless=True)
+        self._sdk = StreamableHTTPSessionManager(_build_server(), json_response=True, stateless=True)
         self.running = self._sdk.run
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -160,7 +157,7 @@ class Endpoint:
     async def _serve(self, request: Request, send: Send) -> Response | None:
         """None once the SDK has replied."""
         _check_origin(request)
-        visit = requests.of_request(request)
+        mcp_request = requests.of_request(request)
         version = request.headers.get(MCP_PROTOCOL_VERSION_HEADER)
         is_old = version is None or version in HANDSHAKE_PROTOCOL_VERSIONS
         if request.method == "GET" and is_old:
@@ -168,7 +165,7 @@ class Endpoint:
         if request.method != "POST":
             raise HTTPException(405, headers={"Allow": "GET, POST" if is_old else "POST"})
 
-        body = await read_body(request, _MOST_BODY_BYTES, TOO_LARGE)
+        body = await read_body(request, MOST_BODY_BYTES, TOO_LARGE)
         try:
             # The SDK would let through NaN and repeated keys, which no run can store.
             message = jsontext.loads(body)
@@ -178,8 +175,8 @@ class Endpoint:
             if legacy.is_answer(message):
                 # The key again, since a body may take long to arrive.
                 return await legacy.take_answer(requests.of_request(request).caller, message)
-            send = (await legacy.begin(request, send, visit, message)).send
-        visiting.set(visit)
+            send = (await legacy.begin(request, send, mcp_request, message)).send
+        _current_request.set(mcp_request)
         receive = _replaying(body, request.receive)
         await self._sdk.handle_request(request.scope, receive, send)
         return None
@@ -196,9 +193,9 @@ def _check_origin(request: Request) -> None:
 
 
 def _parse_error(error: InputError) -> Response:
-    detail = responses.document(400, problems=error.problems)["detail"]
+    detail = responses.problem_document(400, problems=error.problems)["detail"]
     return JSONResponse(
-        {"jsonrpc": "2.0", "id": None, "error": {"code": PARSE_ERROR, "message": detail}}, 400
+        {"jsonrpc": "2.0", "id": None, "error": {"code": types.PARSE_ERROR, "message": detail}}, 400
     )
 
 

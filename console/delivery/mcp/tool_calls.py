@@ -21,20 +21,105 @@ _REMARKS = ("truncated", "next_page", "stale", "empty", "note")
 _OTHER_SHAPE = "The call went through, though its result is not of the declared shape."
 # Checking a smaller result takes less than handing it to a thread.
 _CHECKED_IN_PLACE = 5_000
+_ANSWER = "answer"
 
 
-def of_value(value: JsonObject) -> JsonObject:
+async def call(ctx: Context, params: CallToolRequestParams) -> JsonObject:
+    mcp_request, name, arguments = requests.of(ctx), params.name, params.arguments or {}
+    is_wrapped = mcp_request.is_search and name == search.CALL
+    try:
+        if mcp_request.is_search and name == search.FIND:
+            return _value_result(await search.find(mcp_request, arguments))
+        if is_wrapped:
+            inner = search.parse(arguments, search.Call)
+            name, arguments = inner.name, inner.arguments
+        if params.request_state:
+            run_id = await _resume(mcp_request, params.request_state, params)
+        else:
+            run_id = await _start(ctx, mcp_request, name, arguments)
+        return await _see_through(ctx, mcp_request, run_id)
+    except ToolError as error:
+        if error.code == "unknown_tool" and not is_wrapped:
+            raise MCPError(INVALID_PARAMS, error.message, error.as_json()) from None
+        return _error_result(error.as_json())
+
+
+async def _start(ctx: Context, mcp_request: McpRequest, name: str, arguments: JsonObject) -> UUID:
+    # Refused before it starts, since a workflow would take its earlier steps and then stop halfway.
+    if (tool := mcp_request.tool(name)) and tool.risk == "destructive" and not _can_ask(ctx):
+        raise _cannot_confirm(name)
+    said = mcp_request.conversation
+    request = runs.ToolCall(
+        arguments=arguments, context=said.context, session=said.session, release=said.release
+    )
+    if run_id := await runs.start(
+        mcp_request.caller, mcp_request.served, name, request, said.idempotency_key or None
+    ):
+        return run_id
+    raise unknown_tool(name)
+
+
+async def _resume(mcp_request: McpRequest, question_id: str, params: CallToolRequestParams) -> UUID:
+    if isinstance(reply := (params.input_responses or {}).get(_ANSWER), ElicitResult):
+        await questions.answer(mcp_request.caller, question_id, reply)
+    return questions.run_id(question_id)
+
+
+async def _see_through(ctx: Context, mcp_request: McpRequest, run_id: UUID) -> JsonObject:
+    request, asked = requests.request_of(ctx), None
+    run = await runs.settled(mcp_request.caller, run_id, LONGEST_WAIT)
+    while (question_id := questions.open_id(run)) and question_id != asked:
+        language = request.headers.get("accept-language", "")
+        question = (
+            await questions.of(run, question_id, mcp_request.served, language) if _can_ask(ctx) else None
+        )
+        if question is None:
+            if run.waiting_for == Run.Wait.INPUT:
+                # The model can ask instead, and call again.
+                break
+            await runs.say_no(mcp_request.caller, run_id)
+            raise _cannot_confirm(run.tool)
+        if (exchange := legacy.exchange_of(request)) is None:
+            return {
+                "resultType": "input_required",
+                "inputRequests": {_ANSWER: question.request},
+                "requestState": question.id,
+            }
+        await exchange.ask(mcp_request.caller, question)
+        run, asked = await runs.settled(mcp_request.caller, run_id, LONGEST_WAIT), question.id
+
+    if run.state in Run.BUSY:
+        raise ToolError("outcome_unknown", f"The call has not ended yet. Its run is {run_id}.")
+    output_schema = (await listings.of(mcp_request)).output_schemas.get(run.tool, {})
+    return await _outcome_result(runs.outcome(run), output_schema)
+
+
+def _can_ask(ctx: Context) -> bool:
+    if exchange := legacy.exchange_of(requests.request_of(ctx)):
+        return exchange.can_ask
+    return questions.takes_forms((ctx.meta or {}).get(CLIENT_CAPABILITIES_META_KEY))
+
+
+def _cannot_confirm(tool: str) -> ToolError:
+    return ToolError(
+        "forbidden",
+        f"{tool} cannot be undone, and this MCP client cannot ask the user, so it was not done.",
+        hint="Tell the user that this cannot be done from here.",
+    )
+
+
+def _value_result(value: JsonObject) -> JsonObject:
     return {"content": [_text(value)], "structuredContent": value, "resultType": "complete"}
 
 
-def of_error(error: JsonObject) -> JsonObject:
+def _error_result(error: JsonObject) -> JsonObject:
     return {"content": [_text(error)], "isError": True, "resultType": "complete"}
 
 
-async def of_outcome(outcome: JsonObject, output_schema: JsonObject) -> JsonObject:
+async def _outcome_result(outcome: JsonObject, output_schema: JsonObject) -> JsonObject:
     meta = {"_meta": {META_PREFIX + key: outcome[key] for key in ("run", "release") if key in outcome}}
     if not outcome["ok"]:
-        return of_error(outcome["error"]) | meta
+        return _error_result(outcome["error"]) | meta
     value, remarks = outcome["result"], {key: outcome[key] for key in _REMARKS if outcome.get(key)}
     content, facts = [_text(value)], (value, remarks.get("note", ""), output_schema)
     is_small = not output_schema or len(content[0]["text"]) <= _CHECKED_IN_PLACE
@@ -70,86 +155,3 @@ def _fits(value: JsonObject, schema: JsonObject) -> bool:
 
 def _text(value: Any) -> JsonObject:
     return {"type": "text", "text": jsontext.as_text(value)}
-
-
-_ANSWER = "answer"
-
-
-async def call(ctx: Context, params: CallToolRequestParams) -> JsonObject:
-    visit, name, arguments = requests.of(ctx), params.name, params.arguments or {}
-    is_wrapped = visit.is_search and name == search.CALL
-    try:
-        if visit.is_search and name == search.FIND:
-            return of_value(await search.find(visit, arguments))
-        if is_wrapped:
-            inner = search.parse(arguments, search.Call)
-            name, arguments = inner.name, inner.arguments
-        if params.request_state:
-            run_id = await _resume(visit, params.request_state, params)
-        else:
-            run_id = await _start(ctx, visit, name, arguments)
-        return await _see_through(ctx, visit, run_id)
-    except ToolError as error:
-        if error.code == "unknown_tool" and not is_wrapped:
-            raise MCPError(INVALID_PARAMS, error.message, error.as_json()) from None
-        return of_error(error.as_json())
-
-
-async def _start(ctx: Context, visit: McpRequest, name: str, arguments: JsonObject) -> UUID:
-    # Refused before it starts, since a workflow would take its earlier steps and then stop halfway.
-    if (tool := visit.tool(name)) and tool.risk == "destructive" and not _can_ask(ctx):
-        raise _cannot_confirm(name)
-    said = visit.conversation
-    request = runs.ToolCall(
-        arguments=arguments, context=said.context, session=said.session, release=said.release
-    )
-    if run_id := await runs.start(visit.caller, visit.served, name, request, said.idempotency_key or None):
-        return run_id
-    raise unknown_tool(name)
-
-
-async def _resume(visit: McpRequest, question_id: str, params: CallToolRequestParams) -> UUID:
-    if isinstance(reply := (params.input_responses or {}).get(_ANSWER), ElicitResult):
-        await questions.answer(visit.caller, question_id, reply)
-    return questions.run_id(question_id)
-
-
-async def _see_through(ctx: Context, visit: McpRequest, run_id: UUID) -> JsonObject:
-    request, asked = requests.request_of(ctx), None
-    run = await runs.settled(visit.caller, run_id, LONGEST_WAIT)
-    while (question_id := questions.open_id(run)) and question_id != asked:
-        language = request.headers.get("accept-language", "")
-        question = await questions.of(run, question_id, visit.served, language) if _can_ask(ctx) else None
-        if question is None:
-            if run.waiting_for == Run.Wait.INPUT:
-                # The model can ask instead, and call again.
-                break
-            await runs.say_no(visit.caller, run_id)
-            raise _cannot_confirm(run.tool)
-        if (exchange := legacy.exchange_of(request)) is None:
-            return {
-                "resultType": "input_required",
-                "inputRequests": {_ANSWER: question.request},
-                "requestState": question.id,
-            }
-        await exchange.ask(visit.caller, question)
-        run, asked = await runs.settled(visit.caller, run_id, LONGEST_WAIT), question.id
-
-    if run.state in Run.BUSY:
-        raise ToolError("outcome_unknown", f"The call has not ended yet. Its run is {run_id}.")
-    output_schema = (await listings.of(visit)).output_schemas.get(run.tool, {})
-    return await of_outcome(runs.outcome(run), output_schema)
-
-
-def _can_ask(ctx: Context) -> bool:
-    if exchange := legacy.exchange_of(requests.request_of(ctx)):
-        return exchange.can_ask
-    return questions.takes_forms((ctx.meta or {}).get(CLIENT_CAPABILITIES_META_KEY))
-
-
-def _cannot_confirm(tool: str) -> ToolError:
-    return ToolError(
-        "forbidden",
-        f"{tool} cannot be undone, and this MCP client cannot ask the user, so it was not done.",
-        hint="Tell the user that this cannot be done from here.",
-    )

@@ -68,6 +68,6 @@ class Command(ActingCommand):
             )
         self.report("Warning", report.warnings)
         self.report("Left out", report.errors)
-        self.stdout.write(jsontext.dumps(report.as_json(responses.entry, clash_entry), indent=2))
+        self.stdout.write(jsontext.dumps(report.as_json(responses.problem_entry, clash_entry), indent=2))
         if report.errors:
             raise CommandError("Some entries were left out.")

@@ -7,9 +7,8 @@ from django.core.management import BaseCommand, call_command
 from django.db import connection
 
 from console.management import web_server
-from console.ops import startup
+from console.ops import links, startup
 from console.ops.demo import running_demo
-from console.ops.links import invitation
 from console.ops.worker_process import supervised_worker
 from skills_app.actions import handlers
 from skills_app.models.workers import Process
@@ -41,7 +40,7 @@ class Command(BaseCommand):
             lines = [f"Skill Console is at {url}", f"Routing uses the encoder: {web_server.settle_encoder()}"]
             if demo:
                 lines += _sign_in_lines(stack.enter_context(running_demo()))
-            elif line := invitation(url):
+            elif line := links.first_admin_line(url):
                 lines.append(line)
             connection.close()
 

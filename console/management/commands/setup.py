@@ -3,8 +3,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError
 
-from console.ops import startup
-from console.ops.links import invitation
+from console.ops import links, startup
 
 
 class Command(BaseCommand):
@@ -14,7 +13,7 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         with startup.explaining_failures():
             startup.require_migrated()
-            line = invitation(settings.PUBLIC_URL or "http://127.0.0.1:8000")
+            line = links.first_admin_line(settings.PUBLIC_URL or "http://127.0.0.1:8000")
         if not line:
             raise CommandError("There is an admin already. `changepassword NAME` sets a forgotten password.")
         self.stdout.write(line)

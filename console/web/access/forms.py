@@ -1,21 +1,16 @@
-import secrets
-from datetime import timedelta
 from functools import partial
 
 from django import forms
-from django.conf import settings
 from django.contrib.auth.forms import UsernameField
-from django.http import HttpResponse
-from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from console.web.admin.forms import PersonForm
 from console.web.forms import EditForm
-from skills_app.models import Role, Team, User
+from skills_app.models import Role, Team
 from skills_app.models.access import GroupRole
 
 
-def new_password_field(**options: object) -> forms.CharField:
+def _new_password_field(**options: object) -> forms.CharField:
     widget = forms.PasswordInput({"autocomplete": "new-password"})
     return forms.CharField(**{"label": _("Password"), "strip": False, "widget": widget, **options})  # type: ignore[arg-type]
 
@@ -23,19 +18,16 @@ def new_password_field(**options: object) -> forms.CharField:
 class NewAccountForm(forms.Form):
     username = forms.CharField(label=_("Username"))
     name = forms.CharField(label=_("Name"), required=False)
-    password = new_password_field(help_text=_("At least 8 characters."))
+    password = _new_password_field(help_text=_("At least 8 characters."))
 
 
 class PasswordForm(forms.Form):
     old_password = forms.CharField(label=_("Current password"), strip=False, widget=forms.PasswordInput)
-    password = new_password_field(label=_("New password"), help_text=_("At least 8 characters."))
+    password = _new_password_field(label=_("New password"), help_text=_("At least 8 characters."))
 
 
 class TokenForm(forms.Form):
     name = forms.CharField(label=_("What the token is for"))
-
-
-BROWSER_AGE = timedelta(days=365)
 
 
 class SignInForm(forms.Form):
@@ -45,22 +37,7 @@ class SignInForm(forms.Form):
     )
 
 
-def remember_browser(response: HttpResponse, person: User) -> HttpResponse:
-    response.set_signed_cookie(
-        f"browser_{person.pk}",
-        secrets.token_urlsafe(12),
-        # A new password, or a deactivation, makes every browser a stranger again.
-        salt=person.get_session_auth_hash(),
-        max_age=BROWSER_AGE,
-        path=reverse("sign-in"),
-        secure=settings.SESSION_COOKIE_SECURE,
-        httponly=True,
-        samesite="Lax",
-    )
-    return response
-
-
-class AskForm(forms.Form):
+class AskResetForm(forms.Form):
     name = forms.CharField(label=_("Username or email"), max_length=254)
 
 

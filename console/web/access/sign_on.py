@@ -25,62 +25,17 @@ from django.views.decorators.http import require_GET, require_POST
 
 from console.web.shortcuts import actor
 from skills_app.actions.access import invitations, sign_on
-from skills_app.actions.access.sign_on import Claims
 from skills_app.actions.errors import Forbidden, Refusal
 from skills_app.models.access import Invitation
 
 from . import views
 
-
-def read(id_token: dict[str, Any], userinfo: dict[str, Any]) -> Claims:
-    subject = _text(id_token.get("sub"), 255)
-    if not subject or userinfo.get("sub", subject) != subject:
-        raise ValueError("The ID token names no subject, or another than the user info does.")
-    # Some providers put a claim in only one of the two.
-    claims = {**id_token, **userinfo}
-    with_email = userinfo if userinfo.get("email", id_token.get("email")) != id_token.get("email") else claims
-    return Claims(
-        issuer=settings.OIDC_ISSUER,
-        subject=subject,
-        username=_text(claims.get("preferred_username"), 150),
-        name=_text(claims.get("name"), 150),
-        email=_email(with_email.get("email")),
-        email_is_verified=str(with_email.get("email_verified")).lower() == "true",
-        groups=_groups(claims),
-    )
-
-
-def _groups(claims: dict[str, Any]) -> list[str]:
-    found: Any = claims
-    # A claim's own name may hold dots, as a URL does.
-    name = settings.OIDC_GROUPS_CLAIM
-    for step in [name] if name in claims else name.split("."):
-        found = found.get(step) if isinstance(found, dict) else None
-    return sorted({_text(each, 255) for each in (found if isinstance(found, list) else [found])} - {""})
-
-
-def _email(value: Any) -> str:
-    email = _text(value, 254)
-    with suppress(ValidationError):
-        validate_email(email)
-        # Case-blind comparison would take some other letters for ASCII ones, and so one address for another.
-        return email if email.isascii() else ""
-    return ""
-
-
-def _text(value: Any, most: int) -> str:
-    """Empty when it cannot be stored whole: cut short, two names could become one."""
-    if not isinstance(value, str) or len(value) > most:
-        return ""
-    return "" if any(each < " " or "\ud800" <= each <= "\udfff" for each in value) else value
-
-
-logger = logging.getLogger(__name__)
-
 # Leaving a group, or the company, shows only at the next sign-on.
 SESSION_AGE = timedelta(hours=12)
 # What allauth lets through when a provider is away, or answers in the wrong shape.
 _PROVIDER_FAILURES = (OSError, ValueError, LookupError, TypeError, AttributeError)
+
+logger = logging.getLogger(__name__)
 
 
 @login_not_required
@@ -137,7 +92,7 @@ class _Provider(OpenIDConnectProvider):  # type: ignore[misc]
         )
         super().__init__(request, app)
 
-    # Left to `claims`, so that allauth matches no account by them.
+    # allauth gets no name or address, so that it matches no account by them.
     def extract_common_fields(self, data: Any) -> dict[str, Any]:
         return {}
 
@@ -195,3 +150,46 @@ def _failed(request: HttpRequest, cause: object) -> HttpResponse:
 def _back(request: HttpRequest, message: str) -> HttpResponse:
     messages.error(request, message)
     return redirect("account" if request.user.is_authenticated else "sign-in")
+
+
+def read(id_token: dict[str, Any], userinfo: dict[str, Any]) -> sign_on.Claims:
+    subject = _text(id_token.get("sub"), 255)
+    if not subject or userinfo.get("sub", subject) != subject:
+        raise ValueError("The ID token names no subject, or another than the user info does.")
+    # Some providers put a claim in only one of the two.
+    claims = {**id_token, **userinfo}
+    with_email = userinfo if userinfo.get("email", id_token.get("email")) != id_token.get("email") else claims
+    return sign_on.Claims(
+        issuer=settings.OIDC_ISSUER,
+        subject=subject,
+        username=_text(claims.get("preferred_username"), 150),
+        name=_text(claims.get("name"), 150),
+        email=_email(with_email.get("email")),
+        email_is_verified=str(with_email.get("email_verified")).lower() == "true",
+        groups=_groups(claims),
+    )
+
+
+def _groups(claims: dict[str, Any]) -> list[str]:
+    found: Any = claims
+    # A claim's own name may hold dots, as a URL does.
+    name = settings.OIDC_GROUPS_CLAIM
+    for step in [name] if name in claims else name.split("."):
+        found = found.get(step) if isinstance(found, dict) else None
+    return sorted({_text(each, 255) for each in (found if isinstance(found, list) else [found])} - {""})
+
+
+def _email(value: Any) -> str:
+    email = _text(value, 254)
+    with suppress(ValidationError):
+        validate_email(email)
+        # Case-blind comparison would take some other letters for ASCII ones, and so one address for another.
+        return email if email.isascii() else ""
+    return ""
+
+
+def _text(value: Any, most: int) -> str:
+    """Empty when it cannot be stored whole: cut short, two names could become one."""
+    if not isinstance(value, str) or len(value) > most:
+        return ""
+    return "" if any(each < " " or "\ud800" <= each <= "\udfff" for each in value) else value

@@ -1,6 +1,8 @@
 """Signing in, passwords, invitations, sign-on groups and a person's own account."""
 
 import ipaddress
+import secrets
+from datetime import timedelta
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -14,23 +16,21 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.translation import gettext_lazy as _
-from django.views.decorators.http import require_POST
+from django.views.decorators.http import require_GET, require_POST
 
 from console.ops import links
 from console.web import middleware
 from console.web.resubmission import once_only
 from console.web.shortcuts import actor, admin, errors_into, form_for, show
 from skills_app.actions import revisions
-from skills_app.actions.access import invitations as actions
-from skills_app.actions.access import passwords, people, roles, sign_on, throttle, tokens
+from skills_app.actions.access import invitations, passwords, people, roles, sign_on, throttle, tokens
 from skills_app.actions.access.first_admin import create_first_admin, require_valid
 from skills_app.actions.errors import EditConflict
 from skills_app.models import PersonalToken, User
 from skills_app.models.access import GroupRole, Identity, Invitation
 
 from .forms import (
-    BROWSER_AGE,
-    AskForm,
+    AskResetForm,
     GroupForm,
     InvitationForm,
     NewAccountForm,
@@ -38,8 +38,9 @@ from .forms import (
     PasswordForm,
     SignInForm,
     TokenForm,
-    remember_browser,
 )
+
+_BROWSER_AGE = timedelta(days=365)
 
 
 @login_not_required
@@ -54,22 +55,22 @@ def first_admin(request: HttpRequest, token: str) -> HttpResponse:
 
 
 @once_only()
-def overview(request: HttpRequest) -> HttpResponse:
+def account(request: HttpRequest) -> HttpResponse:
     token = None
     if (form := form_for(request, TokenForm)).is_valid():
         with errors_into(form):
             _row, token = tokens.issue_token(actor(request), **form.cleaned_data)
             form = TokenForm()
-    return with_sign_on(request, "access/overview.html", form, new_secret=token)
+    return _with_sign_on(request, "access/overview.html", form, new_secret=token)
 
 
-def password(request: HttpRequest) -> HttpResponse:
+def change_password(request: HttpRequest) -> HttpResponse:
     if (form := form_for(request, PasswordForm)).is_valid():
         with errors_into(form):
             people.change_password(actor(request), **form.cleaned_data)
             update_session_auth_hash(request, actor(request))
             messages.success(request, _("Your password is changed."))
-            return remember_browser(redirect("account"), actor(request))
+            return _remember_browser(redirect("account"), actor(request))
     return show(request, "form_page.html", form, title=_("Change password"))
 
 
@@ -86,22 +87,27 @@ def sign_in(request: HttpRequest) -> HttpResponse:
     form, context = form_for(request, SignInForm), {"next": next_url(request)}
     if form.is_valid():
         username = form.cleaned_data["username"]
-        limits = throttle.for_sign_in(username, client_address(request), _known_browser(request, username))
+        limits = throttle.for_sign_in(username, _client_address(request), _known_browser(request, username))
         try:
             throttle.spend(limits)
         except throttle.Throttled as refusal:
             form.add_error(None, str(refusal))
-            return too_many(with_sign_on(request, "access/sign_in.html", form, **context), refusal)
+            return _too_many(_with_sign_on(request, "access/sign_in.html", form, **context), refusal)
         if person := authenticate(request, **form.cleaned_data):
             throttle.refund(limits)
             return admit(request, person, context["next"])
         form.add_error(None, _("The username or the password is wrong."))
-    return with_sign_on(request, "access/sign_in.html", form, **context)
+    return _with_sign_on(request, "access/sign_in.html", form, **context)
+
+
+@require_GET
+def signed_in_again(request: HttpRequest) -> HttpResponse:
+    return render(request, "access/signed_in_again.html")
 
 
 def admit(request: HttpRequest, person: User, destination: str = "") -> HttpResponse:
     login(request, person)
-    return remember_browser(HttpResponseRedirect(destination or reverse("home")), person)
+    return _remember_browser(HttpResponseRedirect(destination or reverse("home")), person)
 
 
 def next_url(request: HttpRequest) -> str:
@@ -110,7 +116,7 @@ def next_url(request: HttpRequest) -> str:
     return url if is_ours else ""
 
 
-def client_address(request: HttpRequest) -> str:
+def _client_address(request: HttpRequest) -> str:
     """Uvicorn has already taken it from X-Forwarded-For, if the request came from a trusted proxy."""
     try:
         found = ipaddress.ip_address(request.META.get("REMOTE_ADDR", ""))
@@ -122,12 +128,12 @@ def client_address(request: HttpRequest) -> str:
     return str(found)
 
 
-def too_many(response: HttpResponse, refusal: throttle.Throttled) -> HttpResponse:
+def _too_many(response: HttpResponse, refusal: throttle.Throttled) -> HttpResponse:
     response.status_code, response["Retry-After"] = 429, str(refusal.seconds)
     return response
 
 
-def with_sign_on(request: HttpRequest, template: str, form: forms.Form, **context: Any) -> HttpResponse:
+def _with_sign_on(request: HttpRequest, template: str, form: forms.Form, **context: Any) -> HttpResponse:
     """Shows a page that has a sign-on button, if sign-on is set up."""
     if not settings.OIDC_ISSUER:
         return show(request, template, form, **context)
@@ -139,24 +145,39 @@ def with_sign_on(request: HttpRequest, template: str, form: forms.Form, **contex
     return response
 
 
+def _remember_browser(response: HttpResponse, person: User) -> HttpResponse:
+    response.set_signed_cookie(
+        f"browser_{person.pk}",
+        secrets.token_urlsafe(12),
+        # A new password, or a deactivation, makes every browser a stranger again.
+        salt=person.get_session_auth_hash(),
+        max_age=_BROWSER_AGE,
+        path=reverse("sign-in"),
+        secure=settings.SESSION_COOKIE_SECURE,
+        httponly=True,
+        samesite="Lax",
+    )
+    return response
+
+
 def _known_browser(request: HttpRequest, username: str) -> str:
     if (person := User.objects.filter(username__iexact=username).first()) is None:
         return ""
     salt = person.get_session_auth_hash()
-    return request.get_signed_cookie(f"browser_{person.pk}", "", salt, BROWSER_AGE) or ""
+    return request.get_signed_cookie(f"browser_{person.pk}", "", salt, _BROWSER_AGE) or ""
 
 
 @login_not_required
 def ask_for_reset(request: HttpRequest) -> HttpResponse:
-    form, template = form_for(request, AskForm), "access/ask_reset.html"
+    form, template = form_for(request, AskResetForm), "access/ask_reset.html"
     if not (settings.SENDS_EMAIL and form.is_valid()):
         return show(request, template, form, sends_email=settings.SENDS_EMAIL)
-    name, address = form.cleaned_data["name"], client_address(request)
+    name, address = form.cleaned_data["name"], _client_address(request)
     try:
         throttle.spend(throttle.for_reset(name, address))
     except throttle.Throttled as refusal:
         form.add_error(None, str(refusal))
-        return too_many(show(request, template, form, sends_email=True), refusal)
+        return _too_many(show(request, template, form, sends_email=True), refusal)
     links.send_own_resets(links.base_url(request), name, address)
     return render(request, template, {"is_asked": True})
 
@@ -181,12 +202,12 @@ def make_reset_link(request: HttpRequest, id: int) -> HttpResponse:
 
 
 @once_only()
-def invitations(request: HttpRequest) -> HttpResponse:
+def invite_people(request: HttpRequest) -> HttpResponse:
     user, handover = admin(request), None
     if (form := form_for(request, InvitationForm)).is_valid():
         with errors_into(form):
             handover = links.send_invitation(
-                links.base_url(request), *actions.invite(user, **form.cleaned_data)
+                links.base_url(request), *invitations.invite(user, **form.cleaned_data)
             )
             form = InvitationForm(initial={name: form.cleaned_data[name] for name in ("team", "role")})
     return show(
@@ -202,19 +223,19 @@ def invitations(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 def revoke_invitation(request: HttpRequest, id: int) -> HttpResponse:
-    actions.revoke(admin(request), get_object_or_404(Invitation, pk=id))
+    invitations.revoke(admin(request), get_object_or_404(Invitation, pk=id))
     messages.success(request, _("The invitation is revoked."))
     return redirect("invitations")
 
 
 @login_not_required
 def accept_invitation(request: HttpRequest, token: str) -> HttpResponse:
-    invitation = actions.find(token)
+    invitation = invitations.find(token)
     initial = {"username": invitation.email.partition("@")[0], "name": invitation.name}
     if (form := form_for(request, NewAccountForm, initial=initial)).is_valid():
         with errors_into(form):
-            return admit(request, actions.accept(invitation, **form.cleaned_data))
-    return with_sign_on(request, "access/invitation.html", form, invitation=invitation, token=token)
+            return admit(request, invitations.accept(invitation, **form.cleaned_data))
+    return _with_sign_on(request, "access/invitation.html", form, invitation=invitation, token=token)
 
 
 def groups(request: HttpRequest) -> HttpResponse:
@@ -243,7 +264,7 @@ def remove_group(request: HttpRequest, id: int) -> HttpResponse:
 
 
 @require_POST
-def disconnect(request: HttpRequest, id: int) -> HttpResponse:
+def disconnect_sign_on(request: HttpRequest, id: int) -> HttpResponse:
     sign_on.disconnect(admin(request), get_object_or_404(User, pk=id))
     messages.success(request, _("Saved."))
     return redirect("person", id)

@@ -3,12 +3,12 @@ from django.urls import path
 from . import views
 
 urlpatterns = [
-    path("admin/chat/", views.chat_overview, name="chat"),
-    path("admin/chat/models/new/", views.model, name="model-new"),
-    path("admin/chat/models/<int:id>/", views.model, name="model"),
-    path("admin/chat/models/<int:id>/test/", views.test_model, name="model-test"),
-    path("admin/chat/models/<int:id>/remove/", views.remove_model, name="model-remove"),
-    path("admin/chat/agents/<int:id>/", views.agent_chat, name="agent-chat"),
+    path("admin/chat/", views.chat_settings, name="chat"),
+    path("admin/chat/models/new/", views.language_model, name="model-new"),
+    path("admin/chat/models/<int:id>/", views.language_model, name="model"),
+    path("admin/chat/models/<int:id>/test/", views.test_language_model, name="model-test"),
+    path("admin/chat/models/<int:id>/remove/", views.remove_language_model, name="model-remove"),
+    path("admin/chat/agents/<int:id>/", views.agent_chat_settings, name="agent-chat"),
     path("admin/people/", views.people, name="people"),
     path("admin/people/new/", views.person, name="person-new"),
     path("admin/people/<int:id>/", views.person, name="person"),

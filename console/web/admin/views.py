@@ -15,9 +15,8 @@ from console.web.resubmission import once_only
 from console.web.shortcuts import admin, environment_named, errors_into, existing_or_new, paged, show
 from skills_app.actions import revisions
 from skills_app.actions.access import people as people_actions
-from skills_app.actions.access.people import save_person
 from skills_app.actions.admin import agents as agent_actions
-from skills_app.actions.admin import connections as actions
+from skills_app.actions.admin import connections as connection_actions
 from skills_app.actions.admin import impact, language_models
 from skills_app.actions.admin.environments import save_environment
 from skills_app.actions.errors import Conflict, invalid
@@ -93,7 +92,7 @@ def person(request: HttpRequest, id: int | None = None) -> HttpResponse:
 @transaction.atomic
 def _save_with_roles(user: User, row: User, teams: list[Team], **values: Any) -> User:
     chosen = {team: values.pop(f"role_{team.pk}") for team in teams}
-    saved = save_person(user, row, **values)
+    saved = people_actions.save_person(user, row, **values)
     for team, role in chosen.items():
         people_actions.set_role(user, team, saved, role)
     return saved
@@ -181,7 +180,7 @@ def connection(request: HttpRequest, id: int | None = None) -> HttpResponse:
     initial = {"teams": list(Team.objects.all())} if id is None and Team.objects.count() == 1 else {}
     form = ConnectionForm(request, row, initial=initial)
     form.fields["name"].disabled = id is not None
-    if saved := form.submit(actions.save_connection, user, row, may_break=form.may_break):
+    if saved := form.submit(connection_actions.save_connection, user, row, may_break=form.may_break):
         return redirect("connection", saved.pk)
     values = (
         [(each, row.values.filter(environment=each).first()) for each in Environment.objects.all()]
@@ -193,20 +192,26 @@ def connection(request: HttpRequest, id: int | None = None) -> HttpResponse:
 
 
 def connection_value(request: HttpRequest, id: int, environment: str) -> HttpResponse:
-    user, (row, where) = admin(request), _pair(id, environment)
+    user, (row, where) = admin(request), _connection_and_environment(id, environment)
     form = ValueForm(request, ConnectionValue.of(row, where))
-    if form.submit(actions.set_value, user, row, where):
+    if form.submit(connection_actions.set_value, user, row, where):
         return redirect("connection", id)
     return show(request, "form_page.html", form, title=f"{row} · {where}")
 
 
 @require_POST
 def clear_connection_value(request: HttpRequest, id: int, environment: str) -> HttpResponse:
-    user, (row, where) = admin(request), _pair(id, environment)
+    user, (row, where) = admin(request), _connection_and_environment(id, environment)
     form = ClearValueForm(request, ConnectionValue.of(row, where))
     try:
         revisions.delete(
-            form.instance, form["revision"].data, actions.clear_value, user, row, where, form.may_break
+            form.instance,
+            form["revision"].data,
+            connection_actions.clear_value,
+            user,
+            row,
+            where,
+            form.may_break,
         )
     except impact.WouldBreak as refusal:
         form.add_error(None, str(refusal))
@@ -218,11 +223,13 @@ def clear_connection_value(request: HttpRequest, id: int, environment: str) -> H
 @require_POST
 def test_connection(request: HttpRequest, id: int, environment: str) -> HttpResponse:
     return render(
-        request, "admin/probe.html", {"probe": actions.probe(admin(request), *_pair(id, environment))}
+        request,
+        "admin/probe.html",
+        {"probe": connection_actions.probe(admin(request), *_connection_and_environment(id, environment))},
     )
 
 
-def _pair(connection_id: int, environment: str) -> tuple[Connection, Environment]:
+def _connection_and_environment(connection_id: int, environment: str) -> tuple[Connection, Environment]:
     return get_object_or_404(Connection, pk=connection_id), environment_named(environment)
 
 
@@ -257,13 +264,13 @@ def revoke_key(request: HttpRequest, id: int, key: int) -> HttpResponse:
 
 
 @require_safe
-def chat_overview(request: HttpRequest) -> HttpResponse:
+def chat_settings(request: HttpRequest) -> HttpResponse:
     admin(request)
     agents = [(agent, ChatSetup.of(agent.pk)) for agent in Agent.objects.all()]
     return render(request, "admin/chat.html", {"models": LanguageModel.objects.all(), "agents": agents})
 
 
-def model(request: HttpRequest, id: int | None = None) -> HttpResponse:
+def language_model(request: HttpRequest, id: int | None = None) -> HttpResponse:
     user, row = admin(request), existing_or_new(LanguageModel, id)
     initial = {"extra": jsontext.dumps(row.extra) if row.extra else ""}
     form = LanguageModelForm(request, row, initial=initial)
@@ -274,7 +281,7 @@ def model(request: HttpRequest, id: int | None = None) -> HttpResponse:
 
 
 @require_POST
-def test_model(request: HttpRequest, id: int) -> HttpResponse:
+def test_language_model(request: HttpRequest, id: int) -> HttpResponse:
     return render(
         request,
         "admin/probe.html",
@@ -283,13 +290,13 @@ def test_model(request: HttpRequest, id: int) -> HttpResponse:
 
 
 @require_POST
-def remove_model(request: HttpRequest, id: int) -> HttpResponse:
+def remove_language_model(request: HttpRequest, id: int) -> HttpResponse:
     user, row = admin(request), get_object_or_404(LanguageModel, pk=id)
     revisions.delete(row, request.POST.get("revision"), language_models.remove_model, user, row)
     return redirect("chat")
 
 
-def agent_chat(request: HttpRequest, id: int) -> HttpResponse:
+def agent_chat_settings(request: HttpRequest, id: int) -> HttpResponse:
     user, agent = admin(request), get_object_or_404(Agent, pk=id)
     form = SetupForm(request, ChatSetup.of(id))
     if form.submit(language_models.save_setup, user, agent):

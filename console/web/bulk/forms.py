@@ -9,6 +9,14 @@ from skills_app.actions import policy
 from skills_app.models import Connection, Role, Skill, Team, User
 from skills_app.spec import find_replace, lists
 
+_PLACES = {
+    "descriptions": _("Titles, descriptions and rules"),
+    "phrases": _("Example phrases, keywords and test cases"),
+    "answers": _("Fixed answers, tables and workflow messages"),
+    "choices": _("Choices of parameters, with the table rows that they find"),
+    "addresses": _("Also inside web addresses, email addresses and technical names in those texts"),
+}
+
 
 class SkillsForm(forms.Form):
     skills = skills_field()
@@ -62,15 +70,6 @@ class ConnectForm(SkillsForm):
 class SwitchOffForm(SkillsForm):
     environment = environment_field()
     reason = forms.CharField(label=_("Reason"), max_length=500, required=False)
-
-
-_PLACES = {
-    "descriptions": _("Titles, descriptions and rules"),
-    "phrases": _("Example phrases, keywords and test cases"),
-    "answers": _("Fixed answers, tables and workflow messages"),
-    "choices": _("Choices of parameters, with the table rows that they find"),
-    "addresses": _("Also inside web addresses, email addresses and technical names in those texts"),
-}
 
 
 class SearchForm(forms.Form):

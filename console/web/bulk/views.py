@@ -10,8 +10,7 @@ from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from console.web import diffs
-from console.web.changes.forms import Selection
-from console.web.changes.views import naming
+from console.web.changes.forms import Selection, selection_query
 from console.web.shortcuts import actor, errors_into, form_for, show
 from console.web.skills.views import filters_of
 from skills_app.actions import bulk, policy
@@ -66,7 +65,7 @@ ACTIONS = {
 }
 
 
-def act(request: HttpRequest, name: str) -> HttpResponse:
+def bulk_action(request: HttpRequest, name: str) -> HttpResponse:
     user = actor(request)
     policy.require_any_team(user, Role.EDITOR)
     if (action := ACTIONS.get(name)) is None:
@@ -77,7 +76,7 @@ def act(request: HttpRequest, name: str) -> HttpResponse:
             done = _("Done. Skills: %(count)s.") % {"count": len(form.cleaned_data["skills"])}
             messages.success(request, done if action.is_drastic else f"{done} {_DRAFTS_ONLY}")
             if request.GET.get("then") == "submit":
-                return redirect(reverse("change-new", query=naming(form.cleaned_data["skills"])))
+                return redirect(reverse("change-new", query=selection_query(form.cleaned_data["skills"])))
             return redirect(reverse("catalog", query={k: v for k, v in filters_of(request).items() if v}))
 
     # With nothing ticked, all that the catalog's filters match are offered, on whichever page they were.

@@ -1,3 +1,4 @@
+from collections.abc import Collection
 from typing import Any
 
 from django import forms
@@ -6,6 +7,9 @@ from django.utils.translation import gettext_lazy as _
 from console.web.fields import MomentField, ZonedForm, skills_field
 from skills_app.models import Agent, Change, Environment, Skill, Trial
 
+# Proxies refuse addresses longer than 8 KB.
+_MOST_IN_A_LINK = 150
+
 
 class Selection(forms.Form):
     """What the link to this page asks for."""
@@ -13,6 +17,11 @@ class Selection(forms.Form):
     skill = forms.ModelMultipleChoiceField(Skill.objects.all(), required=False)
     remove = forms.ModelMultipleChoiceField(Skill.objects.all(), required=False)
     again = forms.ModelChoiceField(Change.objects.all(), required=False)
+
+
+def selection_query(skills: Collection[Skill], **otherwise: str) -> dict[str, Any]:
+    """The query that selects these skills, or `otherwise` if they are too many for an address."""
+    return {"skill": [str(each.pk) for each in skills]} if len(skills) <= _MOST_IN_A_LINK else otherwise
 
 
 class SubmitForm(ZonedForm):

@@ -16,6 +16,8 @@ from skills_app.models import Change, Check, Environment, Role, User, Version
 from skills_app.spec.scope import Scope
 from skills_app.spec.skill import Skill, Tool
 
+_NAMES_SHOWN = 8
+
 
 def status_panel(user: User, change: Change) -> dict[str, Any]:
     check, steps = change.latest_check(), lifecycle.allowed_steps(user, change)
@@ -75,9 +77,6 @@ def _why_not_undo(user: User, change: Change) -> str:
     return ""
 
 
-_NAMES_SHOWN = 8
-
-
 @dataclass(frozen=True)
 class Highlight:
     text: str
@@ -89,13 +88,13 @@ def highlights(change: Change) -> list[Highlight]:
     pairs = [item.documents for item in items]
     found = [*_risk(change, pairs), *_ownership(pairs)]
     for agent in change.environment.agents.prefetch_related("teams"):
-        found += _sight(agent.name, agent.scope(), pairs)
+        found += _gained_and_lost(agent.name, agent.scope(), pairs)
     if change.state in Change.UNDER_WAY:
         found += _returning(change, [item.version for item in items if item.version])
-        masked = change.environment.switch_offs.filter(skill__in=change.items.values("skill"))
-        if names := [str(each.skill) for each in masked.select_related("skill")]:
+        switched_off = change.environment.switch_offs.filter(skill__in=change.items.values("skill"))
+        if names := [str(each.skill) for each in switched_off.select_related("skill")]:
             text = _("%(skills)s is switched off, and stays off after this is published.")
-            found.append(Highlight(text % {"skills": _some(names)}, is_warning=True))
+            found.append(Highlight(text % {"skills": _first_names(names)}, is_warning=True))
     return sorted(found, key=lambda each: not each.is_warning)
 
 
@@ -106,7 +105,7 @@ def _risk(change: Change, pairs: list[tuple[Skill | None, Skill | None]]) -> Ite
             tool_title(owners[name], name) if name in owners else name for name in change.lowered_tools
         ]
         text = _("%(tools)s claims less risk than it had, or than its method implies. An admin must approve.")
-        yield Highlight(text % {"tools": _some(lowered)}, is_warning=True)
+        yield Highlight(text % {"tools": _first_names(lowered)}, is_warning=True)
     new_tools: dict[str, list[str]] = {"destructive": [], "write": []}
     for before, after in pairs:
         old_risks = {tool.name: tool.risk for tool in before.tools} if before else {}
@@ -118,7 +117,7 @@ def _risk(change: Change, pairs: list[tuple[Skill | None, Skill | None]]) -> Ite
                 yield Highlight(_("The risk of %(tool)s goes from “%(old)s” to “%(new)s”.") % values, True)
     for risk, names in new_tools.items():
         if names:
-            values = {"tools": _some(names), "risk": labels.RISKS[risk]}
+            values = {"tools": _first_names(names), "risk": labels.RISKS[risk]}
             yield Highlight(_("New with the risk “%(risk)s”: %(tools)s.") % values, is_warning=True)
 
 
@@ -128,19 +127,23 @@ def _ownership(pairs: list[tuple[Skill | None, Skill | None]]) -> Iterator[Highl
         for tool, title in _titled_tools(after):
             if teams := [team for team in tool.shared_with if team not in shared.get(tool.name, [])]:
                 text = _("%(tool)s becomes usable in the workflows of %(teams)s.")
-                yield Highlight(text % {"tool": title, "teams": _some(teams)}, is_warning=True)
+                yield Highlight(text % {"tool": title, "teams": _first_names(teams)}, is_warning=True)
         if before and after and before.team != after.team:
             values = {"skill": after.label, "old": before.team, "new": after.team}
             yield Highlight(_("%(skill)s moves from the team %(old)s to %(new)s.") % values, is_warning=True)
 
 
-def _sight(agent: str, scope: Scope, pairs: list[tuple[Skill | None, Skill | None]]) -> Iterator[Highlight]:
+def _gained_and_lost(
+    agent: str, scope: Scope, pairs: list[tuple[Skill | None, Skill | None]]
+) -> Iterator[Highlight]:
     old, new = (_visible(scope, [pair[side] for pair in pairs]) for side in (0, 1))
     if gained := [new[name] for name in sorted(new.keys() - old)]:
-        yield Highlight(_("The agent %(agent)s gains %(names)s.") % {"agent": agent, "names": _some(gained)})
+        yield Highlight(
+            _("The agent %(agent)s gains %(names)s.") % {"agent": agent, "names": _first_names(gained)}
+        )
     if lost := [old[name] for name in sorted(old.keys() - new)]:
         yield Highlight(
-            _("The agent %(agent)s loses %(names)s.") % {"agent": agent, "names": _some(lost)}, True
+            _("The agent %(agent)s loses %(names)s.") % {"agent": agent, "names": _first_names(lost)}, True
         )
 
 
@@ -166,10 +169,10 @@ def _returning(change: Change, versions: list[Version]) -> Iterator[Highlight]:
     ).distinct()
     if names := [str(each) for each in earlier.defer("text")]:
         text = _("This brings back %(versions)s, which was published before and then undone.")
-        yield Highlight(text % {"versions": _some(names)}, is_warning=True)
+        yield Highlight(text % {"versions": _first_names(names)}, is_warning=True)
 
 
-def _some(names: list[str]) -> str:
+def _first_names(names: list[str]) -> str:
     shown = ", ".join(names[:_NAMES_SHOWN])
     if len(names) <= _NAMES_SHOWN:
         return shown

@@ -1,6 +1,6 @@
 """The pages on which a change is submitted, reviewed, published and merged."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import wraps
@@ -13,7 +13,6 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import HttpResponseClientRefresh, reswap, retarget
 
@@ -35,17 +34,15 @@ from console.web.skills.views import filters_of
 from console.web.template_tags import draft_query
 from skills_app.actions import policy
 from skills_app.actions.errors import Conflict, EditConflict, Forbidden
-from skills_app.actions.publishing import checks, lifecycle, review
-from skills_app.actions.publishing import publish as publish_actions
-from skills_app.actions.publishing import submit as submit_actions
+from skills_app.actions.publishing import checks, lifecycle, publish, review, submit
 from skills_app.actions.publishing.drafts import left_in
-from skills_app.actions.skills import merge as merge_actions
+from skills_app.actions.skills import merge
 from skills_app.models import Change, ChangeItem, Check, Draft, Environment, Role, Skill, User
 from skills_app.queries import changes, routing, skills
 from skills_app.spec import completeness, documents
 from skills_app.spec.problems import InputError, Problem
 
-from .forms import Selection, SubmitForm
+from .forms import Selection, SubmitForm, selection_query
 from .summary import highlights, status_panel
 from .trials import trial_card
 
@@ -54,7 +51,7 @@ _PUBLISH_WAIT_SECONDS = 5
 
 
 @require_safe
-def inbox(request: HttpRequest) -> HttpResponse:
+def change_list(request: HttpRequest) -> HttpResponse:
     user = actor(request)
     tabs = {
         "inbox": (_("Waiting for me"), changes.awaiting_review(user)),
@@ -73,11 +70,11 @@ def inbox(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def change_page(request: HttpRequest, id: int) -> HttpResponse:
-    return _page(request, change_for(request, id))
+    return _render_change(request, change_for(request, id))
 
 
 @require_safe
-def status(request: HttpRequest, id: int) -> HttpResponse:
+def change_status(request: HttpRequest, id: int) -> HttpResponse:
     """Polled while checks run. It replaces only their panels, so that a half-typed comment stays."""
     change = change_for(request, id)
     if change.state != request.GET.get("state", change.state):
@@ -85,7 +82,7 @@ def status(request: HttpRequest, id: int) -> HttpResponse:
     context = status_panel(actor(request), change)
     if context["is_busy"]:
         return render(request, "changes/progress.html", context)
-    response = render(request, "changes/checked.html", context | _effects(request, context["check"]))
+    response = render(request, "changes/checked.html", context | _routing_effects(request, context["check"]))
     return reswap(retarget(response, "#status"), "innerHTML")
 
 
@@ -100,9 +97,9 @@ def _acts_on_change(action: Callable[..., Change | None]) -> Callable[..., HttpR
             return redirect("change", (action(request, change, **more) or change).pk)
         except Conflict as refusal:
             messages.error(request, str(refusal))
-            return _page(request, change_for(request, id), 409)
+            return _render_change(request, change_for(request, id), 409)
         except InputError as error:
-            return _page(request, change, 422, " ".join(each.text(_) for each in error.problems))
+            return _render_change(request, change, 422, " ".join(each.text(_) for each in error.problems))
 
     return view
 
@@ -131,7 +128,7 @@ def approve(request: HttpRequest, change: Change) -> None:
     change.refresh_from_db()
     if "publish" in request.POST and change.state == Change.State.APPROVED:
         try:
-            publish_actions.publish(actor(request), change, _PUBLISH_WAIT_SECONDS)
+            publish.publish(actor(request), change, _PUBLISH_WAIT_SECONDS)
         except Conflict as refusal:
             # The approval and its text are stored.
             messages.error(request, str(refusal))
@@ -159,17 +156,19 @@ def override(request: HttpRequest, change: Change) -> None:
 
 @_acts_on_change
 @_keeps_the_comment
-def publish(request: HttpRequest, change: Change) -> None:
-    publish_actions.publish(actor(request), change, _PUBLISH_WAIT_SECONDS)
+def publish_change(request: HttpRequest, change: Change) -> None:
+    publish.publish(actor(request), change, _PUBLISH_WAIT_SECONDS)
 
 
 @_acts_on_change
 @_keeps_the_comment
 def promote(request: HttpRequest, change: Change, environment: str) -> Change:
-    return submit_actions.promote(actor(request), change, environment_named(environment))
+    return submit.promote(actor(request), change, environment_named(environment))
 
 
-def _page(request: HttpRequest, change: Change, status_code: int = 200, text_error: str = "") -> HttpResponse:
+def _render_change(
+    request: HttpRequest, change: Change, status_code: int = 200, text_error: str = ""
+) -> HttpResponse:
     page = paged(request, change.items.select_related("skill", "version", "replaces"), 20)
     earlier = _replaced(change)
     said = [
@@ -190,7 +189,7 @@ def _page(request: HttpRequest, change: Change, status_code: int = 200, text_err
         **trial_card(change),
     }
     panel = status_panel(actor(request), change)
-    context |= panel | _effects(request, panel["check"])
+    context |= panel | _routing_effects(request, panel["check"])
     return render(request, "changes/change.html", context, status=status_code)
 
 
@@ -227,7 +226,7 @@ def _rivals(user: User, change: Change) -> list[Change]:
     )
 
 
-def _effects(request: HttpRequest, check: Check) -> dict[str, Any]:
+def _routing_effects(request: HttpRequest, check: Check) -> dict[str, Any]:
     titles = skills.skill_titles() if check.gate else {}
     return {
         "titles": titles,
@@ -237,17 +236,8 @@ def _effects(request: HttpRequest, check: Check) -> dict[str, Any]:
     }
 
 
-# Proxies refuse addresses longer than 8 KB.
-_MOST_IN_A_LINK = 150
-
-
-def naming(skills: Collection[Skill], **otherwise: str) -> dict[str, Any]:
-    """The query that selects these skills, or `otherwise` if they are too many for an address."""
-    return {"skill": [str(each.pk) for each in skills]} if len(skills) <= _MOST_IN_A_LINK else otherwise
-
-
 @dataclass
-class Row:
+class SubmitRow:
     skill: Skill
     is_removal: bool
     is_chosen: bool
@@ -256,24 +246,24 @@ class Row:
     leftover: Change | None = None
 
 
-def submit(request: HttpRequest) -> HttpResponse:
+def submit_change(request: HttpRequest) -> HttpResponse:
     user = actor(request)
     if not policy.teams(user, Role.EDITOR).exists():
-        raise Forbidden(
-            gettext_lazy("You need the editor role in a team to submit changes. An admin can give it.")
-        )
+        raise Forbidden(_("You need the editor role in a team to submit changes. An admin can give it."))
     (selection := Selection(request.GET)).is_valid()
     if again := selection.cleaned_data.get("again"):
         policy.require_role_in_change(user, Role.EDITOR, again)
     kind = again.draft_kind if again else draft_kind(request)
-    rows = _rows(user, selection.cleaned_data, filters_of(request), kind)
+    rows = _submit_rows(user, selection.cleaned_data, filters_of(request), kind)
     environments = Environment.objects.all()
     if kind == Draft.Kind.QUICK_FIX:
         environments = environments.filter(slug=Environment.PRODUCTION)
     chosen = [row.skill.pk for row in rows if row.is_chosen]
-    earlier = {each.slug: list(submit_actions.replaceable(each, kind, chosen)[:5]) for each in environments}
+    earlier = {each.slug: list(submit.replaceable(each, kind, chosen)[:5]) for each in environments}
     target = again.environment.slug if again else request.GET.get("environment", Environment.PRODUCTION)
-    initial = _initial(again or next(iter(earlier.get(target, [])), None), chosen, keeps_words=bool(again))
+    initial = _submit_initial(
+        again or next(iter(earlier.get(target, [])), None), chosen, keeps_words=bool(again)
+    )
     form = form_for(request, SubmitForm, initial={**initial, "environment": target})
     # A sale does not become lasting because its old end was left out.
     form.fields["ends_at"].required = bool(again and again.is_past_its_end)
@@ -282,7 +272,7 @@ def submit(request: HttpRequest) -> HttpResponse:
             values, removals = dict(form.cleaned_data), {row.skill for row in rows if row.is_removal}
             picked = set(values.pop("skills"))
             values |= {"skills": list(picked - removals), "removals": list(picked & removals)}
-            return redirect("change", submit_actions.submit(user, kind=kind, again=again, **values).pk)
+            return redirect("change", submit.submit(user, kind=kind, again=again, **values).pk)
     for row in rows if form.is_bound else []:
         row.is_chosen = str(row.skill.pk) in request.POST.getlist("skills")
     context = {
@@ -295,7 +285,7 @@ def submit(request: HttpRequest) -> HttpResponse:
     return show(request, "changes/submit.html", form, **context)
 
 
-def _rows(user: User, asked: dict[str, Any], filters: dict[str, str], kind: str) -> list[Row]:
+def _submit_rows(user: User, asked: dict[str, Any], filters: dict[str, str], kind: str) -> list[SubmitRow]:
     updates, removals = asked.get("skill", []), asked.get("remove", [])
     if again := asked.get("again"):
         updates = Skill.objects.filter(pk__in=again.items.exclude(version=None).values("skill"))
@@ -306,9 +296,11 @@ def _rows(user: User, asked: dict[str, Any], filters: dict[str, str], kind: str)
         offered = skills.skills(user, **filters).filter(has_unpublished_edits=True)  # type: ignore[misc]
     offered = offered.filter(team__in=policy.teams(user, Role.EDITOR))
     leaving = set(removals)
-    rows = {skill.name: Row(skill, skill in leaving, is_named or any(filters.values())) for skill in offered}
+    rows = {
+        skill.name: SubmitRow(skill, skill in leaving, is_named or any(filters.values())) for skill in offered
+    }
     drafts = Draft.objects.filter(skill__in=offered.values("pk"), kind=kind).exclude(skill__in=leaving)
-    for each in submit_actions.blockers(drafts):
+    for each in submit.blockers(drafts):
         if each.subject in rows:
             rows[each.subject].problems.append(each)
     leftovers = {} if again else left_in(drafts)
@@ -317,12 +309,12 @@ def _rows(user: User, asked: dict[str, Any], filters: dict[str, str], kind: str)
     return list(rows.values())
 
 
-def _initial(earlier: Change | None, skills: list[Any], *, keeps_words: bool) -> dict[str, Any]:
+def _submit_initial(earlier: Change | None, skills: list[Any], *, keeps_words: bool) -> dict[str, Any]:
     """A correction keeps the times of what it corrects, and a fix to a sale ends with the sale."""
     initial: dict[str, Any] = (
         {"title": earlier.title, "note": earlier.note} if earlier and keeps_words else {}
     )
-    if sale := publish_actions.ending_in(environment_named(Environment.PRODUCTION), skills).first():
+    if sale := publish.ending_in(environment_named(Environment.PRODUCTION), skills).first():
         initial["ends_at"] = sale.ends_at
     for name in ("publish_at", "ends_at"):
         if (moment := getattr(earlier, name, None)) and moment > timezone.now():
@@ -330,15 +322,15 @@ def _initial(earlier: Change | None, skills: list[Any], *, keeps_words: bool) ->
     return initial
 
 
-def _connect_url(rows: list[Row]) -> str:
+def _connect_url(rows: list[SubmitRow]) -> str:
     unconnected = [
         row.skill for row in rows if any(each.template == completeness.NO_CONNECTION for each in row.problems)
     ]
-    query = {**naming(unconnected, state="edited"), "then": "submit"}
+    query = {**selection_query(unconnected, state="edited"), "then": "submit"}
     return reverse("bulk", args=["connect"], query=query) if unconnected else ""
 
 
-def merge(request: HttpRequest, id: int, skill: UUID) -> HttpResponse:
+def merge_live(request: HttpRequest, id: int, skill: UUID) -> HttpResponse:
     item = get_object_or_404(change_for(request, id).items, skill=skill_for(request, skill, Role.EDITOR))
     # A quick fix that was published is gone, and then only the main draft can need a merge.
     draft = item.skill.drafts.filter(kind=draft_kind(request)).first() or item.skill.main_draft()
@@ -346,18 +338,18 @@ def merge(request: HttpRequest, id: int, skill: UUID) -> HttpResponse:
         with errors_into(form):
             revision, choices = form.cleaned_data["revision"], clashes.chosen(request.POST)
             try:
-                merge_actions.merge_live(actor(request), item, None, revision, draft.kind, choices)
+                merge.merge_live(actor(request), item, None, revision, draft.kind, choices)
             except EditConflict as refusal:
                 # The page draws the clashes itself, as they are now.
                 form.add_error(None, str(refusal))
             else:
                 messages.success(request, _("Merged. Look the draft over, then submit it again."))
                 return redirect(reverse("skill", args=[skill]) + draft_query(draft.kind))
-    found = merge_actions.preview(item, draft).clashes
+    found = merge.preview(item, draft).clashes
     # What ended by itself does not come back unless someone chooses it.
     has_ended = (unmerged := draft.unmerged()) is not None and unmerged.change.last_step == Change.Step.END
     context = {"choices": [replace(each, suggests_theirs=has_ended) for each in clashes.of_skill(found)]}
     with suppress(InputError):
-        settled = merge_actions.preview(item, draft, {each.key: "mine" for each in found})
+        settled = merge.preview(item, draft, {each.key: "mine" for each in found})
         context["rows"] = diffs.rows(draft.document, documents.parse(settled.value))  # type: ignore[assignment]
     return show(request, "changes/merge.html", form, item=item, draft=draft, **context)

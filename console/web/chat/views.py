@@ -11,7 +11,6 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from console.web.runs import traces
-from console.web.runs.traces import STOP_REASONS
 from console.web.shortcuts import actor, form_for, show
 from console.web.skills.try_out import runnable_tools
 from skills_app.actions import policy
@@ -28,12 +27,12 @@ _TURNS_SHOWN = 50
 
 
 @require_safe
-def start(request: HttpRequest) -> HttpResponse:
+def new_session(request: HttpRequest) -> HttpResponse:
     policy.require_any_team(actor(request), Role.EDITOR)
     return redirect("playground-session", secrets.token_hex(6))
 
 
-def session(request: HttpRequest, name: str) -> HttpResponse:
+def playground(request: HttpRequest, name: str) -> HttpResponse:
     user = actor(request)
     policy.require_any_team(user, Role.EDITOR)
     form = form_for(request, MessageForm, user=user, initial=_last_choices(user))
@@ -53,7 +52,7 @@ def session(request: HttpRequest, name: str) -> HttpResponse:
     chosen = next((run for run in runs if str(run.pk) == request.GET.get("run")), runs[-1] if runs else None)
     context: dict[str, Any] = {
         "session": name,
-        "turns": [(run, STOP_REASONS.get((run.turn or {}).get("stop_reason", ""))) for run in runs],
+        "turns": [(run, traces.STOP_REASONS.get((run.turn or {}).get("stop_reason", ""))) for run in runs],
         "is_busy": any(run.state in Run.BUSY for run in runs),
         "has_model": LanguageModel.objects.exists(),
     }
@@ -63,7 +62,7 @@ def session(request: HttpRequest, name: str) -> HttpResponse:
 
 
 @require_POST
-def answer(request: HttpRequest, id: UUID) -> HttpResponse:
+def confirm_call(request: HttpRequest, id: UUID) -> HttpResponse:
     run = _own_turn(request, id)
     answer_confirmation(
         actor(request), run, agrees="yes" in request.POST, confirmation=request.POST.get("yes", "")
@@ -72,7 +71,7 @@ def answer(request: HttpRequest, id: UUID) -> HttpResponse:
 
 
 @require_POST
-def keep(request: HttpRequest, id: UUID) -> HttpResponse:
+def keep_as_case(request: HttpRequest, id: UUID) -> HttpResponse:
     try:
         context: dict[str, Any] = {"draft": cases.keep_as_case(actor(request), _own_turn(request, id))}
     except Conflict as refusal:

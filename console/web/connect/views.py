@@ -21,6 +21,10 @@ from skills_app.spec.skill import Skill, Tool
 
 PLACEHOLDER = "CHANGE_ME"
 _BY_TYPE: JsonObject = {"integer": 1, "number": 1, "boolean": True, "array": [], "object": {}}
+WAYS = {"curl": "curl", "python": "Python", "openai": "OpenAI SDK", "langchain": "LangChain", "mcp": "MCP"}
+_PACKAGES = {"python": "", "openai": " openai", "langchain": " langchain langchain-openai"}
+_KEY = "export SKILL_CONSOLE_KEY=YOUR_KEY"
+_MODEL = "export OPENAI_API_KEY=YOUR_MODEL_KEY OPENAI_MODEL=YOUR_MODEL"
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,34 @@ class Sample:
     arguments: JsonObject = field(default_factory=dict)
 
 
-def for_agent(agent: Agent) -> Sample:
+@dataclass(frozen=True)
+class Snippet:
+    id: str
+    title: str
+    help: str
+    code: str
+
+
+@require_safe
+def connect(request: HttpRequest, id: int) -> HttpResponse:
+    admin(request)
+    agent = get_object_or_404(Agent.objects.select_related("environment"), pk=id)
+    url = settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/")
+    way = request.GET.get("with", "")
+    way = way if way in WAYS else "curl"
+    sample = _sample_for(agent)
+    context = {
+        "agent": agent,
+        "has_key": agent.keys.filter(revoked_at=None).exists(),
+        "sample": sample,
+        "ways": WAYS,
+        "way": way,
+        "snippets": _snippets(way, url, sample),
+    }
+    return render(request, "connect/page.html", context)
+
+
+def _sample_for(agent: Agent) -> Sample:
     skills = _visible(agent)
     context = {key: PLACEHOLDER for key in agent.promised_context if key not in agent.pinned_context}
     # People run a snippet as it stands, so it calls only what reads.
@@ -53,9 +84,13 @@ def for_agent(agent: Agent) -> Sample:
 def _visible(agent: Agent) -> list[Skill]:
     if (live := agent.environment.live) is None:
         return []
-    mask = set(SwitchOff.objects.filter(environment=agent.environment).values_list("skill", flat=True))
+    switched_off = set(
+        SwitchOff.objects.filter(environment=agent.environment).values_list("skill", flat=True)
+    )
     scope, released = agent.scope(), release_cache.load(live.release_id).skills.values()
-    return [view for each in released if each.skill_id not in mask and (view := scope.view(each.document))]
+    return [
+        view for each in released if each.skill_id not in switched_off and (view := scope.view(each.document))
+    ]
 
 
 def _message(skills: list[Skill]) -> str:
@@ -83,21 +118,7 @@ def _stated(part: Any) -> list[Any]:
     return [value for value in values if value is not None]
 
 
-WAYS = {"curl": "curl", "python": "Python", "openai": "OpenAI SDK", "langchain": "LangChain", "mcp": "MCP"}
-_PACKAGES = {"python": "", "openai": " openai", "langchain": " langchain langchain-openai"}
-_KEY = "export SKILL_CONSOLE_KEY=YOUR_KEY"
-_MODEL = "export OPENAI_API_KEY=YOUR_MODEL_KEY OPENAI_MODEL=YOUR_MODEL"
-
-
-@dataclass(frozen=True)
-class Snippet:
-    id: str
-    title: str
-    help: str
-    code: str
-
-
-def for_way(way: str, url: str, sample: Sample) -> list[Snippet]:
+def _snippets(way: str, url: str, sample: Sample) -> list[Snippet]:
     if way == "mcp":
         return _mcp(url, sample)
     if way == "curl":
@@ -170,22 +191,3 @@ def _literal(value: Any) -> str:
         case str() if value.isprintable():
             return json.dumps(value, ensure_ascii=False)
     return repr(value)
-
-
-@require_safe
-def connect(request: HttpRequest, id: int) -> HttpResponse:
-    admin(request)
-    agent = get_object_or_404(Agent.objects.select_related("environment"), pk=id)
-    url = settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/")
-    way = request.GET.get("with", "")
-    way = way if way in WAYS else "curl"
-    sample = for_agent(agent)
-    context = {
-        "agent": agent,
-        "has_key": agent.keys.filter(revoked_at=None).exists(),
-        "sample": sample,
-        "ways": WAYS,
-        "way": way,
-        "snippets": for_way(way, url, sample),
-    }
-    return render(request, "connect/page.html", context)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from console.web import fields
+from console.web import typed_values
 from console.web.workflows import wording
 from skills_app.runtime.workflows import cases
 from skills_app.spec import dataflow, field_paths, jsontext, lists
@@ -113,7 +113,7 @@ class CaseForm:
 
 def _read(text: str, type_name: str) -> Any:
     is_plain_list = type_name == "array" and not text.startswith("[")
-    return lists.split_words(text) if is_plain_list else fields.read(text, type_name)
+    return lists.split_words(text) if is_plain_list else typed_values.read(text, type_name)
 
 
 def _set(node: JsonObject, path: Path, value: Any) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from django.utils.translation import gettext
 
-from console.web import fields
+from console.web import typed_values
 from skills_app.spec.problems import InputError
 
 
@@ -45,7 +45,7 @@ class Posted:
         """None for an empty control."""
         if (text := self.line(name, "" if drawn is None else str(drawn))) is not None:
             with self.checking(name):
-                return fields.read(text, "integer") if text else None
+                return typed_values.read(text, "integer") if text else None
         return drawn
 
     def flag(self, name: str, drawn: bool) -> bool:

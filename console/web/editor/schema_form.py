@@ -7,8 +7,7 @@ from typing import Any
 
 from django.utils.translation import gettext
 
-from console.web import fields, labels
-from console.web.fields import type_of
+from console.web import labels, typed_values
 from skills_app.spec import jsontext, lists, names, schemas
 from skills_app.spec.choices import ALIASES, NEAREST
 from skills_app.spec.jsontext import JsonObject
@@ -48,7 +47,7 @@ class Row:
 
     @cached_property
     def type(self) -> str:
-        return type_of(self.schema)
+        return typed_values.type_of(self.schema)
 
     @property
     def description(self) -> str:
@@ -200,7 +199,7 @@ class SchemaEditor:
             default = row.default
         if default is not None:
             with posted.checking(f"{row.prefix}.default"):
-                _set(schema, "default", default and fields.read(default, type_name))
+                _set(schema, "default", default and typed_values.read(default, type_name))
         choices = posted.items(f"{row.prefix}.choices", row.choice_list, lists.split_choices)
         if choices is None and is_retyped:
             choices = row.choice_list
@@ -213,7 +212,9 @@ class SchemaEditor:
                     if is_retyped
                     else dict(zip(row.choice_list, row.keywords.get("enum", []), strict=True))
                 )
-                values = [kept[text] if text in kept else fields.read(text, type_name) for text in choices]
+                values = [
+                    kept[text] if text in kept else typed_values.read(text, type_name) for text in choices
+                ]
                 _set(schema, "enum", values or "")
 
     def _edit_contents(self, row: Row, schema: JsonObject, type_name: str) -> None:
@@ -284,8 +285,8 @@ def _set_type(schema: JsonObject, old: str, new: str) -> None:
 
 def _limit(keyword: str, text: str) -> Any:
     if keyword in ("minimum", "maximum"):
-        return fields.read(text, "number")
-    if (count := fields.read(text, "integer")) < 0:
+        return typed_values.read(text, "number")
+    if (count := typed_values.read(text, "integer")) < 0:
         raise InputError(problem(_("This must be at least %(ge)s."), ge=0))
     return count
 

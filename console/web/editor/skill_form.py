@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from console.web import fields
+from console.web import typed_values
 from skills_app.spec import documents, lists, names
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.skill import Skill
@@ -71,7 +71,7 @@ class SkillForm:
         document |= {name: value for name, value in changed.items() if value is not None}
         if (text := posted.line("priority", str(self.skill.priority))) is not None:
             with posted.checking("priority"):
-                document["priority"] = fields.read(text or "0", "integer")
+                document["priority"] = typed_values.read(text or "0", "integer")
 
         kept = [form for form in self.tools if not posted.asks("remove", form.prefix)]
         document["tools"] = [form.edited(posted, document["name"]) for form in kept]

@@ -12,48 +12,12 @@ from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import InputError
 from skills_app.spec.skill import METHOD_RISK, Risk, Tool, WorkflowBinding, riskiest
 
-from . import workflow_form
 from .binding_form import BindingForm
 from .form_data import Posted, Renames
 from .handling_form import HandlingForm
 from .schema_form import Row, SchemaEditor
 from .tool_picker import ToolPicker
-from .workflow_form import WorkflowForm
-
-
-def follow_binding(tool: JsonObject, drawn: Tool, picker: ToolPicker) -> None:
-    binding, before = tool["binding"], drawn.binding.model_dump()
-    if (method := binding.get("method")) and method != before.get("method"):
-        tool["risk"] = METHOD_RISK.get(str(method), "write")
-    elif binding.get("kind") == "mcp" != before["kind"]:
-        tool["risk"] = "write"
-    elif binding.get("handler") != before.get("handler") and (
-        handler := handlers.installed().get(binding.get("handler"))
-    ):
-        tool["risk"] = handler.risk
-        if not tool["parameters"].get("properties"):
-            tool["parameters"] = dict(handler.parameters)
-        _add_context(tool, handler.context, handler.parameters.get("properties", {}))
-
-    calls = workflow_form.walk(binding.get("steps", []))
-    names = {each["tool"] for each in (*calls, *tool["fallback"]) if each.get("tool")}
-    if names != set(drawn.uses) - {""}:
-        used = list(filter(None, map(picker.find, sorted(names))))
-        own: Risk = "read" if binding.get("kind") == "workflow" else tool["risk"]
-        tool["risk"] = riskiest([own, *(each.risk for each in used)])
-        for each in used:
-            _add_context(tool, each.context, each.properties)
-
-
-def _add_context(tool: JsonObject, names: Iterable[str], declared: JsonObject) -> None:
-    for name in names:
-        if name not in tool["context"]:
-            tool["context"] = [*tool["context"], name]
-            properties = tool["parameters"].get("properties", {})
-            tool["parameters"]["properties"] = {
-                **properties,
-                name: properties.get(name, declared.get(name, {})),
-            }
+from .workflow_form import WorkflowForm, walk_steps
 
 
 @dataclass(frozen=True)
@@ -156,9 +120,44 @@ class ToolForm:
             binding = _binding(set_aside.get(mode)) or _blank_binding(mode, tool["parameters"])
         tool["binding"] = binding
 
-        follow_binding(tool, self.tool, self.picker)
+        _follow_binding(tool, self.tool, self.picker)
         if (risk := posted.line(f"{self.prefix}.risk", self.tool.risk)) is not None:
             tool["risk"] = risk
+
+
+def _follow_binding(tool: JsonObject, drawn: Tool, picker: ToolPicker) -> None:
+    binding, before = tool["binding"], drawn.binding.model_dump()
+    if (method := binding.get("method")) and method != before.get("method"):
+        tool["risk"] = METHOD_RISK.get(str(method), "write")
+    elif binding.get("kind") == "mcp" != before["kind"]:
+        tool["risk"] = "write"
+    elif binding.get("handler") != before.get("handler") and (
+        handler := handlers.installed().get(binding.get("handler"))
+    ):
+        tool["risk"] = handler.risk
+        if not tool["parameters"].get("properties"):
+            tool["parameters"] = dict(handler.parameters)
+        _add_context(tool, handler.context, handler.parameters.get("properties", {}))
+
+    calls = walk_steps(binding.get("steps", []))
+    names = {each["tool"] for each in (*calls, *tool["fallback"]) if each.get("tool")}
+    if names != set(drawn.uses) - {""}:
+        used = list(filter(None, map(picker.find, sorted(names))))
+        own: Risk = "read" if binding.get("kind") == "workflow" else tool["risk"]
+        tool["risk"] = riskiest([own, *(each.risk for each in used)])
+        for each in used:
+            _add_context(tool, each.context, each.properties)
+
+
+def _add_context(tool: JsonObject, names: Iterable[str], declared: JsonObject) -> None:
+    for name in names:
+        if name not in tool["context"]:
+            tool["context"] = [*tool["context"], name]
+            properties = tool["parameters"].get("properties", {})
+            tool["parameters"]["properties"] = {
+                **properties,
+                name: properties.get(name, declared.get(name, {})),
+            }
 
 
 def _blank_binding(mode: str, parameters: JsonObject) -> JsonObject:

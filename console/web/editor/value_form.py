@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from django.utils.translation import gettext as _
 
-from console.web import fields
+from console.web import typed_values
 from console.web.workflows import wording
 from skills_app.spec import dataflow, expressions, field_paths, jsontext
 from skills_app.spec.jsontext import ABSENT, JsonObject
@@ -142,7 +142,7 @@ class ValueForm:
         if picked == OTHER_FIELD:
             return expressions.spelled(self.fields.path_typed(text)) if text else ""
         with posted.checking(self.prefix):
-            return jsontext.dumps(fields.read(text, self._type)) if text else self.blank
+            return jsontext.dumps(typed_values.read(text, self._type)) if text else self.blank
         return self.source
 
     @property

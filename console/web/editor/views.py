@@ -13,7 +13,6 @@ from console.web.shortcuts import actor, draft_kind, skill_for, skill_header
 from console.web.skills.forms import revision_in
 from console.web.skills.try_out import runnable_tools
 from console.web.workflows import diagram
-from skills_app import models
 from skills_app.actions import handlers, policy
 from skills_app.actions.errors import Conflict, StaleDraft
 from skills_app.actions.routing import lint
@@ -21,48 +20,17 @@ from skills_app.actions.skills.proposals import propose
 from skills_app.actions.skills.save import save_draft
 from skills_app.formats import catalog, tool_definitions
 from skills_app.formats.pasted_rows import read_table
-from skills_app.models import Connection, Draft, LanguageModel, Role, Team
+from skills_app.models import Connection, Draft, LanguageModel, Role, Skill, Team
 from skills_app.queries import skills
 from skills_app.spec import documents, jsontext, model_view
 from skills_app.spec import skill as spec
 from skills_app.spec.problems import InputError
 from skills_app.spec.scope import WIDEST
-from skills_app.spec.skill import Skill
 
 from . import notes
 from .form_data import Posted
 from .schema_form import Row
 from .skill_form import SkillForm
-
-
-def preview_context(document: Skill, format_name: str) -> dict[str, Any]:
-    shown = WIDEST.view(document)
-    contents = catalog.contents(
-        [shown] if shown else [], format_name if format_name in tool_definitions.FORMATS else "openai"
-    )
-    tools = [
-        (tool.name, model_view.description(document, tool), Row("", model_view.parameters(tool)).children)
-        for tool in (shown.tools if shown else [])
-    ]
-    diagrams = [
-        diagram.draw(tool.binding.steps) for tool in document.tools if tool.binding.kind == "workflow"
-    ]
-    return {
-        "shown_tools": tools,
-        "diagrams": diagrams,
-        "contents": contents,
-        "tokens": catalog.estimate_tokens(contents),
-    }
-
-
-@require_POST
-def proposals(request: HttpRequest, id: UUID) -> HttpResponse:
-    skill = skill_for(request, id, Role.EDITOR)
-    try:
-        context: dict[str, Any] = {"proposals": propose(actor(request), skill, draft_kind(request))}
-    except Conflict as refusal:
-        context = {"refusal": refusal}
-    return render(request, "editor/proposals.html", context)
 
 
 @require_safe
@@ -73,7 +41,7 @@ def edit(request: HttpRequest, id: UUID) -> HttpResponse:
     context = {
         **skill_header(request, skill, "edit"),
         **_form_context(request, skill, SkillForm(document)),
-        **preview_context(document, ""),
+        **_preview_context(document, ""),
         "draft": draft,
         "unmerged": draft.unmerged(),
         "can_run": bool(runnable_tools(document)),
@@ -107,8 +75,18 @@ def tips(request: HttpRequest, id: UUID) -> HttpResponse:
     return JsonResponse(notes.by_control(document.model_dump(), found))
 
 
+@require_POST
+def proposals(request: HttpRequest, id: UUID) -> HttpResponse:
+    skill = skill_for(request, id, Role.EDITOR)
+    try:
+        context: dict[str, Any] = {"proposals": propose(actor(request), skill, draft_kind(request))}
+    except Conflict as refusal:
+        context = {"refusal": refusal}
+    return render(request, "editor/proposals.html", context)
+
+
 def _save(
-    request: HttpRequest, skill: models.Skill, source: spec.Skill, mine: spec.Skill, posted: Posted
+    request: HttpRequest, skill: Skill, source: spec.Skill, mine: spec.Skill, posted: Posted
 ) -> HttpResponse:
     kind = draft_kind(request)
     try:
@@ -127,7 +105,7 @@ def _save(
         return JsonResponse({"conflict": render_to_string("editor/conflict.html", context)}, status=409)
 
     document = draft.document
-    panel = preview_context(document, posted.value("format"))
+    panel = _preview_context(document, posted.value("format"))
     reply = {
         "revision": draft.revision,
         "base": documents.to_text(mine),
@@ -167,7 +145,7 @@ def _paste_previews(source: spec.Skill, posted: Posted) -> dict[str, str]:
     return previews
 
 
-def _form_context(request: HttpRequest, skill: models.Skill, form: SkillForm) -> dict[str, Any]:
+def _form_context(request: HttpRequest, skill: Skill, form: SkillForm) -> dict[str, Any]:
     teams = {team.slug: team.name for team in policy.teams(actor(request), Role.EDITOR)}
     granted = Connection.objects.filter(teams__slug=form.skill.team)
     return {
@@ -185,4 +163,24 @@ def _form_context(request: HttpRequest, skill: models.Skill, form: SkillForm) ->
             for name, each in handlers.installed().items()
         ],
         "other_teams": Team.objects.exclude(slug=form.skill.team),
+    }
+
+
+def _preview_context(document: spec.Skill, format_name: str) -> dict[str, Any]:
+    shown = WIDEST.view(document)
+    contents = catalog.contents(
+        [shown] if shown else [], format_name if format_name in tool_definitions.FORMATS else "openai"
+    )
+    tools = [
+        (tool.name, model_view.description(document, tool), Row("", model_view.parameters(tool)).children)
+        for tool in (shown.tools if shown else [])
+    ]
+    diagrams = [
+        diagram.draw(tool.binding.steps) for tool in document.tools if tool.binding.kind == "workflow"
+    ]
+    return {
+        "shown_tools": tools,
+        "diagrams": diagrams,
+        "contents": contents,
+        "tokens": catalog.estimate_tokens(contents),
     }

@@ -19,41 +19,6 @@ from .value_form import NEW_INPUT, Fields
 
 _BLOCKS = {"if": ("then", "otherwise"), "parallel": ("steps",), "each": ("steps",)}
 _FINISHES = ("result", "message", "handoff")
-
-
-def walk(steps: list[JsonObject]) -> Iterator[JsonObject]:
-    for step in steps:
-        yield step
-        for block in _BLOCKS.get(step["kind"], ()):
-            yield from walk(step.get(block, []))
-
-
-def add(steps: list[JsonObject], step: JsonObject) -> None:
-    """At the end, but before a finish, which nothing can follow."""
-    is_finished = bool(steps) and steps[-1]["kind"] in _FINISHES and step["kind"] not in _FINISHES
-    steps.insert(len(steps) - is_finished, step)
-
-
-def move(steps: list[JsonObject], step: JsonObject, offset: int) -> None:
-    block, index = next(
-        (block, i) for block, i in _places(steps, True) if i < len(block) and block[i] is step
-    )
-    del block[index]
-    places = list(_places(steps, step["kind"] == "call"))
-    position = next(i for i, place in enumerate(places) if place[0] is block and place[1] == index)
-    block, index = places[max(0, min(position + offset, len(places) - 1))]
-    block.insert(index, step)
-
-
-def _places(steps: list[JsonObject], is_call: bool) -> Iterator[tuple[list[JsonObject], int]]:
-    """Where a step can go, from top to bottom."""
-    for index, step in enumerate(steps):
-        yield steps, index
-        for block in _BLOCKS.get(step["kind"], ()) if is_call or step["kind"] != "parallel" else ():
-            yield from _places(step.setdefault(block, []), is_call)
-    yield steps, len(steps)
-
-
 _GIVEN_ID = re.compile(r"step_[0-9]+")
 
 
@@ -104,8 +69,8 @@ class WorkflowForm:
         )
         steps = edit.block(self.block)
         for step, offset in edit.moves:
-            move(steps, step, offset)
-        for step in walk(steps):
+            _move_step(steps, step, offset)
+        for step in walk_steps(steps):
             edit.follow_renames(step)
         for step, has_new_tool in edit.calls:
             edit.fill_inputs(step, has_new_tool)
@@ -140,7 +105,7 @@ class _Edit:
                 steps.append(self._step(each))
         if (kind := self.posted.value(f"{form.prefix}.add")) in form.kinds:
             step: JsonObject = {"id": self._unused_id("step", 1), "kind": kind}
-            add(steps, step | ({"fields": {"new_field": ""}} if kind == "result" else {}))
+            _add_step(steps, step | ({"fields": {"new_field": ""}} if kind == "result" else {}))
         return steps
 
     def follow_renames(self, step: JsonObject) -> None:
@@ -224,3 +189,36 @@ class _Edit:
 
 def _step_id(text: str) -> str:
     return names.skill_name(f"step {text}" if text[:1].isdigit() else text).replace("-", "_")
+
+
+def walk_steps(steps: list[JsonObject]) -> Iterator[JsonObject]:
+    for step in steps:
+        yield step
+        for block in _BLOCKS.get(step["kind"], ()):
+            yield from walk_steps(step.get(block, []))
+
+
+def _add_step(steps: list[JsonObject], step: JsonObject) -> None:
+    """At the end, but before a finish, which nothing can follow."""
+    is_finished = bool(steps) and steps[-1]["kind"] in _FINISHES and step["kind"] not in _FINISHES
+    steps.insert(len(steps) - is_finished, step)
+
+
+def _move_step(steps: list[JsonObject], step: JsonObject, offset: int) -> None:
+    block, index = next(
+        (block, i) for block, i in _places(steps, True) if i < len(block) and block[i] is step
+    )
+    del block[index]
+    places = list(_places(steps, step["kind"] == "call"))
+    position = next(i for i, place in enumerate(places) if place[0] is block and place[1] == index)
+    block, index = places[max(0, min(position + offset, len(places) - 1))]
+    block.insert(index, step)
+
+
+def _places(steps: list[JsonObject], is_call: bool) -> Iterator[tuple[list[JsonObject], int]]:
+    """Where a step can go, from top to bottom."""
+    for index, step in enumerate(steps):
+        yield steps, index
+        for block in _BLOCKS.get(step["kind"], ()) if is_call or step["kind"] != "parallel" else ():
+            yield from _places(step.setdefault(block, []), is_call)
+    yield steps, len(steps)

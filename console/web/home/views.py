@@ -37,10 +37,11 @@ from skills_app.queries.dashboard import figures
 _MOST_RELEASES, _WEEK = 5, timedelta(days=7)
 # A person judges here, so it takes less to raise a flag than to stop a trial.
 _FEWEST_FAILURES, _SMALLEST_RISE = 3, 10
+_MOST_ROWS = 6
 
 
 @dataclass(frozen=True)
-class Health:
+class ReleaseHealth:
     deployment: Deployment
     since: Counts
     before: Counts
@@ -52,7 +53,38 @@ class Health:
         return self.since.failures >= _FEWEST_FAILURES and rise >= _SMALLEST_RISE
 
 
-def of_latest(viewer: User, environment: Environment) -> list[Health]:
+class SetupTask(NamedTuple):
+    title: str
+    why: str
+    url: str
+    is_done: bool
+    is_optional: bool = False
+
+
+@require_safe
+def home(request: HttpRequest) -> HttpResponse:
+    user, production = actor(request), environment_named(Environment.PRODUCTION)
+    may_edit, releases = policy.teams(user, Role.EDITOR).exists(), _latest_releases(user, production)
+    to_review = _first(changes.awaiting_review(user))
+    is_new = may_edit and not (user.is_admin or to_review or policy.own_changes(user).exists())
+    context = {
+        "production": production,
+        "has_team": policy.teams(user).exists(),
+        "may_edit": may_edit,
+        "may_approve": policy.teams(user, Role.APPROVER).exists(),
+        "tasks": _setup_tasks() if user.is_admin else [],
+        "starters": starters.READY_MADE if is_new else [],
+        "releases": releases,
+        "alarms": [each for each in releases if each.is_worse],
+        "to_review": to_review,
+        "changes": _first(_unfinished(user)) if may_edit else [],
+        "drafts": _unsubmitted(user)[:_MOST_ROWS] if may_edit else [],
+        "week": figures(user, production, 7).total,
+    }
+    return render(request, "home/page.html", context)
+
+
+def _latest_releases(viewer: User, environment: Environment) -> list[ReleaseHealth]:
     """Of those that can still be undone by themselves, since none of their skills has moved again."""
     published = policy.deployments(viewer).filter(
         environment=environment,
@@ -67,7 +99,7 @@ def of_latest(viewer: User, environment: Environment) -> list[Health]:
     latest = published.exclude(pk__in=moved_again.values("pk")).select_related("change", "actor")
     deployments = list(latest.defer("moves")[:_MOST_RELEASES])
     undoable = policy.changes(viewer, Role.APPROVER).filter(pk__in=[each.change_id for each in deployments])
-    return [Health(each, *_counts(viewer, each), each.change in undoable) for each in deployments]
+    return [ReleaseHealth(each, *_counts(viewer, each), each.change in undoable) for each in deployments]
 
 
 def _counts(viewer: User, deployment: Deployment) -> tuple[Counts, Counts]:
@@ -86,49 +118,41 @@ def _counts(viewer: User, deployment: Deployment) -> tuple[Counts, Counts]:
     return Counts.sum_of(since), Counts.sum_of(before)
 
 
-class Task(NamedTuple):
-    title: str
-    why: str
-    url: str
-    is_done: bool
-    is_optional: bool = False
-
-
-def tasks() -> list[Task]:
+def _setup_tasks() -> list[SetupTask]:
     """None, once all that is needed is done."""
     found = [
-        Task(
+        SetupTask(
             _("Create a team"),
             _("Every skill belongs to a team, whose members edit and approve it."),
             reverse("team-new"),
             Team.objects.exists(),
         ),
-        Task(
+        SetupTask(
             _("Bring in colleagues"),
             _("Nobody approves their own change, so production needs a second person. Staging does not."),
             reverse("people"),
             User.objects.filter(is_active=True)[1:2].exists(),
         ),
-        Task(
+        SetupTask(
             _("Add skills"),
             _("Import an API description or a spreadsheet, or start from a template under Skills."),
             reverse("import"),
             Skill.objects.exists(),
         ),
-        Task(
+        SetupTask(
             _("Connect a service"),
             _("Only for skills that call your systems. It holds the address and the password."),
             reverse("connections"),
             Connection.objects.filter(values__isnull=False).exists(),
             is_optional=True,
         ),
-        Task(
+        SetupTask(
             _("Publish"),
             _("Submit the drafts for review. Agents get only what is published."),
             reverse("change-new"),
             Deployment.objects.exists(),
         ),
-        Task(
+        SetupTask(
             _("Give an agent a key"),
             _("Its page then shows how to connect, over MCP or in a few lines of code."),
             reverse("agents"),
@@ -136,32 +160,6 @@ def tasks() -> list[Task]:
         ),
     ]
     return [] if all(each.is_done or each.is_optional for each in found) else found
-
-
-_MOST_ROWS = 6
-
-
-@require_safe
-def home(request: HttpRequest) -> HttpResponse:
-    user, production = actor(request), environment_named(Environment.PRODUCTION)
-    may_edit, releases = policy.teams(user, Role.EDITOR).exists(), of_latest(user, production)
-    to_review = _first(changes.awaiting_review(user))
-    is_new = may_edit and not (user.is_admin or to_review or policy.own_changes(user).exists())
-    context = {
-        "production": production,
-        "has_team": policy.teams(user).exists(),
-        "may_edit": may_edit,
-        "may_approve": policy.teams(user, Role.APPROVER).exists(),
-        "tasks": tasks() if user.is_admin else [],
-        "starters": starters.READY_MADE if is_new else [],
-        "releases": releases,
-        "alarms": [each for each in releases if each.is_worse],
-        "to_review": to_review,
-        "changes": _first(_unfinished(user)) if may_edit else [],
-        "drafts": _unsubmitted(user)[:_MOST_ROWS] if may_edit else [],
-        "week": figures(user, production, 7).total,
-    }
-    return render(request, "home/page.html", context)
 
 
 def _first(changes: QuerySet[Change]) -> list[Any]:

@@ -13,7 +13,7 @@ from django.views.decorators.http import require_POST, require_safe
 from console.web.resubmission import once_only
 from console.web.shortcuts import actor, admin, errors_into, existing_or_new, paged, show
 from skills_app.actions import revisions
-from skills_app.actions.admin import webhooks as actions
+from skills_app.actions.admin import webhooks
 from skills_app.actions.notices import inbox, wording
 from skills_app.models import SkillUse
 from skills_app.models.notices import Delivery, Event, Notice, NoticeSettings, Webhook
@@ -31,6 +31,7 @@ _TONES: dict[str, str] = {
     Event.SCHEDULE_FAILED: "danger",
     Event.END_FAILED: "danger",
 }
+_LAST_DELIVERIES = 20
 
 
 @require_safe
@@ -57,18 +58,18 @@ def open_notice(request: HttpRequest, id: int) -> HttpResponse:
 
 
 @require_POST
-def mark(request: HttpRequest, id: int) -> HttpResponse:
+def mark_notice(request: HttpRequest, id: int) -> HttpResponse:
     inbox.mark(actor(request), [get_object_or_404(Notice, pk=id).pk], is_read="unread" not in request.POST)
     return redirect(reverse("notices", query=request.GET))
 
 
 @require_POST
-def read_all(request: HttpRequest) -> HttpResponse:
+def mark_all_read(request: HttpRequest) -> HttpResponse:
     inbox.mark(actor(request))
     return redirect("notices")
 
 
-def own_settings(request: HttpRequest) -> HttpResponse:
+def notice_settings(request: HttpRequest) -> HttpResponse:
     form = SettingsForm(request, NoticeSettings.of(actor(request)))
     if form.submit(inbox.save_settings, actor(request)):
         return redirect("notices")
@@ -89,11 +90,8 @@ def _destination(notice: Notice) -> str:
     return reverse("runs", query={"environment": notice.environment.slug, **of_skill})
 
 
-_LAST_DELIVERIES = 20
-
-
 @require_safe
-def webhooks(request: HttpRequest) -> HttpResponse:
+def webhook_list(request: HttpRequest) -> HttpResponse:
     admin(request)
     tried = Delivery.objects.filter(webhook=OuterRef("pk"), attempts__gt=0, claim=None)
     rows = Webhook.objects.prefetch_related("teams").annotate(last_error=Subquery(tried.values("error")[:1]))
@@ -102,7 +100,7 @@ def webhooks(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def emails(request: HttpRequest) -> HttpResponse:
-    page = paged(request, actions.deliveries(admin(request), None))
+    page = paged(request, webhooks.deliveries(admin(request), None))
     return render(request, "notices/emails.html", {"page": page, "sends_email": settings.SENDS_EMAIL})
 
 
@@ -112,27 +110,27 @@ def webhook(request: HttpRequest, id: int | None = None) -> HttpResponse:
     initial = {"language": get_language()} if id is None else {}
     if (form := WebhookForm(request, row, initial=initial)).is_valid():
         with errors_into(form):
-            saved, new_secret = form.save_with(actions.save_webhook, user, row)
+            saved, new_secret = form.save_with(webhooks.save_webhook, user, row)
             if new_secret:
                 return render(request, "notices/secret.html", {"title": saved, "secret": new_secret})
             messages.success(request, _("Saved."))
             return redirect("webhook", saved.pk)
     if id is None:
         return show(request, "form_page.html", form, title=_("New webhook"))
-    deliveries = actions.deliveries(user, row)[:_LAST_DELIVERIES]
+    deliveries = webhooks.deliveries(user, row)[:_LAST_DELIVERIES]
     return show(request, "notices/webhook.html", form, title=row, webhook=row, deliveries=deliveries)
 
 
 @require_POST
-def probe(request: HttpRequest, id: int) -> HttpResponse:
-    result = actions.probe(admin(request), get_object_or_404(Webhook, pk=id))
+def test_webhook(request: HttpRequest, id: int) -> HttpResponse:
+    result = webhooks.probe(admin(request), get_object_or_404(Webhook, pk=id))
     (messages.success if result.ok else messages.error)(request, result.message)
     return redirect("webhook", id)
 
 
 @require_POST
-def remove(request: HttpRequest, id: int) -> HttpResponse:
+def remove_webhook(request: HttpRequest, id: int) -> HttpResponse:
     user, row = admin(request), get_object_or_404(Webhook, pk=id)
-    revisions.delete(row, request.POST.get("revision"), actions.remove_webhook, user, row)
+    revisions.delete(row, request.POST.get("revision"), webhooks.remove_webhook, user, row)
     messages.success(request, _("The webhook is removed."))
     return redirect("webhooks")

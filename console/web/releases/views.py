@@ -52,7 +52,9 @@ def releases(request: HttpRequest, environment: str) -> HttpResponse:
             .filter(pk__in=[each.change_id for each in page])
             .values_list("pk", flat=True)
         ),
-        "masks": shown.switch_offs.filter(skill__in=policy.skills(user)).select_related("skill", "actor"),
+        "switch_offs": shown.switch_offs.filter(skill__in=policy.skills(user)).select_related(
+            "skill", "actor"
+        ),
     }
     return render(request, "releases/releases.html", context)
 
@@ -64,7 +66,7 @@ def skill_status(request: HttpRequest, id: UUID) -> HttpResponse:
     cards = [
         {
             "standing": each,
-            "mask": skill.switch_offs.filter(environment=each.environment).first(),
+            "switch_off": skill.switch_offs.filter(environment=each.environment).first(),
             "may_switch_off": policy.answers_for_live(user, Role.EDITOR, skill, each.environment),
             "may_switch_on": policy.answers_for_live(user, Role.APPROVER, skill, each.environment),
         }

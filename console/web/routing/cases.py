@@ -33,7 +33,7 @@ from skills_app.routing.decisions import Decision
 from skills_app.spec import jsontext
 from skills_app.spec.skill import Case
 
-from .forms import AddForm, ChangeForm, previewed_lines
+from .forms import AddCasesForm, ChangeCaseForm, previewed_lines
 
 _PAGE_SIZE = 50
 
@@ -42,7 +42,7 @@ def cases(request: HttpRequest, id: UUID) -> HttpResponse:
     skill = skill_for(request, id, Role.EDITOR if request.method == "POST" else Role.VIEWER)
     kind, preview = draft_kind(request), {}
     is_preview = request.method == "POST" and "HX-Request" in request.headers
-    if (form := form_for(request, AddForm)).is_valid():
+    if (form := form_for(request, AddCasesForm)).is_valid():
         with errors_into(form):
             document = skill.draft(kind).document
             pasted = read_cases(form.cleaned_data["text"], document, form.stated(), whole_lines=form.is_whole)
@@ -77,7 +77,7 @@ def cases(request: HttpRequest, id: UUID) -> HttpResponse:
 @require_POST
 def change_case(request: HttpRequest, id: UUID) -> HttpResponse:
     user, skill, kind = actor(request), skill_for(request, id, Role.EDITOR), draft_kind(request)
-    if not (form := ChangeForm(request.POST)).is_valid() or not isinstance(form.cleaned_data["key"], str):
+    if not (form := ChangeCaseForm(request.POST)).is_valid() or not isinstance(form.cleaned_data["key"], str):
         raise Http404
     message, shown = form.cleaned_data["key"], form.shown()
     chosen = {name: form.cleaned_data[name] for name in ("expect", "must_pass")}

@@ -27,7 +27,7 @@ class ExpectationForm(forms.Form):
         return {name: value for name in ("expect", "must_pass") if (value := self.cleaned_data[name])}
 
 
-class AddForm(ExpectationForm):
+class AddCasesForm(ExpectationForm):
     field_order = ["text"]
 
     text = forms.CharField(
@@ -57,7 +57,7 @@ class AddForm(ExpectationForm):
         return unlisted | {number for number in listed if f"line.{number}" in self.data}
 
 
-class ChangeForm(ExpectationForm):
+class ChangeCaseForm(ExpectationForm):
     # As JSON, since a browser rewrites the line breaks of what it posts.
     key = forms.JSONField(widget=forms.HiddenInput)
     shown_expect = forms.CharField(required=False, widget=forms.HiddenInput)
@@ -117,7 +117,7 @@ class UseForm(ExpectationForm):
                 self.add_error(name, _("This is required."))
 
 
-class MendForm(forms.Form):
+class MisroutedForm(forms.Form):
     message = forms.CharField(
         label=_("The phrase"),
         max_length=limits.MESSAGE_CHARACTERS,

@@ -37,11 +37,14 @@ from skills_app.spec import documents
 from skills_app.spec.masking import mask
 from skills_app.spec.skill import Case
 
-from .forms import MendForm, ProbeForm, UseForm
+from .forms import MisroutedForm, ProbeForm, UseForm
+
+_MOST_CHOSEN = 500
+_MOST_LISTED = 5
 
 
 @require_POST
-def probe(request: HttpRequest, id: UUID) -> HttpResponse:
+def try_message(request: HttpRequest, id: UUID) -> HttpResponse:
     skill, form, preview = skill_for(request, id, Role.EDITOR), ProbeForm(request.POST), None
     kind = draft_kind(request)
     if form.is_valid():
@@ -57,11 +60,8 @@ def probe(request: HttpRequest, id: UUID) -> HttpResponse:
     return render(request, "routing/probe.html", context)
 
 
-_MOST_CHOSEN = 500
-
-
 @require_safe
-def traffic(request: HttpRequest, environment: str) -> HttpResponse:
+def message_list(request: HttpRequest, environment: str) -> HttpResponse:
     user, where = actor(request), environment_named(environment)
     context: dict[str, Any] = {
         "environment": where,
@@ -79,7 +79,7 @@ def traffic(request: HttpRequest, environment: str) -> HttpResponse:
     return render(request, "routing/routed.html", context)
 
 
-def use(request: HttpRequest, environment: str) -> HttpResponse:
+def use_messages(request: HttpRequest, environment: str) -> HttpResponse:
     user, where = actor(request), environment_named(environment)
     policy.require_any_team(user, Role.EDITOR)
     chosen = list(policy.messages(user).filter(environment=where, pk__in=_ids(request.GET)))
@@ -91,7 +91,7 @@ def use(request: HttpRequest, environment: str) -> HttpResponse:
     }
     if (form := form_for(request, UseForm, user=user, initial=initial)).is_valid():
         with errors_into(form), transaction.atomic():
-            skill = _add(user, form)
+            skill = _add_to_draft(user, form)
             message_actions.ignore(user, [each.pk for each in chosen])
             messages.success(
                 request, _("Added to the draft. It reaches agents once it is approved and published.")
@@ -101,17 +101,11 @@ def use(request: HttpRequest, environment: str) -> HttpResponse:
 
 
 @require_POST
-def dismiss(request: HttpRequest, environment: str) -> HttpResponse:
+def ignore_messages(request: HttpRequest, environment: str) -> HttpResponse:
     where, ids = environment_named(environment), _ids(request.POST)
     # Both buttons post the same ticks.
     if "use" in request.POST:
-        return redirect(
-            reverse(
-                "messages-use",
-                args=[where.slug],
-                query={"message": ids},
-            )
-        )
+        return redirect(reverse("messages-use", args=[where.slug], query={"message": ids}))
     if message_actions.ignore(actor(request), ids):
         request.session["just_ignored"] = ids
     elif not ids:
@@ -120,7 +114,7 @@ def dismiss(request: HttpRequest, environment: str) -> HttpResponse:
 
 
 @require_POST
-def restore(request: HttpRequest, environment: str) -> HttpResponse:
+def restore_messages(request: HttpRequest, environment: str) -> HttpResponse:
     where, ids = environment_named(environment), _ids(request.POST)
     if message_actions.restore(actor(request), ids):
         messages.success(request, _("The messages are back on the list."))
@@ -129,7 +123,7 @@ def restore(request: HttpRequest, environment: str) -> HttpResponse:
     return redirect("messages", where.slug)
 
 
-def _add(user: User, form: UseForm) -> Skill:
+def _add_to_draft(user: User, form: UseForm) -> Skill:
     values = form.cleaned_data
     if values["use"] == "example":
         return add_examples(user, values["skill"], values["text"]).skill
@@ -147,24 +141,23 @@ def _ids(data: QueryDict) -> list[int]:
     return [int(text) for text in texts if text.isdecimal() and len(text) < 19]
 
 
-_MOST_LISTED = 5
-
-
 @dataclass(frozen=True)
 class Misrouted:
     run: Run
     phrase: str
     went_to: str
     needed: Skill
-    is_mended: bool
+    is_test_case: bool
 
 
-def latest(viewer: User, environment: Environment, since: datetime, skill: str = "") -> list[Misrouted]:
+def misrouted_runs(
+    viewer: User, environment: Environment, since: datetime, skill: str = ""
+) -> list[Misrouted]:
     skill_uses = runs.search(viewer, environment, skill, cause=Cause.ROUTING)[0]
     newest: dict[tuple[str, Skill], Run] = {}
     for each in skill_uses:
         if each.skill and each.run.created_at >= since and len(newest) < _MOST_LISTED:
-            newest.setdefault((phrase_of(each.run), each.skill), each.run)
+            newest.setdefault((_phrase_of(each.run), each.skill), each.run)
     drafts = Draft.objects.filter(kind=Draft.Kind.MAIN, skill__in=[needed for _phrase, needed in newest])
     cases = {(case.message, draft.skill_id) for draft in drafts for case in draft.document.cases}
     return [
@@ -175,23 +168,23 @@ def latest(viewer: User, environment: Environment, since: datetime, skill: str =
     ]
 
 
-def phrase_of(run: Run) -> str:
+def _phrase_of(run: Run) -> str:
     return " ".join(runs.message_of(run).split())
 
 
-def form_on(viewer: User, trace: runs.Trace) -> MendForm | None:
+def misrouted_form(viewer: User, trace: runs.Trace) -> MisroutedForm | None:
     if not (trace.run.turn and policy.teams(viewer, Role.EDITOR).exists()):
         return None
     needed = [use.skill for use in trace.uses if use.cause == Cause.ROUTING]
-    initial = {"message": phrase_of(trace.run), "skill": Skill.objects.filter(name__in=needed[:1]).first()}
-    return MendForm(user=viewer, initial=initial)
+    initial = {"message": _phrase_of(trace.run), "skill": Skill.objects.filter(name__in=needed[:1]).first()}
+    return MisroutedForm(user=viewer, initial=initial)
 
 
-def mend(request: HttpRequest, id: UUID) -> HttpResponse:
+def fix_misrouted(request: HttpRequest, id: UUID) -> HttpResponse:
     user = actor(request)
     policy.require_any_team(user, Role.EDITOR)
-    initial = {"message": phrase_of(runs.trace(user, id).run)}
-    if (form := form_for(request, MendForm, user=user, initial=initial)).is_valid():
+    initial = {"message": _phrase_of(runs.trace(user, id).run)}
+    if (form := form_for(request, MisroutedForm, user=user, initial=initial)).is_valid():
         with errors_into(form):
             draft = teach(user, **form.cleaned_data)
             done = _("The phrase is now an example and a test case. Check below that it passes, then submit.")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
-from console.web.workflows.diagram import Diagram, Shown, on_diagram
+from console.web.workflows.diagram import Diagram, ShownStep, on_diagram
 from skills_app.actions import policy
 from skills_app.models import Cause, Role, Step, User
 from skills_app.queries import skills
@@ -65,7 +65,7 @@ STOP_REASONS = {
 @dataclass(frozen=True)
 class Entry:
     step: Step
-    steps: list[Shown]
+    steps: list[ShownStep]
     diagram: Diagram | None
     # What the model was told of a call.
     told: Any = None
@@ -105,7 +105,7 @@ def _entries(trace: Trace) -> list[Entry]:
     entries, told = [], _told(trace.steps)
     for key, steps in groups.items():
         top = next((step for step in steps if step.key == key), steps[0])
-        shown, tool = [Shown(step) for step in steps], trace.toolbox.tools.get(top.tool)
+        shown, tool = [ShownStep(step) for step in steps], trace.toolbox.tools.get(top.tool)
         diagram = on_diagram(tool, shown, key) if tool and len(steps) > 1 else None
         entries.append(Entry(top, shown, diagram, told.get(key)))
     return entries

@@ -4,6 +4,6 @@ from . import views
 
 urlpatterns = [
     path("dashboard/<environment>/", views.dashboard, name="dashboard"),
-    path("runs/", views.runs, name="runs"),
-    path("runs/<uuid:id>/", views.run, name="run"),
+    path("runs/", views.run_list, name="runs"),
+    path("runs/<uuid:id>/", views.run_page, name="run"),
 ]

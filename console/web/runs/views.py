@@ -10,20 +10,20 @@ from django.shortcuts import render
 from django.utils import timezone
 from django.views.decorators.http import require_safe
 
-from console.web.routing import views
+from console.web.routing.views import misrouted_form, misrouted_runs
 from console.web.shortcuts import actor, environment_named
 from skills_app.actions import policy
 from skills_app.models import Environment, Role, SkillUse
-from skills_app.queries import runs as run_queries
-from skills_app.queries import skills
+from skills_app.queries import runs, skills
 from skills_app.queries.dashboard import Counts, figures
 
 from . import traces
 from .forms import Paging, RunFilter
-from .traces import REMEDIES
 
 WIDTH, HEIGHT = 720, 130
 PARTS = ("succeeded", "absorbed", "refused", "failed")
+_PERIODS = ("7", "30", "90")
+_SKILLS_A_CAUSE = 4
 
 
 @dataclass(frozen=True)
@@ -33,32 +33,6 @@ class Bar:
     counts: Counts
     # The name, top and height of each part.
     parts: list[tuple[str, float, float]]
-
-
-def bars(rows: list[Counts], names: tuple[str, ...] = PARTS) -> dict[str, Any]:
-    highest = max((sum(row[name] or 0 for name in names) for row in rows), default=0)
-    step, drawn = WIDTH / max(len(rows), 1), []
-    for index, row in enumerate(rows):
-        top, parts = float(HEIGHT), []
-        for name in names:
-            if row[name]:
-                top -= (height := HEIGHT * row[name] / highest)
-                parts.append((name, round(top, 1), round(height, 1)))
-        drawn.append(Bar(round(step * (index + 0.15), 1), round(step * 0.7, 1), row, parts))
-    return {"bars": drawn, "highest": highest, "first": rows[0], "last": rows[-1]}
-
-
-def shares(row: Counts, whole: int) -> list[tuple[str, float, float]]:
-    """The name, start and length of each part of one horizontal bar, in percent of `whole`."""
-    start, parts = 0.0, []
-    for name in PARTS:
-        parts.append((name, round(start, 1), round(length := 100 * row[name] / max(whole, 1), 1)))
-        start += length
-    return parts
-
-
-_PERIODS = ("7", "30", "90")
-_SKILLS_A_CAUSE = 4
 
 
 @require_safe
@@ -76,43 +50,32 @@ def dashboard(request: HttpRequest, environment: str) -> HttpResponse:
         "skill": skill,
         "total": found.total,
         "outcomes": {name: SkillUse.Outcome(name).label for name in PARTS},
-        "uses_chart": bars(found.by_day),
-        "time_chart": bars(found.by_day, ("mean_ms",)),
-        "saved_chart": bars(found.by_day, ("tokens_saved",)),
+        "uses_chart": _bar_chart(found.by_day),
+        "time_chart": _bar_chart(found.by_day, ("mean_ms",)),
+        "saved_chart": _bar_chart(found.by_day, ("tokens_saved",)),
         "by_skill": _with_bars(found.by_skill),
         "by_release": _with_bars(found.by_release),
         "editable": set(editable.values_list("pk", flat=True)),
-        "misrouted": views.latest(viewer, where, timezone.now() - timedelta(days=int(days)), skill),
+        "misrouted": misrouted_runs(viewer, where, timezone.now() - timedelta(days=int(days)), skill),
         "titles": skills.skill_titles,
         "causes": [
             (remedy, found.total[cause], remedy.anchor.format(tool=0), _most_to_blame(found.by_skill, cause))
-            for cause, remedy in REMEDIES.items()
+            for cause, remedy in traces.REMEDIES.items()
         ],
     }
     return render(request, "runs/dashboard.html", context)
 
 
-def _with_bars(rows: list[Counts]) -> list[Counts]:
-    most = max((row["uses"] for row in rows), default=0)
-    return [row | {"bar": shares(row, most)} for row in rows]
-
-
-def _most_to_blame(rows: list[Counts], cause: str) -> list[tuple[Counts, int]]:
-    return sorted(((row, row[cause]) for row in rows if row[cause]), key=lambda each: -each[1])[
-        :_SKILLS_A_CAUSE
-    ]
-
-
 @require_safe
-def runs(request: HttpRequest) -> HttpResponse:
+def run_list(request: HttpRequest) -> HttpResponse:
     form, paging, viewer = RunFilter(request.GET), Paging(request.GET), actor(request)
     is_valid = form.is_valid() and paging.is_valid()
     found, before = (
-        run_queries.search(viewer, **form.cleaned_data, **paging.cleaned_data) if is_valid else ([], None)
+        runs.search(viewer, **form.cleaned_data, **paging.cleaned_data) if is_valid else ([], None)
     )
     context = {
         "form": form,
-        "rows": [(each, run_queries.message_of(each.run)) for each in found],
+        "rows": [(each, runs.message_of(each.run)) for each in found],
         "before": before,
         "names": policy.skills(viewer).filter(removed_at=None).values_list("name", "title")[:500],
     }
@@ -120,10 +83,10 @@ def runs(request: HttpRequest) -> HttpResponse:
 
 
 @require_safe
-def run(request: HttpRequest, id: UUID) -> HttpResponse:
+def run_page(request: HttpRequest, id: UUID) -> HttpResponse:
     viewer = actor(request)
-    trace = run_queries.trace(viewer, id)
-    context = traces.context(viewer, trace) | {"mend_form": views.form_on(viewer, trace)}
+    trace = runs.trace(viewer, id)
+    context = traces.context(viewer, trace) | {"misrouted_form": misrouted_form(viewer, trace)}
     if trace.decision and trace.run.agent_id:
         same = policy.messages(viewer, Role.EDITOR).filter(
             agent=trace.run.agent_id, session=trace.run.session
@@ -132,3 +95,36 @@ def run(request: HttpRequest, id: UUID) -> HttpResponse:
             text=trace.run.arguments["message"].replace("\x00", " ").strip()
         ).first()
     return render(request, "runs/run.html", context)
+
+
+def _bar_chart(rows: list[Counts], names: tuple[str, ...] = PARTS) -> dict[str, Any]:
+    highest = max((sum(row[name] or 0 for name in names) for row in rows), default=0)
+    step, drawn = WIDTH / max(len(rows), 1), []
+    for index, row in enumerate(rows):
+        top, parts = float(HEIGHT), []
+        for name in names:
+            if row[name]:
+                top -= (height := HEIGHT * row[name] / highest)
+                parts.append((name, round(top, 1), round(height, 1)))
+        drawn.append(Bar(round(step * (index + 0.15), 1), round(step * 0.7, 1), row, parts))
+    return {"bars": drawn, "highest": highest, "first": rows[0], "last": rows[-1]}
+
+
+def _shares(row: Counts, whole: int) -> list[tuple[str, float, float]]:
+    """The name, start and length of each part of one horizontal bar, in percent of `whole`."""
+    start, parts = 0.0, []
+    for name in PARTS:
+        parts.append((name, round(start, 1), round(length := 100 * row[name] / max(whole, 1), 1)))
+        start += length
+    return parts
+
+
+def _with_bars(rows: list[Counts]) -> list[Counts]:
+    most = max((row["uses"] for row in rows), default=0)
+    return [row | {"bar": _shares(row, most)} for row in rows]
+
+
+def _most_to_blame(rows: list[Counts], cause: str) -> list[tuple[Counts, int]]:
+    return sorted(((row, row[cause]) for row in rows if row[cause]), key=lambda each: -each[1])[
+        :_SKILLS_A_CAUSE
+    ]

@@ -10,7 +10,7 @@ from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
-from console.web import fields
+from console.web import typed_values
 from console.web.shortcuts import actor, draft_kind, skill_for
 from console.web.workflows import diagram
 from skills_app.actions.errors import Conflict
@@ -25,6 +25,8 @@ from skills_app.spec.skill import Skill, Tool
 
 _SCALARS = ("string", "integer", "number", "boolean")
 _MOST_ITEMS = 20
+# After this, the dialog polls for the result.
+_WAIT_SECONDS = 2
 
 
 @dataclass
@@ -57,7 +59,7 @@ class Input:
                 child.error = _("This is required.")
 
 
-def inputs(
+def _input_for(
     schema: Any, data: QueryDict, name: str = "argument", label: str = "", required: bool = True
 ) -> Input:
     schema = schema if isinstance(schema, dict) else {}
@@ -67,7 +69,7 @@ def inputs(
     if "properties" in schema or name == "argument":
         result.kind = "group"
         result.children = [
-            inputs(part, data, f"{name}.{index}", key, key in schema.get("required", []))
+            _input_for(part, data, f"{name}.{index}", key, key in schema.get("required", []))
             for index, (key, part) in enumerate(schema.get("properties", {}).items())
         ]
         given = {child.label: child.value for child in result.children if child.value is not ABSENT}
@@ -76,7 +78,7 @@ def inputs(
         result.kind = "groups"
         count = min(len(data.getlist(f"{name}.shown")) + (data.get("more") == name), _MOST_ITEMS)
         result.children = [
-            inputs(items, data, f"{name}.{index}", str(index + 1), False) for index in range(count or 1)
+            _input_for(items, data, f"{name}.{index}", str(index + 1), False) for index in range(count or 1)
         ]
         result.value = [child.value for child in result.children if child.value is not ABSENT] or ABSENT
     else:
@@ -85,7 +87,7 @@ def inputs(
 
 
 def _fill_leaf(leaf: Input, schema: dict[str, Any], text: str) -> None:
-    type_name, item_type = fields.type_of(schema), fields.type_of(schema.get("items"))
+    type_name, item_type = typed_values.type_of(schema), typed_values.type_of(schema.get("items"))
     leaf.text, leaf.placeholder = text, jsontext.as_text(schema.get("default") or "")
     if "enum" in schema:
         leaf.kind, leaf.options = (
@@ -104,15 +106,11 @@ def _fill_leaf(leaf: Input, schema: dict[str, Any], text: str) -> None:
         return
     try:
         if leaf.kind == "lines":
-            leaf.value = [fields.read(item, item_type) for item in lists.split_lines(text)]
+            leaf.value = [typed_values.read(item, item_type) for item in lists.split_lines(text)]
         else:
-            leaf.value = jsontext.loads(text) if leaf.kind == "choice" else fields.read(text, type_name)
+            leaf.value = jsontext.loads(text) if leaf.kind == "choice" else typed_values.read(text, type_name)
     except InputError as error:
         leaf.error = error.problems[0].text(_)
-
-
-# After this, the dialog polls for the result.
-_WAIT_SECONDS = 2
 
 
 def runnable_tools(document: Skill) -> list[Tool]:
@@ -126,7 +124,7 @@ def try_it(request: HttpRequest, id: UUID) -> HttpResponse:
     if not (tools := runnable_tools(document)):
         raise Conflict(_("There is nothing to run here: this skill has no tool that Skill Console runs."))
     tool = next((each for each in tools if each.name == request.GET.get("tool")), tools[0])
-    form = inputs(tool.parameters, request.POST)
+    form = _input_for(tool.parameters, request.POST)
     context: dict[str, Any] = {
         "skill": skill,
         "kind": kind,
@@ -154,7 +152,7 @@ def try_it(request: HttpRequest, id: UUID) -> HttpResponse:
 
 
 @require_safe
-def result(request: HttpRequest, id: UUID, run: UUID) -> HttpResponse:
+def try_result(request: HttpRequest, id: UUID, run: UUID) -> HttpResponse:
     skill = skill_for(request, id, Role.EDITOR)
     own_run = get_object_or_404(skill.runs, pk=run, user=actor(request))
     return render(request, "skills/try_result.html", {"skill": skill, **_outcome(own_run)})

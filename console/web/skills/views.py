@@ -9,7 +9,6 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST, require_safe
 
 from console.web import clashes, diffs
@@ -17,8 +16,7 @@ from console.web.shortcuts import actor, errors_into, form_for, paged, show, ski
 from console.web.template_tags import draft_query
 from skills_app.actions import policy
 from skills_app.actions.errors import Conflict, StaleDraft
-from skills_app.actions.skills import quick_fix, toolbox
-from skills_app.actions.skills import remove as removal
+from skills_app.actions.skills import quick_fix, remove, toolbox
 from skills_app.actions.skills.restore import discard_draft, restore_version, version_to_return_to
 from skills_app.actions.skills.save import create_skill, duplicate_skill
 from skills_app.models import Draft, Environment, Role, Skill, Version
@@ -55,7 +53,7 @@ def filters_of(request: HttpRequest) -> dict[str, str]:
     return {name: request.GET.get(name, "") for name in ("q", "team", "tag", "state")}
 
 
-def new(request: HttpRequest) -> HttpResponse:
+def new_skill(request: HttpRequest) -> HttpResponse:
     initial = {}
     if asked := starters.ALL.get(request.GET.get("starter", "")):
         initial = {"starter": asked.key, "title": asked.skill_title, "name": proposed_name(asked.skill_title)}
@@ -65,14 +63,14 @@ def new(request: HttpRequest) -> HttpResponse:
             document = starters.document(values["starter"], values["name"], values["title"], values["team"])
             draft = create_skill(actor(request), documents.parse(document))
             if starters.ALL[values["starter"]].contents:
-                advice = gettext_lazy(
+                advice = _(
                     "The template's facts are samples. Put in your own, try it, then submit it for review."
                 )
                 messages.info(request, advice)
             return redirect("skill", draft.skill_id)
     groups = {
-        gettext_lazy("Start from a template"): starters.READY_MADE,
-        gettext_lazy("Or from an empty form"): starters.EMPTY,
+        _("Start from a template"): starters.READY_MADE,
+        _("Or from an empty form"): starters.EMPTY,
     }
     return show(request, "skills/new.html", form, groups=groups)
 
@@ -85,23 +83,23 @@ def propose_name(request: HttpRequest) -> HttpResponse:
 def duplicate(request: HttpRequest, id: UUID) -> HttpResponse:
     skill = skill_for(request, id)
     initial = {
-        "title": gettext_lazy("Copy of %(title)s") % {"title": skill},
+        "title": _("Copy of %(title)s") % {"title": skill},
         "name": proposed_name(skill.name),
         "team": skill.team,
     }
     if (form := form_for(request, NamingForm, user=actor(request), initial=initial)).is_valid():
         with errors_into(form):
             return redirect("skill", duplicate_skill(actor(request), skill, **form.cleaned_data).skill_id)
-    title = gettext_lazy("Duplicate %(skill)s") % {"skill": skill}
-    return show(request, "form_page.html", form, title=title, button=gettext_lazy("Duplicate"))
+    title = _("Duplicate %(skill)s") % {"skill": skill}
+    return show(request, "form_page.html", form, title=title, button=_("Duplicate"))
 
 
-def remove(request: HttpRequest, id: UUID) -> HttpResponse:
+def remove_skill(request: HttpRequest, id: UUID) -> HttpResponse:
     skill = skill_for(request, id, Role.EDITOR)
     if (form := form_for(request, RemovalForm)).is_valid():
         with errors_into(form):
-            removal.remove_skill(actor(request), skill, form.cleaned_data["revision"])
-            messages.success(request, gettext_lazy("%(skill)s is removed.") % {"skill": skill})
+            remove.remove_skill(actor(request), skill, form.cleaned_data["revision"])
+            messages.success(request, _("%(skill)s is removed.") % {"skill": skill})
             return redirect("catalog")
     header = skill_header(request, skill)
     live = [each for each in header["standings"] if each.version]
@@ -113,7 +111,7 @@ def remove(request: HttpRequest, id: UUID) -> HttpResponse:
 
 @require_POST
 def bring_back(request: HttpRequest, id: UUID) -> HttpResponse:
-    removal.bring_back(actor(request), skill_for(request, id, Role.EDITOR))
+    remove.bring_back(actor(request), skill_for(request, id, Role.EDITOR))
     return redirect("skill", id)
 
 
@@ -141,19 +139,19 @@ def history(request: HttpRequest, id: UUID) -> HttpResponse:
 def restore(request: HttpRequest, id: UUID, number: int) -> HttpResponse:
     version = get_object_or_404(skill_for(request, id, Role.EDITOR).versions, number=number)
     title = _("Restore version %(number)s to the draft") % {"number": number}
-    return _confirm(request, version, title, partial(restore_version, actor(request), version))
+    return _confirm_restore(request, version, title, partial(restore_version, actor(request), version))
 
 
 def discard(request: HttpRequest, id: UUID) -> HttpResponse:
     skill = skill_for(request, id, Role.EDITOR)
     if not skill.versions.exists():
-        return remove(request, id)
+        return remove_skill(request, id)
     version = version_to_return_to(skill)
     title = _("Discard the draft and go back to version %(number)s") % {"number": version.number}
-    return _confirm(request, version, title, partial(discard_draft, actor(request), skill))
+    return _confirm_restore(request, version, title, partial(discard_draft, actor(request), skill))
 
 
-def _confirm(
+def _confirm_restore(
     request: HttpRequest, version: Version, title: str, action: Callable[[int, Choices], Draft]
 ) -> HttpResponse:
     found: list[Clash] = []
@@ -190,13 +188,13 @@ def _side(skill: Skill, choice: str, numbers: list[str]) -> spec.Skill | None:
 
 
 @require_POST
-def start(request: HttpRequest, id: UUID) -> HttpResponse:
+def start_quick_fix(request: HttpRequest, id: UUID) -> HttpResponse:
     fix = quick_fix.start(actor(request), skill_for(request, id, Role.EDITOR))
     return redirect(reverse("skill", args=[id]) + draft_query(fix.kind))
 
 
 @require_POST
-def drop(request: HttpRequest, id: UUID) -> HttpResponse:
+def discard_quick_fix(request: HttpRequest, id: UUID) -> HttpResponse:
     seen = revision_in(request.POST["revision"]) if "revision" in request.POST else None
     quick_fix.drop(actor(request), skill_for(request, id, Role.EDITOR), seen)
     return redirect("skill", id)

@@ -12,9 +12,7 @@ from console.web.skills.forms import TeamForm
 from skills_app.actions import policy
 from skills_app.actions.transfer import imports as import_actions
 from skills_app.actions.transfer.import_plan import Picks
-from skills_app.actions.transfer.imports import Source
 from skills_app.formats import curl, exports, imports
-from skills_app.formats.imports import Options
 from skills_app.formats.sheets import write
 from skills_app.models import Connection, Environment, Role, Skill, User
 from skills_app.spec import limits
@@ -35,6 +33,8 @@ _FOR_AGENTS = {
     "gemini": ("Google", "Gemini"),
     "mcp": ("MCP", _("A list of tools.")),
 }
+# More would make a preview that is slow, and that nobody reads.
+MOST_UNPICKED = 100
 
 
 class Selection(forms.Form):
@@ -83,10 +83,6 @@ class TemplateChoice(forms.Form):
     format = forms.ChoiceField(choices=[(each, each) for each in exports.SHEET_FORMATS])
 
 
-# More would make a preview that is slow, and that nobody reads.
-MOST_UNPICKED = 100
-
-
 class _Texts(forms.Field):
     """Whichever values were posted. The preview draws their controls."""
 
@@ -112,10 +108,10 @@ class ImportForm(TeamForm):
         return {name: field.clean(revision) for name, _space, revision in pairs}
 
     @abstractmethod
-    def source(self) -> Source: ...
+    def source(self) -> import_actions.Source: ...
 
-    def options(self) -> Options:
-        return Options(
+    def options(self) -> imports.Options:
+        return imports.Options(
             connection=self.cleaned_data["connection"],
             operations=set(self.cleaned_data["operation"]) or None,
             prefix=self.cleaned_data["name_prefix"],
@@ -146,11 +142,11 @@ class FileForm(ImportForm):
         widget=forms.Select({"class": "short"}),
     )
 
-    def source(self) -> Source:
+    def source(self) -> import_actions.Source:
         file = self.cleaned_data["file"]
         return partial(imports.read, file.read(limits.IMPORT_BYTES + 1), file.name)
 
-    def options(self) -> Options:
+    def options(self) -> imports.Options:
         return replace(super().options(), encoding=self.cleaned_data["encoding"])
 
 
@@ -190,7 +186,7 @@ class SheetForm(FileForm):
         elif values.get("holds") == "rows" and "skill" not in self.errors:
             self.add_error("skill", _("Choose the skill whose table this is."))
 
-    def options(self) -> Options:
+    def options(self) -> imports.Options:
         name = skill.name if (skill := self.cleaned_data["skill"]) else ""
         if self.cleaned_data["holds"] == "rows":
             return replace(super().options(), rows_for=name)
@@ -220,7 +216,7 @@ class CurlForm(ImportForm):
             raise forms.ValidationError(_("Paste the whole command, starting with the word curl."))
         return command
 
-    def source(self) -> Source:
+    def source(self) -> import_actions.Source:
         return partial(imports.read, self.cleaned_data["command"].encode(), "")
 
 
@@ -243,9 +239,9 @@ class McpForm(ImportForm):
         )
         self.fields["connection"] = forms.ChoiceField(
             label=_("Connection"),
-            choices=[("", _("Choose…")), *((each.name, reports.connection(each)) for each in granted)],
+            choices=[("", _("Choose…")), *((each.name, reports.connection_label(each)) for each in granted)],
             help_text="" if granted else lack,
         )
 
-    def source(self) -> Source:
+    def source(self) -> import_actions.Source:
         return import_actions.source(self.cleaned_data["team"], self.cleaned_data["path"])

@@ -9,11 +9,13 @@ from django.utils.text import Truncator
 from django.utils.translation import get_language, gettext
 
 from console.web import clashes, diffs, labels
-from console.web.changes.views import naming
+from console.web.changes.forms import selection_query
 from skills_app.actions.transfer.import_report import Outcome, Report
 from skills_app.models import Connection, Skill, Team
 from skills_app.spec import skill as spec
 from skills_app.spec.problems import Problem
+
+_MOST_DIFFS = 200
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ def is_chinese() -> bool:
     return get_language() == "zh-hans"
 
 
-def connection(row: Connection) -> str:
+def connection_label(row: Connection) -> str:
     return " · ".join(filter(None, [row.name, Truncator(row.description).chars(60)]))
 
 
@@ -56,9 +58,6 @@ def _label(dotted: str) -> str:
     first, dot, rest = dotted.partition(".")
     known = labels.BINDING_FIELDS | labels.TOOL_FIELDS | labels.SKILL_FIELDS
     return f"{known.get(first, first)}{dot and ' › '}{rest}"
-
-
-_MOST_DIFFS = 200
 
 
 @dataclass
@@ -94,7 +93,7 @@ class Row:
         return (highest, str(labels.RISKS[highest])) if tools else None
 
 
-def preview(report: Report, team: Team, ticked: Collection[str] | None) -> dict[str, Any]:
+def preview_context(report: Report, team: Team, ticked: Collection[str] | None) -> dict[str, Any]:
     rows = [
         Row(each, not each.is_redirected and (ticked is None or each.name in ticked))
         for each in (*report.undecided, *report.outcomes)
@@ -102,7 +101,7 @@ def preview(report: Report, team: Team, ticked: Collection[str] | None) -> dict[
     for row in [each for each in rows if each.outcome.state == "updated"][:_MOST_DIFFS]:
         draft = row.outcome.draft
         row.differences = diffs.rows(draft.document if draft else None, row.outcome.document)
-    connections = [(each.name, connection(each)) for each in team.connections.all()]
+    connections = [(each.name, connection_label(each)) for each in team.connections.all()]
     return {
         **_common(report, rows),
         "connections": connections,
@@ -110,7 +109,7 @@ def preview(report: Report, team: Team, ticked: Collection[str] | None) -> dict[
     }
 
 
-def result(report: Report, team: Team) -> dict[str, Any]:
+def result_context(report: Report, team: Team) -> dict[str, Any]:
     skills = Skill.objects.in_bulk([each.document.name for each in report.outcomes], field_name="name")
     rows = [Row(each, skill=skills.get(each.document.name)) for each in report.outcomes]
     teams = {"team": team.slug} if all(each.team_id == team.pk for each in skills.values()) else {}
@@ -120,7 +119,7 @@ def result(report: Report, team: Team) -> dict[str, Any]:
         "is_done": True,
         "changed": len(report.updated),
         "team": team,
-        "to_submit": urlencode(naming(skills.values(), **teams), doseq=True),
+        "to_submit": urlencode(selection_query(skills.values(), **teams), doseq=True),
     }
 
 

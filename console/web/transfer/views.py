@@ -21,6 +21,13 @@ from skills_app.spec.problems import InputError
 from . import reports
 from .forms import ExportForm, ImportForm, Selection, TemplateChoice
 
+_TABS = {
+    "import": _("File"),
+    "import-sheet": _("Spreadsheet"),
+    "import-curl": _("curl command"),
+    "import-mcp": _("MCP server"),
+}
+
 
 def export_page(request: HttpRequest) -> HttpResponse:
     (selection := Selection(request.GET)).is_valid()
@@ -53,14 +60,6 @@ def _export(user: User, values: dict[str, Any], is_summary: bool) -> Export:
     )
 
 
-_TABS = {
-    "import": _("File"),
-    "import-sheet": _("Spreadsheet"),
-    "import-curl": _("curl command"),
-    "import-mcp": _("MCP server"),
-}
-
-
 def import_page(request: HttpRequest, form_class: type[ImportForm]) -> HttpResponse:
     context: dict[str, Any] = {"tabs": _TABS}
     if (form := form_for(request, form_class, user=actor(request))).is_valid():
@@ -89,12 +88,12 @@ def _report(request: HttpRequest, form: ImportForm) -> dict[str, Any]:
         choices=clashes.chosen(request.POST) if is_import else {},
     )
     if is_import:
-        return reports.result(report, team)
+        return reports.result_context(report, team)
     if report.operations and not any(each.is_picked for each in report.operations):
         ticked = set(form.cleaned_data["operation"])
         return {"report": report, "operations": [(each, each.name in ticked) for each in report.operations]}
     # Once someone has ticked, the preview keeps to their choice.
-    context = reports.preview(report, team, picks if step in ("import", "refresh") else None)
+    context = reports.preview_context(report, team, picks if step in ("import", "refresh") else None)
     return context | {"hint": gettext("Choose at least one skill.") if step == "import" else ""}
 
 

@@ -10,7 +10,6 @@ from django.utils.translation import gettext as _
 
 from console.web import labels
 from skills_app import models
-from skills_app.models import Run
 from skills_app.runtime.journal import SET_ASIDE
 from skills_app.runtime.workflows.rechecks import AFTER_WAIT, AT_WAIT
 from skills_app.spec import conditions
@@ -23,6 +22,11 @@ BOX_WIDTH, BOX_HEIGHT = 176, 46
 _GAP, _LANE_GAP, _EMPTY_LANE, _MARGIN = 22, 14, 64, 10
 # In half-width characters.
 _LINE_LENGTH = 26
+_MARKS = {
+    models.Step.State.SUCCEEDED.value: "taken",
+    models.Step.State.FAILED.value: "failed",
+    models.Step.State.SENDING.value: "waiting",
+}
 
 
 @dataclass(frozen=True)
@@ -149,15 +153,8 @@ def _shortened(text: str) -> str:
     return text
 
 
-_MARKS = {
-    models.Step.State.SUCCEEDED.value: "taken",
-    models.Step.State.FAILED.value: "failed",
-    models.Step.State.SENDING.value: "waiting",
-}
-
-
 @dataclass(frozen=True)
-class Shown:
+class ShownStep:
     step: models.Step
 
     @property
@@ -181,11 +178,11 @@ class Shown:
         return sum(each["ms"] for each in self.step.trace.get("attempts", []))
 
 
-def shown_steps(run: Run) -> list[Shown]:
-    return [Shown(step) for step in run.steps.all()]
+def shown_steps(run: models.Run) -> list[ShownStep]:
+    return [ShownStep(step) for step in run.steps.all()]
 
 
-def on_diagram(tool: Tool, steps: list[Shown], top: str = "call") -> Diagram | None:
+def on_diagram(tool: Tool, steps: list[ShownStep], top: str = "call") -> Diagram | None:
     if not isinstance(tool.binding, WorkflowBinding):
         return None
     calls, marks = {call.id for call in tool.binding.calls}, {}
