@@ -1,3 +1,5 @@
+"""The Django app's configuration, which makes the project's Celery app the default one."""
+
 from django.apps import AppConfig
 
 

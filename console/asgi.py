@@ -1,4 +1,7 @@
-"""One dispatcher: agents' routes run async, outside Django's request cycle, and the rest goes to Django."""
+"""The ASGI application.
+
+It serves the agents' routes async, outside Django's request cycle, and hands every other request to Django.
+"""
 
 import os
 from typing import cast

@@ -1,3 +1,5 @@
+"""The Celery app: its settings, its broker, and what happens around each task."""
+
 import sys
 from typing import Any
 
@@ -42,7 +44,7 @@ else:
 
 @signals.setup_logging.connect
 def _keep_our_logging(**signal: Any) -> None:
-    """Celery leaves logging alone once this signal has a receiver."""
+    """Does nothing, but Celery leaves logging alone once this signal has a receiver."""
 
 
 @signals.task_prerun.connect

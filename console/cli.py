@@ -1,3 +1,5 @@
+"""The entry point of the `skill-console` command."""
+
 import atexit
 import gc
 import os

@@ -1,4 +1,4 @@
-"""Responses that pages, the API and the agents' routes share: RFC 9457 problems, and downloads."""
+"""Responses that pages, the API and the agents' routes share: RFC 9457 problems, chat replies, downloads."""
 
 from collections.abc import Iterable
 from http import HTTPStatus

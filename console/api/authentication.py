@@ -1,3 +1,5 @@
+"""Authentication by personal token, and the person behind a request."""
+
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -35,6 +37,9 @@ def actor(request: Request) -> User:
 
 
 def admin(request: Request) -> User:
-    """Refuses anyone else before their body is read, or anything is looked up for them."""
+    """Returns the caller, who must be an admin.
+
+    Anyone else is refused before their body is read, or anything is looked up for them.
+    """
     policy.require_admin(actor(request))
     return actor(request)

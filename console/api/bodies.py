@@ -1,4 +1,4 @@
-"""Reading requests and paging lists."""
+"""The base serializers and fields of the API, with helpers that read requests and page lists."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -113,7 +113,7 @@ def people_field() -> serializers.SlugRelatedField[User]:
 
 
 class MomentField(serializers.DateTimeField):
-    """A time without an offset could be any of the world's."""
+    """A date and time that must state its offset, since without one it could be in any zone."""
 
     def to_internal_value(self, value: Any) -> datetime:
         moment = super().to_internal_value(value)
@@ -141,7 +141,7 @@ def query(request: Request, shape: type[serializers.Serializer[Any]]) -> dict[st
 
 
 def existing_or_new(model: type[Row], **key: str) -> tuple[Row, int]:
-    """For a PUT: the row to save, and the status to answer with."""
+    """Returns the row that a PUT is to save, and the status to answer with."""
     row = model._default_manager.filter(**key).first()
     return (row, 200) if row else (model(**key), 201)
 

@@ -51,7 +51,7 @@ def handle(error: Exception, context: dict[str, Any]) -> JsonResponse | None:
 
 
 def clash_entry(clash: Clash) -> JsonObject:
-    """A side that has no such field is left out."""
+    """Returns a clash as JSON, leaving out any side that has no such field."""
     sides = {"base": clash.base, "mine": clash.mine, "theirs": clash.theirs}
     present = {side: value for side, value in sides.items() if value is not ABSENT}
     return {"field": clash.field, "key": clash.key, **present}

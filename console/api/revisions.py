@@ -58,7 +58,7 @@ def put(
     action: Callable[..., Model],
     **key: str,
 ) -> Response:
-    """Has the action create or update the row that has this key, for an admin."""
+    """Creates or updates the row that has this key, through the action. The caller must be an admin."""
     user, (row, status) = admin(request), bodies.existing_or_new(fields.Meta.model, **key)
     return reply(detail, save(request, row, bodies.body(request, fields), action, user, row), status)
 

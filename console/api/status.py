@@ -1,4 +1,4 @@
-"""How the installation is doing."""
+"""The route that reports the state of the installation."""
 
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers

@@ -1,4 +1,4 @@
-"""The routes for agents."""
+"""The Starlette application that serves the agents' routes."""
 
 import asyncio
 from collections.abc import AsyncIterator

@@ -71,7 +71,7 @@ async def call_tool(request: Request) -> Response:
     seconds = _WAIT.read(request)
     idempotency_key = IDEMPOTENCY_KEY.read(request)
     call = await _CALL.read(request)
-    # Again, since a body may take long to arrive.
+    # The key is checked again, since a body may take long to arrive.
     snapshot, caller = live.authenticate(request)
     tool = request.path_params["tool"]
     run_id = await runs.start(caller, snapshot.resolve(caller, call.session), tool, call, idempotency_key)

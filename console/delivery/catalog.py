@@ -46,7 +46,10 @@ _CATALOG = Content(
     [_FORMAT, _SESSION, _WAIT, _IF_NONE_MATCH],
 )
 class Feed:
-    """Plain ASGI, since making a request and a response object would cost more than all the rest."""
+    """The catalog's endpoint.
+
+    It is plain ASGI, since making a request and a response object would cost more than all the rest.
+    """
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         snapshot, caller = live.authenticate_scope(scope)

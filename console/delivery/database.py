@@ -1,4 +1,4 @@
-"""The ORM from async code, on a few threads of its own."""
+"""Runs ORM calls for async code, on a few threads of their own."""
 
 import asyncio
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from console.ops import database_watch
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
-# Apart, so that writers who wait for a lock hold up no reader, and neither holds up the news of a publish.
+# Separate pools, so that writers who wait for a lock hold up no reader, and neither delays a new release.
 _news = ThreadPoolExecutor(1, "database-news")
 _readers = ThreadPoolExecutor(3, "database-read")
 _writers = ThreadPoolExecutor(4, "database-write")
@@ -32,13 +32,16 @@ async def write(
 
 
 async def read_news(work: Callable[[], Result]) -> Result:
-    """Tried even during an outage, whose end another thread may have seen first."""
+    """Runs the read that looks for a new release, on a thread of its own.
+
+    It is tried even during an outage, whose end another thread may have seen first.
+    """
     return await asyncio.get_running_loop().run_in_executor(_news, _reconnecting, work)
 
 
 async def run_on(threads: ThreadPoolExecutor, work: Callable[[], Result]) -> Result:
     def unless_away() -> Result:
-        # Again, since it may have stood in line behind work that hung.
+        # Checked again, since this may have waited behind work that hung.
         _require_database()
         return _reconnecting(work)
 

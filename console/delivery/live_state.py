@@ -27,7 +27,10 @@ _loaders = ThreadPoolExecutor(2, "routers")
 
 
 async def router_for(served: snapshot.Served, index_key: str) -> Router:
-    """Loaded once, however many messages wait for it. Without a key, it matches keywords alone."""
+    """Returns the deployment's router, which is loaded once however many messages wait for it.
+
+    Without an index key, the router matches keywords alone.
+    """
     loading = served.routers.get(index_key)
     if loading is None or (loading.done() and loading.exception()):
         loading = served.routers[index_key] = asyncio.ensure_future(_load_router(served, index_key))
@@ -77,7 +80,10 @@ class LiveState:
         return self.snapshot, caller
 
     async def refresh(self) -> None:
-        """With the database away, the last snapshot goes on serving."""
+        """Loads a new snapshot if anything has changed.
+
+        While the database is away, the last snapshot goes on serving.
+        """
         async with self._loading:
             try:
                 if newer := await database.read_news(self._load_if_changed):

@@ -54,7 +54,7 @@ async def scrape(request: Request) -> Response:
 
 
 async def start_counting() -> None:
-    """A counter starts from nothing with its process."""
+    """Reads the daily counts so far, so that this process's counters start from zero."""
     if settings.METRICS_TOKEN:
         with suppress(DatabaseError):
             _counted.update(await database.read(_recent_usage))
@@ -81,7 +81,11 @@ def _slugs() -> dict[int, str]:
 
 
 def _recent_usage() -> dict[tuple[str, date, str], int]:
-    """Workers have no port to be scraped at, and the daily counts hold every run."""
+    """Returns the counts of today and yesterday, by environment, day and outcome.
+
+    They come from the database, since workers have no port to be scraped at, and the daily counts hold every
+    run.
+    """
     recent = DailyUsage.objects.filter(day__gte=timezone.now().date() - timedelta(days=1))
     rows = recent.values_list("environment__slug", "day").annotate(*(Sum(outcome) for outcome in _OUTCOMES))
     return {

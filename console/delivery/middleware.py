@@ -65,7 +65,7 @@ def observed(application: ASGIApp) -> ASGIApp:
 
 
 def _kind_of(path: str) -> str:
-    """One of a fixed few, whatever is asked for."""
+    """Returns the path's label for the metrics, which is one of a fixed few whatever is asked for."""
     if path.startswith(PREFIXES):
         return next((route.path for route in ROUTES if route.path_regex.match(path)), "other")
     return "api" if path.startswith("/api/v1/") else "static" if path.startswith("/static/") else "pages"

@@ -103,7 +103,7 @@ def _content(content: Content) -> JsonObject:
 
 
 def _schema(shape: Any) -> JsonObject:
-    """The type's JSON Schema, with the types that it refers to written out in place."""
+    """Returns the type's JSON Schema, with the types that it refers to written out in place."""
     schema = TypeAdapter(shape).json_schema()
     definitions = schema.pop("$defs", {})
 

@@ -1,4 +1,4 @@
-"""Each key has a bucket that holds a minute's requests and refills evenly.
+"""The rate limit of agents' keys. Each key has a bucket that holds a minute's requests and refills evenly.
 
 With Redis the bucket is shared. Each process keeps its own besides, which is the limit while Redis is away.
 """
@@ -64,7 +64,7 @@ async def admit(caller: Caller, limit: int) -> None:
 
 
 async def _wait_for_shared(key_id: int, bucket: _Bucket) -> float:
-    """The seconds until the shared bucket has room. With 0, the request has been counted."""
+    """Returns the seconds until the shared bucket has room. With 0, the request has been counted."""
     async with bucket.drawing:
         if not bucket.drawn:
             if (seconds := bucket.shared_is_empty_until - time.monotonic()) > 0:

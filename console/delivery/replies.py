@@ -1,4 +1,4 @@
-"""Reading agents' requests, and refusing the bad ones."""
+"""The types that read an agent's request, and the error that refuses a bad one."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Picking the skills for a message."""
+"""The route that picks the skills for a message."""
 
 import asyncio
 import logging
@@ -81,7 +81,10 @@ async def route(request: Request) -> Response:
 async def pick(
     caller: Caller, served: Served, message: str, session: str | None, *, record: bool = True
 ) -> tuple[Decision, str]:
-    """The decision, recorded as traffic, and a warning if only keywords could be matched."""
+    """Routes a message, and records it as traffic.
+
+    Returns the decision, and a warning if only keywords could be matched.
+    """
     previous = await _skills_just_used(caller, served, session) if session else []
     decision, warning = await _decide(served, caller, message, previous)
     if record and message.strip():

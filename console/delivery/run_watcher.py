@@ -1,4 +1,7 @@
-"""Waiting for runs without holding a thread: one batched poll for all, which Redis can hurry."""
+"""Waits for runs without holding a thread.
+
+One poll of the database serves all the waiters, and a message from Redis wakes them sooner.
+"""
 
 import asyncio
 from collections import defaultdict
@@ -27,7 +30,10 @@ class RunWatcher:
         self._is_subscribed = False
 
     def expect(self, run_id: UUID) -> None:
-        """Before a run is made. Its end cannot be missed then, so the first wait for it needs no poll."""
+        """Starts watching a run before it is made.
+
+        Its end cannot be missed then, so the first wait for it needs no poll.
+        """
         self._expected[run_id] = False
         if len(self._expected) > _MOST_EXPECTED:
             del self._expected[next(iter(self._expected))]

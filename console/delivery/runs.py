@@ -41,7 +41,7 @@ class ToolCall(Part):
 async def start(
     caller: Caller, served: Served, tool: str, call: ToolCall, idempotency_key: str | None = None
 ) -> UUID | None:
-    """None if the key sees no such tool."""
+    """Starts a run of the tool and returns its id, or None if the key sees no such tool."""
     if len(jsontext.dumps([call.arguments, call.context]).encode()) > limits.ARGUMENT_BYTES:
         raise Refused(413, TOO_LARGE)
     watcher.expect(new_id := uuid4())
@@ -53,7 +53,10 @@ async def find(caller: Caller, run_id: UUID) -> Run:
 
 
 async def settled(caller: Caller, run_id: UUID, seconds: float) -> Run:
-    """The run once it has ended or waits for the user. It is still busy if the time runs out first."""
+    """Returns the run once it has ended or waits for the user.
+
+    It is still busy if the time runs out first.
+    """
     if seconds and not live.is_closing:
         await watcher.wait(run_id, seconds)
     else:

@@ -39,7 +39,7 @@ class Caller:
 
     @cached_property
     def view(self) -> str:
-        """The same for all keys that get the same catalog. As text, it is quick to look up."""
+        """A text that is the same for all keys that get the same catalog, and is quick to look up."""
         scope = self.scope
         lists = map(sorted, (scope.teams, scope.tags, self.pinned_context))
         return repr([scope.everything, scope.max_risk, *lists])
@@ -47,7 +47,7 @@ class Caller:
 
 @dataclass(frozen=True)
 class Served:
-    """One deployment, behind its environment's mask."""
+    """One deployment as agents get it, without the skills that are switched off in its environment."""
 
     deployment_id: int | None
     number: int
@@ -79,11 +79,11 @@ class Snapshot:
     # By the hash of the key.
     callers: dict[str, Caller]
     environments: dict[int, Served]
-    # By environment too.
+    # The trials that are serving, by environment.
     trials: dict[int, tuple[Audience, Served]]
 
     def resolve(self, caller: Caller, session: str | None) -> Served:
-        """The one place that picks the deployment for a request."""
+        """Picks the deployment for a request, live or a trial. No other code makes this choice."""
         trial = self.trials.get(caller.environment_id)
         if trial and trial[0].includes(caller.agent_id, session):
             return trial[1]
@@ -94,7 +94,10 @@ class Snapshot:
 
 
 def load(generation: int, previous: Snapshot | None) -> Snapshot:
-    """Read `generation` first: whatever commits during the load then causes another."""
+    """Loads a snapshot from the database.
+
+    The caller must read `generation` first, so that whatever commits during the load causes another.
+    """
     keys = list(AgentKey.objects.filter(revoked_at=None).values_list("digest", "pk", "agent"))
     agents = {agent.pk: (agent, agent.scope()) for agent in Agent.objects.prefetch_related("teams")}
     callers = {}
@@ -125,7 +128,10 @@ def load(generation: int, previous: Snapshot | None) -> Snapshot:
 
 
 def pinned(caller: Caller, live: Served, number: int) -> Served:
-    """The deployment that a conversation began on, if it was replaced lately and nothing was undone since."""
+    """Returns the deployment that a conversation began on, or else the live one.
+
+    The earlier one is served only if it was replaced lately, and nothing was undone since.
+    """
     deployments = Deployment.objects.filter(environment=caller.environment_id).defer("moves")
     began_on = deployments.filter(number=number).first()
     if began_on is None or began_on.undone_since().exists():

@@ -19,7 +19,7 @@ from skills_app.actions.workers import jobs
 from skills_app.models.workers import Process
 from skills_app.routing.encoders import NoEncoder
 
-# For the 202s that end a drain to be sent.
+# The extra time in which the 202 replies that end a drain are sent.
 _LAST_REPLIES_SECONDS = 2
 _MOST_FILES = 65_536
 
@@ -46,7 +46,10 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def allow_many_connections() -> None:
-    """Each waiting agent takes a file, and most systems start a process with room for only 1,024."""
+    """Raises the limit on open files.
+
+    Each waiting agent takes a file, and most systems start a process with room for only 1,024.
+    """
     allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, min(most, _MOST_FILES)), most))
@@ -87,7 +90,10 @@ class WebServer(uvicorn.Server):
         self._process, self._drain_seconds = process, drain_seconds
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        """Long polls are answered now. Calls get their results, or else 202 when the time is up."""
+        """Drains the server.
+
+        Long polls are answered now. Calls get their results, or else 202 when the time is up.
+        """
         self._process.is_draining = True
         live.close()
         jobs.stopping.set()

@@ -9,7 +9,7 @@ from typing import Any
 from kombu.transport import filesystem
 from kombu.utils import json
 
-# Within the home.
+# The folder of waiting messages, within the home.
 MESSAGES = Path("broker", "messages")
 
 

@@ -33,7 +33,10 @@ def start() -> None:
 
 
 def drop_if_outdated() -> None:
-    """For threads outside Django's request cycle. Unlike its own check, this costs no query."""
+    """Closes this thread's connection if it is too old, or was given up in an outage.
+
+    It is for threads outside Django's request cycle. Unlike Django's own check, it costs no query.
+    """
     if connection.close_at is not None and connection.close_at <= time.monotonic():
         connection.close()
         connection.close_at = None

@@ -16,7 +16,7 @@ def write_private(path: Path, text: str) -> None:
 
 
 def generated_secret(path: Path) -> str:
-    """The secret in the file, made on first use. Processes that start at once get the same one."""
+    """Returns the secret in the file, made on first use. Processes that start at once get the same one."""
     if not path.exists():
         staged = _staged(path, secrets.token_urlsafe(48))
         with suppress(FileExistsError):
@@ -33,7 +33,10 @@ def _staged(path: Path, text: str) -> Path:
 
 
 class KeyRing(Mapping[str, str]):
-    """The file is read at each use, so that running processes know a new key before any secret needs it."""
+    """The encryption keys by name: those of the environment, then those in the home's file.
+
+    The file is read at each use, so that running processes know a new key before any secret needs it.
+    """
 
     def __init__(self, entries: Iterable[str], file: Path) -> None:
         self.given, self.file = _named(entries, "SKILL_CONSOLE_ENCRYPTION_KEYS"), file

@@ -19,13 +19,13 @@ from skills_app.models.access import Invitation, ResetLink
 
 logger = logging.getLogger(__name__)
 
-# Not the worker, since a token must not lie in the broker.
+# A thread sends these emails and not the worker, since a token must not lie in the broker.
 background = ThreadPoolExecutor(1, "reset-mail")
 
 
 @dataclass(frozen=True)
 class Handover:
-    """A link went to `sent_to`, or else it is for the admin to pass on."""
+    """What became of a link: it was emailed to `sent_to`, or else the admin must pass `link` on."""
 
     expires_at: datetime
     sent_to: str = ""
@@ -34,7 +34,10 @@ class Handover:
 
 
 def base_url(request: HttpRequest) -> str:
-    """Never from the Host header, in which whoever asks for a reset could name a port of their own."""
+    """Returns the address that links start with.
+
+    It is never taken from the Host header, in which whoever asks for a reset could name a port of their own.
+    """
     return settings.PUBLIC_URL or f"http://127.0.0.1:{request.META['SERVER_PORT']}"
 
 
@@ -61,7 +64,10 @@ def send_reset(base: str, link: ResetLink, token: str) -> Handover:
 
 
 def send_own_resets(base: str, name: str, address: str) -> None:
-    """Returns at once, so that the time of the reply does not tell whether the person exists."""
+    """Emails reset links in the background to whoever asked for their own.
+
+    It returns at once, so that the time of the reply does not tell whether the person exists.
+    """
     language = translation.get_language()
 
     def work() -> None:
@@ -91,6 +97,9 @@ def _send(email: str, subject: str, opening: str, link: str, expires_at: datetim
 
 
 def first_admin_line(url: str) -> str | None:
-    """A line with a link that replaces any earlier one, or None once there is an admin."""
+    """Returns a line with the link that creates the first admin, or None once there is an admin.
+
+    The link replaces any earlier one.
+    """
     token = issue_setup_token()
     return token and f"Create the first admin with this one-time link: {url}{reverse('setup', args=[token])}"

@@ -1,4 +1,4 @@
-"""Log lines that name their request and run, and hold no secret."""
+"""The log's filter and formats, which add request and run ids and hide secrets, and each task's log line."""
 
 import logging
 import re
@@ -19,7 +19,7 @@ logger = logging.getLogger("console.tasks")
 
 
 def route_of(path: str) -> str:
-    """Logged in place of the path, which may hold a one-time token."""
+    """Returns the path's URL pattern, which is logged instead, since a path may hold a one-time token."""
     try:
         return f"/{resolve(path).route}"
     except Resolver404:

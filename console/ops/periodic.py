@@ -50,7 +50,10 @@ def run_periodic_tasks(done: threading.Event) -> None:
 
 
 def repeat(task: Callable[[], object], seconds: float, done: threading.Event) -> threading.Thread:
-    """On a thread of its own, so that a sweep which waits for the broker lets no lease run out."""
+    """Runs the task again and again until `done` is set.
+
+    Each task has a thread of its own, so that a sweep which waits for the broker lets no lease run out.
+    """
 
     def until_done() -> None:
         while not done.is_set():

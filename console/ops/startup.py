@@ -40,7 +40,10 @@ def own() -> JsonObject:
 
 
 def differing_variables(ours: JsonObject, theirs: JsonObject) -> Iterator[str]:
-    """The variables to mend. Each side must know the other's first key, which leaves room for a rotation."""
+    """Yields the environment variables in which two processes' fingerprints disagree.
+
+    Each side must know the other's first key, which leaves room for a rotation.
+    """
     for part, variable in (
         ("signing", "SKILL_CONSOLE_SECRET_KEY"),
         ("encryption", "SKILL_CONSOLE_ENCRYPTION_KEYS"),
@@ -118,7 +121,10 @@ def _differences(other: Process) -> list[str]:
 
 
 def _next_beat(other: Process) -> Process | None:
-    """None if the process was killed: its row stays for a while."""
+    """Waits for the other process's next heartbeat, and returns its row.
+
+    Returns None if the process was killed, since its row then stays for a while.
+    """
     deadline = time.monotonic() + 3 * presence.BEAT_SECONDS
     while time.monotonic() < deadline:
         if later := Process.objects.filter(pk=other.pk, seen_at__gt=other.seen_at).first():

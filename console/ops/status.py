@@ -1,4 +1,4 @@
-"""How the installation is doing: for the status page, its API route and the metrics."""
+"""The state of the installation, for the status page, its API route and the metrics."""
 
 import time
 from dataclasses import dataclass
@@ -92,7 +92,7 @@ def has_messages(queue: str) -> bool:
 
 
 def queues(processes: list[Process]) -> list[Queue]:
-    """Counted in the database, since the broker's messages may be lost or repeated."""
+    """Counts each queue's work in the database, since the broker's messages may be lost or repeated."""
 
     def workers(queue: str) -> int:
         return sum(queue in each.queues and not each.is_draining for each in processes)

@@ -25,9 +25,10 @@ def supervised_worker(is_stopping: Callable[[], bool]) -> AbstractContextManager
 
 
 def checks_on_demand(is_stopping: Callable[[], bool]) -> AbstractContextManager[None]:
-    """In a process apart, a fit takes no thread and no interpreter lock from calls.
+    """Runs a worker for checks in a child process, only while there are checks.
 
-    It runs only while there are checks, since it holds the encoder and all that fitting leaves behind.
+    There, fitting an index takes no thread and no interpreter lock from calls. The process does not stay,
+    since it holds the encoder and all that fitting leaves behind.
     """
     options = [f"--queues={CHECKS_QUEUE}", "--until-idle"]
     return _supervised(options, lambda: status.has_messages(CHECKS_QUEUE), is_stopping)

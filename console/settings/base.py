@@ -56,7 +56,7 @@ RUN_DAYS = positive_number("SKILL_CONSOLE_RUN_DAYS", 30)
 TOKEN_BUDGET = positive_number("SKILL_CONSOLE_TOKEN_BUDGET", 1000)
 
 NOTICE_DAYS = positive_number("SKILL_CONSOLE_NOTICE_DAYS", 90)
-# For people who have chosen none.
+# The language of emails to people who have chosen none.
 EMAIL_LANGUAGE = env.str("SKILL_CONSOLE_EMAIL_LANGUAGE", "") or "en"
 if EMAIL_LANGUAGE not in dict(LANGUAGES):
     raise ImproperlyConfigured(f"SKILL_CONSOLE_EMAIL_LANGUAGE must be {' or '.join(dict(LANGUAGES))}.")
@@ -95,7 +95,7 @@ LOGGING = {
         "django.request": {"level": "ERROR"},
         "console": {"level": _level},
         "skills_app": {"level": _level},
-        # What starts and stops is always said.
+        # Starts, stops and failures of periodic tasks are logged at every level.
         **{
             f"console.{name}": {"level": "INFO"}
             for name in ("management", "ops.periodic", "ops.worker_process")

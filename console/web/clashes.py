@@ -25,19 +25,19 @@ _VALUE_NAMES: dict[str, Mapping[str, Any]] = {
 
 
 def chosen(data: Mapping[str, Any]) -> dict[str, str]:
-    """The posted choices, as `three_way` takes them."""
+    """Returns the posted choices, as `three_way` takes them."""
     return {name.removeprefix("take."): data[name] for name in data if name.startswith("take.")}
 
 
 def of_skill(clashes: Iterable[Clash]) -> list[diffs.Choice]:
-    """Clashes whose paths lead into a skill document."""
+    """Puts into words the clashes whose paths lead into a skill document."""
     return [
         _choice(each, *diffs.field_label(each.path), _VALUE_NAMES.get(each.path[-1], {})) for each in clashes
     ]
 
 
 def of_form(clashes: Iterable[Clash], form: forms.BaseForm) -> list[diffs.Choice]:
-    """Clashes whose paths begin with the name of one of the form's fields."""
+    """Puts into words the clashes whose paths begin with the name of one of the form's fields."""
     found = []
     for each in clashes:
         name, *inner = each.field.split(".")

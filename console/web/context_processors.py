@@ -1,4 +1,4 @@
-"""The side bar."""
+"""The context processor that gives templates the side bar's links."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -115,13 +115,13 @@ def rows(before: Skill | None, after: Skill | None) -> list[Row]:
 
 
 def field_label(path: FieldPath, wording: Wording = AS_WRITTEN) -> tuple[str, str]:
-    """The tool that a field belongs to, if any, and the field's name in the editor's words."""
+    """Returns the tool that a field belongs to, if any, and the field's name in the editor's words."""
     tool = path[1] if path[0] == "tools" and path[1:2] not in ((), (diff.ORDER,)) else ""
     return tool, " › ".join(_tool_labels(path[2:], wording) if tool else _labels(path, labels.SKILL_FIELDS))
 
 
 def _goes_without_saying(change: diff.FieldChange) -> bool:
-    """What every new tool has."""
+    """Tells whether the change only adds what every new tool has."""
     if change.before is not ABSENT or change.path[0] != "tools":
         return False
     return (change.path[2:], change.after) in (
@@ -199,12 +199,12 @@ def _row(path: FieldPath, before: Any, after: Any, was: Wording, now: Wording) -
 
 
 def _exactly(value: Any) -> str:
-    """For values such as 1 and "1", which read the same in words."""
+    """Returns the value as JSON, which tells apart values such as 1 and "1" that read the same in words."""
     return "" if value is ABSENT else jsontext.dumps(value)
 
 
 def _abridged(row: Row) -> Iterator[Piece]:
-    """The pieces, without the middle of each long stretch that is unchanged."""
+    """Yields the row's pieces, without the middle of each long stretch that is unchanged."""
     for state, group in groupby(row.pieces, lambda piece: piece.state):
         pieces = list(group)
         texts = [piece.text for piece in pieces]
@@ -312,7 +312,10 @@ def between(before: list[JsonObject], after: list[JsonObject], wording: Wording)
 def _differing_rows(
     before: list[JsonObject], after: list[JsonObject]
 ) -> Iterator[tuple[int | None, int | None]]:
-    """Pairs of indexes. An edited row is known by its first cell, or else by its place."""
+    """Yields the old and the new index of each row that differs.
+
+    An edited row is known by its first cell, or else by its place.
+    """
     old_at = new_at = 0
     for is_same, old, new in passages(list(map(_row_key, before)), list(map(_row_key, after))):
         olds, news = range(old_at, old_at := old_at + len(old)), range(new_at, new_at := new_at + len(new))

@@ -1,4 +1,4 @@
-"""Form fields that several features share, and typed text read as a schema's type."""
+"""The form fields that several features share."""
 
 from datetime import datetime
 from typing import Any

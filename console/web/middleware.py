@@ -37,7 +37,10 @@ def policy(*form_targets: str) -> str:
 
 
 def content_policy(get_response: View) -> View:
-    """The outermost middleware, so that it covers what the others refuse."""
+    """Adds the Content-Security-Policy header.
+
+    It is the outermost middleware, so that it covers what the others refuse.
+    """
 
     def middleware(request: HttpRequest) -> HttpResponse:
         response = get_response(request)
@@ -48,7 +51,10 @@ def content_policy(get_response: View) -> View:
 
 
 def presume_tls(get_response: View) -> View:
-    """Django is to redirect only what the proxy says came in plain. One that says nothing would loop."""
+    """Treats a request without X-Forwarded-Proto as HTTPS.
+
+    Django must redirect only what the proxy says came in plain, since a proxy that says nothing would loop.
+    """
 
     def middleware(request: HttpRequest) -> HttpResponse:
         if settings.SECURE_SSL_REDIRECT and _SCHEME not in request.META:
@@ -59,7 +65,10 @@ def presume_tls(get_response: View) -> View:
 
 
 def allow_plain_loopback(get_response: View) -> View:
-    """Past the redirect, a request straight to loopback is plain again, or its forms would fail as forged."""
+    """Undoes `presume_tls` for a request that came straight to loopback, once it is past the redirect.
+
+    Its forms would otherwise fail as forged.
+    """
 
     def middleware(request: HttpRequest) -> HttpResponse:
         if _PRESUMED in request.META and split_domain_port(request.get_host())[0] in settings.LOOPBACK_HOSTS:
@@ -88,7 +97,10 @@ class DatabaseOutageMiddleware:
 
 
 def _can_connect() -> bool:
-    """For the moment before the watch notices. Opening a cursor tests a kept connection, or makes one."""
+    """Tests the database, for the moment before `database_watch` notices an outage.
+
+    Opening a cursor tests a kept connection, or makes one.
+    """
     try:
         connection.cursor().close()
     except errors.DATABASE_FAILURES as error:
@@ -131,7 +143,10 @@ def _is_navigation(request: HttpRequest) -> bool:
 
 
 def _page_above(path: str) -> str:
-    """Where a browser is sent when it opens the address of a button, as left in its bar by a refusal."""
+    """Returns the nearest page above the path.
+
+    A browser is sent there when it opens the address of a button, which a refusal left in its bar.
+    """
     above = (f"{each}/" for each in PurePosixPath(path).parents[:-1])
     return next(filter(is_valid_path, above), "/")
 

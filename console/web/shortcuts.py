@@ -1,4 +1,4 @@
-"""What the page views share."""
+"""The helpers that page views share: the person, objects from the URL, forms and paging."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -82,7 +82,7 @@ def form_for(request: HttpRequest, form_class: Callable[..., Form], **options: A
 
 @contextmanager
 def errors_into(form: forms.BaseForm) -> Iterator[None]:
-    """An action's refusal becomes a message beside the field, and the view goes on to show the form again."""
+    """Turns an action's refusal into an error on the form, so that the view goes on to show it again."""
     try:
         yield
     except InputError as error:

@@ -44,7 +44,7 @@ def worded(problem: Problem) -> str:
 
 @register.filter
 def moment(value: datetime) -> SafeString:
-    """The page's script shows it in the viewer's zone."""
+    """Renders a time, which the page's script shows in the viewer's zone."""
     return format_html('<time datetime="{}">{}</time>', value.isoformat(), f"{value:%Y-%m-%d %H:%M} UTC")
 
 
@@ -57,19 +57,19 @@ def icon(name: str) -> SafeString:
 
 @register.simple_tag
 def form_id() -> SafeString:
-    """Tells one drawing of a form from the next, for `resubmission.once_only`."""
+    """Renders a random id that tells one drawing of a form from the next, for `resubmission.once_only`."""
     return format_html('<input type="hidden" name="form_id" value="{}">', secrets.token_urlsafe(12))
 
 
 @register.simple_tag
 def revision_of(row: Model) -> SafeString:
-    """The hidden field of an `EditForm`, for a form that is written by hand."""
+    """Renders the hidden field of an `EditForm`, for a form that is written by hand."""
     return format_html('<input type="hidden" name="revision" value="{}">', revisions.revision_of(row))
 
 
 @register.filter
 def why(decision: Decision) -> Problem:
-    """What put the first skill first, or why there is none."""
+    """Returns the reason that put the first skill first, or why there is none."""
     return decision.served[0].reason if decision.served else decision.reason
 
 
@@ -80,7 +80,7 @@ def masked(text: str) -> str:
 
 @register.filter
 def percent_of(part: int, whole: int) -> int:
-    """Rounded down, so that 100 means all."""
+    """Returns the percentage rounded down, so that 100 means all."""
     return 100 * part // whole
 
 
@@ -111,7 +111,7 @@ def status_of(change: Change) -> lifecycle.Status:
 
 @register.filter
 def draft_query(kind: str) -> str:
-    """What a skill's address needs to stay on the same draft."""
+    """Returns the query that keeps a skill's address on the same draft."""
     return f"?draft={kind}" if kind == Draft.Kind.QUICK_FIX else ""
 
 

@@ -1,3 +1,5 @@
+"""The audit log's route."""
+
 from typing import Any
 
 from drf_spectacular.utils import extend_schema

@@ -1,4 +1,4 @@
-"""A change and its checks, as the API gives them."""
+"""The serializers of a change and its checks."""
 
 from django.utils.translation import gettext_noop
 from drf_spectacular.utils import extend_schema_field

@@ -1,4 +1,4 @@
-"""Trials and set times."""
+"""The routes for a change's trial, and for publishing it at a set time."""
 
 from dataclasses import asdict
 

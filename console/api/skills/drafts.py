@@ -47,7 +47,7 @@ def kind_of(request: Request) -> str:
 
 
 def matched_revision(request: Request, skill: Skill, kind: str = Draft.Kind.MAIN) -> int | None:
-    """The revision that If-Match names, or None for any."""
+    """Returns the revision that If-Match names, or None for any."""
     header = request.headers.get("If-Match", "*")
     if header.strip() == "*":
         return None
@@ -55,7 +55,7 @@ def matched_revision(request: Request, skill: Skill, kind: str = Draft.Kind.MAIN
 
 
 def revision_named(draft: Draft, etags: str) -> int:
-    """The newest revision that one of the ETags names, among those still kept."""
+    """Returns the newest revision that one of the ETags names, among those still kept."""
     named = {etag.removeprefix("W/") for etag in parse_etags(etags)}
     if _etag(draft) in named:
         return draft.revision
@@ -66,7 +66,10 @@ def revision_named(draft: Draft, etags: str) -> int:
 
 
 def required_revision(request: Request, skill: Skill, kind: str = Draft.Kind.MAIN) -> int | None:
-    """For replacing a draft wholly, which must not be done blind."""
+    """Returns the revision that If-Match names, and refuses a request without that header.
+
+    Nobody may replace a whole draft without having seen it.
+    """
     if "If-Match" not in request.headers:
         raise PreconditionRequired(_("This draft exists. Send its ETag as If-Match to replace it."))
     return matched_revision(request, skill, kind)

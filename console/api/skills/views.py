@@ -1,4 +1,4 @@
-"""Finding skills, and what can be done with one besides editing it."""
+"""The routes that find, rename, copy, remove, preview, try out and switch off skills."""
 
 from typing import Any
 
@@ -166,7 +166,10 @@ def switch_on(request: Request, name: str) -> Response:
 
 
 def _live_as(name: str, environment: Environment) -> Skill:
-    """Agents know a skill by its live name, which its draft may no longer have."""
+    """Finds the skill by its live name, or else by its draft's.
+
+    Agents know the live name, which the draft may no longer have.
+    """
     live = Skill.objects.filter(live_in__environment=environment, live_in__version__name=name).first()
     return live or get_object_or_404(Skill, name=name)
 

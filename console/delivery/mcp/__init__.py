@@ -11,6 +11,6 @@ CONTEXT_HEADER, SESSION_HEADER = "Skill-Context", "Skill-Session"
 
 
 def visible_json(value: Any) -> str:
-    """What a reader could not see, or a terminal would obey, is written as an escape."""
+    """Returns the value as JSON, escaping what a reader could not see or a terminal would obey."""
     text = json.dumps(value, ensure_ascii=False)
     return "".join(each if each.isprintable() else json.dumps(each)[1:-1] for each in text)

@@ -58,7 +58,7 @@ class Exchange:
         return _session(self.request).get("forms") == "1" and check_accept_headers(self.request)[1]
 
     async def send(self, message: Message) -> None:
-        """What the SDK writes its reply to."""
+        """Sends the SDK's reply, as an event if the exchange has become a stream."""
         if not self._is_stream:
             if self.new_session and message["type"] == "http.response.start":
                 MutableHeaders(scope=message)[MCP_SESSION_ID_HEADER] = self.new_session
@@ -67,7 +67,7 @@ class Exchange:
             await self.send_raw({**message, "body": _event(message["body"])})
 
     async def ask(self, caller: Caller, question: questions.Question) -> None:
-        """Returns once the question is answered, or can no longer be."""
+        """Sends the question, and waits until it is answered or can no longer be."""
         answered = _answered.setdefault(question.id, asyncio.Event())
         await self._write(_event(_message(id=question.id, **question.request)))
         run_id, pinged_at = questions.run_id(question.id), time.monotonic()

@@ -71,7 +71,10 @@ class Entries:
         self.digest = hashlib.sha256("".join(map(jsontext.dumps, self._entries)).encode()).hexdigest()[:12]
 
     def page(self, cursor: str | None) -> tuple[list[JsonObject], str | None]:
-        """A cursor names the last entry seen, so that a release between two pages repeats and skips none."""
+        """Returns the entries after the cursor, and the next cursor.
+
+        A cursor names the last entry seen, so that a release between two pages repeats and skips none.
+        """
         if cursor is not None and not cursor.startswith(_CURSOR):
             raise MCPError(INVALID_PARAMS, "This cursor did not come from this server.")
         end = (start := bisect_right(self._keys, (cursor or "").removeprefix(_CURSOR))) + PAGE_SIZE

@@ -1,4 +1,4 @@
-"""Telling a client that what its key sees has changed."""
+"""The notifications that tell an MCP client when what its key sees has changed."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterable
@@ -30,7 +30,10 @@ _LIST_CHANGED: dict[str, ServerEvent] = {
 
 
 async def follow(request: Request, seconds: float = LONGEST_WAIT) -> AsyncIterator[listings.Listing]:
-    """The listing now, whenever it may have changed, and every `seconds`. Ends with the key or the server."""
+    """Yields the listing now, whenever it may have changed, and every `seconds`.
+
+    It ends when the key is revoked or the server stops.
+    """
     with suppress(Refused):
         while not live.is_closing:
             snapshot, _caller = live.authenticate(request)

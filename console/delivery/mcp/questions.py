@@ -45,7 +45,10 @@ def takes_forms(capabilities: Any) -> bool:
 
 
 def open_id(run: Run) -> str | None:
-    """Names what the run asks now, so that an answer that is sent twice cannot answer its next question."""
+    """Returns the id of the question that the run asks now, if any.
+
+    Each question has its own, so that an answer that is sent twice cannot answer the next one.
+    """
     if run.state != Run.State.WAITING or run.due_at is None or run.due_at <= timezone.now():
         return None
     return f"{run.pk}/{hashlib.sha256(repr((run.due_at.timestamp(), run.error)).encode()).hexdigest()[:16]}"
@@ -59,7 +62,7 @@ def run_id(question_id: str) -> UUID:
 
 
 async def of(run: Run, question_id: str, served: Served, accept_language: str) -> Question | None:
-    """None if no form can ask for what the run lacks."""
+    """Returns the question that a waiting run asks, or None if no form can ask for what it lacks."""
     await database.read(run.refresh_from_db, fields=["asked"])
     owner, tool = served.release.by_tool.get(run.tool), served.release.toolbox.tools.get(run.tool)
     title, declared = owner.document.label if owner else run.tool, tool.properties if tool else {}
@@ -82,7 +85,7 @@ async def answer(caller: Caller, question_id: str, reply: ElicitResult) -> None:
             await runs.supply(caller, run.pk, content)
         elif content.get(YES) is True:
             await runs.say_yes(caller, run.pk, run.error["confirmation"])
-    # A no, or the same mistake again.
+    # If the question is still open, the user said no, or repeated the same mistake.
     if open_id(await runs.find(caller, run.pk)) == question_id:
         await runs.say_no(caller, run.pk)
 
@@ -105,7 +108,7 @@ def _confirmation_form(title: str, error: JsonObject) -> JsonObject:
 
 
 def _input_form(title: str, error: JsonObject, parameters: JsonObject) -> JsonObject | None:
-    """None if a form cannot hold one of the parameters."""
+    """Returns the form that asks for the missing parameters, or None if a form cannot hold one of them."""
     fields = {name: _field(declared) for name, declared in parameters.items()}
     lines = [_("%(action)s needs this to go on.") % {"action": title}]
     lines += [error["message"]] if error["code"] == "invalid_argument" else []

@@ -36,7 +36,7 @@ PARAMETERS: list[Parameter[Any]] = [_MODE, _CONTEXT, _SESSION]
 
 
 class Conversation(Part):
-    """Set by the host, in headers or `_meta`, where no model can write."""
+    """What the host says about the conversation, in headers or `_meta`, where no model can write."""
 
     context: JsonObject = {}
     session: str | None = Field(None, max_length=200, pattern=r"^[^\x00]*$")
@@ -66,7 +66,7 @@ def request_of(ctx: Context) -> Request:
 
 
 def of_request(request: Request, meta: Mapping[str, Any] | None = None) -> McpRequest:
-    """As of now: the key is checked again each time."""
+    """Reads the caller and the conversation from the request. The key is checked again each time."""
     snapshot, caller = live.authenticate(request)
     mode = _MODE.read(request)
     conversation = _conversation(request, meta or {})

@@ -121,7 +121,10 @@ async def _read_resource(ctx: Context, params: types.ReadResourceRequestParams) 
 
 
 def _input_schema(name: str) -> JsonObject | None:
-    """For checking `Mcp-Param-*` headers. Without this, the SDK would page through all tools on each call."""
+    """Returns a tool's schema, against which the SDK checks `Mcp-Param-*` headers.
+
+    Without this, the SDK would page through all tools on each call.
+    """
     mcp_request = _current_request.get()
     tool = None if mcp_request.is_search else mcp_request.tool(name)
     return tool.parameters if tool else None
@@ -155,7 +158,7 @@ class Endpoint:
             await response(scope, receive, send)
 
     async def _serve(self, request: Request, send: Send) -> Response | None:
-        """None once the SDK has replied."""
+        """Returns the response to send, or None if the SDK has already replied."""
         _check_origin(request)
         mcp_request = requests.of_request(request)
         version = request.headers.get(MCP_PROTOCOL_VERSION_HEADER)
@@ -173,7 +176,7 @@ class Endpoint:
             return _parse_error(error)
         if is_old and isinstance(message, dict):
             if legacy.is_answer(message):
-                # The key again, since a body may take long to arrive.
+                # The key is checked again, since a body may take long to arrive.
                 return await legacy.take_answer(requests.of_request(request).caller, message)
             send = (await legacy.begin(request, send, mcp_request, message)).send
         _current_request.set(mcp_request)
@@ -183,7 +186,7 @@ class Endpoint:
 
 
 def _check_origin(request: Request) -> None:
-    """The protocol demands this, against DNS rebinding."""
+    """Refuses a request from another site's page, as the protocol demands against DNS rebinding."""
     try:
         host = urlsplit(request.headers.get("origin", "//localhost")).hostname
     except ValueError:

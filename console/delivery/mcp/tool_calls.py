@@ -137,7 +137,10 @@ async def _outcome_result(outcome: JsonObject, output_schema: JsonObject) -> Jso
 
 
 def _structured(value: Any, note: str, schema: JsonObject) -> JsonObject | None:
-    """An object, as older revisions demand. A client may show a model nothing else, so it has the note."""
+    """Returns the result as an object that fits the schema, or None if none does.
+
+    Older revisions demand an object. It carries the note, since a client may show a model nothing else.
+    """
     shapes = []
     if isinstance(value, dict):
         shapes = [value | {"_note": note}, value] if note else [value]

@@ -1,4 +1,4 @@
-"""Commands that act as one of the console's people, with that person's roles."""
+"""The base of the commands that act as one of the console's people, with that person's roles."""
 
 from argparse import ArgumentParser
 from typing import Any, TypeVar

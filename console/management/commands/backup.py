@@ -1,3 +1,5 @@
+"""The `backup` command, which writes the database to one file."""
+
 import os
 import sys
 import tempfile

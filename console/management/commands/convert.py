@@ -1,3 +1,5 @@
+"""The `convert` command, which turns skills from one format into another without a database."""
+
 import os
 from argparse import ArgumentParser
 from pathlib import Path

@@ -1,3 +1,5 @@
+"""The `export` command, which writes drafts or live skills to files."""
+
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any

@@ -1,3 +1,5 @@
+"""The `import` command, which makes drafts from files or an MCP server."""
+
 from argparse import ArgumentParser
 from functools import partial
 from pathlib import Path

@@ -1,3 +1,5 @@
+"""The `restore` command, which fills an empty database from a backup."""
+
 import shutil
 import sys
 import tempfile

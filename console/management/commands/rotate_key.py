@@ -1,3 +1,5 @@
+"""The `rotate_key` command, which encrypts every secret again under the first key."""
+
 from argparse import ArgumentParser
 from typing import Any
 

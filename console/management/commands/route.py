@@ -1,3 +1,5 @@
+"""The `route` command, which routes a file of messages without a database."""
+
 import io
 import json
 import time

@@ -1,3 +1,5 @@
+"""The `serve` command, which migrates and then runs a web server and a worker."""
+
 from argparse import ArgumentParser
 from contextlib import ExitStack
 from typing import Any

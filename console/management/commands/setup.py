@@ -1,3 +1,5 @@
+"""The `setup` command, which prints the link that creates the first admin."""
+
 from typing import Any
 
 from django.conf import settings

@@ -1,3 +1,5 @@
+"""The `web` command, which runs the web server alone."""
+
 import logging
 from argparse import ArgumentParser
 from typing import Any

@@ -1,3 +1,5 @@
+"""The `worker` command, which runs a Celery worker and the periodic tasks."""
+
 import logging
 import os
 import signal

@@ -1,3 +1,5 @@
+"""The forms for signing in, passwords, tokens, invitations and sign-on groups."""
+
 from functools import partial
 
 from django import forms

@@ -1,4 +1,4 @@
-"""Single sign-on. allauth speaks OpenID Connect, and the accounts are ours."""
+"""Single sign-on. allauth speaks OpenID Connect, but the accounts stay in our own tables."""
 
 import logging
 from contextlib import suppress
@@ -101,7 +101,7 @@ class _Provider(OpenIDConnectProvider):  # type: ignore[misc]
 
 
 class Adapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
-    """Both hooks end allauth's flow, before it reaches its own tables and pages."""
+    """The adapter for allauth. Both hooks end its flow, before it reaches its own tables and pages."""
 
     def pre_social_login(self, request: HttpRequest, sociallogin: Any) -> NoReturn:
         data, state = sociallogin.account.extra_data, sociallogin.state
@@ -189,7 +189,10 @@ def _email(value: Any) -> str:
 
 
 def _text(value: Any, most: int) -> str:
-    """Empty when it cannot be stored whole: cut short, two names could become one."""
+    """Returns the claim as text, or "" if it cannot be stored whole.
+
+    Cut short, two names could become one.
+    """
     if not isinstance(value, str) or len(value) > most:
         return ""
     return "" if any(each < " " or "\ud800" <= each <= "\udfff" for each in value) else value

@@ -117,7 +117,10 @@ def next_url(request: HttpRequest) -> str:
 
 
 def _client_address(request: HttpRequest) -> str:
-    """Uvicorn has already taken it from X-Forwarded-For, if the request came from a trusted proxy."""
+    """Returns the address that attempts are counted under.
+
+    Uvicorn has already taken it from X-Forwarded-For, if the request came from a trusted proxy.
+    """
     try:
         found = ipaddress.ip_address(request.META.get("REMOTE_ADDR", ""))
     except ValueError:

@@ -1,3 +1,5 @@
+"""The forms of the admins' pages."""
+
 from functools import partial
 from typing import Any
 

@@ -1,3 +1,5 @@
+"""The forms for bulk actions, and for find and replace."""
+
 from typing import Any
 
 from django import forms
@@ -30,7 +32,7 @@ class SkillsForm(forms.Form):
 
 
 def revisions_seen(form: forms.Form) -> dict[Skill, int | None]:
-    """The revision that the page showed of each chosen skill's draft, or None where it names none."""
+    """Returns the revision that the page showed of each chosen skill's draft, or None where it names none."""
     seen = {skill: form.data.get(f"revision.{skill.pk}") for skill in form.cleaned_data["skills"]}
     return {skill: None if text is None else revision_in(text) for skill, text in seen.items()}
 

@@ -1,3 +1,5 @@
+"""The forms that submit a change, choose its trial's audience and set its time."""
+
 from collections.abc import Collection
 from typing import Any
 
@@ -12,7 +14,7 @@ _MOST_IN_A_LINK = 150
 
 
 class Selection(forms.Form):
-    """What the link to this page asks for."""
+    """The skills, or the earlier change, that a link to the submit page asks for."""
 
     skill = forms.ModelMultipleChoiceField(Skill.objects.all(), required=False)
     remove = forms.ModelMultipleChoiceField(Skill.objects.all(), required=False)
@@ -20,7 +22,7 @@ class Selection(forms.Form):
 
 
 def selection_query(skills: Collection[Skill], **otherwise: str) -> dict[str, Any]:
-    """The query that selects these skills, or `otherwise` if they are too many for an address."""
+    """Returns the query that selects these skills, or `otherwise` if they are too many for an address."""
     return {"skill": [str(each.pk) for each in skills]} if len(skills) <= _MOST_IN_A_LINK else otherwise
 
 

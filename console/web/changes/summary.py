@@ -57,7 +57,7 @@ def _taken_messages(change: Change) -> list[tuple[Any, int]]:
 
 
 def _promotions(change: Change) -> list[tuple[Environment, list[Any]]]:
-    """Each environment that the change may go on to, with the skills in which it would overwrite work."""
+    """Lists the environments that the change may go on to, with the skills whose work it would overwrite."""
     if change.environment.slug == Environment.PRODUCTION:
         return []
     promoted = change.promotions.filter(state__in=[*Change.UNDER_WAY, Change.State.PUBLISHED])
@@ -148,7 +148,7 @@ def _gained_and_lost(
 
 
 def _visible(scope: Scope, skills: list[Skill | None]) -> dict[str, str]:
-    """The title of each tool that the scope shows, by its name."""
+    """Returns the title of each tool that the scope shows, by its name."""
     views = filter(None, (scope.view(skill) for skill in skills if skill))
     return {
         name: tool_title(view, name)

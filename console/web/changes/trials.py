@@ -64,6 +64,9 @@ def trial_card(change: Change) -> dict[str, Any]:
 
 
 def _require(request: HttpRequest, change: Change, step: Step) -> None:
-    """A form that was sent keeps its input, and shows the action's refusal beside it."""
+    """Refuses a step that is not allowed now, but lets a POST through a conflict.
+
+    The form that was sent then keeps its input, and shows the action's refusal beside it.
+    """
     with suppress(Conflict) if request.method == "POST" else nullcontext():
         lifecycle.require(actor(request), change, step)

@@ -75,7 +75,10 @@ def change_page(request: HttpRequest, id: int) -> HttpResponse:
 
 @require_safe
 def change_status(request: HttpRequest, id: int) -> HttpResponse:
-    """Polled while checks run. It replaces only their panels, so that a half-typed comment stays."""
+    """Answers the page's polling while checks run.
+
+    It replaces only their panels, so that a half-typed comment stays.
+    """
     change = change_for(request, id)
     if change.state != request.GET.get("state", change.state):
         return HttpResponseClientRefresh()
@@ -87,7 +90,10 @@ def change_status(request: HttpRequest, id: int) -> HttpResponse:
 
 
 def _acts_on_change(action: Callable[..., Change | None]) -> Callable[..., HttpResponse]:
-    """A refusal shows the page again with its reason, and with what the person typed."""
+    """Makes a POST view of a function that acts on a change.
+
+    A refusal shows the page again with its reason, and with what the person typed.
+    """
 
     @require_POST
     @wraps(action)
@@ -105,7 +111,10 @@ def _acts_on_change(action: Callable[..., Change | None]) -> Callable[..., HttpR
 
 
 def _keeps_the_comment(action: Callable[..., Change | None]) -> Callable[..., Change | None]:
-    """All the buttons share the comment box, and this one has no use of its own for the text."""
+    """Also stores the text in the comment box, for a button that has no use of its own for it.
+
+    All the buttons share that box.
+    """
 
     @wraps(action)
     def act(request: HttpRequest, change: Change, **more: str) -> Change | None:
@@ -194,7 +203,7 @@ def _render_change(
 
 
 def _replaced(change: Change) -> list[Change]:
-    """The changes that this one replaced, and those that they did."""
+    """Returns the changes that this one replaced, and those that they replaced in turn."""
     found, newer = [], [change]
     while newer := list(Change.objects.filter(superseded_by__in=newer)):
         found += newer
@@ -202,7 +211,7 @@ def _replaced(change: Change) -> list[Change]:
 
 
 def _corrections(change: Change, items: Iterable[ChangeItem]) -> list[tuple[Change, list[Any]]]:
-    """For each change that this one replaced, how these skills differ from what it held."""
+    """Compares these skills with what each change that this one replaced held."""
     now = {item.skill_id: item.documents[1] for item in items}
     return [
         (
@@ -217,7 +226,7 @@ def _corrections(change: Change, items: Iterable[ChangeItem]) -> list[tuple[Chan
 
 
 def _rivals(user: User, change: Change) -> list[Change]:
-    """The other changes under way that hold one of its skills."""
+    """Returns the other changes under way that hold one of its skills."""
     if change.state not in Change.UNDER_WAY:
         return []
     others = policy.changes(user).filter(environment=change.environment_id, state__in=Change.UNDER_WAY)
@@ -310,7 +319,10 @@ def _submit_rows(user: User, asked: dict[str, Any], filters: dict[str, str], kin
 
 
 def _submit_initial(earlier: Change | None, skills: list[Any], *, keeps_words: bool) -> dict[str, Any]:
-    """A correction keeps the times of what it corrects, and a fix to a sale ends with the sale."""
+    """Returns the submit form's initial values.
+
+    A correction keeps the times of what it corrects, and a fix to a sale ends with the sale.
+    """
     initial: dict[str, Any] = (
         {"title": earlier.title, "note": earlier.note} if earlier and keeps_words else {}
     )

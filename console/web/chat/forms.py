@@ -1,3 +1,5 @@
+"""The playground's message form."""
+
 from typing import Any, cast
 
 from django import forms

@@ -1,4 +1,4 @@
-"""Talking to the built-in agent, with the trace beside it."""
+"""The playground, where a person talks to the built-in agent and sees the trace beside it."""
 
 import secrets
 from typing import Any
@@ -102,7 +102,7 @@ def _last_choices(user: User) -> dict[str, Any]:
 
 
 def _to_try(user: User, run: Run) -> dict[str, Any]:
-    """Without a model, the person fills in the arguments."""
+    """Lists the routed skills to try by hand, since without a model the person fills in the arguments."""
     names = run.turn["skills"] if run.turn and run.turn["stop_reason"] == "no_model" else []
     skills = policy.skills(user, Role.EDITOR).filter(name__in=names)
     runnable = [skill for skill in skills if runnable_tools(skill.main_draft().document)]

@@ -98,7 +98,7 @@ def _message(skills: list[Skill]) -> str:
 
 
 def _guesses(tool: Tool, agent: Agent) -> int:
-    """How many values the call would have to make up."""
+    """Counts the values that a sample call would have to make up."""
     required = set(tool.parameters.get("required", [])) - set(tool.context)
     unknown = [name for name in required if not _stated(tool.properties.get(name))]
     return len(unknown) + len(set(tool.context) - agent.pinned_context.keys())

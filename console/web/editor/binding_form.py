@@ -84,7 +84,7 @@ class TableForm:
     def _spread(
         self, posted: Posted, rows: list[JsonObject], columns: list[str], top: int, left: int
     ) -> list[JsonObject]:
-        """Cells copied from a spreadsheet fill the grid from the one that they were pasted in."""
+        """Fills the grid with cells copied from a spreadsheet, from the cell that they were pasted in."""
         block = []
         with posted.checking(f"{self.prefix}.pasted"):
             block = read_cells(posted.value(f"{self.prefix}.pasted"))
@@ -99,7 +99,7 @@ class TableForm:
 
 
 def _cell(text: str, old: Any) -> Any:
-    """Text, so that 007 keeps its zeros, unless the cell held a number or the like."""
+    """Reads a cell as text, so that 007 keeps its zeros, unless the cell held a number or the like."""
     if old is None or isinstance(old, str):
         return text
     try:

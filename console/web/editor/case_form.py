@@ -22,7 +22,7 @@ from .tool_picker import ToolPicker
 @dataclass(frozen=True)
 class Given:
     name: str
-    # In the case.
+    # Where the value stands in the case.
     path: Path
     type: str
     value: Any

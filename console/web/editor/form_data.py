@@ -27,22 +27,25 @@ class Posted:
         return _plain(self.data.get(name, drawn))
 
     def text(self, name: str, drawn: str) -> str | None:
-        """What the person put in a text area, or None if they left it alone."""
+        """Returns what the person put in a text area, or None if they left it alone."""
         value = self.value(name, drawn)
         return None if value == _plain(drawn) else value
 
     def line(self, name: str, drawn: str) -> str | None:
-        """The same for any other control. Those lose the line breaks of what they are drawn with."""
+        """Returns what the person put in any other control, or None if they left it alone.
+
+        Such controls lose the line breaks of what they are drawn with.
+        """
         value = self.text(name, drawn)
         return None if value is None or value == _plain(drawn).replace("\n", "") else value.strip()
 
     def changed_lines(self, prefix: str, drawn: Mapping[str, Any], *names: str) -> dict[str, str]:
-        """Those of the named fields that `drawn` has, and that the person changed."""
+        """Returns those of the named fields that `drawn` has, and that the person changed."""
         typed = {name: self.line(f"{prefix}.{name}", drawn[name]) for name in names if name in drawn}
         return {name: text for name, text in typed.items() if text is not None}
 
     def whole_number(self, name: str, drawn: int | None) -> int | None:
-        """None for an empty control."""
+        """Returns the number in a control, or None if the control is empty."""
         if (text := self.line(name, "" if drawn is None else str(drawn))) is not None:
             with self.checking(name):
                 return typed_values.read(text, "integer") if text else None
@@ -52,7 +55,7 @@ class Posted:
         return bool(self.value(name, "on" if drawn else ""))
 
     def ticked(self, prefix: str, drawn: list[str]) -> list[str]:
-        """Of checkboxes named `<prefix>.<value>`. A value without a checkbox stays."""
+        """Returns the ticked values of checkboxes named `<prefix>.<value>`. A value without one stays."""
         offered = [name.removeprefix(f"{prefix}.") for name in self.data if name.startswith(f"{prefix}.")]
         return [
             each for each in dict.fromkeys([*drawn, *offered]) if self.flag(f"{prefix}.{each}", each in drawn)
@@ -70,7 +73,7 @@ class Posted:
         return list(dict.fromkeys(filter(None, items)))
 
     def name(self, field_name: str, drawn: str, normalise: Callable[[str], str]) -> str:
-        """A name that cannot be empty."""
+        """Returns the typed name, normalised. An empty name is an error, and the drawn one stays."""
         typed = self.line(field_name, drawn)
         if typed is None:
             return drawn
@@ -90,7 +93,10 @@ class Posted:
 
 
 def control_key(name: str | int) -> str:
-    """For a row that comes from another skill's draft, whose order may change while this form is open."""
+    """Returns a key that names a row's controls by its name, and not by its position.
+
+    It is for a row from another skill's draft, whose order may change while this form is open.
+    """
     return str(name) if re.fullmatch(r"[A-Za-z0-9_-]+", str(name)) else f"~{str(name).encode().hex()}"
 
 
@@ -114,7 +120,10 @@ class Renames:
         return self.by_drawn_name.get(name, name)
 
     def of_typed(self, name: str) -> str:
-        """A control may still show a name that its parameter had a moment ago."""
+        """Returns the current name of a typed parameter.
+
+        A control may still show a name that its parameter had a moment ago.
+        """
         if name in self.declared:
             return name
         return self.by_last_saved_name.get(name) or self.by_drawn_name.get(name) or name

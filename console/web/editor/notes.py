@@ -16,7 +16,7 @@ from skills_app.spec.skill import Skill
 
 
 def left_to_do(document: Skill) -> dict[str, str]:
-    """What is left to do before the draft can be submitted."""
+    """Returns, by control, what is left to do before the draft can be submitted."""
     around = toolbox.around(document)
     blockers = [*completeness.blockers(document), *handlers.problems(document), *around.problems(document)]
     is_runnable = not any(each.path[:1] == ("tools",) for each in blockers)
@@ -31,7 +31,10 @@ def left_to_do(document: Skill) -> dict[str, str]:
 
 
 def tags_spelled_otherwise(document: Skill, in_use: Iterable[str]) -> list[Problem]:
-    """Agents and filters tell VIP from vip, which is seldom what was meant."""
+    """Warns of tags that differ from one in use only in case.
+
+    Agents and filters tell VIP from vip, which is seldom what was meant.
+    """
     own = {tag.casefold(): tag for tag in document.tags}
     template = _("%(tag)s and %(other)s are two different tags. Spell them alike if you mean the same.")
     return [
@@ -49,7 +52,7 @@ def by_control(document: JsonObject, problems: Iterable[Problem]) -> dict[str, s
 
 
 def _control_for(document: JsonObject, path: Path) -> str:
-    """The control for a place in the document. The page falls back on the nearest one around it."""
+    """Returns the control for a place in the document. The page falls back on the nearest one around it."""
     steps: list[str | int] = []
     node: Any = document
     names_next: list[str] | None = None

@@ -28,7 +28,7 @@ _WITH_CHOICES = ("string", "integer", "number")
 
 
 def keywords_of(type_name: str) -> set[str]:
-    """The keywords that the builder shows for this type alone."""
+    """Returns the keywords that the builder shows for this type alone."""
     return {*RANGE_KEYWORDS.get(type_name, ()), *_MORE_KEYWORDS.get(type_name, ())}
 
 
@@ -192,7 +192,10 @@ class SchemaEditor:
         return row.schema if jsontext.same(schema, row.keywords) else schema
 
     def _edit_values(self, row: Row, schema: JsonObject, type_name: str) -> None:
-        """A new type reads the default and the choices again, since their text now means something else."""
+        """Applies the posted default and choices.
+
+        A new type reads both again, since their text now means something else.
+        """
         posted, is_retyped = self.posted, type_name != row.type
         default = posted.line(f"{row.prefix}.default", row.default)
         if default is None and is_retyped:
@@ -292,7 +295,7 @@ def _limit(keyword: str, text: str) -> Any:
 
 
 def _set(schema: JsonObject, keyword: str, value: Any) -> None:
-    """An empty control takes its keyword out."""
+    """Sets a keyword, or takes it out if its control is empty."""
     if value == "":
         schema.pop(keyword, None)
     else:

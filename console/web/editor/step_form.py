@@ -111,7 +111,7 @@ class StepForm:
         return "" if (retries := getattr(self.step, "retries", None)) is None else str(retries)
 
     def edited(self, posted: Posted) -> JsonObject:
-        """The step's own fields. Its id and the steps within it are left to the workflow's form."""
+        """Returns the step's own fields. Its id and the steps within it are left to the workflow's form."""
         step, prefix = self.step.model_dump(), self.prefix
         step |= posted.changed_lines(prefix, step, "tool", "on_failure", "queue")
         for name in step.keys() & {"text", "reason"}:

@@ -35,7 +35,7 @@ class ToolForm:
 
     @property
     def name(self) -> str:
-        """Empty for a tool that is named like its skill, and follows it."""
+        """The name to show, which is empty for a tool that is named like its skill, and follows it."""
         return "" if self.tool.name == self.skill_name else self.tool.name
 
     @property

@@ -13,7 +13,7 @@ class ToolPicker:
 
     @cached_property
     def tools(self) -> dict[str, Tool]:
-        """Those that the draft uses."""
+        """The tools that the draft uses."""
         return toolbox.around(self.skill).tools
 
     @cached_property

@@ -66,7 +66,10 @@ def save(request: HttpRequest, id: UUID) -> HttpResponse:
 
 @require_safe
 def tips(request: HttpRequest, id: UUID) -> HttpResponse:
-    """Asked for apart from the save, which must never wait for the encoder."""
+    """Returns the draft's warnings, by control.
+
+    The page asks for them apart from the save, which must never wait for the encoder.
+    """
     skill = skill_for(request, id)
     document = skill.draft(draft_kind(request)).document
     # A blank form has enough to say already.
@@ -126,14 +129,17 @@ def _save(
 
 
 def _last_saved(draft: Draft, posted: Posted) -> spec.Skill | None:
-    """What the form's controls stood for at its last save. The page keeps it, however long it stays open."""
+    """Returns what the form's controls stood for at its last save.
+
+    The page keeps that, however long it stays open.
+    """
     if text := posted.value("base"):
         return documents.parse(jsontext.loads(text))
     return draft.document_at(revision_in(posted.value("revision")))
 
 
 def _paste_previews(source: spec.Skill, posted: Posted) -> dict[str, str]:
-    """How the text in each table's paste box reads, by the box's name."""
+    """Renders how the text in each table's paste box is read, by the box's name."""
     previews: dict[str, str] = {}
     for name in (f"tools.{index}.binding.pasted" for index in range(len(source.tools))):
         if (text := posted.value(name)).strip():

@@ -63,7 +63,7 @@ class WorkflowForm:
         ]
 
     def edited(self, posted: Posted, renames: Renames, tool: JsonObject) -> JsonObject:
-        """A step may ask for a new input, which is added to `tool`."""
+        """Returns the edited binding. A step may ask for a new input, which is added to `tool`."""
         edit = _Edit(
             posted, renames, tool, self.picker, {step.id for _path, step in workflow.walk(self.binding.steps)}
         )
@@ -199,7 +199,7 @@ def walk_steps(steps: list[JsonObject]) -> Iterator[JsonObject]:
 
 
 def _add_step(steps: list[JsonObject], step: JsonObject) -> None:
-    """At the end, but before a finish, which nothing can follow."""
+    """Adds a step at the end, but before a finish, which nothing can follow."""
     is_finished = bool(steps) and steps[-1]["kind"] in _FINISHES and step["kind"] not in _FINISHES
     steps.insert(len(steps) - is_finished, step)
 
@@ -216,7 +216,7 @@ def _move_step(steps: list[JsonObject], step: JsonObject, offset: int) -> None:
 
 
 def _places(steps: list[JsonObject], is_call: bool) -> Iterator[tuple[list[JsonObject], int]]:
-    """Where a step can go, from top to bottom."""
+    """Yields the places where a step can go, from top to bottom."""
     for index, step in enumerate(steps):
         yield steps, index
         for block in _BLOCKS.get(step["kind"], ()) if is_call or step["kind"] != "parallel" else ():

@@ -85,7 +85,10 @@ def home(request: HttpRequest) -> HttpResponse:
 
 
 def _latest_releases(viewer: User, environment: Environment) -> list[ReleaseHealth]:
-    """Of those that can still be undone by themselves, since none of their skills has moved again."""
+    """Returns the health of the latest releases that can still be undone one by one.
+
+    Those are the ones none of whose skills has moved again.
+    """
     published = policy.deployments(viewer).filter(
         environment=environment,
         kind=Deployment.Kind.PUBLISH,
@@ -119,7 +122,7 @@ def _counts(viewer: User, deployment: Deployment) -> tuple[Counts, Counts]:
 
 
 def _setup_tasks() -> list[SetupTask]:
-    """None, once all that is needed is done."""
+    """Returns the steps that set up an installation, or none once all that is needed is done."""
     found = [
         SetupTask(
             _("Create a team"),
@@ -167,7 +170,11 @@ def _first(changes: QuerySet[Change]) -> list[Any]:
 
 
 def _unfinished(user: User) -> QuerySet[Change]:
-    """The person's own on their way, those sent back and not yet followed by another, and any to publish."""
+    """Returns the changes that this person still has to see through.
+
+    They are the person's own that are under way, or sent back and not yet followed by another, and any that
+    the person can publish.
+    """
     later = ChangeItem.objects.filter(skill__change_items__change=OuterRef("pk"), change__gt=OuterRef("pk"))
     is_sent_back = Q(state__in=[Change.State.CHANGES_REQUESTED, Change.State.CONFLICT]) & ~Q(Exists(later))
     own = policy.own_changes(user).filter(Q(state__in=Change.UNDER_WAY) | is_sent_back)

@@ -1,3 +1,5 @@
+"""The forms for a person's notice settings, and for a webhook."""
+
 from functools import partial
 from typing import Any
 

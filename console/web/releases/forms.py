@@ -1,3 +1,5 @@
+"""The forms that switch a skill off, and return to an earlier release."""
+
 from django import forms
 from django.utils.translation import gettext_lazy as _
 

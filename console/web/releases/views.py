@@ -1,4 +1,4 @@
-"""What is live, and the three ways to undo it."""
+"""The pages that show what is live, and that switch off a skill, undo a change or return to a release."""
 
 from collections.abc import Callable
 from uuid import UUID

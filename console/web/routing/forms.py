@@ -1,3 +1,5 @@
+"""The forms for test cases, and for trying, using and correcting messages."""
+
 import hashlib
 from typing import Any
 
@@ -23,7 +25,7 @@ class ExpectationForm(forms.Form):
     )
 
     def stated(self) -> dict[str, Any]:
-        """For cases that are added. An empty box takes "must pass" away from none that has it."""
+        """Returns the fields to set on added cases. An empty box leaves "must pass" on a case that has it."""
         return {name: value for name in ("expect", "must_pass") if (value := self.cleaned_data[name])}
 
 
@@ -44,12 +46,12 @@ class AddCasesForm(ExpectationForm):
 
     @property
     def digest(self) -> str:
-        """Ties the ticks of a preview to the text that it showed."""
+        """A hash that ties the ticks of a preview to the text that it showed."""
         text = "\n".join(self.data.get("text", "").splitlines())
         return hashlib.sha256(f"{self.is_whole} {text}".encode()).hexdigest()[:16]
 
     def picked(self, pasted: PastedCases) -> set[int] | None:
-        """The numbers of the lines to add, or None if this text was not previewed."""
+        """Returns the numbers of the lines to add, or None if this text was not previewed."""
         if self.data.get("previewed") != self.digest:
             return None
         listed = {each.number for each in previewed_lines(pasted)}

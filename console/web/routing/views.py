@@ -1,4 +1,4 @@
-"""Where messages go: a message tried in the editor, real messages, and mending those that went wrong."""
+"""The pages that try a message on a draft, list real messages, and correct those that were misrouted."""
 
 from dataclasses import dataclass
 from datetime import datetime

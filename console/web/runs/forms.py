@@ -1,3 +1,5 @@
+"""The filter and paging forms of the search for runs."""
+
 from django import forms
 from django.utils.translation import gettext_lazy as _
 

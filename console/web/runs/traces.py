@@ -112,7 +112,10 @@ def _entries(trace: Trace) -> list[Entry]:
 
 
 def _told(steps: list[Step]) -> dict[str, str]:
-    """The results of one reply's calls end the next request to the model."""
+    """Returns what the model was told of each call, by the call's key.
+
+    The results of one reply's calls are the last messages of the next request to the model.
+    """
     told: dict[str, str] = {}
     for step in steps:
         if step.key.startswith("model:") and (number := int(step.key.removeprefix("model:"))):

@@ -111,7 +111,7 @@ def _bar_chart(rows: list[Counts], names: tuple[str, ...] = PARTS) -> dict[str, 
 
 
 def _shares(row: Counts, whole: int) -> list[tuple[str, float, float]]:
-    """The name, start and length of each part of one horizontal bar, in percent of `whole`."""
+    """Returns the name, start and length of each part of one horizontal bar, in percent of `whole`."""
     start, parts = 0.0, []
     for name in PARTS:
         parts.append((name, round(start, 1), round(length := 100 * row[name] / max(whole, 1), 1)))

@@ -1,3 +1,5 @@
+"""The forms that create, duplicate, restore and remove a skill."""
+
 from typing import Any
 
 from django import forms
@@ -77,5 +79,5 @@ class RevisionForm(forms.Form):
 
 
 def revision_in(text: str) -> int:
-    """A posted revision. 0 is one that no draft has."""
+    """Reads a posted revision. Anything but a number gives 0, which no draft has."""
     return int(text) if text.isdecimal() and len(text) < 10 else 0

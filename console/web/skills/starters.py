@@ -98,7 +98,7 @@ class Starter(NamedTuple):
 
     @property
     def skill_title(self) -> str:
-        """An empty form proposes none."""
+        """The title to propose for the new skill. An empty form proposes none."""
         return str(self.title) if self.contents else ""
 
 

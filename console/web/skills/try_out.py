@@ -31,7 +31,10 @@ _WAIT_SECONDS = 2
 
 @dataclass
 class Input:
-    """`kind` is text, date, choice, lines, json, group, or groups for a list of groups."""
+    """One control of the dialog's form.
+
+    `kind` is text, date, choice, lines, json, group, or groups for a list of groups.
+    """
 
     name: str
     label: str

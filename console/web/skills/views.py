@@ -1,4 +1,4 @@
-"""The catalog, and a skill's pages beside its editor: creating, duplicating, removing and history."""
+"""The catalog, and the pages that create, duplicate and remove a skill, with its history and quick fix."""
 
 from collections.abc import Callable
 from functools import partial

@@ -38,7 +38,7 @@ MOST_UNPICKED = 100
 
 
 class Selection(forms.Form):
-    """What the link to this page asks for."""
+    """The skills that a link to the export page asks for."""
 
     skill = forms.ModelMultipleChoiceField(Skill.objects.all(), required=False)
 
@@ -84,7 +84,7 @@ class TemplateChoice(forms.Form):
 
 
 class _Texts(forms.Field):
-    """Whichever values were posted. The preview draws their controls."""
+    """A field that takes whichever values were posted. The preview draws their controls."""
 
     widget = forms.MultipleHiddenInput
 

@@ -47,7 +47,7 @@ def note(problem: Problem) -> Note:
 
 
 def grouped(problems: Iterable[Problem]) -> dict[str, list[str]]:
-    """Each text once, with the places that it is about."""
+    """Returns each text once, with the places that it is about."""
     places: dict[str, list[str]] = {}
     for each in map(note, problems):
         places.setdefault(each.text, []).append(each.place)
@@ -65,7 +65,7 @@ class Row:
     outcome: Outcome
     is_ticked: bool = False
     differences: list[diffs.Row] = field(default_factory=list)
-    # Once it is written.
+    # Set once the import has written it.
     skill: Skill | None = None
 
     @property
@@ -78,7 +78,10 @@ class Row:
 
     @property
     def choices(self) -> list[diffs.Choice]:
-        """For each clash. Whoever does not look keeps the colleague's text, and still has the file."""
+        """A choice for each clash.
+
+        Whoever does not look keeps the colleague's text, and still has the file.
+        """
         found = self.outcome.clashes
         return [
             replace(choice, key=self.outcome.key_of(clash), suggests_theirs=clash.choice != "mine")
@@ -87,7 +90,7 @@ class Row:
 
     @property
     def risk(self) -> tuple[str, str] | None:
-        """The highest of its tools', and the words for it."""
+        """The highest risk among the skill's tools, and the words for it."""
         tools = self.outcome.document.tools
         highest = spec.riskiest(tool.risk for tool in tools)
         return (highest, str(labels.RISKS[highest])) if tools else None

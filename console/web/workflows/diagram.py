@@ -81,7 +81,7 @@ class Diagram:
         return {box.step.id: " ".join(box.lines) for box in self.boxes if box.step.kind != "call"}
 
     def _block(self, steps: Sequence[Step], centre: int, y: int) -> int:
-        """Draws from `y` down, and gives where it ends."""
+        """Draws the steps from `y` down, and returns where they end."""
         for step in steps:
             self.lines.append(f"M{centre} {y}v{_GAP}")
             mark = self.marks.get(step.id, self.unmarked)

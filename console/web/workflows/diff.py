@@ -75,7 +75,7 @@ def _placed(steps: Sequence[Step], parent: str = "", block: str = "") -> Iterato
 
 
 def _matched(old: dict[str, _Placed], new: dict[str, _Placed]) -> dict[str, str]:
-    """The id that each old step has now. Naming a step changes its id and nothing else."""
+    """Returns the id that each old step has now. Naming a step changes its id and nothing else."""
     found = {name: name for name in old if name in new}
     unnamed = {"id": "", "title": ""}
     added = {name: each.fields | unnamed for name, each in new.items() if name not in old}
@@ -88,7 +88,10 @@ def _matched(old: dict[str, _Placed], new: dict[str, _Placed]) -> dict[str, str]
 
 
 def _position(placed: _Placed, ids: Mapping[str, str]) -> tuple[str, str, list[str]]:
-    """Among the steps that both versions have, so that adding one does not move the next."""
+    """Returns a step's position among the steps that both versions have.
+
+    Adding a step then does not count as moving the next.
+    """
     earlier = [ids[name] for name in placed.earlier if name in ids]
     return ids.get(placed.parent, placed.parent), placed.block, earlier[-1:]
 

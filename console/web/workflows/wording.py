@@ -47,7 +47,7 @@ def value(source: str) -> str:
 
 
 def tool_title(skill: Skill, name: str) -> str:
-    """The skill's title, followed by the tool's name unless that only spells the title."""
+    """Returns the skill's title, followed by the tool's name unless that only spells the title."""
     if not skill.title:
         return name
     return skill.title if _name_for(skill.title) == name else f"{skill.title} ({name})"
@@ -73,7 +73,10 @@ class Wording:
         return cls({tool.name: tool_title(skill, tool.name) for skill, tool in owned}, parameters)
 
     def with_steps(self, steps: Sequence[Step]) -> "Wording":
-        """A step that nobody named goes by its tool or its kind, with a number if several do."""
+        """Returns a wording that also names these steps.
+
+        A step that nobody named goes by its tool or its kind, with a number if several do.
+        """
         called = {
             step.id: own_name(step)
             or (self.tool(step.tool) if isinstance(step, Call) else "")
@@ -126,7 +129,7 @@ class Wording:
         )
 
     def data(self, given: Any, above: tuple[str, ...] = ()) -> Iterator[str]:
-        """A line for each value within a JSON value, after the path to it."""
+        """Yields a line for each value within a JSON value, after the path to it."""
         if given and isinstance(given, dict):
             for name, inner in given.items():
                 yield from self.data(inner, (*above, self.parameter(name)))
@@ -210,7 +213,10 @@ AS_WRITTEN = Wording()
 
 
 def own_name(step: Step) -> str:
-    """The name that a person gave the step. The form makes up the others, from a number or from the tool."""
+    """Returns the name that a person gave the step.
+
+    The form makes up the others, from a number or from the tool.
+    """
     stem = re.sub(r"_[0-9]+$", "", step.id)
     from_tool = names.skill_name(step.tool).replace("-", "_") if isinstance(step, Call) else ""
     return step.title or ("" if stem == "step" or from_tool in (stem, step.id) else step.id)
@@ -218,7 +224,7 @@ def own_name(step: Step) -> str:
 
 @lru_cache(maxsize=1024)
 def _spelled_by(name: str, meaning: str) -> str:
-    """The Chinese words of a parameter's meaning whose pinyin is its name, if there are any."""
+    """Returns the Chinese words of a parameter's meaning whose pinyin is its name, if there are any."""
     length = name.count("_") + 1
     runs = re.finditer(rf"(?=([\u3400-\u9fff]{{{length}}}))", meaning[:_MEANING_CHARACTERS])
     return next((run[1] for run in runs if names.parameter_name(run[1]) == name), "")
