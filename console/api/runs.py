@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema, inline_serializer
+from drf_spectacular.utils import extend_schema, extend_schema_serializer, inline_serializer
 from rest_framework import serializers
 from rest_framework.decorators import api_view
 from rest_framework.request import Request
@@ -59,6 +59,7 @@ class RunFilter(serializers.Serializer[Any]):
     )
 
 
+@extend_schema_serializer(component_name="SkillUse")
 class SkillUseRow(Shape):
     run = serializers.UUIDField(source="run_id")
     skill = serializers.CharField(source="skill.name", allow_null=True)
