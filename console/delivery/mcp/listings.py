@@ -59,7 +59,7 @@ def _documents(skill: Skill) -> Iterator[Document]:
         yield Document(listed, content)
 
 
-def _instructions(skills: Sequence[Skill]) -> str:
+def instructions(skills: Sequence[Skill]) -> str:
     whole = model_view.instructions(skills)
     return whole if len(whole) <= _LONGEST_INSTRUCTIONS else _SEE_RESOURCES
 
@@ -117,7 +117,7 @@ def _build(mcp_request: McpRequest) -> Listing:
         },
         documents,
         {tool["name"]: tool["outputSchema"] for tool in tools if "outputSchema" in tool},
-        search.INSTRUCTIONS if mcp_request.is_search else _instructions(skills),
+        search.INSTRUCTIONS if mcp_request.is_search else instructions(skills),
     )
 
 
