@@ -20,7 +20,7 @@ def run(run_id: str) -> None:
 def check(check_id: int) -> None:
     if pending := Check.objects.filter(pk=check_id, status=Check.Status.PENDING).first():
         checks.run_check(pending)
-        publish.resume(pending.change)
+        publish.resume_after_checks(pending.change)
 
 
 @shared_task(name=wake.FIT_TASK)

@@ -81,7 +81,7 @@ def revoke_invitation(request: Request, id: int) -> Response:
 @api_view(["POST"])
 def make_reset_link(request: Request, username: str) -> Response:
     """Makes a link with which the person sets a password."""
-    link, token = passwords.make_link(admin(request), get_object_or_404(User, username=username))
+    link, token = passwords.create_reset_link(admin(request), get_object_or_404(User, username=username))
     return Response(Handover(links.send_reset(links.base_url(request), link, token)).data, 201)
 
 

@@ -9,10 +9,10 @@ from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from skills_app.actions import bulk, policy
+from skills_app.actions import bulk, find_replace, policy
 from skills_app.actions.errors import invalid
 from skills_app.models import Connection, Role, Skill, User
-from skills_app.spec import find_replace
+from skills_app.spec.find_replace import MOST_CHARACTERS, PLACES, PROSE, Replacement
 
 from . import bodies
 from .authentication import actor
@@ -34,7 +34,9 @@ _ACTIONS: dict[str, tuple[Any, tuple[str, ...]]] = {
 
 
 def _names() -> serializers.ListField:
-    return serializers.ListField(child=serializers.CharField(max_length=64), max_length=bulk.MOST_SKILLS)
+    return serializers.ListField(
+        child=serializers.CharField(max_length=64), max_length=find_replace.MOST_SKILLS
+    )
 
 
 def _etags() -> serializers.DictField:
@@ -56,12 +58,10 @@ class BulkEdit(Shape):
 
 
 class Search(Shape):
-    find = serializers.CharField(max_length=find_replace.MOST_CHARACTERS, trim_whitespace=False)
-    replace = bodies.text_field(max_length=find_replace.MOST_CHARACTERS, trim_whitespace=False)
+    find = serializers.CharField(max_length=MOST_CHARACTERS, trim_whitespace=False)
+    replace = bodies.text_field(max_length=MOST_CHARACTERS, trim_whitespace=False)
     match_case = serializers.BooleanField(default=False)
-    places = serializers.ListField(
-        child=serializers.ChoiceField(find_replace.PLACES), default=list(find_replace.PROSE), max_length=10
-    )
+    places = serializers.ListField(child=serializers.ChoiceField(PLACES), default=list(PROSE), max_length=10)
 
 
 class Find(Search):
@@ -86,7 +86,7 @@ class Match(Shape):
 class MatchWithChanges(Match):
     changes = serializers.SerializerMethodField()
 
-    def get_changes(self, match: bulk.Match) -> list[dict[str, Any]]:
+    def get_changes(self, match: find_replace.TextMatch) -> list[dict[str, Any]]:
         return field_changes(match.draft.document, match.after)
 
 
@@ -111,7 +111,7 @@ def find(request: Request) -> Response:
     policy.require_any_team(actor(request), Role.EDITOR)
     values = bodies.body(request, Find)
     shape = MatchWithChanges if values.pop("with_changes") else Match
-    return Response(shape(bulk.matches(actor(request), find_replace.Replacement(**values)), many=True).data)
+    return Response(shape(find_replace.find_matches(actor(request), Replacement(**values)), many=True).data)
 
 
 @extend_schema(request=Replace, responses={201: ChangeDetail})
@@ -122,8 +122,8 @@ def replace_and_submit(request: Request) -> Response:
     values = bodies.body(request, Replace)
     revisions = _revisions(actor(request), values.pop("skills"), values.pop("etags"))
     environment, title = values.pop("environment"), values.pop("title")
-    replacement = find_replace.Replacement(**values)
-    change = bulk.replace_and_submit(actor(request), replacement, revisions, environment, title)
+    replacement = Replacement(**values)
+    change = find_replace.replace_and_submit(actor(request), replacement, revisions, environment, title)
     return change_response(request, change, 201)
 
 

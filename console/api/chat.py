@@ -64,7 +64,7 @@ def answer(request: Request, id: UUID) -> Response:
 @api_view(["POST"])
 def keep(request: Request, id: UUID) -> Response:
     """Adds the turn to its skill's draft as a regression case."""
-    return draft_response(cases.keep_as_case(actor(request), _own_turn(request, id)))
+    return draft_response(cases.save_turn_as_case(actor(request), _own_turn(request, id)))
 
 
 @extend_schema(request=None, responses=OpenApiTypes.OBJECT)
@@ -79,7 +79,7 @@ def _own_turn(request: Request, id: UUID) -> Run:
 
 
 def _when_settled(run: Run) -> Response:
-    jobs.while_true(lambda: run.state in Run.BUSY, run, WAIT_SECONDS)
+    jobs.wait_while(lambda: run.state in Run.BUSY, run, WAIT_SECONDS)
     if run.state in Run.BUSY:
         return Response({"run": run.pk, "state": run.current_state, "activity": activity_of(run)}, 202)
     return Response(responses.chat_reply(run))

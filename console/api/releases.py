@@ -88,7 +88,7 @@ class RollBackView(APIView):
     def get(self, request: Request, slug: str, number: int) -> Response:
         """The skills that returning to this release would move, and the changes that it would undo."""
         target = self._target(request, slug, number)
-        plan = undo.plan(target, target.environment)
+        plan = undo.plan_rollback(target, target.environment)
         skills = Skill.objects.filter(pk__in=plan.moves).values_list("name", flat=True)
         changes = [change.pk for change in plan.undone_changes]
         return Response({"live": target.environment.live_number, "skills": list(skills), "changes": changes})

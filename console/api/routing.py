@@ -191,7 +191,7 @@ def routed_messages(request: Request, slug: str) -> Response:
 def unmatched_messages(request: Request, slug: str) -> Response:
     """Recent messages that matched nothing, masked, in `groups` of alike ones."""
     environment = get_object_or_404(Environment, slug=slug)
-    groups = messages.groups(actor(request), environment, **bodies.query(request, UnmatchedFilter))
+    groups = messages.unmatched_groups(actor(request), environment, **bodies.query(request, UnmatchedFilter))
     listed = [[{"id": w.message_id, "text": w.text, "count": w.count} for w in group] for group in groups]
     return Response({"groups": listed})
 

@@ -88,7 +88,7 @@ _PAGE = inline_serializer(
 @api_view(["GET"])
 def search(request: Request) -> Response:
     """What agents did with the skills of the caller's teams, the latest first."""
-    found, before = runs.search(actor(request), **bodies.query(request, RunFilter))
+    found, before = runs.search_skill_uses(actor(request), **bodies.query(request, RunFilter))
     return Response({"results": SkillUseRow(found, many=True).data, "before": before})
 
 

@@ -61,7 +61,7 @@ class ImportOptions(serializers.Serializer[Any]):
 
 
 class TemplateOptions(serializers.Serializer[Any]):
-    kind = serializers.ChoiceField(write.KINDS, default="skills")
+    kind = serializers.ChoiceField(write.TEMPLATE_KINDS, default="skills")
     format = serializers.ChoiceField(exports.SHEET_FORMATS, default="xlsx")
     chinese = _flag("Head the columns in Chinese.")
 
@@ -116,7 +116,7 @@ def import_file(request: Request) -> Response:
 
 def _source(request: Request, asked: dict[str, Any]) -> import_actions.Source:
     if asked["mcp"]:
-        return import_actions.source(asked["team"], asked["mcp_path"])
+        return import_actions.mcp_server_source(asked["team"], asked["mcp_path"])
     if not request.content_type.startswith("multipart/form-data"):
         return partial(imports.read, request.body, asked["filename"])
     if len(uploads := request.FILES.getlist("file")) != 1:
@@ -132,7 +132,7 @@ def sheet_template(request: Request) -> HttpResponse:
     """A spreadsheet to fill in and import."""
     asked = bodies.query(request, TemplateOptions)
     content = write.template(asked["kind"], asked["format"], chinese=asked["chinese"])
-    return responses.download(write.filename(asked["kind"], asked["format"]), content)
+    return responses.download(write.template_filename(asked["kind"], asked["format"]), content)
 
 
 @extend_schema(parameters=[ExportOptions], responses=_FILE)

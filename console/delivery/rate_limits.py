@@ -13,7 +13,7 @@ import redis.asyncio
 from django.conf import settings
 from redis.commands.core import AsyncScript
 
-from skills_app.actions.workers import wake
+from skills_app.actions.workers import redis_outage
 
 from .replies import Refused
 from .snapshot import Caller
@@ -69,14 +69,14 @@ async def _wait_for_shared(key_id: int, bucket: _Bucket) -> float:
         if not bucket.drawn:
             if (seconds := bucket.shared_is_empty_until - time.monotonic()) > 0:
                 return seconds
-            if wake.is_on():
+            if redis_outage.is_redis_down():
                 return 0
             name, wanted = f"skill-console:rate:{key_id}:{bucket.limit}", bucket.limit // _DRAWS_A_MINUTE or 1
             try:
                 async with asyncio.timeout(_REDIS_SECONDS):
                     bucket.drawn, milliseconds = await _script()([name], [bucket.limit, wanted])
             except (redis.RedisError, OSError) as error:
-                wake.begin(error)
+                redis_outage.report_redis_outage(error)
                 return 0
             if not bucket.drawn:
                 bucket.shared_is_empty_until = time.monotonic() + milliseconds / 1000

@@ -77,7 +77,7 @@ async def say_no(caller: Caller, run_id: UUID) -> None:
 
 
 async def supply(caller: Caller, run_id: UUID, arguments: JsonObject) -> None:
-    await database.write(resume.supply, caller.agent_id, run_id, arguments)
+    await database.write(resume.resume_with_input, caller.agent_id, run_id, arguments)
 
 
 def outcome(run: Run, page: int | None = None) -> JsonObject:
@@ -149,6 +149,6 @@ def _accept(
 
 
 def _own_run(caller: Caller, run_id: UUID) -> Run:
-    if run := context.for_agent(caller.agent_id, run_id):
+    if run := context.find_agent_run(caller.agent_id, run_id):
         return run
     raise no_such_run()

@@ -73,7 +73,7 @@ def send_own_resets(base: str, name: str, address: str) -> None:
     def work() -> None:
         try:
             with translation.override(language):
-                for link, token in passwords.ask_for_links(name, address):
+                for link, token in passwords.request_reset_links(name, address):
                     send_reset(base, link, token)
         except Exception:
             logger.exception("A password reset could not be prepared")

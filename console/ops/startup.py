@@ -27,7 +27,7 @@ from . import database_watch, periodic
 from .keys import generated_secret
 
 
-def own() -> JsonObject:
+def own_fingerprints() -> JsonObject:
     signing_keys = [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS]
     return {
         "signing": [_fingerprint(key) for key in signing_keys],
@@ -83,8 +83,8 @@ def joined(role: Process.Role, busy_threads: Callable[[], int] = int, **facts: A
 
     def beat() -> None:
         # A key in the home can be replaced while the process runs.
-        process.busy_threads, process.fingerprints = busy_threads(), own()
-        presence.beat(process)
+        process.busy_threads, process.fingerprints = busy_threads(), own_fingerprints()
+        presence.send_heartbeat(process)
 
     # Listed first, so that of two that start at once, the later one sees the other.
     beat()
@@ -117,7 +117,7 @@ def _require_agreement(process: Process) -> None:
 
 
 def _differences(other: Process) -> list[str]:
-    return list(differing_variables(own(), other.fingerprints))
+    return list(differing_variables(own_fingerprints(), other.fingerprints))
 
 
 def _next_beat(other: Process) -> Process | None:

@@ -11,7 +11,7 @@ from django.db.models import Count, Min, Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from skills_app.actions.workers import presence, wake
+from skills_app.actions.workers import presence, redis_outage, wake
 from skills_app.models import Check, Fitting, Run
 from skills_app.models.workers import Process
 
@@ -60,7 +60,7 @@ class Status:
             wake.CHECKS_QUEUE: _("No worker takes checks, so no change can be published."),
         }
         found += [unattended[queue.name] for queue in self.queues if not queue.workers]
-        ours = startup.own()
+        ours = startup.own_fingerprints()
         for process in self.processes:
             if variables := ", ".join(startup.differing_variables(ours, process.fingerprints)):
                 template = _("Process %(pid)s on %(host)s has other values for %(variables)s.")
@@ -78,7 +78,7 @@ def broker() -> Store:
     if not settings.REDIS_URL:
         return Store("embedded", True)
     began = time.perf_counter()
-    is_up = not wake.is_on() and wake.answers()
+    is_up = not redis_outage.is_redis_down() and redis_outage.ping_redis()
     return Store("Redis", is_up, _milliseconds_since(began) if is_up else None)
 
 
@@ -86,7 +86,7 @@ def has_messages(queue: str) -> bool:
     if not settings.REDIS_URL:
         return any((settings.HOME / MESSAGES).glob(f"*.{queue}.msg"))
     try:
-        return bool(wake.client().exists(queue))
+        return bool(redis_outage.redis_client().exists(queue))
     except redis.RedisError:
         return False
 

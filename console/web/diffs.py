@@ -144,7 +144,7 @@ def _tool_rows(change: diff.FieldChange, was: Wording, now: Wording) -> list[Row
             found = list(_step_rows(_STEPS.validate_python(old), _STEPS.validate_python(new), was, now))
         case ("binding", "cases"):
             found = list(_test_rows(old, new, was, now))
-        case ("binding", "rows") if (table := between(old, new, now)).rows:
+        case ("binding", "rows") if (table := table_diff(old, new, now)).rows:
             found = [Row("", str(labels.BINDING_MODES["table"]), [], table=table)]
     return found or [_row(change.path, change.before, change.after, was, now)]
 
@@ -275,7 +275,7 @@ def _text(path: FieldPath, value: Any, wording: Wording) -> str:
     return "\n".join(wording.data(value))
 
 
-def between(before: list[JsonObject], after: list[JsonObject], wording: Wording) -> Table:
+def table_diff(before: list[JsonObject], after: list[JsonObject], wording: Wording) -> Table:
     old_columns, new_columns = (
         dict.fromkeys(name for row in rows for name in row) for rows in (before, after)
     )

@@ -18,7 +18,7 @@ from skills_app.runtime.journal import Deferred, NeedsConfirmation, NeedsInput, 
 from .chat.turns import take_turn
 from .runs.claims import Claim, ClaimLost, claimed
 from .runs.context import InstalledRunContext
-from .runs.resume import asking, cut_short
+from .runs.resume import early_end_error, input_request_error
 from .workers import wake
 
 # A deferred run is woken as soon as its service has room. The sweeper does so after this, if that is missed.
@@ -40,19 +40,19 @@ def _execute(run: Run, claim: Claim) -> None:
     except NeedsConfirmation as needs:
         claim.wait(Run.Wait.CONFIRMATION, needs.error.as_json(), [needs.token])
     except NeedsInput as needs:
-        claim.wait(Run.Wait.INPUT, asking(run, needs.error), needs.names)
+        claim.wait(Run.Wait.INPUT, input_request_error(run, needs.error), needs.names)
     except Deferred as deferred:
         until = timezone.now() + timedelta(seconds=min(deferred.seconds_left, _DEFERRED_SECONDS))
         claim.put_back({deferred.step: time.time()} | run.deferred_since, until)
         deferred.breaker.when_free(run.pk, partial(wake.worker_for_run, run.pk))
     except (Stopped, ToolError) as stop:
-        claim.fail(cut_short(run, stop.error if isinstance(stop, Stopped) else stop))
+        claim.fail(early_end_error(run, stop.error if isinstance(stop, Stopped) else stop))
     except (ClaimLost, DatabaseError):
         raise
     except Exception as exception:
         logger.exception("Run %s failed", run.pk)
         error = ToolError("unavailable", "The call failed inside Skill Console.")
-        claim.fail(cut_short(run, error), exception=repr(exception))
+        claim.fail(early_end_error(run, error), exception=repr(exception))
 
 
 def _call(run: Run, claim: Claim, run_context: InstalledRunContext) -> None:

@@ -59,7 +59,7 @@ def sweep() -> None:
     _run_isolated(live_index.catch_up)
     # A worker may have stopped between a check's verdict and the publish that waited for it.
     for change in Change.objects.filter(state=Change.State.PUBLISHING):
-        _run_isolated(publish.resume, change)
+        _run_isolated(publish.resume_after_checks, change)
 
 
 def _run_isolated(part: Callable[..., object], *arguments: object) -> None:
@@ -100,10 +100,10 @@ def prune_routing() -> None:
         and Environment.objects.exclude(live=None).exclude(live__release__encoder=name).exists()
     ):
         live_index.switch_to(name)
-    prune()
+    purge_routing_rows()
 
 
-def prune() -> None:
+def purge_routing_rows() -> None:
     now = timezone.now()
     kept = set(RoutingIndex.objects.order_by("-created_at").values_list("key", flat=True)[:_NEWEST_KEPT])
     for environment in Environment.objects.all():
@@ -125,10 +125,10 @@ def run_due_changes() -> None:
     over = over.exclude(end_refused_in=F("environment__live__number")).order_by("-id")
     missed = Change.objects.filter(state__in=Change.WAITING, ends_at__lte=now)
     _run_each_isolated(
-        *(partial(undo.end, change) for change in over),
+        *(partial(undo.end_change, change) for change in over),
         *(partial(_settle, change) for change in missed),
-        *(partial(publish.publish_if_due, change) for change in publish.due()),
-        *(partial(trials.watch, trial) for trial in Trial.objects.filter(ending="")),
+        *(partial(publish.publish_if_due, change) for change in publish.due_changes()),
+        *(partial(trials.monitor_trial, trial) for trial in Trial.objects.filter(ending="")),
     )
 
 
@@ -140,7 +140,7 @@ def settle_changes() -> None:
 
 
 def _settle(change: Change) -> None:
-    with lifecycle.held(change) as change:
+    with lifecycle.lock_change(change) as change:
         settle(change)
 
 

@@ -42,7 +42,7 @@ _FOUND_BY: dict[type[Model], tuple[str, ...]] = {
 _LONGEST_IN_A_HEADER = 200
 
 
-def current(row: Row) -> Row:
+def lock_if_saved(row: Row) -> Row:
     return row if row._state.adding else locked(row)
 
 
@@ -52,7 +52,7 @@ def save_fields(row: Model, values: Mapping[str, Any], permanent: Iterable[str] 
     sets = {name for name in values if row._meta.get_field(name).many_to_many}
     changed = {}
     for name, value in values.items():
-        old, new = None if is_new else plain(getattr(row, name)), plain(value)
+        old, new = None if is_new else comparable_value(getattr(row, name)), comparable_value(value)
         if old != new:
             changed[name] = [old, new]
         if name not in sets:
@@ -88,12 +88,12 @@ def is_taken(row: Model, field: str, value: str) -> bool:
     return bool(value) and folded(value) in map(folded, others)
 
 
-def plain(value: Any) -> Any:
+def comparable_value(value: Any) -> Any:
     """Returns a field's value as JSON that compares equal whether it came from a form, the API or a row."""
     if hasattr(value, "all"):
         value = list(value.all())
     if isinstance(value, list):
-        items = [plain(item) for item in value]
+        items = [comparable_value(item) for item in value]
         return sorted(items) if value and isinstance(value[0], Model) else items
     if isinstance(value, Model):
         return getattr(value, "slug", None) or getattr(value, "username", str(value))
@@ -121,7 +121,7 @@ def base_of(row: Model, revision: str) -> tuple[JsonObject, dict[str, str]] | No
 def revision_after(row: Model, revision: str, values: Mapping[str, Any]) -> str:
     """Returns the revision that a form stands at once it has saved these values."""
     base, digests = base_of(row, revision) or (_values(row), {})
-    shown = {name: plain(values[name]) for name in values.keys() - _secrets(row)}
+    shown = {name: comparable_value(values[name]) for name in values.keys() - _secrets(row)}
     return _signer(row).sign_object([base | shown, digests], compress=True)
 
 
@@ -176,7 +176,7 @@ def _merge(
 ) -> tuple[dict[str, Any], list[Clash]]:
     secrets = _secrets(row)
     # An empty secret keeps the stored one.
-    mine = {name: plain(value) for name, value in values.items() if value or name not in secrets}
+    mine = {name: comparable_value(value) for name, value in values.items() if value or name not in secrets}
     # A person's role in a team that they are not in is empty.
     theirs = dict.fromkeys(mine, "") | _values(row) | secrets
     # With no base, whatever differs is a clash.
@@ -220,17 +220,17 @@ def _from_plain(row: Model, name: str, value: Any, mine: Any) -> Any:
         return value
     if not row._meta.get_field(name).many_to_many:
         return getattr(row, name)
-    return [each for each in {*mine, *getattr(row, name).all()} if plain(each) in value]
+    return [each for each in {*mine, *getattr(row, name).all()} if comparable_value(each) in value]
 
 
 def _values(row: Model) -> JsonObject:
     values = {
-        field.name: plain(getattr(row, field.name, None))
+        field.name: comparable_value(getattr(row, field.name, None))
         for field in row._meta.concrete_fields
         if field.name not in _LEFT_OUT
     }
     for field in row._meta.many_to_many:
-        values[field.name] = plain(getattr(row, field.name)) if row.pk else []
+        values[field.name] = comparable_value(getattr(row, field.name)) if row.pk else []
     if isinstance(row, Membership):
         values["role"] = row.hand_role
     if isinstance(row, User) and row.pk:
@@ -263,7 +263,7 @@ def _as_stored(row: Model) -> Model:
     """Returns the row as it is now, kept from other writers. One that is not stored has no `pk`."""
     model = row.__class__
     if model not in _FOUND_BY:
-        return current(row)
+        return lock_if_saved(row)
     keys = {name: getattr(row, name) for name in _FOUND_BY[model]}
     if isinstance(owner := keys[_FOUND_BY[model][0]], Model):
         locked(owner)

@@ -79,9 +79,9 @@ class HttpTool:
             self.warnings.append(problem(template, name=sent_as[:80], location=location[:20]))
             return ""
         self._sent.add(key)
-        name = strict.safe(sent_as)
+        name = strict.safe_property_name(sent_as)
         if name in self.properties:
-            name = strict.safe(f"{location}_{name}", self.properties)
+            name = strict.safe_property_name(f"{location}_{name}", self.properties)
         self.properties[name] = schema
         if required:
             self.required.append(name)

@@ -116,7 +116,7 @@ def _anthropic(function: _Function) -> JsonObject:
 
 def _gemini(function: _Function) -> JsonObject:
     # `parameters` takes only a subset of OpenAPI 3.0, while `parametersJsonSchema` takes JSON Schema.
-    heading, schema = function.fitted(strict.GEMINI, strict.SAFE)
+    heading, schema = function.fitted(strict.GEMINI, strict.SAFE_PROPERTY_NAME)
     if function.is_strict:
         return {**heading, "parameters": schema} if schema["properties"] else heading
     return {**heading, "parametersJsonSchema": _with_inclusive_bounds(schema)}

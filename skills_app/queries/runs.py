@@ -32,10 +32,10 @@ class Trace:
 
     @property
     def uses(self) -> list[usage.Use]:
-        return [] if self.run.state in Run.BUSY else usage.of(self.run, self.toolbox)
+        return [] if self.run.state in Run.BUSY else usage.uses_in_run(self.run, self.toolbox)
 
 
-def search(
+def search_skill_uses(
     viewer: User,
     environment: Environment | None = None,
     skill: str = "",

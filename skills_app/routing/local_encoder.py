@@ -31,7 +31,7 @@ _TRUNCATION = {"max_length": 128, "strategy": "LongestFirst", "stride": 0, "dire
 _SECONDS_TO_REACH_THE_HUB = 5
 
 
-def give_back() -> None:
+def release_freed_memory() -> None:
     """Returns freed memory to the system. Unasked, glibc keeps most of what a model or an index has used."""
     if _trim:
         _trim(0)
@@ -67,7 +67,7 @@ class _LocalEncoder:
         with self._loading, _naming_the_model(self._folder):
             if self._model is None:
                 self._model = _Model(self._converted)
-                give_back()
+                release_freed_memory()
         return self._model.encode(texts)
 
 

@@ -8,7 +8,7 @@ FAILURES_TO_OPEN = 8
 OPEN_SECONDS = 5
 
 
-class Guard:
+class CircuitBreaker:
     def __init__(self, most_calls: int) -> None:
         self.most_calls = most_calls
         self._lock = threading.Lock()
@@ -60,11 +60,11 @@ class Guard:
             wake()
 
 
-_breakers: dict[Hashable, Guard] = {}
+_breakers: dict[Hashable, CircuitBreaker] = {}
 
 
-def guard_for(service: Hashable, most_calls: int) -> Guard:
+def breaker_for(service: Hashable, most_calls: int) -> CircuitBreaker:
     """Returns the service's circuit breaker. Each worker process has its own."""
-    breaker = _breakers.setdefault(service, Guard(most_calls))
+    breaker = _breakers.setdefault(service, CircuitBreaker(most_calls))
     breaker.most_calls = most_calls
     return breaker

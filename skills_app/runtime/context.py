@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from skills_app.spec.skill import Tool
 
-from .circuit_breaker import Guard
+from .circuit_breaker import CircuitBreaker
 from .handlers import Handler
 from .http.endpoints import Endpoint
 
@@ -15,14 +15,14 @@ from .http.endpoints import Endpoint
 @dataclass(frozen=True)
 class Service:
     endpoint: Endpoint
-    guard: Guard
+    breaker: CircuitBreaker
 
 
 @dataclass(frozen=True)
-class Installed:
+class InstalledHandler:
     handler: Handler
     folder: Path
-    guard: Guard
+    breaker: CircuitBreaker
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class RunContext(Protocol):
     def service(self, tool: Tool) -> Service:
         """Returns the tool's connection, as the team that owns the tool may use it."""
 
-    def handler(self, tool: Tool, name: str) -> Installed: ...
+    def handler(self, tool: Tool, name: str) -> InstalledHandler: ...
 
     def keep(self, tool: Tool, key: str, result: Any) -> None: ...
 

@@ -32,7 +32,9 @@ TOP = "call"
 _UNEXPECTED = "The service's reply was not in the expected form."
 
 
-def persist(tool: Tool, send_once: Callable[[float], Reply], retries: int, deadline: float) -> Outcome:
+def send_with_retries(
+    tool: Tool, send_once: Callable[[float], Reply], retries: int, deadline: float
+) -> Outcome:
     """Sends with retries until the deadline.
 
     `send_once` takes the seconds that are left. The trace lists each attempt, and ends with the last
@@ -101,7 +103,7 @@ class Executor:
     allowance: runner.Allowance = field(default_factory=runner.Allowance)
     # A workflow that has written keeps its slot at the service that it called last. So it does not queue
     # half done, and has room to read what its own write changed when a wait begins.
-    _held_slots: list[circuit_breaker.Guard] = field(default_factory=list)
+    _held_slots: list[circuit_breaker.CircuitBreaker] = field(default_factory=list)
 
     def call(self, name: str, given: JsonObject, place: Place = Place()) -> Outcome:
         tool = None
@@ -225,7 +227,7 @@ class Executor:
                 )
             key = self.journal.begin(place.step, tool.name, prepared.values, sender.request)
             most_retries = tool.retries if place.retries is None else place.retries
-            outcome = persist(tool, partial(sender.send, key), most_retries, deadline)
+            outcome = send_with_retries(tool, partial(sender.send, key), most_retries, deadline)
             if breaker and self.uses_breakers:
                 breaker.record(is_down=shows_outage(outcome))
         finally:
@@ -237,7 +239,7 @@ class Executor:
         self.journal.finish(place.step, outcome := _with_repairs(_checked(tool, outcome), prepared))
         return outcome
 
-    def _enter(self, breaker: circuit_breaker.Guard) -> bool:
+    def _enter(self, breaker: circuit_breaker.CircuitBreaker) -> bool:
         # Steps side by side share the list, so it is changed without being looked at first.
         with suppress(ValueError):
             self._held_slots.remove(breaker)

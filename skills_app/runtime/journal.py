@@ -6,7 +6,7 @@ from typing import Any, Protocol
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.skill import Tool
 
-from .circuit_breaker import Guard
+from .circuit_breaker import CircuitBreaker
 from .errors import ToolError
 
 # In the key of a step that was set aside.
@@ -68,7 +68,7 @@ class Journal(Protocol):
         """Frees what this thread holds. Steps that run side by side each have one."""
 
 
-class Unwritten:
+class NullJournal:
     """The journal of a run that sends nothing, and so is never resumed."""
 
     def recorded(self, step: str) -> RecordedStep | None:
@@ -111,7 +111,7 @@ class Deferred(Interruption):
     """A service is at its cap. The run waits in the queue, where it holds no thread."""
 
     step: str
-    breaker: Guard
+    breaker: CircuitBreaker
     seconds_left: float
 
 

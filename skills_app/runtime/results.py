@@ -108,7 +108,7 @@ class _NoRoom(Exception):
     pass
 
 
-def cut_page(value: Any, tokens: int) -> list[Any]:
+def split_into_pages(value: Any, tokens: int) -> list[Any]:
     try:
         return list(_pieces(value, tokens * _QUARTERS))
     except _NoRoom:
@@ -227,7 +227,7 @@ def answer(tool: Tool, outcome: Outcome, *, most_tokens: int = sys.maxsize) -> A
         result = shaped(result, shape.model_copy(update={"summary": ""}) if is_empty else shape)
         if result == {} and not is_empty:
             notes.append("The reply had none of the fields that this tool is set to keep.")
-    cut = cut_page(result, min(tool.shape.budget or limits.RESULT_TOKENS, most_tokens))
+    cut = split_into_pages(result, min(tool.shape.budget or limits.RESULT_TOKENS, most_tokens))
     return Answer(cut, notes, outcome.is_stale, is_empty, model_view.takes_page(tool))
 
 

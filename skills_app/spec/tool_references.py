@@ -10,7 +10,7 @@ def with_tools_renamed(document: JsonObject, names: Mapping[str, str]) -> JsonOb
     document = with_references_renamed(document, names)
     for tool in document["tools"]:
         if names.get(tool["name"], tool["name"]) != tool["name"]:
-            keep_upstream_name(tool, tool["name"])
+            pin_upstream_name(tool, tool["name"])
             tool["name"] = names[tool["name"]]
     return document
 
@@ -29,7 +29,7 @@ def with_references_renamed(document: JsonObject, names: Mapping[str, str]) -> J
     return document
 
 
-def keep_upstream_name(tool: JsonObject, name: str) -> None:
+def pin_upstream_name(tool: JsonObject, name: str) -> None:
     """Spells out the name by which an MCP tool is known on its server, before it gets another here."""
     binding = tool["binding"]
     if binding["kind"] == "mcp" and binding.get("connection") and not binding.get("tool"):

@@ -141,7 +141,9 @@ def test_a_save_and_the_end_of_a_sale_do_not_wait_for_each_other(committed_cast)
     sale = submit.submit(cast.editor, cast.production, [row], ends_at=timezone.now() + timedelta(days=1))
     review.approve(cast.approver, sale)
     cast.publish(sale)
-    in_the_middle_of(partial(locked, row), partial(undo.end, sale), lambda: cast.edit(row, not_for="Cards."))
+    in_the_middle_of(
+        partial(locked, row), partial(undo.end_change, sale), lambda: cast.edit(row, not_for="Cards.")
+    )
     document = row.main_draft().document
     assert (document.title, document.not_for) == ("Live", "Cards.")
 

@@ -31,7 +31,7 @@ def test_a_database_that_is_in_use_is_left_alone(cast):
     assert "not empty" in refused("restore", KEPT)
     assert "The backup is whole" in command("restore", "--check", KEPT)
     empty_the_database()
-    presence.beat(Process(id=uuid.uuid4(), role="web", pid=1))
+    presence.send_heartbeat(Process(id=uuid.uuid4(), role="web", pid=1))
     assert "Stop it first" in refused("restore", KEPT)
 
 

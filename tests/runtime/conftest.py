@@ -3,8 +3,8 @@ from datetime import UTC, datetime
 import pytest
 
 from skills_app.runtime import executor, handlers, results
-from skills_app.runtime.circuit_breaker import Guard
-from skills_app.runtime.context import Installed, KeptResult, Service
+from skills_app.runtime.circuit_breaker import CircuitBreaker
+from skills_app.runtime.context import InstalledHandler, KeptResult, Service
 from skills_app.runtime.executor import Executor
 from skills_app.runtime.http.endpoints import Endpoint
 from skills_app.runtime.journal import Outcome, RecordedStep
@@ -15,7 +15,7 @@ class Runtime:
     """The executor with its journal in memory, and one connection to a real service."""
 
     def __init__(self, base_url, folder):
-        self.connection, self.guard, self.folder = Endpoint(base_url), Guard(8), folder
+        self.connection, self.breaker, self.folder = Endpoint(base_url), CircuitBreaker(8), folder
         self.steps, self.tool_of_step, self.tools, self.results = {}, {}, {}, {}
 
     def add(self, *tools):
@@ -43,10 +43,12 @@ class Runtime:
         pass
 
     def service(self, tool):
-        return Service(self.connection, self.guard)
+        return Service(self.connection, self.breaker)
 
     def handler(self, tool, name):
-        return Installed(handlers.discover(["tests.support.handlers"])[name], self.folder, self.guard)
+        return InstalledHandler(
+            handlers.discover(["tests.support.handlers"])[name], self.folder, self.breaker
+        )
 
     def keep(self, tool, key, result):
         self.results[key] = KeptResult(result, datetime.now(UTC))

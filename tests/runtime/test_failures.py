@@ -152,14 +152,14 @@ def test_the_breaker_opens_on_a_dead_service_and_closes_when_a_probe_works(runti
 
 
 def test_at_the_cap_a_call_is_put_off_and_woken_when_there_is_room(runtime, upstream):
-    runtime.guard, woken = circuit_breaker.Guard(1), []
-    assert runtime.guard.enter()
+    runtime.breaker, woken = circuit_breaker.CircuitBreaker(1), []
+    assert runtime.breaker.enter()
     with pytest.raises(Deferred):
         runtime.call(http_tool())
     assert runtime.fresh_call(http_tool(), seconds_waited={"call": 30}).error["code"] == "timeout"
-    runtime.guard.when_free("run", lambda: woken.append("run"))
+    runtime.breaker.when_free("run", lambda: woken.append("run"))
     assert (woken, upstream.requests) == ([], [])
-    runtime.guard.leave()
+    runtime.breaker.leave()
     assert (woken, runtime.fresh_call(http_tool()).error) == (["run"], None)
 
 

@@ -87,7 +87,7 @@ def leaves(value):
     st.integers(100, 300),
 )
 def test_every_page_fits_and_nothing_is_lost(value, budget):
-    cut = results.cut_page(value, budget)
+    cut = results.split_into_pages(value, budget)
     assert all(model_view.estimate_tokens(jsontext.dumps(page)) <= budget for page in cut)
     if isinstance(cut[0], str):
         assert "".join(cut) == jsontext.as_text(value)

@@ -76,7 +76,7 @@ class Cast:
         """What the worker does."""
         for check in Check.objects.filter(status="pending"):
             checks.run_check(check)
-            publish.resume(check.change)
+            publish.resume_after_checks(check.change)
 
     def run_fittings(self):
         for asked in Fitting.objects.all():

@@ -58,7 +58,7 @@ class Command(ActingCommand):
             report = imports.import_from(
                 actor,
                 team,
-                partial(read_path, path) if path else imports.source(team, options["mcp"]),
+                partial(read_path, path) if path else imports.mcp_server_source(team, options["mcp"]),
                 self.reading_options(
                     options, **{key: options[key] for key in ("rows_for", "messages_for", "prefix")}
                 ),

@@ -105,7 +105,7 @@ class Adapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
 
     def pre_social_login(self, request: HttpRequest, sociallogin: Any) -> NoReturn:
         data, state = sociallogin.account.extra_data, sociallogin.state
-        vouched = read(data.get("id_token", {}), data.get("userinfo", {}))
+        vouched = read_claims(data.get("id_token", {}), data.get("userinfo", {}))
         try:
             response = _finish(request, vouched, state.get("data") or {}, state.get("next", ""))
         except Refusal as refusal:
@@ -152,7 +152,7 @@ def _back(request: HttpRequest, message: str) -> HttpResponse:
     return redirect("account" if request.user.is_authenticated else "sign-in")
 
 
-def read(id_token: dict[str, Any], userinfo: dict[str, Any]) -> sign_on.Claims:
+def read_claims(id_token: dict[str, Any], userinfo: dict[str, Any]) -> sign_on.Claims:
     subject = _text(id_token.get("sub"), 255)
     if not subject or userinfo.get("sub", subject) != subject:
         raise ValueError("The ID token names no subject, or another than the user info does.")

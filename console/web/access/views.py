@@ -24,7 +24,7 @@ from console.web.resubmission import once_only
 from console.web.shortcuts import actor, admin, errors_into, form_for, show
 from skills_app.actions import revisions
 from skills_app.actions.access import invitations, passwords, people, roles, sign_on, throttle, tokens
-from skills_app.actions.access.first_admin import create_first_admin, require_valid
+from skills_app.actions.access.first_admin import create_first_admin, require_valid_setup_token
 from skills_app.actions.errors import EditConflict
 from skills_app.models import PersonalToken, User
 from skills_app.models.access import GroupRole, Identity, Invitation
@@ -45,7 +45,7 @@ _BROWSER_AGE = timedelta(days=365)
 
 @login_not_required
 def first_admin(request: HttpRequest, token: str) -> HttpResponse:
-    require_valid(token)
+    require_valid_setup_token(token)
     if (form := form_for(request, NewAccountForm)).is_valid():
         with errors_into(form):
             person = create_first_admin(token, **form.cleaned_data)
@@ -187,7 +187,7 @@ def ask_for_reset(request: HttpRequest) -> HttpResponse:
 
 @login_not_required
 def reset_password(request: HttpRequest, token: str) -> HttpResponse:
-    link = passwords.find(token)
+    link = passwords.find_reset_link(token)
     if (form := form_for(request, NewPasswordForm)).is_valid():
         with errors_into(form):
             response = admit(request, passwords.set_password(token, **form.cleaned_data))
@@ -199,7 +199,7 @@ def reset_password(request: HttpRequest, token: str) -> HttpResponse:
 @require_POST
 @once_only("person")
 def make_reset_link(request: HttpRequest, id: int) -> HttpResponse:
-    link, token = passwords.make_link(admin(request), get_object_or_404(User, pk=id))
+    link, token = passwords.create_reset_link(admin(request), get_object_or_404(User, pk=id))
     handover = links.send_reset(links.base_url(request), link, token)
     return render(request, "admin/reset_link.html", {"person": link.user, "handover": handover})
 

@@ -13,7 +13,7 @@ from console.web import diffs
 from console.web.changes.forms import Selection, selection_query
 from console.web.shortcuts import actor, errors_into, form_for, show
 from console.web.skills.views import filters_of
-from skills_app.actions import bulk, policy
+from skills_app.actions import bulk, find_replace, policy
 from skills_app.actions.errors import StaleDraft, invalid
 from skills_app.models import Draft, Role, User
 from skills_app.queries import skills as skill_queries
@@ -83,14 +83,14 @@ def bulk_action(request: HttpRequest, name: str) -> HttpResponse:
     (selection := Selection(request.GET)).is_valid()
     ticked = selection.cleaned_data.get("skill")
     offered = ticked or skill_queries.skills(user, **filters_of(request))
-    skills = list(offered.filter(team__in=policy.teams(user, Role.EDITOR))[: bulk.MOST_SKILLS + 1])
+    skills = list(offered.filter(team__in=policy.teams(user, Role.EDITOR))[: find_replace.MOST_SKILLS + 1])
     chosen = request.POST.getlist("skills") if form.is_bound else [str(each.pk) for each in ticked or ()]
     drafts = Draft.objects.filter(skill__in=skills, kind=Draft.Kind.MAIN)
     context = {
         "action": action,
         "revisions": dict(drafts.values_list("skill", "revision")) if action.form is DiscardForm else {},
-        "rows": [(skill, str(skill.pk) in chosen) for skill in skills[: bulk.MOST_SKILLS]],
-        "most": len(skills) > bulk.MOST_SKILLS and bulk.MOST_SKILLS,
+        "rows": [(skill, str(skill.pk) in chosen) for skill in skills[: find_replace.MOST_SKILLS]],
+        "most": len(skills) > find_replace.MOST_SKILLS and find_replace.MOST_SKILLS,
     }
     return show(request, "bulk/action.html", form, **context)
 
@@ -105,7 +105,7 @@ def find_and_replace(request: HttpRequest) -> HttpResponse:
             with errors_into(form):
                 return redirect("change", _submit(user, search, form))
         with errors_into(search):
-            found = bulk.matches(user, search.replacement(), search.cleaned_data["team"])
+            found = find_replace.find_matches(user, search.replacement(), search.cleaned_data["team"])
     rows = [
         {
             "match": match,
@@ -124,7 +124,7 @@ def find_and_replace(request: HttpRequest) -> HttpResponse:
 def _submit(user: User, search: SearchForm, form: ChangeForm) -> int:
     values = form.cleaned_data
     try:
-        change = bulk.replace_and_submit(
+        change = find_replace.replace_and_submit(
             user, search.replacement(), revisions_seen(form), values["environment"], values["title"]
         )
     except StaleDraft:

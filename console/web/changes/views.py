@@ -35,7 +35,7 @@ from console.web.template_tags import draft_query
 from skills_app.actions import policy
 from skills_app.actions.errors import Conflict, EditConflict, Forbidden
 from skills_app.actions.publishing import checks, lifecycle, publish, review, submit
-from skills_app.actions.publishing.drafts import left_in
+from skills_app.actions.publishing.drafts import ended_changes_left_in
 from skills_app.actions.skills import merge
 from skills_app.models import Change, ChangeItem, Check, Draft, Environment, Role, Skill, User
 from skills_app.queries import changes, routing, skills
@@ -309,10 +309,10 @@ def _submit_rows(user: User, asked: dict[str, Any], filters: dict[str, str], kin
         skill.name: SubmitRow(skill, skill in leaving, is_named or any(filters.values())) for skill in offered
     }
     drafts = Draft.objects.filter(skill__in=offered.values("pk"), kind=kind).exclude(skill__in=leaving)
-    for each in submit.blockers(drafts):
+    for each in submit.draft_blockers(drafts):
         if each.subject in rows:
             rows[each.subject].problems.append(each)
-    leftovers = {} if again else left_in(drafts)
+    leftovers = {} if again else ended_changes_left_in(drafts)
     for row in rows.values():
         row.leftover = leftovers.get(row.skill.pk)
     return list(rows.values())

@@ -73,7 +73,7 @@ def confirm_call(request: HttpRequest, id: UUID) -> HttpResponse:
 @require_POST
 def keep_as_case(request: HttpRequest, id: UUID) -> HttpResponse:
     try:
-        context: dict[str, Any] = {"draft": cases.keep_as_case(actor(request), _own_turn(request, id))}
+        context: dict[str, Any] = {"draft": cases.save_turn_as_case(actor(request), _own_turn(request, id))}
     except Conflict as refusal:
         context = {"refusal": refusal}
     return render(request, "chat/kept.html", context)

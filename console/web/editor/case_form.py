@@ -94,7 +94,7 @@ class CaseForm:
         ]
         is_runnable = all(self.picker.find(call.tool) for call in self.binding.calls)
         if posted.asks("expect", self.prefix) and is_runnable:
-            seen = cases.trial(self.tool, self.binding, WorkflowCase(**case), self.picker.tools)
+            seen = cases.run_workflow_case(self.tool, self.binding, WorkflowCase(**case), self.picker.tools)
             case |= {"expect": seen.tools, "ends": seen.ending}
         return case
 

@@ -9,7 +9,7 @@ from console.web import typed_values
 from skills_app.spec import documents, lists, names
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.skill import Skill
-from skills_app.spec.tool_references import keep_upstream_name, with_references_renamed
+from skills_app.spec.tool_references import pin_upstream_name, with_references_renamed
 
 from .form_data import Posted, lines
 from .tool_form import ToolForm
@@ -80,7 +80,7 @@ class SkillForm:
             if tool["name"] != form.tool.name:
                 renamed[form.tool.name] = tool["name"]
                 if not form.name and tool["name"] == document["name"]:
-                    keep_upstream_name(tool, form.tool.name)
+                    pin_upstream_name(tool, form.tool.name)
         document = with_references_renamed(document, renamed) if renamed else document
         if posted.asks("add", "tools"):
             name = names.unused(document["name"], {tool["name"] for tool in document["tools"]})

@@ -129,7 +129,7 @@ def roll_back(request: HttpRequest, environment: str, number: int) -> HttpRespon
             undo.roll_back(user, target, form.cleaned_data["live"])
             messages.success(request, _("Agents have release %(number)s again.") % {"number": number})
             return redirect("releases", environment)
-    plan = undo.plan(target, where)
+    plan = undo.plan_rollback(target, where)
     context = {"target": target, "environment": where, "changes": plan.undone_changes}
     return show(request, "releases/roll_back.html", form, moves=_described(plan.moves), **context)
 

@@ -69,7 +69,7 @@ def message_list(request: HttpRequest, environment: str) -> HttpResponse:
         "may_edit": policy.teams(user, Role.EDITOR).exists(),
     }
     if "skill" not in request.GET:
-        groups = message_actions.groups(user, where, ignored="ignored" in request.GET)
+        groups = message_actions.unmatched_groups(user, where, ignored="ignored" in request.GET)
         page = paged(request, [(group, sum(each.count for each in group)) for group in groups], 20)
         context |= {"page": page, "just_ignored": request.session.pop("just_ignored", [])}
         return render(request, "routing/unmatched.html", context)
@@ -153,7 +153,7 @@ class Misrouted:
 def misrouted_runs(
     viewer: User, environment: Environment, since: datetime, skill: str = ""
 ) -> list[Misrouted]:
-    skill_uses = runs.search(viewer, environment, skill, cause=Cause.ROUTING)[0]
+    skill_uses = runs.search_skill_uses(viewer, environment, skill, cause=Cause.ROUTING)[0]
     newest: dict[tuple[str, Skill], Run] = {}
     for each in skill_uses:
         if each.skill and each.run.created_at >= since and len(newest) < _MOST_LISTED:

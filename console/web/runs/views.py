@@ -71,7 +71,7 @@ def run_list(request: HttpRequest) -> HttpResponse:
     form, paging, viewer = RunFilter(request.GET), Paging(request.GET), actor(request)
     is_valid = form.is_valid() and paging.is_valid()
     found, before = (
-        runs.search(viewer, **form.cleaned_data, **paging.cleaned_data) if is_valid else ([], None)
+        runs.search_skill_uses(viewer, **form.cleaned_data, **paging.cleaned_data) if is_valid else ([], None)
     )
     context = {
         "form": form,

@@ -79,7 +79,7 @@ def _live_in(environment: Environment) -> str:
 
 
 class TemplateChoice(forms.Form):
-    kind = forms.ChoiceField(choices=[(each, each) for each in write.KINDS])
+    kind = forms.ChoiceField(choices=[(each, each) for each in write.TEMPLATE_KINDS])
     format = forms.ChoiceField(choices=[(each, each) for each in exports.SHEET_FORMATS])
 
 
@@ -244,4 +244,4 @@ class McpForm(ImportForm):
         )
 
     def source(self) -> import_actions.Source:
-        return import_actions.source(self.cleaned_data["team"], self.cleaned_data["path"])
+        return import_actions.mcp_server_source(self.cleaned_data["team"], self.cleaned_data["path"])

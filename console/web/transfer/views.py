@@ -103,4 +103,4 @@ def sheet_template(request: HttpRequest) -> HttpResponse:
         raise Http404
     kind, format_name = form.cleaned_data["kind"], form.cleaned_data["format"]
     content = write.template(kind, format_name, chinese=reports.is_chinese())
-    return download(write.filename(kind, format_name), content)
+    return download(write.template_filename(kind, format_name), content)

@@ -23,7 +23,7 @@ def issue_setup_token() -> str | None:
     return token
 
 
-def require_valid(token: str) -> None:
+def require_valid_setup_token(token: str) -> None:
     if not _links(token).exists():
         raise _used()
 

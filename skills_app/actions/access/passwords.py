@@ -22,14 +22,14 @@ ADMINS_LIFETIME = timedelta(days=1)
 
 
 @transaction.atomic
-def make_link(actor: User, person: User) -> tuple[ResetLink, str]:
+def create_reset_link(actor: User, person: User) -> tuple[ResetLink, str]:
     """Creates a reset link in place of the person's earlier ones, and returns it with its token."""
     policy.require_admin(actor)
     current = {each.pk: locked(each) for each in sorted({actor, person}, key=lambda each: each.pk)}
     policy.require_admin(current[actor.pk])
     if not (person := current[person.pk]).is_active:
         raise Conflict(_("This person is deactivated."))
-    tokens.reset_links_of(person)
+    tokens.revoke_reset_links(person)
     link = ResetLink(user=person, made_by=actor)
     token = link.open_for(ADMINS_LIFETIME)
     link.save()
@@ -38,7 +38,7 @@ def make_link(actor: User, person: User) -> tuple[ResetLink, str]:
 
 
 @transaction.atomic
-def ask_for_links(name: str, address: str) -> list[tuple[ResetLink, str]]:
+def request_reset_links(name: str, address: str) -> list[tuple[ResetLink, str]]:
     """Creates reset links for whoever has this username or email.
 
     Anyone can ask, so earlier links go on working.
@@ -55,7 +55,7 @@ def ask_for_links(name: str, address: str) -> list[tuple[ResetLink, str]]:
     return links
 
 
-def find(token: str) -> ResetLink:
+def find_reset_link(token: str) -> ResetLink:
     if link := ResetLink.pending().filter(digest=token_hash(token)).first():
         return link
     raise Forbidden(_("This link has expired, or has been used or replaced. Ask for a new one."))
@@ -63,7 +63,7 @@ def find(token: str) -> ResetLink:
 
 @transaction.atomic
 def set_password(token: str, password: str) -> User:
-    person = locked(find(token).user)
+    person = locked(find_reset_link(token).user)
     # Someone may have used it while this request waited for the lock.
-    replace_password(person, password, link=find(token).hint)
+    replace_password(person, password, link=find_reset_link(token).hint)
     return person

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from skills_app.actions import audit, policy
 from skills_app.actions.errors import Conflict, invalid
 from skills_app.actions.locking import locked
-from skills_app.actions.revisions import current, require_distinct, save_fields
+from skills_app.actions.revisions import lock_if_saved, require_distinct, save_fields
 from skills_app.models import Membership, Team, User
 
 from . import roles, tokens
@@ -24,7 +24,7 @@ def save_person(actor: User, person: User, *, password: str = "", **values: Any)
     for field in ("is_admin", "is_active"):
         if person == actor and not values.get(field, True):
             raise invalid(field, _("Ask another admin to change this for you."))
-    person = current(person)
+    person = lock_if_saved(person)
     if person.is_admin_by_group and "is_admin" in values:
         if not values["is_admin"]:
             raise invalid("is_admin", _("A sign-on group makes this person an admin."))
@@ -51,11 +51,11 @@ def write_person(
     changed = save_fields(person, values)
     if not is_new:
         if password or "email" in changed:
-            tokens.reset_links_of(person)
+            tokens.revoke_reset_links(person)
         if "is_admin" in changed and not person.is_admin:
-            tokens.links_made_by(person)
+            tokens.revoke_links_made_by(person)
         if "is_active" in changed and not person.is_active:
-            noted["tokens_revoked"] = tokens.everything_of(person)
+            noted["tokens_revoked"] = tokens.revoke_all_access(person)
     audit.record(
         actor or person, "person.save", person.username, **changed, **noted, password_set=bool(password)
     )
@@ -73,7 +73,7 @@ def change_password(actor: User, old_password: str, password: str) -> None:
 def replace_password(person: User, password: str, **noted: Any) -> None:
     _set_password(person, password, person)
     person.save(update_fields=["password"])
-    tokens.reset_links_of(person)
+    tokens.revoke_reset_links(person)
     audit.record(person, "person.password", person.username, **noted)
 
 
@@ -88,7 +88,7 @@ def _set_password(person: User, password: str, unlike: User) -> None:
 @transaction.atomic
 def save_team(actor: User, team: Team, **values: Any) -> Team:
     policy.require_admin(actor)
-    team = current(team)
+    team = lock_if_saved(team)
     require_distinct(team, values, "name")
     changed = save_fields(team, values, permanent=["slug"])
     audit.record(actor, "team.save", team.slug, **changed)
@@ -102,7 +102,7 @@ def set_role(actor: User, team: Team, person: User, role: str | None) -> None:
     membership = Membership.of(locked(person), team)
     old, role = membership.hand_role or None, role or None
     if old != role:
-        roles.write(person, team, by_hand=role or "", from_groups=membership.group_role)
+        roles.write_membership(person, team, by_hand=role or "", from_groups=membership.group_role)
         audit.record(actor, "team.role", team.slug, person=person.username, role=[old, role])
 
 

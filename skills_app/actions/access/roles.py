@@ -18,7 +18,7 @@ from . import tokens
 _rank = ["", *Role.values].index
 
 
-def write(person: User, team: Team, *, by_hand: str, from_groups: str) -> None:
+def write_membership(person: User, team: Team, *, by_hand: str, from_groups: str) -> None:
     if role := max(by_hand, from_groups, key=_rank):
         values = {
             "role": role,
@@ -40,7 +40,7 @@ def follow_groups(person: User, groups: Collection[str], *, may_rise: bool) -> d
         old = membership.group_role
         new = max((row.role for row in rows if row.team == team), key=_rank, default="")
         if _rank(new) < _rank(old) or (may_rise and new != old):
-            write(person, team, by_hand=membership.hand_role, from_groups=new)
+            write_membership(person, team, by_hand=membership.hand_role, from_groups=new)
             changed.setdefault("roles", {})[team.slug] = [old or None, new or None]
     gives_admin = any(row.team is None for row in rows)
     if (may_rise and not person.is_admin) if gives_admin else person.is_admin_by_group:
@@ -48,7 +48,7 @@ def follow_groups(person: User, groups: Collection[str], *, may_rise: bool) -> d
         person.save(update_fields=["is_admin", "is_admin_by_group"])
         changed["is_admin"] = [not gives_admin, gives_admin]
         if not gives_admin:
-            tokens.links_made_by(person)
+            tokens.revoke_links_made_by(person)
     return changed
 
 

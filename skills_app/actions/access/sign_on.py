@@ -57,7 +57,7 @@ def disconnect(actor: User, person: User) -> None:
         raise Conflict(_("Ask another admin to change this for you."))
     person = locked(person)
     if Identity.objects.filter(user=person).delete()[0]:
-        tokens.sessions_of(person)
+        tokens.end_sessions(person)
         changed = roles.follow_groups(person, [], may_rise=False)
         audit.record(actor, "person.sign_on", person.username, disconnected=True, **changed)
 

@@ -39,26 +39,26 @@ def revoke(credentials: QuerySet[Credential]) -> int:
     return credentials.filter(revoked_at=None).update(revoked_at=timezone.now())
 
 
-def reset_links_of(person: User) -> None:
+def revoke_reset_links(person: User) -> None:
     revoke(ResetLink.objects.filter(user=person))
 
 
-def links_made_by(person: User) -> None:
+def revoke_links_made_by(person: User) -> None:
     """Revokes the links that the person made, since they may have kept a copy."""
     revoke(Invitation.objects.filter(made_by=person))
     revoke(ResetLink.objects.filter(made_by=person))
 
 
-def sessions_of(person: User) -> None:
+def end_sessions(person: User) -> None:
     User.objects.filter(pk=person.pk).update(session_epoch=F("session_epoch") + 1)
     person.refresh_from_db(fields=["session_epoch"])
 
 
-def everything_of(person: User) -> int:
+def revoke_all_access(person: User) -> int:
     """Revokes the person's sessions, links and tokens, and returns the number of tokens."""
-    sessions_of(person)
-    reset_links_of(person)
-    links_made_by(person)
+    end_sessions(person)
+    revoke_reset_links(person)
+    revoke_links_made_by(person)
     if person.email:
         revoke(Invitation.objects.filter(email__iexact=person.email))
     return revoke(person.tokens.all())

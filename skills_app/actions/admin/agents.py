@@ -7,7 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from skills_app.actions import audit, policy
-from skills_app.actions.revisions import current, require_distinct, save_fields
+from skills_app.actions.revisions import lock_if_saved, require_distinct, save_fields
 from skills_app.models import Agent, AgentKey, Generation, User
 
 from . import impact
@@ -18,10 +18,10 @@ def save_agent(
     actor: User, agent: Agent, *, may_break: Collection[str] | None = None, **values: Any
 ) -> Agent:
     policy.require_admin(actor)
-    agent = current(agent)
+    agent = lock_if_saved(agent)
     require_distinct(agent, values, "name")
     sent = agent.known_context
-    with impact.checked(lambda: impact.lacking_context(agent, sent), may_break) as broke:
+    with impact.refuse_breakage(lambda: impact.lacking_context(agent, sent), may_break) as broke:
         changed = save_fields(agent, values)
     Generation.bump()
     audit.record(actor, "agent.save", agent.name, **changed, **broke)

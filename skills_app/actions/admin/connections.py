@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from skills_app.actions import audit, policy
 from skills_app.actions.errors import Conflict, invalid
 from skills_app.actions.locking import locked
-from skills_app.actions.revisions import current, save_fields
+from skills_app.actions.revisions import lock_if_saved, save_fields
 from skills_app.models import Connection, ConnectionValue, Environment, User, encryption
 from skills_app.runtime.http import client, oauth
 from skills_app.spec.completeness import HEADER_NAME
@@ -27,9 +27,9 @@ def save_connection(
     actor: User, connection: Connection, *, may_break: Collection[str] | None = None, **values: Any
 ) -> Connection:
     policy.require_admin(actor)
-    connection = current(connection)
+    connection = lock_if_saved(connection)
     name = values.get("name", connection.name)
-    with impact.checked(lambda: impact.cut_off_from(name), may_break) as broke:
+    with impact.refuse_breakage(lambda: impact.cut_off_from(name), may_break) as broke:
         changed = save_fields(connection, values, permanent=["name"])
     audit.record(actor, "connection.save", connection.name, **changed, **broke)
     return connection
@@ -82,7 +82,7 @@ def clear_value(
     actor: User, connection: Connection, environment: Environment, may_break: Collection[str] | None = None
 ) -> None:
     policy.require_admin(actor)
-    with impact.checked(lambda: impact.cut_off_from(connection.name), may_break) as broke:
+    with impact.refuse_breakage(lambda: impact.cut_off_from(connection.name), may_break) as broke:
         deleted, _by_model = locked(connection).values.filter(environment=environment).delete()
     if deleted:
         details = {"environment": environment.slug, "cleared": True, **broke}

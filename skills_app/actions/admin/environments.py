@@ -6,14 +6,14 @@ from django.db import transaction
 
 from skills_app.actions import audit, policy
 from skills_app.actions.publishing.settle import settle
-from skills_app.actions.revisions import current, require_distinct, save_fields
+from skills_app.actions.revisions import lock_if_saved, require_distinct, save_fields
 from skills_app.models import Change, Environment, User
 
 
 @transaction.atomic
 def save_environment(actor: User, environment: Environment, **values: Any) -> Environment:
     policy.require_admin(actor)
-    environment = current(environment)
+    environment = lock_if_saved(environment)
     require_distinct(environment, values, "name")
     changed = save_fields(environment, values, permanent=["slug"])
     # A new number of approvals applies to the changes already under way.

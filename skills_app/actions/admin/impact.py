@@ -33,7 +33,9 @@ class WouldBreak(Conflict):
 
 
 @contextmanager
-def checked(broken: Callable[[], set[LiveUse]], may_break: Collection[str] | None) -> Iterator[JsonObject]:
+def refuse_breakage(
+    broken: Callable[[], set[LiveUse]], may_break: Collection[str] | None
+) -> Iterator[JsonObject]:
     """Refuses the edit inside it if that breaks a skill whose key is not in `may_break`. None allows any.
 
     It must stand in a transaction. What it gives then names the broken skills, for the audit log.

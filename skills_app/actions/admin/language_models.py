@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from skills_app.actions import audit, policy
 from skills_app.actions.errors import invalid
 from skills_app.actions.locking import locked
-from skills_app.actions.revisions import current, save_fields
+from skills_app.actions.revisions import lock_if_saved, save_fields
 from skills_app.models import Agent, ChatSetup, LanguageModel, User, encryption
 from skills_app.runtime.chat.language_model import ModelError
 from skills_app.runtime.http import client
@@ -32,7 +32,7 @@ _TEST_TOOL = {
 def save_model(actor: User, row: LanguageModel, *, key: str = "", **values: Any) -> LanguageModel:
     """Saves a language model. An empty key keeps the stored one, which is never shown again."""
     policy.require_admin(actor)
-    row = current(row)
+    row = lock_if_saved(row)
     base_url = values["base_url"] = values.get("base_url", row.base_url).removesuffix("/chat/completions")
     if not client.is_base_url(base_url):
         raise invalid(

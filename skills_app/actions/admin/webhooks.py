@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from skills_app.actions import audit, policy
 from skills_app.actions.errors import invalid
 from skills_app.actions.notices import create, send
-from skills_app.actions.revisions import current, require_distinct, save_fields
+from skills_app.actions.revisions import lock_if_saved, require_distinct, save_fields
 from skills_app.models import User
 from skills_app.models.encryption import KeyUnavailable
 from skills_app.models.notices import Delivery, Webhook
@@ -35,7 +35,7 @@ def save_webhook(
     An empty address or secret keeps the stored one.
     """
     policy.require_admin(actor)
-    webhook = current(webhook)
+    webhook = lock_if_saved(webhook)
     require_distinct(webhook, values, "name")
     kind = values.get("format", webhook.format)
     stored_url, stored_secret = _stored(webhook)
@@ -68,9 +68,9 @@ def probe(actor: User, webhook: Webhook) -> Probe:
     audit.record(actor, "webhook.test", webhook)
     delivery = Delivery(webhook=webhook, attempts=1, state=Delivery.State.SENT)
     try:
-        send.to_webhook(webhook, delivery)
+        send.send_to_webhook(webhook, delivery)
     except webhooks.Undelivered as failure:
-        delivery.state, delivery.error = Delivery.State.FAILED, create.storable(str(failure))
+        delivery.state, delivery.error = Delivery.State.FAILED, create.storable_text(str(failure))
     delivery.save()
     if delivery.error:
         return Probe(False, _("The test message was not delivered: %(reason)s") % {"reason": delivery.error})

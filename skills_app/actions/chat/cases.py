@@ -17,7 +17,7 @@ from skills_app.spec.skill import Case, ExpectedCall, Tool
 _LONGEST_RESULT = 4000
 
 
-def keep_as_case(actor: User, run: Run) -> Draft:
+def save_turn_as_case(actor: User, run: Run) -> Draft:
     """Saves a playground turn as a test case.
 
     It goes to the skill that the model used, or else to the one that routing put first.

@@ -21,7 +21,7 @@ from skills_app.spec.skill import Skill
 logger = logging.getLogger(__name__)
 
 
-def competing(run_context: InstalledRunContext, scope: Scope | None) -> dict[str, Skill]:
+def routable_skills(run_context: InstalledRunContext, scope: Scope | None) -> dict[str, Skill]:
     """Returns the skills that routing chooses among.
 
     In the playground, other teams' skills compete too, so that routing shows what it really does.
@@ -34,7 +34,7 @@ def competing(run_context: InstalledRunContext, scope: Scope | None) -> dict[str
     return {each.name: each for view in views if view and (each := offers.runnable(view))}
 
 
-def usable(run_context: InstalledRunContext, skills: dict[str, Skill]) -> dict[str, Skill]:
+def usable_skills(run_context: InstalledRunContext, skills: dict[str, Skill]) -> dict[str, Skill]:
     if (person := run_context.run.user) is None:
         return skills
     own, toolbox = {team.slug for team in policy.teams(person, Role.EDITOR)}, run_context.toolbox
@@ -71,7 +71,7 @@ def _router(run_context: InstalledRunContext) -> Router:
     deployment = run_context.run.deployment
     if run_context.run.used_texts or deployment is None:
         skills = [each for each in run_context.skills.values() if WIDEST.view(each)]
-        key = indexes.ensure(skills, encoders.current(), unwatched) if skills else ""
+        key = indexes.ensure_index(skills, encoders.current(), unwatched) if skills else ""
         return indexes.router(skills, key, caching=True)
     # As in the web process: a trial has its own index, and the rest share their environment's.
     is_trial = deployment.kind == Deployment.Kind.TRIAL

@@ -37,7 +37,7 @@ _MOST_SENSITIVE = 500
 
 
 @dataclass
-class Calls:
+class ToolCaller:
     claim: Claim
     run_context: InstalledRunContext
     # As in Conversation.unfinished.
@@ -87,7 +87,7 @@ def _binding_hash(tool: Tool) -> str:
 
 
 @dataclass
-class Progress:
+class ProgressEvents:
     run_id: UUID
     _told_at: float = 0
     # By step: the text that was told, and all that has come.
@@ -120,7 +120,7 @@ class Progress:
 
 def take_turn(run: Run, claim: Claim, run_context: InstalledRunContext) -> None:
     # A slow model must leave threads for tool calls.
-    breaker = circuit_breaker.guard_for(take_turn, max(settings.WORKER_THREADS * 3 // 4, 1))
+    breaker = circuit_breaker.breaker_for(take_turn, max(settings.WORKER_THREADS * 3 // 4, 1))
     if not breaker.enter():
         raise Deferred(Step.ROUTE, breaker, math.inf)
     try:
@@ -131,10 +131,10 @@ def take_turn(run: Run, claim: Claim, run_context: InstalledRunContext) -> None:
 
 def _take_turn(run: Run, claim: Claim, run_context: InstalledRunContext) -> None:
     scope, conversation = run_context.scope(), run.conversation or Conversation()
-    competing = skills.competing(run_context, scope)
+    competing = skills.routable_skills(run_context, scope)
     decision = _decision(run, claim, run_context, competing, conversation)
     setup = ChatSetup.of(run.agent_id or run.arguments.get("settings_of"))
-    chat_settings, usable = setup.settings(), skills.usable(run_context, competing)
+    chat_settings, usable = setup.settings(), skills.usable_skills(run_context, competing)
     unfinished = {name: each for name, each in conversation.unfinished.items() if each["until"] > time.time()}
     # Whatever the message looks like, it may be the input that a workflow has asked for.
     waiting = [
@@ -150,7 +150,7 @@ def _take_turn(run: Run, claim: Claim, run_context: InstalledRunContext) -> None
     if (model := setup.model_row()) is None:
         return claim.succeed(turn=record | {"answer": "", "stop_reason": "no_model"})
 
-    progress, calls = Progress(run.pk), Calls(claim, run_context, unfinished)
+    progress, calls = ProgressEvents(run.pk), ToolCaller(claim, run_context, unfinished)
     history, zone = conversation.history.without(str(run.pk)), run.arguments.get("zone") or chat_settings.zone
     turn = Turn(model.client(), offer, history, claim, calls, zone)
     if run.arguments.get("stream"):

@@ -14,7 +14,7 @@ _MOST_CHARACTERS = 5000
 _BETWEEN_HAND_OVER_EMAILS = timedelta(hours=1)
 
 
-def post(notice: Notice, teams: set[int], audience: QuerySet[User]) -> None:
+def notify_people(notice: Notice, teams: set[int], audience: QuerySet[User]) -> None:
     notice.teams.add(*teams)
     may_see = Q(is_admin=True) | Q(pk__in=Membership.objects.filter(team__in=teams).values("user"))
     people = set(audience.filter(may_see, is_active=True).values_list("pk", flat=True)) - {notice.actor_id}
@@ -42,7 +42,7 @@ def webhooks_for(event: str, environment_id: int, teams: set[int]) -> list[Webho
     return [webhook for webhook in wanting.distinct() if event in (webhook.events or [event])]
 
 
-def storable(text: str) -> str:
+def storable_text(text: str) -> str:
     """Makes any text fit for the database, so that a notice never fails the work that it tells of."""
     return text[:_MOST_CHARACTERS].replace("\x00", " ").encode(errors="replace").decode()
 

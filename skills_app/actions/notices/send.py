@@ -34,7 +34,7 @@ logger = logging.getLogger(__name__)
 _senders: dict[int | None, threading.Thread] = {}
 
 
-def send(notice: Notice, person: User, message_id: str) -> None:
+def send_notice_email(notice: Notice, person: User, message_id: str) -> None:
     chosen = NoticeSettings.of(person)
     # Hours may have passed since the first attempt.
     if not (chosen.wants_email and person.email and inbox.receipts(person).filter(notice=notice).exists()):
@@ -84,7 +84,7 @@ def send_due(receiver: int | None) -> None:
             _attempt(delivery, Delivery.objects.filter(pk=delivery.pk, claim=claim))
 
 
-def to_webhook(webhook: Webhook, delivery: Delivery) -> None:
+def send_to_webhook(webhook: Webhook, delivery: Delivery) -> None:
     with translation.override(webhook.language):
         name, notice = str(delivery.message_id), delivery.notice
         message = wording.message(notice, name) if notice else wording.test_message(name)
@@ -112,7 +112,7 @@ def _attempt(delivery: Delivery, held: QuerySet[Delivery]) -> None:
     try:
         _send(delivery)
     except Undelivered as failure:
-        error, now = create.storable(str(failure)), timezone.now()
+        error, now = create.storable_text(str(failure)), timezone.now()
         logger.warning("Delivery %s of a notice failed: %s", delivery.pk, error)
         pause = timedelta(seconds=min(failure.pause, _LONGEST_PAUSE))
         if failure.may_pass and delivery.attempts < len(RETRY_SECONDS):
@@ -131,8 +131,8 @@ def _send(delivery: Delivery) -> None:
     if delivery.attempts > len(RETRY_SECONDS):
         raise Undelivered("The worker stopped during the last attempt.", may_pass=False)
     if delivery.user and delivery.notice:
-        send(delivery.notice, delivery.user, str(delivery.message_id))
+        send_notice_email(delivery.notice, delivery.user, str(delivery.message_id))
     elif webhook := Webhook.objects.filter(pk=delivery.webhook_id or 0, is_active=True).first():
-        to_webhook(webhook, delivery)
+        send_to_webhook(webhook, delivery)
     else:
         raise Undelivered("The webhook is switched off.", may_pass=False)

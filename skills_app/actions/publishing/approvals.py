@@ -45,7 +45,7 @@ def outstanding(change: Change) -> Outstanding:
     )
 
 
-def unspoken_teams(change: Change, reviewer: User) -> set[Team]:
+def teams_left_to_approve(change: Change, reviewer: User) -> set[Team]:
     """Returns the change's teams that this person approves for, and has not approved for yet."""
     spoken = change.reviews.filter(user=reviewer, decision=Review.Decision.APPROVE).values_list(
         "teams", flat=True
@@ -56,7 +56,7 @@ def unspoken_teams(change: Change, reviewer: User) -> set[Team]:
 
 def would_complete(change: Change, reviewer: User) -> bool:
     """Returns whether this person's approval is all that the change still needs."""
-    needed, speaks_for = outstanding(change), unspoken_teams(change, reviewer)
+    needed, speaks_for = outstanding(change), teams_left_to_approve(change, reviewer)
     enough = all(count == 1 and team in speaks_for for team, count in needed.by_team.items())
     return enough and (reviewer.is_admin or not needed.admin)
 
@@ -79,7 +79,7 @@ def teams_losing_messages(change: Change) -> Counter[Team]:
     return lost
 
 
-def clear_published(change: Change) -> None:
+def unbar_authors(change: Change) -> None:
     """Lifts the bar on the authors of an approved change, so that they may approve later ones.
 
     This waits until it is published, since an approval can be taken back until then.
@@ -98,7 +98,7 @@ def clear_published(change: Change) -> None:
     ).delete()
 
 
-def reinstate_undone(changes: list[Change]) -> None:
+def bar_undone_authors(changes: list[Change]) -> None:
     """Bars the authors of what was undone from approving its return, in a draft or in a later version."""
     undone = ChangeItem.objects.filter(change__in=changes).exclude(version__authors=None)
     written = undone.values_list(

@@ -37,7 +37,7 @@ def check_against_live(change: Change) -> Check:
 def final_check(change: Change) -> Check:
     """Returns the check against live, failed if connections or agents have changed for the worse since."""
     check = check_against_live(change)
-    if check.status == Check.Status.PASSED and (problems := list(findings.in_surroundings(change))):
+    if check.status == Check.Status.PASSED and (problems := list(findings.in_connections_and_agents(change))):
         Check.objects.filter(pk=check.pk).update(**Check.verdict(problems))
         check.refresh_from_db()
     return check
@@ -47,15 +47,15 @@ def run_check(check: Check) -> None:
     with jobs.claimed(check) as hold:
         if hold:
             results = _results(check, hold)
-            with lifecycle.held(check.change) as change:
+            with lifecycle.lock_change(check.change) as change:
                 hold.end(**results)
                 settle(change)
 
 
-def _results(check: Check, hold: jobs.Hold) -> dict[str, Any]:
+def _results(check: Check, hold: jobs.JobClaim) -> dict[str, Any]:
     if problems := list(findings.in_release(check.release.versions)):
         return Check.verdict(problems)
-    problems = list(findings.in_surroundings(check.change))
+    problems = list(findings.in_connections_and_agents(check.change))
     reason = "The worker stopped each time that it tried."
     try:
         if check.attempts < jobs.MOST_ATTEMPTS:
@@ -74,7 +74,7 @@ def _results(check: Check, hold: jobs.Hold) -> dict[str, Any]:
 
 
 def recheck(actor: User, change: Change) -> None:
-    with lifecycle.taking(actor, change, Change.Step.RECHECK) as change:
+    with lifecycle.lock_for_step(actor, change, Change.Step.RECHECK) as change:
         check_afresh(change)
         audit.record(actor, "change.recheck", change)
 
@@ -91,7 +91,7 @@ def check_afresh(change: Change) -> None:
 
 def override(actor: User, change: Change, reason: str) -> None:
     """Lets the cases that now block the change fail. It is no approval: the change still needs its own."""
-    with lifecycle.taking(actor, change, Change.Step.OVERRIDE) as change:
+    with lifecycle.lock_for_step(actor, change, Change.Step.OVERRIDE) as change:
         check = change.latest_check()
         if not (blocking := routing_check.blocking_cases(change, check)):
             raise Conflict(_("No test case blocks this change."))

@@ -42,13 +42,13 @@ def moves_between(before: VersionMap, after: VersionMap) -> Moves:
 
 
 def publish(actor: User, change: Change, *, is_automatic: bool) -> Deployment:
-    release, kind = admit(change), Deployment.Kind.PUBLISH
+    release, kind = require_servable(change), Deployment.Kind.PUBLISH
     return _deploy(actor, change.environment, release, kind, change=change, is_automatic=is_automatic)
 
 
 def serve_trial(trial: Trial) -> None:
     """Lays the trial's change over what is live, for the trial's audience."""
-    environment, release = trial.change.environment, admit(trial.change)
+    environment, release = trial.change.environment, require_servable(trial.change)
     moves = moves_between(environment.live_versions(), release.versions)
     trial.base = environment.live
     trial.deployment = _append(
@@ -66,15 +66,15 @@ def withdraw_trial(actor: User, trial: Trial, *, is_automatic: bool) -> None:
     _point_at(_append(actor, environment, environment.live.release, Deployment.Kind.ABORT, moves, **facts))
 
 
-def go_back(
+def deploy_undo(
     actor: User, environment: Environment, release: Release, kind: Deployment.Kind, **more: Any
 ) -> Deployment:
     """Deploys an undo or a rollback. The changes that it undoes must no longer be marked as published."""
-    require_standing(environment, moves_between(environment.live_versions(), release.versions))
+    require_still_published(environment, moves_between(environment.live_versions(), release.versions))
     return _deploy(actor, environment, release, kind, **more)
 
 
-def admit(change: Change) -> Release:
+def require_servable(change: Change) -> Release:
     """Returns the release that the change may be served in.
 
     Raises unless it is approved, current and checked.
@@ -87,7 +87,7 @@ def admit(change: Change) -> Release:
     raise Conflict(_("Its checks against what is live now have not ended. Try again in a moment."))
 
 
-def require_standing(environment: Environment, moves: Moves) -> None:
+def require_still_published(environment: Environment, moves: Moves) -> None:
     """Refuses to go back to a version unless a change that is still published has put it there."""
     arriving = Version.objects.filter(pk__in=[after for _before, after in moves.values() if after])
     standing = ChangeItem.objects.filter(

@@ -15,7 +15,7 @@ from skills_app.spec.problems import InputError
 from .notify import announce_overtaken_draft
 
 
-def settle_drafts(change: Change) -> None:
+def update_other_drafts(change: Change) -> None:
     """Updates the other draft of each skill after a publish, or marks it until someone merges."""
     if change.environment.slug != Environment.PRODUCTION:
         return
@@ -50,7 +50,7 @@ def _try_fast_forward(draft: Draft, item: ChangeItem) -> bool:
     return True
 
 
-def take_out(change: Change) -> None:
+def remove_ended_edits(change: Change) -> None:
     """Takes an ended change's edits out of the drafts, so that they do not return with the next edit.
 
     Its version stays in the history.
@@ -90,7 +90,7 @@ def _try_remove_edits(draft: Draft, item: ChangeItem) -> bool:
     return True
 
 
-def left_in(drafts: QuerySet[Draft]) -> dict[Any, Change]:
+def ended_changes_left_in(drafts: QuerySet[Draft]) -> dict[Any, Change]:
     """Finds, by skill id, the closed changes with an end time whose edits are still in these drafts."""
     items = ChangeItem.objects.filter(change__environment__slug=Environment.PRODUCTION)
     later = items.filter(skill=OuterRef("skill"), change__draft_kind=OuterRef("change__draft_kind"))
@@ -113,7 +113,7 @@ def left_in(drafts: QuerySet[Draft]) -> dict[Any, Change]:
     return found
 
 
-def bring_back(actor: User, item: ChangeItem) -> None:
+def restore_edits(actor: User, item: ChangeItem) -> None:
     """Puts the item's edits into its draft, if it ended or was a quick fix that is gone."""
     assert item.version
     change, kind = item.change, item.change.draft_kind

@@ -45,7 +45,7 @@ def _name_clashes(versions: VersionMap) -> Iterator[Problem]:
             yield problem(template, name=name, skills=", ".join(sorted(skills)))
 
 
-def in_surroundings(change: Change) -> Iterator[Problem]:
+def in_connections_and_agents(change: Change) -> Iterator[Problem]:
     """Yields problems with connections and agents, which admins can change at any time."""
     environment, connections = change.environment, Connections()
     agents = [(agent, agent.scope()) for agent in environment.agents.prefetch_related("teams")]

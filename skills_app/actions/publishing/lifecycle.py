@@ -94,7 +94,7 @@ def _is_admin(actor: User, change: Change) -> None:
 
 def _has_a_say(actor: User, change: Change) -> None:
     policy.require_reviewer(actor, change)
-    if change.state in _BEFORE_LIVE and not approvals.unspoken_teams(change, actor):
+    if change.state in _BEFORE_LIVE and not approvals.teams_left_to_approve(change, actor):
         raise Conflict(_("You have already approved this change."))
 
 
@@ -156,7 +156,7 @@ TRANSITIONS = {
 
 
 @contextmanager
-def held(change: Change) -> Iterator[Change]:
+def lock_change(change: Change) -> Iterator[Change]:
     """Opens a transaction, and gives the change as it is now, locked along with its environment."""
     with transaction.atomic():
         environment, current = locked(change.environment), locked(change)
@@ -165,9 +165,9 @@ def held(change: Change) -> Iterator[Change]:
 
 
 @contextmanager
-def taking(actor: User, change: Change, step: Step) -> Iterator[Change]:
+def lock_for_step(actor: User, change: Change, step: Step) -> Iterator[Change]:
     """Locks the change and its environment, and refuses unless this person may take the step now."""
-    with held(change) as current:
+    with lock_change(change) as current:
         require(actor, current, step)
         yield current
 

@@ -23,7 +23,7 @@ def announce(event: Event, change: Change, actor: User | None, detail: str = "")
             is_read=True
         )
     teams = {team.pk for team in (*change.teams.all(), *change.affected_teams.all())}
-    create.post(_notice(event, change, actor, detail), teams, _audience(event, change))
+    create.notify_people(_notice(event, change, actor, detail), teams, _audience(event, change))
 
 
 def announce_taken_messages(change: Change, team: Team, count: int) -> None:
@@ -31,7 +31,9 @@ def announce_taken_messages(change: Change, team: Team, count: int) -> None:
     notice = _notice(Event.MESSAGES_TAKEN, change, None, f"{team}: {count}")
     told = Q(memberships__team=team, memberships__role__in=[Role.EDITOR, Role.APPROVER])
     told |= _authors(change) | Q(pk__in=_reviewers(change, only=team).values("pk"))
-    create.post(notice, {team.pk, *change.teams.values_list("pk", flat=True)}, User.objects.filter(told))
+    create.notify_people(
+        notice, {team.pk, *change.teams.values_list("pk", flat=True)}, User.objects.filter(told)
+    )
 
 
 def _notice(event: Event, change: Change, actor: User | None, detail: str) -> Notice:
@@ -40,8 +42,8 @@ def _notice(event: Event, change: Change, actor: User | None, detail: str) -> No
         environment_id=change.environment_id,
         actor=actor,
         change=change,
-        subject=create.storable(str(change)),
-        detail=create.storable(detail),
+        subject=create.storable_text(str(change)),
+        detail=create.storable_text(detail),
     )
 
 
@@ -53,10 +55,12 @@ def announce_overtaken_draft(draft: Draft, change: Change) -> None:
         actor_id=change.publisher_id,
         change=change,
         skill=draft.skill,
-        subject=create.storable(str(draft.skill)),
-        detail=create.storable(str(change)),
+        subject=create.storable_text(str(draft.skill)),
+        detail=create.storable_text(str(change)),
     )
-    create.post(notice, {draft.skill.team_id}, User.objects.filter(pk__in=draft.contributions.values("user")))
+    create.notify_people(
+        notice, {draft.skill.team_id}, User.objects.filter(pk__in=draft.contributions.values("user"))
+    )
 
 
 def _authors(change: Change) -> Q:

@@ -25,29 +25,29 @@ def publish(actor: User, change: Change, wait_seconds: float = 0) -> bool:
 
     If not, its checks are still running, and the worker will finish it.
     """
-    with lifecycle.taking(actor, change, Step.PUBLISH) as held:
+    with lifecycle.lock_for_step(actor, change, Step.PUBLISH) as held:
         held.publisher, held.publish_at = actor, None
         held.save(update_fields=["publisher", "publish_at"])
-        begin(held)
-    jobs.while_true(lambda: change.state == State.PUBLISHING, change, wait_seconds)
+        begin_publish(held)
+    jobs.wait_while(lambda: change.state == State.PUBLISHING, change, wait_seconds)
     lifecycle.require_state(change, State.PUBLISHING, State.PUBLISHED)
     return change.state == State.PUBLISHED
 
 
-def begin(change: Change) -> None:
+def begin_publish(change: Change) -> None:
     """Starts to publish a locked change, in the name of its `publisher`."""
     if change.state == State.TRIAL:
         # Refused now, since later it would leave the change neither on trial nor live.
-        if problems := list(findings.in_surroundings(change)):
+        if problems := list(findings.in_connections_and_agents(change)):
             raise Conflict(" ".join(each.text(_) for each in problems[:10]))
-        trials.close(change.trial, Trial.Ending.FINISHED)
+        trials.record_trial_ending(change.trial, Trial.Ending.FINISHED)
     lifecycle.move(change, Step.PUBLISH)
     _advance(change)
 
 
-def resume(change: Change) -> None:
+def resume_after_checks(change: Change) -> None:
     """Carries on with a publish or a trial that was waiting for its checks."""
-    with lifecycle.held(change) as change:
+    with lifecycle.lock_change(change) as change:
         if change.state == State.PUBLISHING:
             _advance(change)
         elif change.state == State.TRIAL:
@@ -78,8 +78,8 @@ def _go_live(change: Change) -> None:
     environment, is_timed = change.environment, change.publish_at is not None
     lifecycle.move(change, Step.GO_LIVE)
     deployment = deploy.publish(change.publisher, change, is_automatic=is_timed)
-    approvals.clear_published(change)
-    drafts.settle_drafts(change)
+    approvals.unbar_authors(change)
+    drafts.update_other_drafts(change)
     audit.record(
         change.publisher, "change.publish", change, environment=environment.slug, release=deployment.number
     )
@@ -89,14 +89,14 @@ def _go_live(change: Change) -> None:
 
 def schedule(actor: User, change: Change, publish_at: datetime | None) -> None:
     """Sets the time at which a change publishes itself. With None, it waits for a person again."""
-    with lifecycle.taking(actor, change, Step.SCHEDULE) as change:
-        require_possible(publish_at, change.ends_at)
+    with lifecycle.lock_for_step(actor, change, Step.SCHEDULE) as change:
+        require_valid_times(publish_at, change.ends_at)
         change.publish_at, change.publisher = publish_at, actor if publish_at else None
         change.save(update_fields=["publish_at", "publisher"])
         audit.record(actor, "change.schedule", change, at=publish_at.isoformat() if publish_at else None)
 
 
-def require_possible(publish_at: datetime | None, ends_at: datetime | None) -> None:
+def require_valid_times(publish_at: datetime | None, ends_at: datetime | None) -> None:
     for field, moment in (("publish_at", publish_at), ("ends_at", ends_at)):
         if moment and moment <= timezone.now():
             raise invalid(field, _("This time has passed."))
@@ -104,27 +104,27 @@ def require_possible(publish_at: datetime | None, ends_at: datetime | None) -> N
         raise invalid("publish_at", _("It must start before its end time."))
 
 
-def due() -> QuerySet[Change]:
+def due_changes() -> QuerySet[Change]:
     """Returns the changes whose time has come. One on trial then goes to everyone."""
     ready = Change.objects.filter(state__in=[State.APPROVED, State.TRIAL], publish_at__lte=timezone.now())
     return ready.order_by("publish_at", "id")
 
 
 def publish_if_due(change: Change) -> None:
-    with lifecycle.held(change) as change:
+    with lifecycle.lock_change(change) as change:
         settle(change)
-        if not due().filter(pk=change.pk).exists():
+        if not due_changes().filter(pk=change.pk).exists():
             return
         # Whoever set the time may have left the team since.
         if not (change.publisher and policy.is_party(change.publisher, change)):
             miss_set_time(change)
         elif change.state == State.APPROVED:
             checks.check_afresh(change)
-            begin(change)
+            begin_publish(change)
         # A trial that is paused, or short of approvals, keeps its time and goes once it can.
         elif Step.PUBLISH in lifecycle.allowed_steps(change.publisher, change):
             try:
-                begin(change)
+                begin_publish(change)
             except Conflict:
                 miss_set_time(change)
 

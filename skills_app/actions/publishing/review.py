@@ -15,7 +15,7 @@ from .settle import settle
 
 
 def approve(actor: User, change: Change, text: str = "") -> None:
-    with lifecycle.taking(actor, change, Step.APPROVE) as change:
+    with lifecycle.lock_for_step(actor, change, Step.APPROVE) as change:
         _record(actor, change, Review.Decision.APPROVE, text)
         settle(change)
         announce(Event.APPROVED, change, actor, text)
@@ -24,7 +24,7 @@ def approve(actor: User, change: Change, text: str = "") -> None:
 
 
 def request_changes(actor: User, change: Change, text: str) -> None:
-    with lifecycle.taking(actor, change, Step.REQUEST_CHANGES) as change:
+    with lifecycle.lock_for_step(actor, change, Step.REQUEST_CHANGES) as change:
         if not text.strip():
             raise invalid("text", _("Say what should change."))
         _record(actor, change, Review.Decision.REQUEST_CHANGES, text)
@@ -33,7 +33,7 @@ def request_changes(actor: User, change: Change, text: str) -> None:
 
 
 def _record(actor: User, change: Change, decision: Review.Decision, text: str) -> None:
-    teams = approvals.unspoken_teams(change, actor)
+    teams = approvals.teams_left_to_approve(change, actor)
     review = change.reviews.filter(user=actor, decision=decision).first()
     if review is None:
         review = Review(change=change, user=actor, decision=decision, as_admin=actor.is_admin, text=text)
@@ -59,6 +59,6 @@ def add_comment(actor: User, change: Change, text: str) -> Comment:
 
 
 def withdraw(actor: User, change: Change) -> None:
-    with lifecycle.taking(actor, change, Step.WITHDRAW) as change:
+    with lifecycle.lock_for_step(actor, change, Step.WITHDRAW) as change:
         lifecycle.move(change, Step.WITHDRAW)
         audit.record(actor, "change.withdraw", change)

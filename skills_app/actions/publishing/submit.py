@@ -30,7 +30,7 @@ from skills_app.spec import completeness, risk
 from skills_app.spec.problems import InputError, Problem, problem
 
 from . import checks, conflicts, lifecycle, publish
-from .drafts import bring_back
+from .drafts import restore_edits
 from .lifecycle import State, Step
 from .notify import announce
 from .review import add_comment
@@ -162,7 +162,7 @@ def submit(
         raise invalid("skills", _("Choose at least one skill."))
     if set(skills) & set(removals):
         raise invalid("skills", _("A change cannot both update and remove a skill."))
-    publish.require_possible(publish_at, ends_at)
+    publish.require_valid_times(publish_at, ends_at)
     environment = locked(environment)
     held = [locked(skill) for skill in sorted({*skills, *removals}, key=lambda each: each.name)]
     policy.require_role(actor, Role.EDITOR, *(skill.team for skill in held))
@@ -171,14 +171,14 @@ def submit(
         policy.require_role_in_change(actor, Role.EDITOR, again)
         kind = again.draft_kind
         for item in again.items.filter(skill__in=skills).exclude(version=None):
-            bring_back(actor, item)
+            restore_edits(actor, item)
     if kind == Draft.Kind.QUICK_FIX:
         _require_quick_fixes(held, environment, removals)
     drafts = [skill.draft(kind) for skill in held if skill not in removals]
     policy.require_role(
         actor, Role.EDITOR, *Team.objects.filter(slug__in={draft.document.team for draft in drafts})
     )
-    if problems := blockers(drafts):
+    if problems := draft_blockers(drafts):
         raise InputError(*problems)
     if environment.slug == Environment.PRODUCTION:
         # These marks have lapsed, and must not return with a skill that goes live again.
@@ -200,7 +200,7 @@ def submit(
     return open_change(change, items, authors)
 
 
-def blockers(drafts: Iterable[Draft]) -> list[Problem]:
+def draft_blockers(drafts: Iterable[Draft]) -> list[Problem]:
     connections = toolbox.Connections()
     return [
         each.about(document.name)

@@ -32,7 +32,7 @@ def set_audience(
         raise invalid("percent", _("Give a share of sessions, or choose an agent."))
     if strangers := [agent.name for agent in agents if agent.environment_id != change.environment_id]:
         raise invalid("agents", _("%(agents)s is in another environment.") % {"agents": ", ".join(strangers)})
-    with lifecycle.held(change) as held:
+    with lifecycle.lock_change(change) as held:
         is_new = held.state != State.TRIAL
         lifecycle.require(actor, held, Step.START_TRIAL if is_new else Step.STEER_TRIAL)
         if is_new:
@@ -40,7 +40,7 @@ def set_audience(
         trial = Trial(change=held, environment=held.environment, starter=actor) if is_new else held.trial
         # Widening gives the change to more agents. A trial that is not served yet is checked when it is.
         if trial.is_serving and (percent > trial.percent or not set(agents) <= set(trial.agents.all())):
-            deploy.admit(held)
+            deploy.require_servable(held)
         trial.percent = percent
         validate(trial)
         trial.save()
@@ -55,7 +55,7 @@ def set_audience(
     def is_paused() -> bool:
         return lifecycle.status_of(change) == lifecycle.Status.TRIAL_PAUSED
 
-    jobs.while_true(lambda: is_paused() and not approvals.outstanding(change), change, wait_seconds)
+    jobs.wait_while(lambda: is_paused() and not approvals.outstanding(change), change, wait_seconds)
     change.refresh_from_db()
     lifecycle.require_state(change, State.TRIAL)
     return not is_paused()
@@ -76,20 +76,20 @@ def follow_live(environment: Environment) -> None:
         return
     change = trial.change
     if change.is_past_its_end:
-        take_back(trial, Trial.Ending.EXPIRED)
+        end_trial(trial, Trial.Ending.EXPIRED)
     elif trial.is_serving:
         return
     elif conflicts.moved_skills(change):
-        take_back(trial, Trial.Ending.OVERTAKEN)
+        end_trial(trial, Trial.Ending.OVERTAKEN)
     elif (verdict := checks.final_check(change).status) == Check.Status.FAILED:
-        take_back(trial, Trial.Ending.CHECKS)
+        end_trial(trial, Trial.Ending.CHECKS)
     elif verdict == Check.Status.PASSED:
         settle(change)
         if not approvals.outstanding(change):
             _serve(trial, environment)
 
 
-def watch(trial: Trial) -> None:
+def monitor_trial(trial: Trial) -> None:
     """Stops a trial that fails too often or has ended, and resumes a paused one.
 
     It takes the environment's lock only when there is something to do.
@@ -103,7 +103,7 @@ def watch(trial: Trial) -> None:
             return
         if worse:
             figures = " > ".join(f"{each.failures}/{each.uses}" for each in worse)
-            take_back(held, Trial.Ending.FAILURES, detail=figures)
+            end_trial(held, Trial.Ending.FAILURES, detail=figures)
         else:
             follow_live(environment)
 
@@ -120,11 +120,11 @@ def _serve(trial: Trial, environment: Environment) -> None:
 
 def abort(actor: User, change: Change) -> None:
     """Stops a change's trial. Any editor may, as with switching a skill off."""
-    with lifecycle.taking(actor, change, Step.STOP_TRIAL) as change:
-        take_back(change.trial, Trial.Ending.STOPPED, actor)
+    with lifecycle.lock_for_step(actor, change, Step.STOP_TRIAL) as change:
+        end_trial(change.trial, Trial.Ending.STOPPED, actor)
 
 
-def take_back(trial: Trial, ending: Trial.Ending, actor: User | None = None, detail: str = "") -> None:
+def end_trial(trial: Trial, ending: Trial.Ending, actor: User | None = None, detail: str = "") -> None:
     """Ends the trial of a locked change. Without an actor, it happens by itself."""
     change, by = trial.change, actor or trial.starter
     if trial.deployment is None:
@@ -136,18 +136,18 @@ def take_back(trial: Trial, ending: Trial.Ending, actor: User | None = None, det
             change.save(update_fields=["publish_at"])
         settle(change)
     else:
-        close(trial, ending)
+        record_trial_ending(trial, ending)
         lifecycle.move(change, _STEPS.get(ending, Step.STOP_TRIAL))
         deploy.withdraw_trial(by, trial, is_automatic=actor is None)
         if ending == Trial.Ending.EXPIRED:
-            drafts.take_out(change)
+            drafts.remove_ended_edits(change)
         elif ending == Trial.Ending.OVERTAKEN:
             announce(Event.CONFLICT, change, None, ", ".join(map(str, conflicts.moved_skills(change)[:20])))
     audit.record(by, "canary.abort" if actor else "canary.self_abort", change, reason=ending.value)
     announce(Event.TRIAL_STOPPED, change, actor, detail)
 
 
-def close(trial: Trial, ending: Trial.Ending) -> None:
+def record_trial_ending(trial: Trial, ending: Trial.Ending) -> None:
     trial.final_counts, trial.ending = trial_comparison.as_stored(trial_comparison.compare(trial)), ending
     trial.save(update_fields=["final_counts", "ending"])
     Generation.bump()

@@ -20,18 +20,18 @@ from .notify import announce
 
 
 def revert(actor: User, change: Change) -> Deployment:
-    with lifecycle.taking(actor, change, Step.UNDO) as change:
+    with lifecycle.lock_for_step(actor, change, Step.UNDO) as change:
         deployment = _undo(actor, change, conflicts.versions_without(change), Step.UNDO)
         announce(Event.UNDONE, change, actor)
         return deployment
 
 
-def end(change: Change) -> None:
+def end_change(change: Change) -> None:
     """Undoes a change at its approved end time.
 
     It undoes nobody else's work, so a later change to its skills holds it up.
     """
-    with lifecycle.held(change) as change:
+    with lifecycle.lock_change(change) as change:
         if change.state != Change.State.PUBLISHED:
             return
         try:
@@ -43,7 +43,7 @@ def end(change: Change) -> None:
         else:
             assert change.publisher
             _undo(change.publisher, change, versions, Step.END)
-            drafts.take_out(change)
+            drafts.remove_ended_edits(change)
             announce(Event.ENDED, change, None)
 
 
@@ -51,10 +51,10 @@ def _undo(actor: User, change: Change, versions: VersionMap, step: Step) -> Depl
     environment, is_automatic = change.environment, step == Step.END
     lifecycle.move(change, step)
     release = Release.objects.create(versions=versions)
-    deployment = deploy.go_back(
+    deployment = deploy.deploy_undo(
         actor, environment, release, Deployment.Kind.REVERT, change=change, is_automatic=is_automatic
     )
-    approvals.reinstate_undone([change])
+    approvals.bar_undone_authors([change])
     action = "change.end" if is_automatic else "change.revert"
     audit.record(actor, action, change, environment=environment.slug, release=deployment.number)
     trials.follow_live(environment)
@@ -62,24 +62,24 @@ def _undo(actor: User, change: Change, versions: VersionMap, step: Step) -> Depl
 
 
 @dataclass(frozen=True)
-class Plan:
+class RollbackPlan:
     moves: Moves
     undone_changes: list[Change]
 
 
-def plan(target: Deployment, environment: Environment) -> Plan:
+def plan_rollback(target: Deployment, environment: Environment) -> RollbackPlan:
     """Works out what returning to `target` would do. Raises if it cannot be done."""
     if target.kind == Deployment.Kind.TRIAL:
         raise Conflict(_("That release was only on trial, and never live."))
     moves = deploy.moves_between(environment.live_versions(), target.release.versions)
     if not moves:
         raise Conflict(_("That release is the same as what is live now."))
-    deploy.require_standing(environment, moves)
+    deploy.require_still_published(environment, moves)
     if removals := _undone_removals(target, moves):
         raise deploy.needs_new_approval(removals[:20])
     since = environment.deployments.filter(number__gt=target.number, kind=Deployment.Kind.PUBLISH)
     published = Change.objects.filter(deployments__in=since, state=Change.State.PUBLISHED)
-    return Plan(moves, [*published.distinct(), *environment.changes.filter(state=Change.State.TRIAL)])
+    return RollbackPlan(moves, [*published.distinct(), *environment.changes.filter(state=Change.State.TRIAL)])
 
 
 @transaction.atomic
@@ -92,18 +92,18 @@ def roll_back(actor: User, target: Deployment, seen_live: int | None = None) -> 
     environment = locked(target.environment)
     if seen_live not in (None, environment.live_number):
         raise Conflict(_("Something else was published meanwhile. Read again what would be undone."))
-    changes = plan(target, environment).undone_changes
+    changes = plan_rollback(target, environment).undone_changes
     undone = [change.pk for change in changes]
     if trial := trials.running_in(environment):
-        trials.take_back(trial, Trial.Ending.ROLLED_BACK, actor)
+        trials.end_trial(trial, Trial.Ending.ROLLED_BACK, actor)
     published = [change for change in changes if change.state == Change.State.PUBLISHED]
     for change in published:
         lifecycle.move(change, Change.Step.ROLL_BACK)
         announce(Event.UNDONE, change, actor)
-    deployment = deploy.go_back(
+    deployment = deploy.deploy_undo(
         actor, environment, target.release, Deployment.Kind.ROLLBACK, returned_to=target.number
     )
-    approvals.reinstate_undone(published)
+    approvals.bar_undone_authors(published)
     audit.record(
         actor,
         "environment.roll_back",

@@ -34,7 +34,7 @@ def exists(key: str) -> bool:
     return RoutingIndex.objects.filter(key=key).exists()
 
 
-def ensure(skills: Sequence[Skill], encoder: Encoder, progress: Progress) -> str:
+def ensure_index(skills: Sequence[Skill], encoder: Encoder, progress: Progress) -> str:
     """Fits and stores these skills' index unless it exists, and returns its key. Only workers call this."""
     if not exists(key := index_key(skills, encoder.name)):
         with _fitting:
@@ -70,7 +70,7 @@ def skills_of(release_id: UUID | None, skill_id: UUID | None = None, draft_text:
     return [*(each for each in others if each.name != draft.name), usable]
 
 
-def ask_for(
+def request_fitting(
     key: str, encoder: str, release_id: UUID | None, skill_id: UUID | None = None, draft_text: str = ""
 ) -> Fitting:
     """Asks the worker for an index, and returns the request, which several people may share."""
@@ -93,7 +93,7 @@ def run_fitting(fitting: Fitting) -> None:
             return
         try:
             skills = skills_of(fitting.release_id, fitting.skill_id, fitting.draft_text)
-            if ensure(skills, encoders.named(fitting.encoder), hold.progress) != fitting.key:
+            if ensure_index(skills, encoders.named(fitting.encoder), hold.progress) != fitting.key:
                 raise EncoderUnavailable("The worker runs another version of Skill Console.")
         except DatabaseError:
             raise

@@ -21,7 +21,7 @@ def follow(environment: Environment, release: Release) -> None:
     Until it is there, the last one serves.
     """
     if not indexes.exists(release.index_key):
-        indexes.ask_for(release.index_key, release.encoder, release.pk)
+        indexes.request_fitting(release.index_key, release.encoder, release.pk)
     else:
         Environment.objects.filter(pk=environment.pk).update(index_key=release.index_key)
         Generation.bump()

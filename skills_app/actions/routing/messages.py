@@ -54,7 +54,7 @@ def last_used(agent_id: int, session: str) -> tuple[list[str], str]:
 
 
 @dataclass(frozen=True)
-class Wording:
+class UnmatchedText:
     """A masked text, its newest message, and how often it came."""
 
     text: str
@@ -62,13 +62,15 @@ class Wording:
     count: int
 
 
-def groups(actor: User, environment: Environment, *, ignored: bool = False) -> list[list[Wording]]:
+def unmatched_groups(
+    actor: User, environment: Environment, *, ignored: bool = False
+) -> list[list[UnmatchedText]]:
     """Returns the unmatched messages in groups of alike texts, the most asked first."""
     rows = _unmatched(actor, Role.VIEWER, ignored).filter(environment=environment, is_small_talk=False)
     ids: dict[str, list[int]] = defaultdict(list)
     for message_id, text in rows.values_list("pk", "text")[:_NEWEST_READ]:
         ids[mask(text)].append(message_id)
-    wordings = [Wording(text, each[0], len(each)) for text, each in ids.items()][:_MOST_TEXTS]
+    wordings = [UnmatchedText(text, each[0], len(each)) for text, each in ids.items()][:_MOST_TEXTS]
     texts = [each.text for each in wordings]
     try:
         places = group_alike(texts, encoders.with_cache(encoders.current()))

@@ -33,7 +33,7 @@ def preview(
     with _naming_the_cause():
         encoder = (release and release.encoder) or encoders.current().name
         if not indexes.exists(key := index_key(with_draft, encoder)):
-            asked = indexes.ask_for(key, encoder, release_id, skill.pk, draft_text)
+            asked = indexes.request_fitting(key, encoder, release_id, skill.pk, draft_text)
             if asked.error:
                 raise EncoderUnavailable(asked.error)
             return Preview(None, asked)

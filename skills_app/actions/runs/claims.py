@@ -157,7 +157,7 @@ def claimed(run_id: UUID) -> Iterator[Claim | None]:
     if not won:
         yield None
         return
-    run, steps = context.for_worker(run_id)
+    run, steps = context.load_run_with_steps(run_id)
     _held[token] = run_id
     try:
         yield Claim(run, token, steps)

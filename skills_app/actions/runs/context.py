@@ -26,7 +26,7 @@ from skills_app.models import (
 )
 from skills_app.models.encryption import KeyUnavailable
 from skills_app.runtime import circuit_breaker
-from skills_app.runtime.context import Installed, KeptResult, Service
+from skills_app.runtime.context import InstalledHandler, KeptResult, Service
 from skills_app.runtime.errors import ToolError, unknown_tool
 from skills_app.runtime.executor import Executor
 from skills_app.runtime.journal import Journal, Stopped
@@ -41,13 +41,13 @@ MOST_ATTEMPTS = 5
 logger = logging.getLogger(__name__)
 
 
-def for_worker(run_id: UUID) -> tuple[Run, set[str]]:
+def load_run_with_steps(run_id: UUID) -> tuple[Run, set[str]]:
     """Returns the run, and the keys of its steps."""
     run = _with_deployment().get(pk=run_id)
     return run, set(run.steps.values_list("key", flat=True))
 
 
-def for_agent(agent_id: int, run_id: UUID) -> Run | None:
+def find_agent_run(agent_id: int, run_id: UUID) -> Run | None:
     return _with_deployment().defer("context", "trace").filter(pk=run_id, agent=agent_id).first()
 
 
@@ -153,7 +153,7 @@ class InstalledRunContext:
         )
         try:
             if value := values.first():
-                breaker = circuit_breaker.guard_for(
+                breaker = circuit_breaker.breaker_for(
                     (value.pk, value.base_url), value.connection.most_calls or _default_most_calls()
                 )
                 return Service(value.endpoint(), breaker)
@@ -161,15 +161,15 @@ class InstalledRunContext:
             logger.error("Connection %s: %s", tool.connection, error)
         raise ToolError("unavailable", "The connection to the service is not set up.")
 
-    def handler(self, tool: Tool, name: str) -> Installed:
+    def handler(self, tool: Tool, name: str) -> InstalledHandler:
         # The code may have changed since the tool was published.
         if misfit := next(handlers.misfits(tool), None):
             logger.error("Tool %s: %s", tool.name, misfit.text())
             raise ToolError("unavailable", "The code for this tool is not installed, or no longer fits it.")
         folder = settings.HOME / "handlers" / self.run.environment.slug
         folder.mkdir(parents=True, exist_ok=True)
-        return Installed(
-            handlers.installed()[name], folder, circuit_breaker.guard_for(name, _default_most_calls())
+        return InstalledHandler(
+            handlers.installed()[name], folder, circuit_breaker.breaker_for(name, _default_most_calls())
         )
 
     def keep(self, tool: Tool, key: str, result: Any) -> None:

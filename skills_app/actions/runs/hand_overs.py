@@ -45,7 +45,7 @@ def _announce_group(group: str, skill_uses: list[SkillUse]) -> None:
     notice, is_new = Notice.objects.get_or_create(group=group, defaults=_facts(first))
     if is_new:
         members = User.objects.filter(memberships__team__in=teams)
-        create.post(notice, teams, members if teams else User.objects.filter(is_admin=True))
+        create.notify_people(notice, teams, members if teams else User.objects.filter(is_admin=True))
     if not (further := skill_uses[1:] if is_new else skill_uses):
         return
     Notice.objects.filter(pk=notice.pk).update(count=F("count") + len(further))
@@ -73,7 +73,7 @@ def _facts(skill_use: SkillUse) -> dict[str, Any]:
         "environment_id": run.environment_id,
         "skill_id": skill_use.skill_id,
         "run": run,
-        "subject": create.storable((live[0].title or live[0].name) if live else str(run.agent)),
-        "queue": create.storable(told.get("queue", "")),
-        "detail": mask(create.storable(told.get("reason", ""))),
+        "subject": create.storable_text((live[0].title or live[0].name) if live else str(run.agent)),
+        "queue": create.storable_text(told.get("queue", "")),
+        "detail": mask(create.storable_text(told.get("reason", ""))),
     }

@@ -22,7 +22,7 @@ from .context import InstalledRunContext
 _BATCH = 100
 
 
-def cut_short(run: Run, error: ToolError) -> JsonObject:
+def early_end_error(run: Run, error: ToolError) -> JsonObject:
     """Returns the error of a run that ends before its time. The model must still learn what was done."""
     tools, steps = (
         InstalledRunContext(run).toolbox.tools,
@@ -38,12 +38,12 @@ def cut_short(run: Run, error: ToolError) -> JsonObject:
     return after_writes(error.as_json(), [name for name, state in writes if state == Step.State.SUCCEEDED])
 
 
-def asking(run: Run, error: ToolError) -> JsonObject:
+def input_request_error(run: Run, error: ToolError) -> JsonObject:
     """Returns the error with which a run asks for an input.
 
     Without a session, calling again would be a new run, which would repeat what this one has written.
     """
-    if not (done := cut_short(run, error).get("done")):
+    if not (done := early_end_error(run, error).get("done")):
         return error.as_json()
     hint = (
         error.hint if run.session else "Ask the user for the value, but do not call again: this run takes it."
@@ -65,7 +65,7 @@ def confirm(agent_id: int | None, run_id: UUID, token: str | None = None) -> Non
 
 
 @transaction.atomic
-def supply(agent_id: int, run_id: UUID, given: JsonObject) -> None:
+def resume_with_input(agent_id: int, run_id: UUID, given: JsonObject) -> None:
     """Resumes a run with the inputs that it asked for.
 
     Wrong ones leave it waiting, with an error that says why.
@@ -75,7 +75,7 @@ def supply(agent_id: int, run_id: UUID, given: JsonObject) -> None:
         # Some of several inputs are a start, and are kept.
         is_partial = {each["code"] for each in error.details.get("fields", [])} == {"missing_argument"}
         kept = run.arguments | given if is_partial else run.arguments
-        _still_at_that_wait(run).update(error=asking(run, error), arguments=kept)
+        _still_at_that_wait(run).update(error=input_request_error(run, error), arguments=kept)
     elif not (run and _requeue(run, arguments=run.arguments | given)):
         raise Conflict(_("This run is not waiting for an input."))
 
@@ -94,7 +94,7 @@ def continued_by(call: Run) -> UUID | None:
             InstalledRunContext(run).tool(run.tool), run.arguments, run.asked, call.arguments
         )
         if is_same and call.context == run.context and run.steps.exists():
-            supply(call.agent_id, run.pk, call.arguments)
+            resume_with_input(call.agent_id, run.pk, call.arguments)
             return run.pk
     return None
 
@@ -143,7 +143,7 @@ def _end(run: Run, state: Run.State, error: ToolError) -> None:
         state=state,
         waiting_for="",
         is_filed=False,
-        error=cut_short(run, error),
+        error=early_end_error(run, error),
         due_at=None,
         finished_at=timezone.now(),
     )

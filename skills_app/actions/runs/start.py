@@ -129,4 +129,4 @@ def _problems(alone: spec.Skill, around: Toolbox, environment: Environment) -> I
 
 
 def wait_for(run: Run, seconds: float) -> None:
-    jobs.while_true(lambda: run.state in Run.BUSY, run, seconds)
+    jobs.wait_while(lambda: run.state in Run.BUSY, run, seconds)

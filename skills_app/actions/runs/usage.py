@@ -86,7 +86,7 @@ class Use:
     milliseconds: int = 0
 
 
-def of(run: Run, toolbox: Toolbox) -> list[Use]:
+def uses_in_run(run: Run, toolbox: Toolbox) -> list[Use]:
     if run.kind in (Run.Kind.CALL, Run.Kind.TRY):
         return [_of_direct_call(run, toolbox)]
     turn = run.turn or {"skills": [], "calls": []}
@@ -183,7 +183,7 @@ def _record_batch() -> int:
 def _skill_uses(run: Run, teams: dict[str, int], counts: _DailyCounts) -> list[SkillUse]:
     release, number = InstalledRunContext(run).release, run.deployment.number if run.deployment else 0
     skill_uses, saved = [], (run.turn or {}).get("tokens", {}).get("saved", 0)
-    for use in of(run, release.toolbox):
+    for use in uses_in_run(run, release.toolbox):
         skill = release.skills.get(use.skill)
         skill_use = SkillUse(run=run, environment_id=run.environment_id, release=number, session=run.session)
         skill_use.tool = use.tool

@@ -102,7 +102,7 @@ def _write(actor: User, outcome: Outcome) -> None:
     audit.record(actor, "skill.import", outcome.document.name)
 
 
-def source(team: Team, path: str) -> Source:
+def mcp_server_source(team: Team, path: str) -> Source:
     """Returns a source that lists an upstream MCP server's tools.
 
     The server is asked only once the import has checked the actor's role.

@@ -24,7 +24,7 @@ stopping = threading.Event()
 
 
 @dataclass
-class Hold:
+class JobClaim:
     # The job's row, for as long as the claim is ours.
     row: QuerySet[Any]
     percent_done: int = 0
@@ -38,16 +38,16 @@ class Hold:
         self.row.update(**values, claim=None, due_at=None, percent_done=100)
 
 
-_held: dict[UUID, Hold] = {}
+_held: dict[UUID, JobClaim] = {}
 
 
 @contextmanager
-def claimed(job: Job) -> Iterator[Hold | None]:
+def claimed(job: Job) -> Iterator[JobClaim | None]:
     """Claims a job. Gives None if it has ended or another worker has it."""
     token, rows = uuid4(), type(job)._default_manager.filter(pk=job.pk)
     free = rows.filter(claim=None).exclude(due_at=None)
     won = free.update(claim=token, attempts=F("attempts") + 1, percent_done=0, due_at=timezone.now() + LEASE)
-    _held[token] = Hold(rows.filter(claim=token))
+    _held[token] = JobClaim(rows.filter(claim=token))
     try:
         yield _held[token] if won else None
     finally:
@@ -59,7 +59,7 @@ def renew_job_leases() -> None:
         hold.row.update(due_at=timezone.now() + LEASE)
 
 
-def while_true(is_busy: Callable[[], bool], row: Model, seconds: float) -> None:
+def wait_while(is_busy: Callable[[], bool], row: Model, seconds: float) -> None:
     deadline = time.monotonic() + seconds
     row.refresh_from_db()
     while is_busy() and time.monotonic() < deadline and not stopping.wait(0.02):

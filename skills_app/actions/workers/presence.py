@@ -11,13 +11,13 @@ from django.utils.translation import gettext_lazy as _
 from skills_app.models import Run
 from skills_app.models.workers import Job, Process
 
-from . import wake
+from . import redis_outage, wake
 
 BEAT_SECONDS = 2
 _MISSED_AFTER, _FORGOTTEN_AFTER = timedelta(seconds=10), timedelta(minutes=10)
 
 
-def beat(process: Process) -> None:
+def send_heartbeat(process: Process) -> None:
     now = {field: getattr(process, field) for field in ("busy_threads", "is_draining", "fingerprints")}
     if not Process.objects.filter(pk=process.pk).update(**now, seen_at=Now()):
         process.started_at = process.seen_at = Now()
@@ -59,4 +59,4 @@ def activity_of(work: Run | Job) -> Activity | None:
         return Activity.RUNNING
     if all(each.is_draining for each in workers):
         return Activity.NO_WORKER
-    return Activity.NO_BROKER if wake.is_on() else Activity.QUEUED
+    return Activity.NO_BROKER if redis_outage.is_redis_down() else Activity.QUEUED

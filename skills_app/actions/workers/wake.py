@@ -1,15 +1,7 @@
-"""Waking other processes once a transaction commits, and waiting out a Redis outage.
+"""Waking other processes once a transaction commits. The rows hold the work, so a lost message loses none."""
 
-The rows hold the work, so a lost message loses none.
-"""
-
-import logging
-import threading
-import time
-from collections import deque
-from collections.abc import Callable
 from datetime import datetime, timedelta
-from functools import cache, partial
+from functools import partial
 from uuid import UUID
 
 import redis
@@ -21,48 +13,12 @@ from kombu.exceptions import KombuError
 
 from skills_app.actions import correlation
 
-_PROBE_SECONDS = 0.5
-
-logger = logging.getLogger(__name__)
-
-_probing = threading.Lock()
-# What does not fit is left to the sweeper.
-_postponed: deque[Callable[[], None]] = deque(maxlen=10_000)
-
-is_on = _probing.locked
+from .redis_outage import is_redis_down, logger, postponed, redis_client, report_redis_outage
 
 RUN_TASK, CHECK_TASK, FIT_TASK = "skills.run", "skills.check", "skills.fit"
 RUNS_QUEUE, CHECKS_QUEUE = "runs", "checks"
 SETTLED_CHANNEL = "skill-console:settled"
 REQUEST_HEADER = "request_id"
-
-
-@cache
-def client() -> redis.Redis:
-    return redis.Redis.from_url(settings.REDIS_URL, socket_timeout=2, socket_connect_timeout=2)
-
-
-def answers() -> bool:
-    try:
-        return bool(client().ping())
-    except (redis.RedisError, OSError):
-        return False
-
-
-def begin(error: Exception) -> None:
-    if _probing.acquire(blocking=False):
-        logger.warning("Redis is away: %s", str(error) or "No answer.")
-        threading.Thread(target=_wait_for_redis, name="redis-watch", daemon=True).start()
-
-
-def _wait_for_redis() -> None:
-    time.sleep(_PROBE_SECONDS)
-    while not answers():
-        time.sleep(_PROBE_SECONDS)
-    logger.warning("Redis is back.")
-    _probing.release()
-    while _postponed and not is_on():
-        _postponed.popleft()()
 
 
 def reminder_time() -> datetime:
@@ -95,7 +51,7 @@ def _send(task: str, argument: str | int, queue: str) -> None:
 
 def _deliver(task: str, argument: str | int, queue: str, headers: dict[str, str]) -> None:
     try:
-        if not is_on():
+        if not is_redis_down():
             current_app.send_task(
                 task, [argument], queue=queue, headers=headers, retry=False, ignore_result=True
             )
@@ -104,14 +60,14 @@ def _deliver(task: str, argument: str | int, queue: str, headers: dict[str, str]
         if not settings.REDIS_URL:
             logger.warning("The broker did not take %s, so the sweeper will send it again: %s", task, error)
             return
-        begin(error)
-    _postponed.append(partial(_deliver, task, argument, queue, headers))
+        report_redis_outage(error)
+    postponed.append(partial(_deliver, task, argument, queue, headers))
 
 
 def _announce(run_id: UUID) -> None:
     """Tells waiting callers that a run has settled. They poll as well, so this may be left out."""
     try:
-        if not is_on():
-            client().publish(SETTLED_CHANNEL, str(run_id))
+        if not is_redis_down():
+            redis_client().publish(SETTLED_CHANNEL, str(run_id))
     except redis.RedisError as error:
-        begin(error)
+        report_redis_outage(error)

@@ -13,7 +13,7 @@ from skills_app.spec.jsontext import JsonObject
 
 from . import parts, references
 
-SAFE = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,63}")
+SAFE_PROPERTY_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,63}")
 
 _MOST_PARTS = 5_000
 _MOST_CHOICES = 1_000
@@ -29,8 +29,8 @@ _BEYOND_SIMPLE_PATTERNS = re.compile(r"\(\?[=!<]|\\[1-9bBk]")
 _FORMATS = {"date-time", "date", "time", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"}
 
 
-def safe(name: str, taken: Container[str] = ()) -> str:
-    if not SAFE.fullmatch(name):
+def safe_property_name(name: str, taken: Container[str] = ()) -> str:
+    if not SAFE_PROPERTY_NAME.fullmatch(name):
         # Twilio and others tell `Date<` from `Date>`.
         spelled = name.replace("<", "_lt_").replace(">", "_gt_")
         name = re.sub(r"[-_]+", "_", names.tool_name(spelled)).strip("_") or "field"
@@ -41,8 +41,8 @@ def stand_ins(schema: JsonObject) -> dict[str, str]:
     """Returns a safe name for each property, at any depth, that lacks one. No two get the same."""
     declared = {name for _path, part in schemas.walk(schema) for name in part.get("properties", {})}
     found = {}
-    for name in sorted(each for each in declared if not SAFE.fullmatch(each)):
-        found[name] = safe(name, declared)
+    for name in sorted(each for each in declared if not SAFE_PROPERTY_NAME.fullmatch(each)):
+        found[name] = safe_property_name(name, declared)
         declared.add(found[name])
     return found
 

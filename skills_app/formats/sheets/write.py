@@ -10,7 +10,7 @@ from skills_app.spec.skill import Skill, TableBinding
 
 from . import columns, grids
 
-KINDS = ("skills", "examples", "cases", "rows")
+TEMPLATE_KINDS = ("skills", "examples", "cases", "rows")
 
 _SKILL = {
     False: {
@@ -109,7 +109,7 @@ def _row(skill: Skill, *, has_cases_tab: bool) -> tuple[list[str], list[str]]:
     return cells, unheld
 
 
-def filename(kind: str, format_name: str) -> str:
+def template_filename(kind: str, format_name: str) -> str:
     return f"{kind}-template.{format_name}"
 
 

@@ -32,7 +32,7 @@ def load_sdk() -> None:
 def list_tools(endpoint: Endpoint, path: str = "") -> list[JsonObject]:
     """Returns the tools as the server defines them. Raises `client.Failure`."""
 
-    async def pages(session: "Client", line: client.Line) -> list[JsonObject]:
+    async def pages(session: "Client", line: client.EndpointTransport) -> list[JsonObject]:
         tools: list[JsonObject] = []
         cursor = None
         while len(tools) <= limits.SKILLS_PER_RELEASE:
@@ -47,7 +47,7 @@ def list_tools(endpoint: Endpoint, path: str = "") -> list[JsonObject]:
 
 
 def call_tool(endpoint: Endpoint, path: str, name: str, arguments: JsonObject, seconds: float) -> Any:
-    async def call(session: "Client", line: client.Line) -> JsonObject:
+    async def call(session: "Client", line: client.EndpointTransport) -> JsonObject:
         from mcp import MCPError
 
         try:
@@ -72,7 +72,10 @@ def call_tool(endpoint: Endpoint, path: str, name: str, arguments: JsonObject, s
 
 
 def _in_session(
-    endpoint: Endpoint, path: str, work: Callable[["Client", client.Line], Awaitable[_T]], seconds: float
+    endpoint: Endpoint,
+    path: str,
+    work: Callable[["Client", client.EndpointTransport], Awaitable[_T]],
+    seconds: float,
 ) -> _T:
     from mcp import Client
     from mcp.client.streamable_http import streamable_http_client
@@ -80,7 +83,7 @@ def _in_session(
     done: list[_T] = []
     has_begun = False
 
-    async def talk(line: client.Line) -> None:
+    async def talk(line: client.EndpointTransport) -> None:
         nonlocal has_begun
         transport = streamable_http_client(line.url(path), http_client=line.client())
         try:
@@ -92,7 +95,7 @@ def _in_session(
 
     deadline = time.monotonic() + seconds
     try:
-        client.converse(oauth.authorized(endpoint, seconds), talk, deadline - time.monotonic())
+        client.run_with_transport(oauth.authorized(endpoint, seconds), talk, deadline - time.monotonic())
     except client.Failure as failure:
         # Neither opening nor closing the session does anything to the service's data.
         if not done:
@@ -101,7 +104,7 @@ def _in_session(
     return done[0]
 
 
-def _failure(line: client.Line, error: BaseException, endpoint: Endpoint) -> client.Failure:
+def _failure(line: client.EndpointTransport, error: BaseException, endpoint: Endpoint) -> client.Failure:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     if line.last_status in (401, 403):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from skills_app.runtime.circuit_breaker import Guard
+from skills_app.runtime.circuit_breaker import CircuitBreaker
 from skills_app.runtime.context import RunContext
 from skills_app.runtime.errors import ToolError
 from skills_app.runtime.handlers import Call, Connection
@@ -49,7 +49,7 @@ class Sender:
     send: Callable[[str, float], Reply]
     # For the trace.
     request: JsonObject | None = None
-    breaker: Guard | None = None
+    breaker: CircuitBreaker | None = None
 
 
 def sender_for(tool: Tool, values: JsonObject, run_context: RunContext) -> Sender:
@@ -78,7 +78,7 @@ def _http(tool: Tool, binding: HttpBinding, values: JsonObject, run_context: Run
         sent = replace(request, headers=headers)
         return oauth.send(service.endpoint, sent, seconds, is_repeatable=responses.is_repeatable(tool))
 
-    return Sender(send, {"connection": binding.connection, **vars(request)}, service.guard)
+    return Sender(send, {"connection": binding.connection, **vars(request)}, service.breaker)
 
 
 def _mcp(tool: Tool, binding: McpBinding, values: JsonObject, run_context: RunContext) -> Sender:
@@ -88,7 +88,7 @@ def _mcp(tool: Tool, binding: McpBinding, values: JsonObject, run_context: RunCo
     def send(_key: str, seconds: float) -> Reply:
         return Reply(200, mcp.call_tool(service.endpoint, binding.path, name, values, seconds))
 
-    return Sender(send, None, service.guard)
+    return Sender(send, None, service.breaker)
 
 
 def _python(tool: Tool, binding: PythonBinding, values: JsonObject, run_context: RunContext) -> Sender:
@@ -105,4 +105,4 @@ def _python(tool: Tool, binding: PythonBinding, values: JsonObject, run_context:
         result = python.run(installed.handler, replace(call, idempotency_key=key), seconds)
         return Reply(200, result)
 
-    return Sender(send, None, (service or installed).guard)
+    return Sender(send, None, (service or installed).breaker)

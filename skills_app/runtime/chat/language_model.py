@@ -80,7 +80,7 @@ class Completion:
         return message
 
 
-class Assembly:
+class CompletionBuilder:
     """Takes a whole reply, or the chunks of a stream."""
 
     def __init__(self) -> None:
@@ -190,7 +190,7 @@ class Model:
         body |= {"tools": tools} if tools else {}
         headers = {"Content-Type": "application/json", "User-Agent": "skill-console"}
         request = client.Request("POST", "/chat/completions", [], headers, jsontext.dumps(body))
-        assembly = Assembly()
+        assembly = CompletionBuilder()
         try:
             for reply in client.stream(self.endpoint, request, seconds):
                 if reply.status != 200 or field_paths.value_at(reply.body, ("error",)):

@@ -88,7 +88,10 @@ class Offer:
         if text is None:
             raise ToolError("invalid_argument", f"file: this must be one of {_files(skill)}")
         self.teams_read.add(skill.team)
-        cut, page = results.cut_page(text, self.settings.prompt_tokens // 4), arguments.get("page") or 1
+        cut, page = (
+            results.split_into_pages(text, self.settings.prompt_tokens // 4),
+            arguments.get("page") or 1,
+        )
         if page not in range(1, len(cut) + 1):
             raise ToolError("invalid_argument", f"page: the file has {len(cut)} page(s)")
         return {"text": cut[int(page) - 1], "page": page, "pages": len(cut)}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from skills_app.runtime import arguments
 from skills_app.runtime.bindings import send
 from skills_app.runtime.errors import ToolError
-from skills_app.runtime.journal import Outcome, Unwritten
+from skills_app.runtime.journal import NullJournal, Outcome
 from skills_app.runtime.workflows.cases import stand_in_context
 from skills_app.spec import jsontext
 from skills_app.spec.choices import folded
@@ -53,7 +53,7 @@ def rehearse(model: Model, skills: Mapping[str, Skill], routed: Sequence[str], c
         return Outcome({"status": "ok"})
 
     settings = ChatSettings()
-    turn = Turn(model, Offer(settings, skills, routed), History(), Unwritten(), answer, settings.zone)
+    turn = Turn(model, Offer(settings, skills, routed), History(), NullJournal(), answer, settings.zone)
     ending = turn.take(case.message, settings.seconds)
     if ending.reason in ("model_error", "deadline"):
         raise ModelError(ending.detail)

@@ -68,7 +68,7 @@ def send(endpoint: Endpoint, request: Request, seconds: float, *, is_repeatable:
     connection while the request is on its way, and nothing tells that from a service that acted and then
     failed. So any other request gets a new one.
     """
-    line, deadline = Line(endpoint), time.monotonic() + seconds
+    line, deadline = EndpointTransport(endpoint), time.monotonic() + seconds
 
     # The library's blocking client can time only each single read, which a slow drip would outlast.
     async def exchange() -> httpx.Response:
@@ -84,12 +84,14 @@ def send(endpoint: Endpoint, request: Request, seconds: float, *, is_repeatable:
         raise _failure(error, endpoint, seconds, maybe_sent=line.maybe_sent) from None
 
 
-def converse(endpoint: Endpoint, talk: Callable[["Line"], Awaitable[_T]], seconds: float) -> _T:
+def run_with_transport(
+    endpoint: Endpoint, talk: Callable[["EndpointTransport"], Awaitable[_T]], seconds: float
+) -> _T:
     """Runs `talk` on a line to the connection, within the time."""
     # Unlike asyncio.run, closing the loop does not wait for a stuck name look-up.
     loop = asyncio.new_event_loop()
     try:
-        return loop.run_until_complete(_within(Line(endpoint), talk, seconds))
+        return loop.run_until_complete(_within(EndpointTransport(endpoint), talk, seconds))
     finally:
         loop.run_until_complete(loop.shutdown_asyncgens())
         loop.close()
@@ -99,7 +101,7 @@ def stream(endpoint: Endpoint, request: Request, seconds: float) -> Iterator[Rep
     """Yields a reply for each server-sent event as it comes, or just one if the service does not stream."""
     loop = asyncio.new_event_loop()
     replies: asyncio.Queue[Reply | None] = asyncio.Queue()
-    line = Line(endpoint, limits.STREAM_BYTES)
+    line = EndpointTransport(endpoint, limits.STREAM_BYTES)
     reading = loop.create_task(
         _within(line, lambda _line: _read_events(line, request, replies.put_nowait), seconds)
     )
@@ -169,7 +171,7 @@ class _Pools:
 _pools = _Pools()
 
 
-class Line(httpx.AsyncBaseTransport):
+class EndpointTransport(httpx.AsyncBaseTransport):
     """The transport of every request. Adds the credentials, and refuses what lies outside or is too large."""
 
     def __init__(self, endpoint: Endpoint, most_bytes: int = limits.REPLY_BYTES) -> None:
@@ -237,7 +239,7 @@ class Line(httpx.AsyncBaseTransport):
 class _Capped(httpx.AsyncByteStream):
     """Counts the bytes as they are once unpacked."""
 
-    def __init__(self, response: httpx.Response, line: Line) -> None:
+    def __init__(self, response: httpx.Response, line: EndpointTransport) -> None:
         self._response, self._line = response, line
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
@@ -251,7 +253,9 @@ class _Capped(httpx.AsyncByteStream):
         await self._response.aclose()
 
 
-async def _within(line: Line, talk: Callable[[Line], Awaitable[_T]], seconds: float) -> _T:
+async def _within(
+    line: EndpointTransport, talk: Callable[[EndpointTransport], Awaitable[_T]], seconds: float
+) -> _T:
     try:
         async with asyncio.timeout(seconds), line:
             return await talk(line)
@@ -259,7 +263,7 @@ async def _within(line: Line, talk: Callable[[Line], Awaitable[_T]], seconds: fl
         raise _failure(error, line.endpoint, seconds, maybe_sent=line.maybe_sent) from None
 
 
-async def _follow_redirects(line: Line, request: Request) -> httpx.Response:
+async def _follow_redirects(line: EndpointTransport, request: Request) -> httpx.Response:
     """Returns the last response, with its body read."""
     url = httpx.URL(line.url(request.path))
     url = url.copy_with(query=urlencode(request.query).encode() or None, fragment=None)
@@ -334,7 +338,7 @@ def _too_large(most_bytes: int) -> str:
     return f"The reply is larger than {most_bytes // limits.MEGABYTE} MB."
 
 
-async def _read_events(line: Line, request: Request, take: Callable[[Reply], None]) -> None:
+async def _read_events(line: EndpointTransport, request: Request, take: Callable[[Reply], None]) -> None:
     sent = httpx.Request(
         request.method, line.url(request.path), headers=request.headers, content=request.body
     )

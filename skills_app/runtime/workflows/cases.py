@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from skills_app.runtime import arguments, results
 from skills_app.runtime.errors import ToolError
-from skills_app.runtime.journal import NeedsInput, Outcome, Unwritten
+from skills_app.runtime.journal import NeedsInput, NullJournal, Outcome
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import Problem, _, problem
 from skills_app.spec.skill import Skill, Tool
@@ -16,7 +16,7 @@ from .rechecks import Rechecks
 
 
 @dataclass
-class Trial:
+class CaseRun:
     # The calls in order, but with those that ran side by side in the order of their steps.
     calls: list[Call] = field(default_factory=list)
     # The id of the step that finished the workflow, if one did.
@@ -33,12 +33,16 @@ def failures(skill: Skill, tools: Mapping[str, Tool]) -> Iterator[Problem]:
     for index, tool in enumerate(skill.tools):
         if isinstance(tool.binding, WorkflowBinding):
             for number, case in enumerate(tool.binding.cases):
-                found = _verdict(case, case.title or str(number + 1), trial(tool, tool.binding, case, tools))
+                found = _verdict(
+                    case, case.title or str(number + 1), run_workflow_case(tool, tool.binding, case, tools)
+                )
                 yield from (each.under("tools", index, "binding", "cases", number) for each in found)
 
 
-def trial(tool: Tool, binding: WorkflowBinding, case: WorkflowCase, tools: Mapping[str, Tool]) -> Trial:
-    seen = Trial()
+def run_workflow_case(
+    tool: Tool, binding: WorkflowBinding, case: WorkflowCase, tools: Mapping[str, Tool]
+) -> CaseRun:
+    seen = CaseRun()
     context = {name: case.arguments.get(name, value) for name, value in stand_in_context(tool).items()}
 
     def answer(step: Call, given: JsonObject, key: str) -> Outcome:
@@ -59,7 +63,7 @@ def trial(tool: Tool, binding: WorkflowBinding, case: WorkflowCase, tools: Mappi
     try:
         values = runner.prepare(tool, case.arguments, context, can_ask=True).values
         trace = (
-            runner.Run(tool, values, Rechecks(Unwritten()), tools.__getitem__, answer)
+            runner.Run(tool, values, Rechecks(NullJournal()), tools.__getitem__, answer)
             .through(binding.steps, "")
             .trace
         )
@@ -74,7 +78,7 @@ def trial(tool: Tool, binding: WorkflowBinding, case: WorkflowCase, tools: Mappi
     return seen
 
 
-def _verdict(case: WorkflowCase, title: str, seen: Trial) -> Iterator[Problem]:
+def _verdict(case: WorkflowCase, title: str, seen: CaseRun) -> Iterator[Problem]:
     if seen.faults:
         yield problem(_("The test “%(title)s” cannot run: %(reason)s"), title=title, reason=seen.faults[0])
     elif seen.tools != case.expect:

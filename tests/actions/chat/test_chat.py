@@ -133,7 +133,7 @@ def test_the_playground_uses_drafts_or_live_and_no_other_teams_tools(cast, order
 
 def test_a_turn_becomes_a_case_with_its_calls(cast, orders, model):
     model.says(calls(("lookup", {"id": "A1"})), "Fine.")
-    [case] = cases.keep_as_case(cast.editor, played(cast, "order A1")).document.cases
+    [case] = cases.save_turn_as_case(cast.editor, played(cast, "order A1")).document.cases
     assert case.model_dump()["calls"] == [
         {"tool": "lookup", "arguments": {"id": "A1"}, "result": {"fine": True}}
     ]
@@ -142,7 +142,7 @@ def test_a_turn_becomes_a_case_with_its_calls(cast, orders, model):
 def test_keeping_a_turn_leaves_its_case_must_pass(cast, orders, model):
     cast.edit(orders, cases=[{"message": "order A1", "must_pass": True}])
     model.says(calls(("lookup", {"id": "A1"})), "Fine.")
-    [case] = cases.keep_as_case(cast.editor, played(cast, "order A1")).document.cases
+    [case] = cases.save_turn_as_case(cast.editor, played(cast, "order A1")).document.cases
     assert (case.must_pass, [each.tool for each in case.calls]) == (True, ["lookup"])
 
 

@@ -11,7 +11,7 @@ from skills_app.actions.periodic import purge_old_rows
 from skills_app.actions.publishing import review
 from skills_app.actions.publishing.notify import Event, announce, announce_overtaken_draft
 from skills_app.actions.routing import live_index
-from skills_app.actions.runs import resume as sweep
+from skills_app.actions.runs import resume
 from skills_app.models import Change, Membership, User
 from skills_app.models.notices import Delivery, Notice, Receipt
 from tests.support import html
@@ -113,7 +113,7 @@ def test_old_notices_are_purged_with_their_deliveries(cast, change, hook):
 @pytest.mark.django_db
 def test_a_part_of_the_sweep_that_fails_does_not_starve_the_others(monkeypatch, caplog):
     done = []
-    monkeypatch.setattr(sweep, "expire_waits", lambda: 1 / 0)
+    monkeypatch.setattr(resume, "expire_waits", lambda: 1 / 0)
     monkeypatch.setattr(live_index, "catch_up", lambda: done.append("caught up"))
     periodic.sweep()
     assert done == ["caught up"] and "ZeroDivisionError" in caplog.text

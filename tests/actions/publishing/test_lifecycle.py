@@ -96,9 +96,9 @@ def test_only_the_table_writes_a_state_and_only_the_gate_deploys():
 def test_the_gate_trusts_no_state(cast, skill):
     change = cast.submit(cast.edit(skill, title="Unapproved").skill)
     Change.objects.filter(pk=change.pk).update(state="publishing", publisher=cast.editor)
-    with pytest.raises(Conflict, match="waiting for approval"), lifecycle.held(change) as held:
+    with pytest.raises(Conflict, match="waiting for approval"), lifecycle.lock_change(change) as held:
         deploy.publish(cast.admin, held, is_automatic=False)
-    publish.resume(change)
+    publish.resume_after_checks(change)
     assert (status(change), cast.live()) == ("open", {"gift_wrap": 1})
 
 

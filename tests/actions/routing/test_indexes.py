@@ -100,7 +100,7 @@ def test_pruning_keeps_what_is_live_or_under_review(cast, endpoint):
     RoutingIndex.objects.filter(encoder="").update(created_at=long_ago + timedelta(days=1))
     RoutedMessage.objects.update(created_at=long_ago)
     Embedding.objects.update(used_on=long_ago.date())
-    periodic.prune()
+    periodic.purge_routing_rows()
     assert set(RoutingIndex.objects.exclude(encoder="").values_list("key", flat=True)) == {
         production().index_key,
         waiting.index_key,

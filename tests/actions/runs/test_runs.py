@@ -1,7 +1,7 @@
 from datetime import timedelta
 
 import pytest
-from celery import current_app as wake
+from celery import current_app
 from django.db import transaction
 from django.utils import timezone
 
@@ -39,7 +39,7 @@ def executed(run_id):
 
 def test_the_worker_is_woken_only_once_the_run_is_committed(committed_cast, monkeypatch):
     sent = []
-    monkeypatch.setattr(wake, "send_task", lambda task, arguments, **options: sent.append(task))
+    monkeypatch.setattr(current_app, "send_task", lambda task, arguments, **options: sent.append(task))
     committed_cast.ship(committed_cast.create())
     sent.clear()
     with transaction.atomic():
@@ -103,12 +103,12 @@ def test_a_worker_that_lost_its_lease_cannot_begin_a_step(queue):
 def test_a_run_is_loaded_with_its_deployment_and_only_for_its_own_agent(cast, django_assert_num_queries):
     cast.ship(cast.create())
     run = cast.queued_run("gift_wrap", {"z": "%s '退款\"", "a": [1.5, None, True]})
-    loaded, steps = context.for_worker(start.enqueue(run))
+    loaded, steps = context.load_run_with_steps(start.enqueue(run))
     number = run.deployment.number
     with django_assert_num_queries(0):
         assert (loaded.arguments, loaded.deployment.number, steps) == (run.arguments, number, set())
-    assert context.for_agent(run.agent_id, run.pk) == run
-    assert context.for_agent(run.agent_id + 1, run.pk) is None
+    assert context.find_agent_run(run.agent_id, run.pk) == run
+    assert context.find_agent_run(run.agent_id + 1, run.pk) is None
 
 
 def test_a_renewed_lease_is_left_alone(queue):
@@ -130,7 +130,7 @@ def test_a_repeated_write_carries_the_same_idempotency_key(queue, upstream):
 
 def test_the_sweeper_sends_lost_messages_again(cast, queue, monkeypatch, django_capture_on_commit_callbacks):
     sent = []
-    monkeypatch.setattr(wake, "send_task", lambda task, arguments, **options: sent.append(task))
+    monkeypatch.setattr(current_app, "send_task", lambda task, arguments, **options: sent.append(task))
     queue()
     Run.objects.update(due_at=LONG_AGO)
     Check.objects.update(status="pending", due_at=LONG_AGO)

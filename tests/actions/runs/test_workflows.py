@@ -145,9 +145,9 @@ def test_a_wrong_input_leaves_the_run_waiting_and_a_right_one_resumes_it(cast, l
         parameters=parameters,
     )
     for wrong in ({"late": "many"}, {"late": 1, "early": "now"}, {}):
-        resume.supply(run.agent_id, run.pk, wrong)
+        resume.resume_with_input(run.agent_id, run.pk, wrong)
         assert executed(run.pk).state == "waiting"
-    resume.supply(run.agent_id, run.pk, {"late": "2"})
+    resume.resume_with_input(run.agent_id, run.pk, {"late": "2"})
     assert (executed(run.pk).result, upstream.paths) == ({"late": 2}, ["save"])
 
 
@@ -172,10 +172,10 @@ def test_calling_again_in_the_same_session_goes_on_with_the_waiting_run(cast, lo
 def test_a_run_waits_in_the_queue_while_its_connection_is_at_its_cap(cast, lookup, upstream):
     connections.save_connection(cast.admin, Connection.objects.get(), most_calls=1)
     run = Run.objects.get(pk=start.enqueue(cast.queued_run("lookup")))
-    guard = InstalledRunContext(run).service(lookup.main_draft().document.tools[0]).guard
-    assert guard.enter()
+    breaker = InstalledRunContext(run).service(lookup.main_draft().document.tools[0]).breaker
+    assert breaker.enter()
     assert [(each.state, each.attempts) for each in map(executed, [run.pk] * 7)] == [("queued", 0)] * 7
-    guard.leave()
+    breaker.leave()
     assert executed(run.pk).state == "succeeded"
 
 
@@ -203,10 +203,10 @@ def test_inputs_can_come_one_at_a_time_and_a_caller_without_a_session_is_told_wh
         parameters=object_of(["a", "b"], a=TEXT, b=TEXT, c=TEXT),
     )
     Run.objects.update(session="")
-    resume.supply(run.agent_id, run.pk, {"a": "1"})
+    resume.resume_with_input(run.agent_id, run.pk, {"a": "1"})
     error = executed(run.pk).error
     assert (error["done"], "do not call again" in error["hint"]) == (["save"], True)
-    resume.supply(run.agent_id, run.pk, {"b": "2"})
+    resume.resume_with_input(run.agent_id, run.pk, {"b": "2"})
     assert executed(run.pk).result == {"a": "1", "b": "2"}
 
 

@@ -43,7 +43,7 @@ def mcp_server(handler):
 
 
 def take(actor, team, path="/mcp"):
-    return imports.import_from(actor, team, imports.source(team, path), Options("shop"))
+    return imports.import_from(actor, team, imports.mcp_server_source(team, path), Options("shop"))
 
 
 def test_a_servers_tools_become_drafts_that_call_it_by_its_own_names(cast, upstream):

@@ -5,7 +5,7 @@ import pytest
 from django.utils import timezone
 
 from console.web.template_tags import unless_idle
-from skills_app.actions.workers import presence, wake
+from skills_app.actions.workers import presence, redis_outage
 from skills_app.actions.workers.presence import activity_of
 from skills_app.models import Check, Run
 from skills_app.models.workers import Process
@@ -25,8 +25,10 @@ from skills_app.models.workers import Process
     ],
 )
 def test_work_runs_only_while_a_worker_holds_it(db, monkeypatch, worker, lease, is_broker_down, activity):
-    presence.beat(Process(id=uuid.uuid4(), role="worker", pid=1, **{"queues": ["checks"], **worker}))
-    monkeypatch.setattr(wake, "is_on", lambda: is_broker_down)
+    presence.send_heartbeat(
+        Process(id=uuid.uuid4(), role="worker", pid=1, **{"queues": ["checks"], **worker})
+    )
+    monkeypatch.setattr(redis_outage, "is_redis_down", lambda: is_broker_down)
     check = Check(claim=lease and uuid.uuid4(), due_at=timezone.now() + timedelta(seconds=lease or 10))
     assert activity_of(check) == activity
     assert (unless_idle("Checking", check) == "Checking") == (activity == "running")

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skills_app.runtime.chat import language_model
-from skills_app.runtime.chat.language_model import Assembly, Model, ModelError
+from skills_app.runtime.chat.language_model import CompletionBuilder, Model, ModelError
 from skills_app.runtime.http.endpoints import Endpoint
 from tests.support import builders
 from tests.support.model_server import calls, events
@@ -160,7 +160,7 @@ def test_retries_are_capped_and_errors_say_what_to_do(model, pauses, status, sai
     builders.json_values,
 )
 def test_no_chunk_breaks_the_assembly(deltas, odd):
-    assembly = Assembly()
+    assembly = CompletionBuilder()
     for delta in (
         *deltas,
         odd,

@@ -2,7 +2,7 @@
 
 import pytest
 
-from skills_app.runtime.circuit_breaker import Guard
+from skills_app.runtime.circuit_breaker import CircuitBreaker
 from skills_app.runtime.context import Service
 from skills_app.runtime.journal import Deferred, NeedsConfirmation, NeedsInput
 from tests.support.builders import TEXT, branch, call, http_tool, object_of, workflow
@@ -142,7 +142,7 @@ def test_a_repeat_writes_only_for_an_item_that_is_still_listed_as_it_was(
 
 
 def test_reads_side_by_side_do_not_wait_for_each_other_without_end(runtime, upstream):
-    runtime.guard = Guard(1)
+    runtime.breaker = CircuitBreaker(1)
     reads = {"id": "all", "kind": "parallel", "steps": [call(name, "read") for name in "abcd"]}
     assert runtime.call(flow(reads, ERASE), confirmed=True).writes == ("erase",)
 
@@ -150,15 +150,15 @@ def test_reads_side_by_side_do_not_wait_for_each_other_without_end(runtime, upst
 @pytest.fixture
 def guards(runtime, monkeypatch):
     """Each tool's cap. They share one, of a single call, until a test gives a tool its own."""
-    by_tool = dict.fromkeys(runtime.tools, Guard(1))
+    by_tool = dict.fromkeys(runtime.tools, CircuitBreaker(1))
     monkeypatch.setattr(runtime, "service", lambda tool: Service(runtime.connection, by_tool[tool.name]))
     return by_tool
 
 
-def fill_up_on_leaving(guard, monkeypatch, after):
+def fill_up_on_leaving(breaker, monkeypatch, after):
     """Has another run take the place that is given up once `after` says so."""
-    leave = guard.leave
-    monkeypatch.setattr(guard, "leave", lambda: None if after() else leave())
+    leave = breaker.leave
+    monkeypatch.setattr(breaker, "leave", lambda: None if after() else leave())
 
 
 def test_a_workflow_that_has_written_does_not_queue_again_at_that_service(
@@ -170,7 +170,7 @@ def test_a_workflow_that_has_written_does_not_queue_again_at_that_service(
 
 
 def test_a_busy_service_does_not_leave_a_workflow_half_done(runtime, guards):
-    tool, guards["erase"] = flow(READ, CHECK, call("cancel", "cancel"), ERASE), Guard(0)
+    tool, guards["erase"] = flow(READ, CHECK, call("cancel", "cancel"), ERASE), CircuitBreaker(0)
     with pytest.raises(Deferred):
         runtime.call(tool, confirmed=True)
     guards["erase"].most_calls = 1
@@ -184,7 +184,7 @@ def test_a_check_runs_again_although_its_service_was_busy_when_the_wait_began(
     runtime, upstream, order, guards, monkeypatch, change, then_asks
 ):
     tool = flow(READ, CHECK, NOTE, ERASE)
-    guards["note"], options = Guard(1), {"confirmed": not then_asks or ()}
+    guards["note"], options = CircuitBreaker(1), {"confirmed": not then_asks or ()}
     fill_up_on_leaving(guards["read"], monkeypatch, lambda: True)
     with pytest.raises((Deferred, NeedsConfirmation)):
         runtime.call(tool, **options)

@@ -35,6 +35,6 @@ def scene(cast):
     return {
         "invitation": invitation.pk,
         "invitation_token": token,
-        "reset_token": passwords.make_link(cast.admin, cast.teammate)[1],
+        "reset_token": passwords.create_reset_link(cast.admin, cast.teammate)[1],
         "group_role": roles.map_group(cast.admin, "sellers", "editor", cast.shop).pk,
     }

@@ -1,6 +1,6 @@
 from skills_app.actions.admin import webhooks
 from skills_app.actions.publishing import notify
-from skills_app.models import Change, ConnectionValue
+from skills_app.models import Change, ConnectionValue, notices
 from skills_app.models.notices import Notice, Webhook
 from tests.support.routes.rows import ADMIN, PEOPLE, TEAM
 
@@ -43,5 +43,5 @@ def scene(cast):
     # The scene's own service takes the test message.
     url = ConnectionValue.objects.first().base_url
     webhook, _secret = webhooks.save_webhook(cast.admin, Webhook(), name="Chat", url=url)
-    notify.announce(notify.Event.PUBLISHED, Change.objects.filter(state="published").first(), None)
+    notify.announce(notices.Event.PUBLISHED, Change.objects.filter(state="published").first(), None)
     return {"webhook": webhook.pk, "notice": Notice.objects.latest("pk").pk}

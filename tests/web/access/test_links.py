@@ -107,7 +107,7 @@ def test_without_email_an_admin_makes_the_link(cast):
 
 @pytest.mark.parametrize("change", [{"email": "new@example.com"}, NEW])
 def test_a_reset_link_ends_with_the_address_or_password_that_it_was_made_for(cast, change):
-    _link, token = passwords.make_link(cast.admin, cast.editor)
+    _link, token = passwords.create_reset_link(cast.admin, cast.editor)
     save_person(cast.admin, cast.editor, **change)
     assert status(f"/reset/{token}/") == 403
 
@@ -116,8 +116,8 @@ def test_what_a_deactivation_ends_does_not_come_back(cast):
     leaver = cast.person("leaver", is_admin=True)
     api, browsers = cast.api(leaver), [cast.browser(leaver) for _ in range(2)]
     pending = [
-        f"/reset/{passwords.make_link(cast.admin, leaver)[1]}/",
-        f"/reset/{passwords.make_link(leaver, cast.editor)[1]}/",
+        f"/reset/{passwords.create_reset_link(cast.admin, leaver)[1]}/",
+        f"/reset/{passwords.create_reset_link(leaver, cast.editor)[1]}/",
         f"/invitation/{invitations.invite(leaver, name='Li', is_admin=True)[1]}/",
     ]
 
@@ -138,7 +138,7 @@ def test_a_request_under_way_at_a_deactivation_makes_no_token_or_link(cast):
     for make in (
         lambda: issue_token(leaver, "late"),
         lambda: invitations.invite(leaver, name="Li", is_admin=True),
-        lambda: passwords.make_link(leaver, cast.editor),
+        lambda: passwords.create_reset_link(leaver, cast.editor),
     ):
         with pytest.raises(Forbidden):
             make()

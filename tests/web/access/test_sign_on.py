@@ -227,13 +227,13 @@ def test_failures_at_the_provider_are_told_on_the_sign_in_page(visitor, provider
 )
 def test_groups_are_read_from_any_claim(settings, name, found, expected):
     settings.OIDC_GROUPS_CLAIM = name
-    assert sign_on.read({"sub": "s", **found}, {"sub": "s"}).groups == expected
+    assert sign_on.read_claims({"sub": "s", **found}, {"sub": "s"}).groups == expected
 
 
 def test_the_user_info_borrows_neither_subject_nor_verification_from_the_token():
-    assert not sign_on.read({"sub": "s", **VERIFIED}, {"email": "wu@example.com"}).email_is_verified
+    assert not sign_on.read_claims({"sub": "s", **VERIFIED}, {"email": "wu@example.com"}).email_is_verified
     with pytest.raises(ValueError, match="subject"):
-        sign_on.read({"sub": "s"}, {"sub": "t"})
+        sign_on.read_claims({"sub": "s"}, {"sub": "t"})
 
 
 def test_without_the_settings_nothing_of_it_shows(server):

@@ -170,7 +170,7 @@ tables = st.lists(st.dictionaries(st.sampled_from("abc"), cells, min_size=1), ma
 
 @given(tables, tables)
 def test_every_row_of_a_table_is_shown_or_counted_as_unchanged(before, after):
-    table = diffs.between(before, after, Wording())
+    table = diffs.table_diff(before, after, Wording())
     kinds = [what for what, _number, _cells in table.rows]
     assert table.unchanged + kinds.count("Before") + kinds.count("Removed") == len(before)
     assert bool(kinds) == (

@@ -12,8 +12,10 @@ from tests.support import html
 
 
 def worker(**facts):
-    facts = {"queues": ["runs", "checks"], "threads": 16, "fingerprints": startup.own(), **facts}
-    presence.beat(process := Process(id=uuid.uuid4(), role="worker", host="alpha", pid=4321, **facts))
+    facts = {"queues": ["runs", "checks"], "threads": 16, "fingerprints": startup.own_fingerprints(), **facts}
+    presence.send_heartbeat(
+        process := Process(id=uuid.uuid4(), role="worker", host="alpha", pid=4321, **facts)
+    )
     return process
 
 
@@ -55,7 +57,7 @@ def test_a_worker_that_fell_silent_or_is_stopping_takes_no_work(cast):
 
 
 def test_a_process_with_another_key_is_named(cast):
-    worker(fingerprints={**startup.own(), "signing": ["another"]})
+    worker(fingerprints={**startup.own_fingerprints(), "signing": ["another"]})
     problems = cast.api(cast.admin).send("GET", "status").json()["problems"]
     assert problems == ["Process 4321 on alpha has other values for SKILL_CONSOLE_SECRET_KEY."]
 
