@@ -23,6 +23,11 @@ NESTING = 8
 REPEATS = 100
 SIDE_BY_SIDE = 8
 STEPS_PER_RUN = 1_000
+GUARDS_PER_SKILL = 100
+# Of one guard, or of one confirmation.
+LOOKUPS = 10
+ESCALATION_HOURS = 30 * 24
+COMPANIONS = 20
 EXPRESSION_CHARACTERS = 2_000
 # For all the formulas of one step, or all the error rules of one reply.
 FORMULA_OPERATIONS = 500_000

@@ -15,9 +15,11 @@ from .bindings import Method as Method
 from .bindings import Placement as Placement
 from .bindings import PythonBinding as PythonBinding
 from .bindings import TableBinding as TableBinding
+from .guards import Confirm, Guard
 from .handling import ErrorRule, Fallback, OtherTool, Shape
 from .jsontext import JsonObject
 from .part import Part as Part
+from .workflow import Expression
 from .workflow import WorkflowBinding as WorkflowBinding
 
 Risk = Literal["read", "write", "destructive"]
@@ -64,6 +66,8 @@ class Tool(Part):
     shape: Shape = Shape()
     only_in_workflows: bool = Field(False, description="Agents can neither see nor call it.")
     shared_with: list[str] = Field([], description="Other teams whose workflows and fallbacks may use it.")
+    remember: dict[str, Expression] = Field({}, description="Facts to set in the session after a success.")
+    confirm: Confirm | None = Field(None, description="With it, a tool of any risk asks the end user first.")
 
     @model_validator(mode="before")
     @classmethod
@@ -151,7 +155,15 @@ class Skill(Part):
     cases: list[Case] = []
     references: dict[str, str] = Field({}, description="Reference files: path and text.")
     tools: list[Tool] = []
+    guards: list[Guard] = Field([], max_length=limits.GUARDS_PER_SKILL)
+    needs: list[str] = Field(
+        [], max_length=limits.COMPANIONS, description="The skills that are offered whenever this one is."
+    )
+    offer: Literal["matched", "always", "never"] = Field("matched", description="When routing offers it.")
 
     @property
     def label(self) -> str:
         return self.title or self.name
+
+    def tools_guarded_by(self, guard: Guard) -> list[str]:
+        return guard.tools or [tool.name for tool in self.tools]
