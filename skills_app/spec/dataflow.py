@@ -93,7 +93,7 @@ def readable(tool: Tool, tools: Mapping[str, Tool]) -> dict[str, JsonObject]:
     def follow(steps: Sequence[Step], known: _Known) -> _Known:
         for step in steps:
             parts = {"input": tool.properties, **vars(known)}
-            found[step.id] = _closed({root: _closed(fields) for root, fields in parts.items()})
+            found[step.id] = closed({root: closed(fields) for root, fields in parts.items()})
             known = after(step, known)
         return known
 
@@ -106,7 +106,7 @@ def readable(tool: Tool, tools: Mapping[str, Tool]) -> dict[str, JsonObject]:
             items = schema_of(step.items, found[step.id]).get("items")
             each = known.each | {step.id: items if isinstance(items, dict) else {}}
             inner = follow(step.steps, replace(known, each=each)).steps
-            results = _closed({name: inner[name] for name in inner if name not in known.steps})
+            results = closed({name: inner[name] for name in inner if name not in known.steps})
             return known.joined(_Known({step.id: {"type": "array", "items": results}}))
         paths: list[Sequence[Step]] = []
         if isinstance(step, Branch):
@@ -131,7 +131,7 @@ def output_of(tool: Tool) -> JsonObject:
         return tool.output
     if not binding.rows:
         return schemas.with_fields_of(binding.reply, {})
-    rows = {"type": "array", "items": _closed({column: {} for column in binding.columns})}
+    rows = {"type": "array", "items": closed({column: {} for column in binding.columns})}
     return {"type": "object", "properties": {"count": {"type": "integer"}, "rows": rows}}
 
 
@@ -175,5 +175,5 @@ def fields(schema: JsonObject, path: Path = (), depth: int = 5) -> Iterator[tupl
             yield from fields(part, (*path, name), depth - 1)
 
 
-def _closed(properties: JsonObject) -> JsonObject:
+def closed(properties: JsonObject) -> JsonObject:
     return {"type": "object", "properties": properties, "additionalProperties": False}
