@@ -66,7 +66,7 @@ async def route(request: Request) -> Response:
     snapshot, caller = live.authenticate(request)
     served = snapshot.resolve(caller, asked.session)
     decision, warning = await pick(caller, served, asked.message, asked.session)
-    skills = [served.visible(caller.scope)[each.name] for each in decision.served]
+    skills = [served.visible(caller.scope)[each.name] for each in decision.offered]
     return JSONResponse(
         {
             "release": served.number,

@@ -2,6 +2,8 @@
 
 from django.db import models
 
+from skills_app.routing.conversation import Turn
+
 from .agents import Agent
 from .fields import JsonTextField
 from .people import Team
@@ -45,6 +47,12 @@ class RoutedMessage(models.Model):
     agent = models.ForeignKey(Agent, models.PROTECT, related_name="+")
     session = models.CharField(max_length=200, blank=True)
     text = models.TextField()
+    # What the agent said and did since the session's last message, as in a Turn.
+    last_reply = models.TextField(blank=True, default="", db_default="")
+    called = JsonTextField(default=list)
+    waiting = JsonTextField(default=list)
+    # What routing remembers for the session's next message.
+    memory = JsonTextField(default=dict)
     served = JsonTextField(default=list)
     is_follow_up = models.BooleanField(default=False)
     is_small_talk = models.BooleanField(default=False)
@@ -60,3 +68,7 @@ class RoutedMessage(models.Model):
     class Meta:
         ordering = ["-id"]
         indexes = [models.Index(fields=["agent", "session"])]
+
+    @property
+    def turn(self) -> Turn:
+        return Turn(self.text, self.last_reply, self.called, self.waiting)

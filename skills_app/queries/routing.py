@@ -137,7 +137,7 @@ def move_as_json(move: Move) -> JsonObject:
 
 def decision_as_json(decision: Decision) -> JsonObject:
     return {
-        "skills": [_pick_as_json(each) for each in decision.served],
+        "skills": [_pick_as_json(each) for each in decision.offered],
         "vetoed": [_pick_as_json(each) for each in decision.vetoed],
         "reason": decision.reason.text(_),
         "best_score": round(decision.best_score, 4),

@@ -1,12 +1,14 @@
 """Where a message went, and why."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Literal
 
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import Problem, _, problem
 
-Cause = Literal["keyword", "pattern", "model", "follow_up", "veto"]
+from .conversation import Memory
+
+Cause = Literal["keyword", "pattern", "model", "follow_up", "veto", "companion", "always"]
 
 
 @dataclass(frozen=True)
@@ -14,7 +16,7 @@ class Pick:
     name: str
     score: float
     cause: Cause
-    # The keyword or pattern, or for the model the skill's nearest example or its description.
+    # The keyword or pattern, the skill that needs a companion, or for the model the nearest example.
     evidence: str = ""
 
     @property
@@ -28,6 +30,10 @@ class Pick:
                 template = _("Ruled out: the message contains its negative keyword “%(evidence)s”.")
             case "follow_up":
                 return problem(_("The message follows up on the last one, which used this skill."))
+            case "companion":
+                template = _("“%(evidence)s” is offered, and needs this skill.")
+            case "always":
+                return problem(_("It is always offered."))
             case "model":
                 template = _("It scores %(score)s. Its text closest to the message is “%(evidence)s”.")
                 return problem(template, score=f"{self.score:.2f}", evidence=self.evidence)
@@ -44,6 +50,14 @@ class Decision:
     best_score: float
     cut_off: float
     small_talk: bool = False
+    # Offered beside those served, in no routed place: their companions, and the skills always offered.
+    companions: list[Pick] = field(default_factory=list)
+    # For the conversation's next turn. It is no part of the JSON form.
+    memory: Memory = field(default_factory=dict, compare=False)
+
+    @property
+    def offered(self) -> list[Pick]:
+        return self.served + self.companions
 
     @property
     def first(self) -> str | None:
@@ -70,9 +84,10 @@ class Decision:
         return Problem(template, figures)
 
     def as_json(self) -> JsonObject:
-        return asdict(self)
+        return {name: value for name, value in asdict(self).items() if name != "memory"}
 
     @classmethod
     def from_json(cls, data: JsonObject) -> "Decision":
-        picks = {part: [Pick(**each) for each in data[part]] for part in ("served", "ranked", "vetoed")}
+        parts = ("served", "ranked", "vetoed", "companions")
+        picks = {part: [Pick(**each) for each in data.get(part, ())] for part in parts}
         return cls(**{**data, **picks})

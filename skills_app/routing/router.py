@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import islice
 
@@ -11,7 +11,8 @@ import regex
 
 from skills_app.spec.skill import Skill
 
-from . import texts
+from . import companions, texts
+from .conversation import Memory, Turn
 from .decisions import Cause, Decision, Pick
 from .encoders import Encoder, EncoderUnavailable, NoEncoder, encode_in_steps
 from .index import Index, Scores, fit
@@ -66,6 +67,8 @@ class Weighing:
     plain_message: str
     hits: dict[str, Hit]
     scores: Scores
+    # The skills that the conversation so far was about.
+    previous: Sequence[str] = ()
 
 
 class Router:
@@ -86,6 +89,28 @@ class Router:
         [weighing] = self.weigh([message])
         return self.decide(weighing, visible=visible, previous=previous)
 
+    def route_turn(self, turn: Turn, memory: Memory, *, visible: Collection[str] | None = None) -> Decision:
+        """Routes one turn of a conversation. `memory` is that of the last decision, and empty at first."""
+        return self.decide(self.weigh_turn(turn, memory, visible=visible), visible=visible)
+
+    def replay(self, turns: Iterable[Turn], *, visible: Collection[str] | None = None) -> list[Decision]:
+        return [decision for _weighing, decision in self.weigh_turns(turns, visible=visible)]
+
+    def weigh_turns(
+        self, turns: Iterable[Turn], *, visible: Collection[str] | None = None
+    ) -> Iterator[tuple[Weighing, Decision]]:
+        """Routes a conversation from its start. Each weighing is what `lead` takes for that turn."""
+        memory: Memory = {}
+        for turn in turns:
+            weighing = self.weigh_turn(turn, memory, visible=visible)
+            decision = self.decide(weighing, visible=visible)
+            memory = decision.memory
+            yield weighing, decision
+
+    def weigh_turn(self, turn: Turn, memory: Memory, *, visible: Collection[str] | None = None) -> Weighing:
+        [weighing] = self.weigh([turn.message])
+        return replace(weighing, previous=list(dict.fromkeys([*turn.waiting, *turn.called, *memory])))
+
     def route_many(self, messages: Sequence[str], progress: Progress = unwatched) -> list[Decision]:
         return [self.decide(weighing) for weighing in self.weigh(messages, progress)]
 
@@ -104,7 +129,8 @@ class Router:
     def decide(
         self, weighing: Weighing, *, visible: Collection[str] | None = None, previous: Sequence[str] = ()
     ) -> Decision:
-        seen = self.skills.keys() if visible is None else self.skills.keys() & visible
+        seen = self._offerable if visible is None else self._offerable.intersection(visible)
+        previous = previous or weighing.previous
         hits = [hit for hit in weighing.hits.values() if hit.skill in seen]
         picks = [self._pick(weighing, hit.skill, hit.cause, hit.rule) for hit in hits]
         picks.sort(key=lambda pick: (-pick.score, pick.name))
@@ -129,7 +155,17 @@ class Router:
         served = _first_of_each(nominated + followed + accepted)[: self.most_skills]
         ranked = _first_of_each(nominated + followed + modelled)[:_RANKED]
         small_talk = not served and is_small_talk(weighing.scores)
-        return Decision(served, ranked, vetoed, best_score, cut_off, small_talk)
+        beside = self._beside(weighing, [pick.name for pick in served], seen)
+        memory = dict.fromkeys([pick.name for pick in served] or previous, 1.0)
+        return Decision(served, ranked, vetoed, best_score, cut_off, small_talk, beside, memory)
+
+    def _beside(self, weighing: Weighing, served: list[str], seen: Collection[str]) -> list[Pick]:
+        always = [name for name in self._always if name in seen and name not in served]
+        needed = companions.needed_by(served + always, self.skills, seen)
+        return [
+            *(self._pick(weighing, name, "companion", self.skills[by].label) for name, by in needed.items()),
+            *(self._pick(weighing, name, "always") for name in always),
+        ]
 
     def score(self, weighing: Weighing, name: str) -> float:
         place = self._places.get(name)
@@ -149,11 +185,11 @@ class Router:
                 other for other in priorities if other != name and priorities[other] == priorities[name]
             ]
             clearance = math.inf
-        elif name in barred or name not in self._places or name not in self.skills:
+        elif name in barred or name not in self._places or name not in self._offerable:
             return -math.inf
         else:
             places -= len(priorities)
-            best = self._best(weighing, self.skills.keys(), barred, self.most_skills + len(priorities) + 1)
+            best = self._best(weighing, self._offerable, barred, self.most_skills + len(priorities) + 1)
             rivals = [other for other in best if other != name and other not in priorities]
             clearance = self.score(weighing, best[0]) - weighing.scores.cut_off
         if places <= 0:
@@ -180,7 +216,15 @@ class Router:
 
     @cached_property
     def _rules(self) -> Rules:
-        return Rules(list(self.skills.values()))
+        return Rules([skill for skill in self.skills.values() if skill.offer != "never"])
+
+    @cached_property
+    def _offerable(self) -> frozenset[str]:
+        return frozenset(name for name, skill in self.skills.items() if skill.offer != "never")
+
+    @cached_property
+    def _always(self) -> list[str]:
+        return [name for name, skill in self.skills.items() if skill.offer == "always"]
 
     @cached_property
     def _places(self) -> dict[str, int]:
