@@ -21,6 +21,9 @@ SKILL_FIELDS = {
     "cases": _("Test cases"),
     "references": _("Reference files"),
     "tools": _("Tools"),
+    "guards": _("Guards"),
+    "needs": _("Companions"),
+    "offer": _("When it is offered"),
 }
 TOOL_FIELDS = {
     "name": _("Tool name"),
@@ -38,7 +41,30 @@ TOOL_FIELDS = {
     "shape": _("What the model gets"),
     "only_in_workflows": _("Only inside workflows"),
     "shared_with": _("Teams whose workflows may use it"),
+    "remember": _("Facts to remember"),
+    "confirm": _("Question for the user"),
 }
+GUARD_FIELDS = {
+    "title": _("Title"),
+    "tools": _("Before these tools"),
+    "lookups": _("Look-ups"),
+    "require": _("What must hold"),
+    "otherwise": _("Otherwise"),
+    "queue": _("Queue"),
+    "wait_hours": _("Hours that a supervisor has to answer"),
+    "message": _("Message for the model"),
+    "mode": _("Mode"),
+    "cases": _("Guard tests"),
+}
+LOOKUP_FIELDS = {"id": _("Name"), "tool": _("Tool"), "for_each": _("For each of"), "inputs": _("Inputs")}
+CONFIRM_FIELDS = {"text": _("Question"), "lookups": _("Look-ups")}
+OTHERWISE = {
+    "refuse": _("Refuse the call"),
+    "escalate": _("Ask a supervisor"),
+    "handoff": _("Hand over to a person"),
+}
+GUARD_MODES = {"enforce": _("Enforce"), "watch": _("Only watch")}
+OFFERS = {"matched": _("When a message matches"), "always": _("Always"), "never": _("Never")}
 SHAPE_FIELDS = {
     "fields": _("Only these fields"),
     "top": _("Rows of each list"),
