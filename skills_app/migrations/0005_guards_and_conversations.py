@@ -1,3 +1,5 @@
+import django.db.models.deletion
+from django.conf import settings
 from django.db import migrations, models
 
 import skills_app.models.fields
@@ -28,5 +30,84 @@ class Migration(migrations.Migration):
             model_name="routedmessage",
             name="waiting",
             field=skills_app.models.fields.JsonTextField(default=list),
+        ),
+        migrations.AddField(
+            model_name="team",
+            name="supervisors",
+            field=models.ManyToManyField(
+                blank=True,
+                related_name="supervised_teams",
+                to=settings.AUTH_USER_MODEL,
+                verbose_name="Supervisors",
+            ),
+        ),
+        migrations.AlterField(
+            model_name="run",
+            name="waiting_for",
+            field=models.CharField(
+                blank=True,
+                choices=[("confirmation", "Confirmation"), ("input", "Input"), ("supervisor", "Supervisor")],
+                max_length=16,
+            ),
+        ),
+        migrations.CreateModel(
+            name="Escalation",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("step", models.CharField(max_length=2000)),
+                ("token", models.CharField(max_length=64)),
+                ("call_hash", models.CharField(db_index=True, max_length=64)),
+                ("skill_name", models.CharField(max_length=64)),
+                ("guard", models.TextField()),
+                ("require", models.TextField()),
+                ("message", models.TextField(blank=True)),
+                ("tool", models.CharField(max_length=64)),
+                ("arguments", skills_app.models.fields.JsonTextField(default=dict)),
+                ("lookups", skills_app.models.fields.JsonTextField(default=dict)),
+                ("facts", skills_app.models.fields.JsonTextField(default=dict)),
+                ("answer", models.CharField(blank=True, max_length=16)),
+                ("answered_at", models.DateTimeField(null=True)),
+                ("note", models.TextField(blank=True)),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("expires_at", models.DateTimeField(db_index=True)),
+                (
+                    "answered_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "run",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="escalations",
+                        to="skills_app.run",
+                    ),
+                ),
+                (
+                    "team",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to="skills_app.team"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
+                "constraints": [
+                    models.UniqueConstraint(
+                        condition=models.Q(("answer", "")),
+                        fields=("run",),
+                        name="one_unanswered_escalation_per_run",
+                    )
+                ],
+            },
         ),
     ]

@@ -6,6 +6,7 @@ from .audit import AuditEntry
 from .changes import Change, ChangeItem, Check, Comment, Override, Review
 from .chat import ChatSetup, Conversation, LanguageModel
 from .connections import Connection, ConnectionValue
+from .escalations import Escalation
 from .exports import ExportedFile, ExportedSkill
 from .people import Membership, PersonalToken, Role, SetupLink, Team, User
 from .releases import Deployment, Environment, Generation, LiveSkill, Release, SwitchOff
@@ -35,6 +36,7 @@ __all__ = [
     "DraftRevision",
     "Embedding",
     "Environment",
+    "Escalation",
     "ExportedFile",
     "ExportedSkill",
     "Fitting",

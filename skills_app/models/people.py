@@ -57,6 +57,10 @@ class Team(models.Model):
     # Versions name their team by slug, so it never changes.
     slug = key_field(_("Key"))
     name = models.CharField(_("Name"), max_length=100)
+    # They answer the team's escalations, and need no role in it.
+    supervisors = models.ManyToManyField(
+        User, verbose_name=_("Supervisors"), related_name="supervised_teams", blank=True
+    )
 
     class Meta:
         ordering = ["slug"]

@@ -36,6 +36,7 @@ class Run(models.Model):
     class Wait(models.TextChoices):
         CONFIRMATION = "confirmation"
         INPUT = "input"
+        SUPERVISOR = "supervisor"
 
     BUSY = (State.QUEUED, State.RUNNING)
 
@@ -69,7 +70,7 @@ class Run(models.Model):
     # When the sweeper steps in: to wake a worker again, to end a lease, or to end a wait.
     due_at = models.DateTimeField(null=True, db_index=True)
     waiting_for = models.CharField(max_length=16, choices=Wait, blank=True)
-    # While waiting: the token to confirm, or the names of the inputs to give.
+    # While waiting: the token to confirm or allow, or the names of the inputs to give.
     asked = JsonTextField(default=list)
     confirmations = JsonTextField(default=list)
     # By step: the time, in seconds of the epoch, since which it has waited for a busy service.
@@ -106,6 +107,10 @@ class Run(models.Model):
         """
         is_abandoned = self.state == self.State.RUNNING and self.due_at and self.due_at <= timezone.now()
         return self.State.QUEUED.value if is_abandoned else self.state
+
+    @property
+    def is_escalated(self) -> bool:
+        return self.waiting_for == self.Wait.SUPERVISOR
 
     @property
     def result(self) -> Any:
