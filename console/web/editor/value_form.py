@@ -15,6 +15,7 @@ from skills_app.spec.problems import Path
 from .form_data import Posted
 
 TYPED, OTHER_FIELD, FORMULA, NEW_INPUT = "@typed", "@field", "@formula", "@input"
+_LIKELY_ROOTS = ("item", "reply", "result", "steps", "lookups", "input", "session", "context")
 _BLANKS = {"integer": "0", "number": "0", "boolean": "true", "array": "[]", "object": "{}"}
 
 
@@ -44,14 +45,19 @@ class Fields:
             "steps": _("From earlier steps"),
             "each": _("The current item"),
             "errors": _("Errors of earlier steps"),
+            "lookups": _("Looked up"),
+            "session": _("Facts of the session"),
+            "context": _("Filled by the system"),
         }
+        # These are values in their own right, and the others only hold values.
+        whole = {"item": headings["each"], "result": _("The result"), "now": _("Time")}
         groups: dict[str, list[Option]] = {}
         for path, _part in dataflow.fields(self.schema):
             if len(path) > 1 or path[0] not in headings:
                 text = wording.field(path, self.step_titles)
                 after = "".join(f" › {step}" for step in path[2:])
                 mirrors = self.name_controls.get(path[:2], "")
-                heading = headings.get(str(path[0]), _("The reply"))
+                heading = (headings | whole).get(str(path[0]), _("The reply"))
                 groups.setdefault(heading, []).append(Option(expressions.spelled(path), text, mirrors, after))
         return list(groups.items())
 
@@ -67,8 +73,13 @@ class Fields:
         return [(f"{{{field_paths.dotted(path)}}}", wording.field(path, self.step_titles)) for path in paths]
 
     def path_typed(self, text: str) -> Path:
-        path, roots = field_paths.parse(text.replace(" › ", ".")), list(self.schema.get("properties", {}))
-        return path if path[0] in roots else ("reply" if "reply" in roots else "steps", *path)
+        """Returns the path that a person means, who may leave out its root."""
+        path, roots = field_paths.parse(text.replace(" › ", ".")), self.schema.get("properties", {})
+        if path[0] in roots:
+            return path
+        likely = [root for root in _LIKELY_ROOTS if root in roots] or ["steps"]
+        declaring = (root for root in likely if path[0] in roots.get(root, {}).get("properties", {}))
+        return (next(declaring, likely[0]), *path)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Steps, conditions, fallbacks and tests in the editor's words, for the diagram and the review."""
+"""Steps, conditions, guards, fallbacks and tests in the editor's words."""
 
 import dataclasses
 import re
@@ -6,12 +6,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.utils.translation import gettext as _
+from django.utils.translation import pgettext
 
 from console.web import labels
-from skills_app.spec import conditions, expressions, field_paths, jsontext, names
+from skills_app.spec import conditions, expressions, field_paths, guards, jsontext, names
+from skills_app.spec.guards import Guard, Lookup
 from skills_app.spec.handling import ErrorRule, Fallback, FixedReply, HandOver, LastGood, OtherTool
 from skills_app.spec.jsontext import ABSENT
 from skills_app.spec.problems import Path
@@ -32,13 +34,27 @@ from skills_app.spec.workflow import (
 # How much of a parameter's meaning is searched for the words that its name was made from.
 _MEANING_CHARACTERS = 40
 _name_for = lru_cache(maxsize=8192)(names.skill_name)
+_QUOTED_ROOTS = {*ROOTS, *guards.ROOTS}
+
+
+class GuardWords(NamedTuple):
+    tools: list[str]
+    lookups: list[str]
+    require: str
+    otherwise: str
+    message: str
 
 
 def field(path: Path, step_titles: Mapping[str, str] | None = None) -> str:
     root, *rest = map(str, path)
     if rest and root in ("steps", "errors", "each"):
         rest[0] = (step_titles or {}).get(rest[0], rest[0])
-    roots = {"input": "", "steps": "", "errors": _("Error"), "each": _("Each item")} if rest else {}
+    owned = {"session": _("the session's %(field)s"), "context": _("the context's %(field)s")}
+    if rest and root in owned:
+        return owned[root] % {"field": " › ".join(rest)}
+    roots = {"now": _("the present time"), "item": _("item"), "result": _("The result")}
+    if rest:
+        roots |= {"input": "", "steps": "", "lookups": "", "errors": _("Error"), "each": _("Each item")}
     return " › ".join(filter(None, [roots.get(root, root), *rest]))
 
 
@@ -116,7 +132,9 @@ class Wording:
         return self.inline(literal) if is_plain else jsontext.dumps(literal)
 
     def text(self, text: str) -> str:
-        return field_paths.with_paths(text, lambda path: (self.field(path),) if path[0] in ROOTS else path)
+        return field_paths.with_paths(
+            text, lambda path: (self.field(path),) if path[0] in _QUOTED_ROOTS else path
+        )
 
     def condition(self, source: str) -> str:
         parsed = conditions.parse(source)
@@ -127,6 +145,47 @@ class Wording:
             f"{self.value(each.field)} {labels.OPERATORS[each.operator]} {self.value(each.value)}".strip()
             for each in parsed.clauses
         )
+
+    def lookup(self, each: Lookup) -> str:
+        inputs = [f"{self.parameter(name)} ← {self.value(source)}" for name, source in each.inputs.items()]
+        parts = {"name": each.id, "tool": self.tool(each.tool) or "…", "items": self.value(each.for_each)}
+        template = (
+            _("%(name)s with %(tool)s for each item of %(items)s")
+            if each.for_each
+            else _("%(name)s with %(tool)s")
+        )
+        return template % parts + (f" [{_series(inputs)}]" if inputs else "")
+
+    def guard_parts(self, skill: Skill, guard: Guard) -> GuardWords:
+        # A parameter must not pass for a look-up of the same name.
+        words = replace(self, steps={each.id: each.id for each in guard.lookups})
+        otherwise = {
+            "refuse": _("refuse"),
+            "escalate": _("ask a supervisor"),
+            "handoff": _("hand over to %(queue)s") % {"queue": guard.queue or "…"},
+        }
+        return GuardWords(
+            [self.tool(name) for name in skill.tools_guarded_by(guard)],
+            [words.lookup(each) for each in guard.lookups],
+            words.condition(guard.require) or "…",
+            otherwise[guard.otherwise],
+            words.text(guard.message),
+        )
+
+    def guard(self, skill: Skill, guard: Guard) -> str:
+        """Returns the whole guard as a sentence."""
+        words = self.guard_parts(skill, guard)
+        parts = words._asdict() | {"tools": _series(words.tools) or "…", "lookups": _series(words.lookups)}
+        rule = (
+            _("Before %(tools)s, look up %(lookups)s, and require that %(require)s.")
+            if guard.lookups
+            else _("Before %(tools)s, require that %(require)s.")
+        )
+        outcome = (
+            _("Otherwise %(otherwise)s: “%(message)s”") if guard.message else _("Otherwise %(otherwise)s.")
+        )
+        watching = _("It only watches, and stops nothing.") if guard.mode == "watch" else ""
+        return " ".join(filter(None, [rule % parts, outcome % parts, watching]))
 
     def data(self, given: Any, above: tuple[str, ...] = ()) -> Iterator[str]:
         """Yields a line for each value within a JSON value, after the path to it."""
@@ -238,3 +297,7 @@ def _plain(given: Any) -> str:
 
 def _listed(*parts: object) -> str:
     return " · ".join(str(part) for part in parts if part)
+
+
+def _series(parts: Iterable[str]) -> str:
+    return pgettext("between the items of a list", ", ").join(parts)
