@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from . import bindings, handling_checks, patterns, schemas, validation, workflow_checks
+from . import bindings, guard_checks, handling_checks, patterns, schemas, validation, workflow_checks
 from .jsontext import JsonObject
 from .problems import Problem, _, problem
 from .skill import HttpBinding, McpBinding, PythonBinding, Skill, TableBinding, Tool, WorkflowBinding
@@ -27,7 +27,7 @@ def blockers(skill: Skill) -> list[Problem]:
     ]
     for index, tool in enumerate(skill.tools):
         found += [each.under("tools", index) for each in tool_blockers(tool)]
-    return found
+    return [*found, *guard_checks.blockers(skill)]
 
 
 def advice(skill: Skill) -> list[Problem]:
@@ -64,6 +64,7 @@ def tool_blockers(tool: Tool) -> Iterator[Problem]:
             yield _no_such_parameter(name).under("context")
     yield from (each.under("binding") for each in _binding_blockers(tool))
     yield from handling_checks.blockers(tool)
+    yield from guard_checks.tool_blockers(tool)
 
 
 def _binding_blockers(tool: Tool) -> Iterator[Problem]:

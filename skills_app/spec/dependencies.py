@@ -1,12 +1,15 @@
-"""Whether workflows and fallbacks fit the tools that they use."""
+"""Whether workflows, fallbacks, guards and confirmations fit the tools that they use."""
 
-from collections.abc import Iterable, Iterator
+import copy
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
-from . import conditions, dataflow, expressions, field_paths, limits, validation
+from . import conditions, dataflow, expressions, field_paths, guard_fields, limits, schemas, validation
+from .guard_checks import of_guard
+from .guards import Confirm, Guard, Lookup
 from .handling import OtherTool
 from .jsontext import ABSENT, JsonObject
-from .problems import Problem, _, problem
+from .problems import Path, Problem, _, problem
 from .skill import Skill, Tool, riskier
 from .workflow import Branch, Call, Repeat, Step, Together, WorkflowBinding, walk
 from .workflow_checks import of_step
@@ -17,6 +20,14 @@ _TYPES_FOR = {
     "contains": frozenset({"string"}),
     "includes": frozenset({"array"}),
 }
+_NO_SUCH_TOOL = _("There is no tool named %(name)s. If it is new, put its skill in the same change.")
+_NO_SUCH_FIELD = _("There is no field %(field)s at this point.")
+_TYPES_DIFFER = _("%(field)s cannot be compared in this way: the types differ.")
+UNDECLARED = _("%(field)s is not among the fields that its tool declares, and may be missing.")
+_NEVER_REMEMBERED = _("No tool remembers the fact %(name)s, so it is never set.")
+_NOT_OF_EVERY_TOOL = _("The tool %(name)s has no parameter %(parameter)s to read.")
+# These only warn: a service may send more than its tool declares, and a condition may never reach the field.
+_DOUBTS = (_TYPES_DIFFER, UNDECLARED, _NEVER_REMEMBERED, _NOT_OF_EVERY_TOOL)
 
 
 class Toolbox:
@@ -51,11 +62,38 @@ class Toolbox:
             self._depths[name] = 1 + max(used, default=0)
         return self._depths[name]
 
+    def unusable(self, team: str, name: str) -> Problem | None:
+        """Returns why the team cannot have us call this tool, if it cannot."""
+        if name not in self.tools:
+            template = _NO_SUCH_TOOL
+        elif not self.is_open_to(team, name):
+            template = _("The tool %(name)s belongs to another team, which does not share it with this one.")
+        elif self.tools[name].binding.kind == "client":
+            template = _("The tool %(name)s is run by the agent, so it cannot be used here.")
+        else:
+            return None
+        return problem(template, "tool", name=name)
+
     def problems(self, skill: Skill) -> Iterator[Problem]:
         for index, tool in enumerate(skill.tools):
             if tool.uses or isinstance(tool.binding, WorkflowBinding):
                 found = _Fit(self, skill.team, tool).problems()
                 yield from (each.under("tools", index) for each in found)
+        yield from (each for each in self._of_guards(skill) if each.template not in _DOUBTS)
+
+    def warnings(self, skill: Skill) -> Iterator[Problem]:
+        """Yields what may keep a guard, a fact or a question from being worked out. It blocks nothing."""
+        return (each for each in self._of_guards(skill) if each.template in _DOUBTS)
+
+    def _of_guards(self, skill: Skill) -> Iterator[Problem]:
+        for index, guard in enumerate(skill.guards):
+            found = _guard_problems(self, skill, guard)
+            yield from (of_guard(each, guard, index) for each in found)
+        for index, tool in enumerate(skill.tools):
+            yield from (each.under("tools", index) for each in _fact_problems(self, tool))
+            if tool.confirm:
+                found = _question_problems(self, skill.team, tool, tool.confirm)
+                yield from (each.under("tools", index, "confirm") for each in found)
 
 
 class _Fit:
@@ -75,15 +113,12 @@ class _Fit:
 
     def _unusable(self, name: str) -> Iterator[Problem]:
         toolbox = self.toolbox
-        if name not in toolbox.tools:
-            template = _("There is no tool named %(name)s. If it is new, put its skill in the same change.")
-        elif not toolbox.is_open_to(self.team, name):
-            template = _("The tool %(name)s belongs to another team, which does not share it with this one.")
-        elif toolbox.tools[name].binding.kind == "client":
-            template = _("The tool %(name)s is run by the agent, so it cannot be used here.")
-        elif toolbox.depth(name) < limits.NESTING:
+        if found := toolbox.unusable(self.team, name):
+            yield found
             return
-        elif self.tool.name in {name, *toolbox.reached_from(toolbox.tools[name])}:
+        if toolbox.depth(name) < limits.NESTING:
+            return
+        if self.tool.name in {name, *toolbox.reached_from(toolbox.tools[name])}:
             template = _("The tool %(name)s leads back to this one, so it would never end.")
         else:
             template = _("The tool %(name)s leads through too many others. The limit is 8 in a row.")
@@ -127,22 +162,101 @@ class _Fit:
     def _call(self, step: Call, data: JsonObject) -> Iterator[Problem]:
         used = self.toolbox.tools[step.tool]
         yield from self._risk_and_context(used)
-        for name in used.needed:
-            if name not in step.inputs:
-                template = _("The tool %(name)s needs a value for %(parameter)s.")
-                yield problem(template, "inputs", name, name=used.name, parameter=name)
-        for name, source in step.inputs.items():
-            found: Iterable[Problem]
-            if name in used.context:
-                found = [problem(_("The system fills %(parameter)s, so a step cannot."), parameter=name)]
-            elif dataflow.schema_at({**used.parameters, "additionalProperties": False}, (name,)) is None:
-                template = _("The tool %(name)s has no parameter named %(parameter)s.")
-                found = [problem(template, name=used.name, parameter=name)]
-            else:
-                found = list(_mismatch(dataflow.schema_of(source, data), used, name)) or _refused(
-                    source, used, name
-                )
-            yield from (each.under("inputs", name) for each in found)
+        yield from _input_problems(used, step.inputs, data)
+
+
+def _input_problems(used: Tool, inputs: dict[str, str], data: JsonObject) -> Iterator[Problem]:
+    for name in used.needed:
+        if name not in inputs:
+            template = _("The tool %(name)s needs a value for %(parameter)s.")
+            yield problem(template, "inputs", name, name=used.name, parameter=name)
+    for name, source in inputs.items():
+        found: Iterable[Problem]
+        if name in used.context:
+            found = [problem(_("The system fills %(parameter)s, so it takes no value here."), parameter=name)]
+        elif dataflow.schema_at({**used.parameters, "additionalProperties": False}, (name,)) is None:
+            template = _("The tool %(name)s has no parameter named %(parameter)s.")
+            found = [problem(template, name=used.name, parameter=name)]
+        else:
+            found = list(_mismatch(dataflow.schema_of(source, data), used, name)) or _refused(
+                source, used, name
+            )
+        yield from (each.under("inputs", name) for each in found)
+
+
+def _guard_problems(toolbox: Toolbox, skill: Skill, guard: Guard) -> Iterator[Problem]:
+    names = list(dict.fromkeys(skill.tools_guarded_by(guard)))
+    yield from (problem(_NO_SUCH_TOOL, "tools", name=name) for name in names if name not in toolbox.tools)
+    guarded = [toolbox.tools[name] for name in names if name in toolbox.tools]
+    for tool in guarded:
+        if tool.binding.kind == "client":
+            template = _("The tool %(name)s is run by the agent, so no guard can stop it.")
+            yield problem(template, "tools", name=tool.name)
+    yield from _lookup_problems(toolbox, skill.team, guarded, guard.lookups)
+    data = guard_fields.readable(guarded, guard.lookups, toolbox.tools)
+    yield from _field_problems(guard_fields.reads([guard.require]), data, "require")
+    yield from (each.under("require") for each in condition_problems(guard.require, data))
+    yield from _field_problems(guard_fields.reads([], [guard.message]), data, "message")
+    read = [each for each in guard_fields.read_by(guard) if each.path[0] == "input" and each.path[1:]]
+    for name in sorted(
+        {each.path[1] for each in read} - {each.path[1] for each in read if each.is_tested}, key=str
+    ):
+        if len(lacking := [tool for tool in guarded if name not in tool.properties]) < len(guarded):
+            yield from (
+                problem(_NOT_OF_EVERY_TOOL, "tools", name=each.name, parameter=name) for each in lacking
+            )
+
+
+def _fact_problems(toolbox: Toolbox, tool: Tool) -> Iterator[Problem]:
+    for name, source in tool.remember.items():
+        data = guard_fields.of_remember(tool, toolbox.tools)
+        yield from _field_problems(guard_fields.reads([source]), data, "remember", name)
+
+
+def _question_problems(toolbox: Toolbox, team: str, tool: Tool, confirm: Confirm) -> Iterator[Problem]:
+    yield from _lookup_problems(toolbox, team, [tool], confirm.lookups)
+    data = guard_fields.of_confirm(tool, toolbox.tools)
+    yield from _field_problems(guard_fields.reads([], [confirm.text]), data, "text")
+
+
+def _lookup_problems(
+    toolbox: Toolbox, team: str, guarded: Sequence[Tool], lookups: Sequence[Lookup]
+) -> Iterator[Problem]:
+    for index, lookup in enumerate(lookups):
+        data = guard_fields.readable(guarded, lookups, toolbox.tools, index)
+        found = list(_field_problems(guard_fields.reads([lookup.for_each]), data, "for_each"))
+        if dataflow.type_of(dataflow.schema_of(lookup.for_each, data)) not in ("", "array"):
+            found.append(problem(_("Choose a list to go through."), "for_each"))
+        for name, source in lookup.inputs.items():
+            found += _field_problems(guard_fields.reads([source]), data, "inputs", name)
+        if lookup.tool and (unusable := toolbox.unusable(team, lookup.tool)):
+            found.append(unusable)
+        elif lookup.tool:
+            if (used := toolbox.tools[lookup.tool]).risk != "read":
+                template = _("A look-up can only read, and %(name)s changes data.")
+                found.append(problem(template, "tool", name=used.name))
+            found += _input_problems(used, lookup.inputs, data)
+        yield from (each.under("lookups", index) for each in found)
+
+
+def _field_problems(read: Iterable[expressions.Field], data: JsonObject, *place: str) -> Iterator[Problem]:
+    roots = data["properties"]
+    # A name that is no root at all is among the draft's own blockers.
+    for path in dict.fromkeys(each.path for each in read if each.path[0] in roots):
+        if dataflow.schema_at(data, path) is None:
+            is_doubtful = _is_only_undeclared(roots[path[0]], path[1:])
+            template = UNDECLARED if is_doubtful else _NO_SUCH_FIELD
+            yield problem(template, *place, field=field_paths.dotted(path))
+        elif path[0] == "session" and path[1:] and path[1] not in roots["session"]["properties"]:
+            yield problem(_NEVER_REMEMBERED, *place, name=path[1])
+
+
+def _is_only_undeclared(schema: JsonObject, path: Path) -> bool:
+    """Returns whether the field could be there, since nothing says that the listed fields are all."""
+    schema = copy.deepcopy(schema)
+    for _path, part in schemas.walk(schema):
+        part.setdefault("additionalProperties", True)
+    return dataflow.schema_at(schema, path) is not None
 
 
 def condition_problems(source: str, data: JsonObject) -> Iterator[Problem]:
@@ -156,9 +270,7 @@ def condition_problems(source: str, data: JsonObject) -> Iterator[Problem]:
         if "string" in (field, value) and _NUMBERS & {field, value} and clause.operator != "contains":
             is_comparable = not isinstance(expressions.as_literal(clause.value), str)
         if not is_comparable or (field and field not in _TYPES_FOR.get(clause.operator, {field})):
-            yield problem(
-                _("%(field)s cannot be compared in this way: the types differ."), field=clause.field
-            )
+            yield problem(_TYPES_DIFFER, field=clause.field)
     if dataflow.type_of(dataflow.schema_of(source, data)) not in ("", "boolean"):
         yield problem(_("A condition must come to yes or no."))
 
@@ -166,8 +278,7 @@ def condition_problems(source: str, data: JsonObject) -> Iterator[Problem]:
 def _unknown_fields(step: Step, data: JsonObject) -> Iterator[Problem]:
     for place, reference in dataflow.reads(step):
         if dataflow.schema_at(data, reference.path) is None:
-            template = _("There is no field %(field)s at this point.")
-            yield problem(template, *place, field=field_paths.dotted(reference.path))
+            yield problem(_NO_SUCH_FIELD, *place, field=field_paths.dotted(reference.path))
 
 
 def _mismatch(given: JsonObject, used: Tool, parameter: str) -> Iterator[Problem]:

@@ -5,12 +5,13 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from . import dataflow
+from . import dataflow, expressions, field_paths, schemas
 from .dataflow import closed
 from .guards import Guard, Lookup
 from .jsontext import JsonObject
 from .skill import Skill, Tool
 
+_OPENINGS = ("additionalProperties", "patternProperties", "$ref", *schemas.COMBINATORS)
 _NOW = {"type": "string", "format": "date-time"}
 
 
@@ -57,14 +58,27 @@ def facts(tools: Iterable[Tool]) -> JsonObject:
     return found
 
 
+def reads(sources: Iterable[str], texts: Iterable[str] = ()) -> list[expressions.Field]:
+    """Returns the fields that formulas read, and that texts quote in braces."""
+    quoted = [expressions.Field(path) for text in texts for path in field_paths.in_text(text)]
+    return [*(field for source in sources for field in expressions.references(source)), *quoted]
+
+
+def read_by(guard: Guard) -> list[expressions.Field]:
+    """Returns the fields on which the guard's verdict rests."""
+    sources = (source for each in guard.lookups for source in (each.for_each, *each.inputs.values()))
+    return reads([guard.require, *filter(None, sources)])
+
+
 def _of_call(guarded: Sequence[Tool], tools: Mapping[str, Tool]) -> JsonObject:
     # A parameter that only some of the tools have is listed, since `has()` can ask for it.
     parameters = {name: part for tool in reversed(guarded) for name, part in tool.properties.items()}
+    takes_any = any(tool.parameters.get(key) for tool in guarded for key in _OPENINGS)
     context = {
         name: tool.properties.get(name, {}) for tool in (*tools.values(), *guarded) for name in tool.context
     }
     return {
-        "input": closed(parameters) if guarded else {},
+        "input": closed(parameters) if guarded and not takes_any else _open(parameters),
         "context": _open(context),
         "session": _open(facts(tools.values())),
     }

@@ -13,6 +13,7 @@ def _(template: str) -> str:
 
 
 _OF_STEP = _("Step %(step)s: %(text)s")
+_OF_GUARD = _("Guard “%(guard)s”: %(text)s")
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Problem:
     subject: str = ""
     # The id of the workflow step concerned.
     step: str = ""
+    # The title of the guard concerned.
+    guard: str = ""
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Problem":
@@ -31,6 +34,8 @@ class Problem:
 
     def text(self, translate: Callable[[str], str] = str) -> str:
         text = translate(self.template) % self.values
+        if self.guard:
+            return translate(_OF_GUARD) % {"guard": self.guard, "text": text}
         return translate(_OF_STEP) % {"step": self.step, "text": text} if self.step else text
 
     def under(self, *prefix: str | int) -> "Problem":

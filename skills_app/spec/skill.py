@@ -15,7 +15,7 @@ from .bindings import Method as Method
 from .bindings import Placement as Placement
 from .bindings import PythonBinding as PythonBinding
 from .bindings import TableBinding as TableBinding
-from .guards import Confirm, Guard
+from .guards import Confirm, Guard, Lookup
 from .handling import ErrorRule, Fallback, OtherTool, Shape
 from .jsontext import JsonObject
 from .part import Part as Part
@@ -164,6 +164,24 @@ class Skill(Part):
     @property
     def label(self) -> str:
         return self.title or self.name
+
+    @property
+    def lookups(self) -> list[Lookup]:
+        """Returns the look-ups of its guards and of its tools' confirmations."""
+        holders: list[Guard | Confirm] = [
+            *self.guards,
+            *(each.confirm for each in self.tools if each.confirm),
+        ]
+        return [lookup for holder in holders for lookup in holder.lookups]
+
+    @property
+    def named_tools(self) -> set[str]:
+        """Returns the tools that its steps, fallbacks, guards and look-ups name."""
+        return {
+            *(name for tool in self.tools for name in tool.uses),
+            *(name for guard in self.guards for name in guard.tools),
+            *(lookup.tool for lookup in self.lookups),
+        }
 
     def tools_guarded_by(self, guard: Guard) -> list[str]:
         return guard.tools or [tool.name for tool in self.tools]

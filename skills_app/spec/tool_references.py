@@ -16,13 +16,17 @@ def with_tools_renamed(document: JsonObject, names: Mapping[str, str]) -> JsonOb
 
 
 def with_references_renamed(document: JsonObject, names: Mapping[str, str]) -> JsonObject:
-    """Returns a copy whose steps, fallbacks and tests call the tools by their new names."""
+    """Returns a copy whose steps, fallbacks, guards, look-ups and tests have the tools' new names."""
     document = copy.deepcopy(document)
     callers = [call for case in document["cases"] for call in case["calls"] or ()]
     for tool in document["tools"]:
         callers += [*tool.get("fallback", ()), *steps_in(tool["binding"])]
         for case in tool["binding"].get("cases", ()):
             case["expect"] = [names.get(name, name) for name in case.get("expect", ())]
+        callers += (tool.get("confirm") or {}).get("lookups", ())
+    for guard in document.get("guards", ()):
+        guard["tools"] = [names.get(name, name) for name in guard.get("tools", ())]
+        callers += [*guard.get("lookups", ()), *guard.get("cases", ())]
     for caller in callers:
         if caller.get("tool") in names:
             caller["tool"] = names[caller["tool"]]

@@ -26,8 +26,8 @@ def left_to_do(document: Skill) -> dict[str, str]:
         *toolbox.Connections().problems(document),
         *(cases.failures(document, around.tools) if is_runnable else []),
     ]
-    # Beside its control, a message need not name its step.
-    return by_control(document.model_dump(), [replace(each, step="") for each in problems])
+    # Beside its control, a message need not name its step or guard.
+    return by_control(document.model_dump(), [replace(each, step="", guard="") for each in problems])
 
 
 def tags_spelled_otherwise(document: Skill, in_use: Iterable[str]) -> list[Problem]:

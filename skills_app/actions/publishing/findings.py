@@ -17,15 +17,15 @@ def in_release(versions: VersionMap) -> Iterator[Problem]:
         yield problem(_("A release can hold at most %(limit)s skills."), limit=limits.SKILLS_PER_RELEASE)
         return
     clashes = list(_name_clashes(versions))
-    yield from clashes or _broken_workflows(release_cache.of_versions(versions))
+    yield from clashes or _broken_uses(release_cache.of_versions(versions))
 
 
-def _broken_workflows(release: release_cache.LoadedRelease) -> Iterator[Problem]:
-    """Yields every team's broken workflows, since a change to one tool can break any that uses it."""
+def _broken_uses(release: release_cache.LoadedRelease) -> Iterator[Problem]:
+    """Yields every team's broken workflows and guards, since a changed tool can break any that uses it."""
     for name, skill in release.skills.items():
         found = list(release.toolbox.problems(skill.document))
         for each in found or cases.failures(skill.document, release.toolbox.tools):
-            tool = skill.document.tools[int(each.path[1])].name
+            tool = name if each.guard else skill.document.tools[int(each.path[1])].name
             yield each.about(name if tool == name else f"{name} › {tool}")
 
 

@@ -58,11 +58,17 @@ def _broken_by(release: release_cache.LoadedRelease, own_name: str, draft: spec.
     """
     own_tools = {tool.name for tool in release.skills[own_name].document.tools} if own_name else set()
     others = [each.document for name, each in release.skills.items() if name != own_name]
-    users = [skill for skill in others if any(own_tools.intersection(tool.uses) for tool in skill.tools)]
+    users = [skill for skill in others if own_tools & skill.named_tools]
     toolbox = Toolbox([*others, draft] if users else [])
     for skill in users[:_MOST_A_SKILL]:
-        if any(toolbox.problems(skill)):
-            yield problem(_("This draft would break “%(skill)s”, which uses its tools."), skill=skill.label)
+        for guard in dict.fromkeys(each.guard for each in toolbox.problems(skill)):
+            if guard:
+                template = _("This draft would break the guard “%(guard)s” of “%(skill)s”.")
+                yield problem(template, guard=guard, skill=skill.label)
+            else:
+                yield problem(
+                    _("This draft would break “%(skill)s”, which uses its tools."), skill=skill.label
+                )
 
 
 def _of_its_own(skill: spec.Skill) -> Iterator[Problem]:

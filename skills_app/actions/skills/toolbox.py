@@ -1,6 +1,8 @@
-"""The tools that a draft's workflows and fallbacks can use: its team's drafts, and what others share."""
+"""The tools that a draft's workflows, fallbacks and guards can use: its team's, and what others share."""
 
 from collections.abc import Collection, Iterable, Iterator
+
+from django.db.models import Q
 
 from skills_app.models import Connection, Draft, Environment, Skill, ToolName, release_cache
 from skills_app.spec import skill as spec
@@ -8,13 +10,19 @@ from skills_app.spec.dependencies import Toolbox
 from skills_app.spec.problems import Problem, _, problem
 
 _MOST_SKILLS = 200
+# What the stored text of a draft or a version holds if it has a guard.
+HAS_GUARDS = '"guards":[{'
 
 
 def around(document: spec.Skill, also: Iterable[str] = ()) -> Toolbox:
-    """Returns a toolbox of only the skills that the draft reaches, and those of the tools in `also`."""
+    """Returns a toolbox of only the skills that the draft reaches, and those of the tools in `also`.
+
+    A draft that can read facts also reaches every tool that remembers one.
+    """
     found: dict[str, spec.Skill] = {}
     seen = {tool.name for tool in document.tools}
-    wanted = {*also, *(name for tool in document.tools for name in tool.uses)} - seen
+    reads_facts = document.guards or any(tool.confirm or tool.remember for tool in document.tools)
+    wanted = {*also, *document.named_tools, *(_remembering(document.team) if reads_facts else ())} - seen
     while wanted and len(found) < _MOST_SKILLS:
         seen |= wanted
         # Another team's live skill uses that team's live tools, never its drafts.
@@ -45,18 +53,39 @@ def choices(document: spec.Skill) -> dict[str, str]:
 
 
 def callers(skill: Skill, tools: Collection[str] | None = None) -> list[Draft]:
-    """Returns other skills' main drafts whose steps or fallbacks use these tools, or any of the skill's."""
+    """Returns other skills' main drafts that use or guard these tools, or else any of the skill's."""
     names = set(skill.tool_names.values_list("name", flat=True) if tools is None else tools)
     if not names:
         return []
     # Searching the stored text first spares parsing every draft.
-    mention = f'"tool":"{min(names)}"' if len(names) == 1 else '"tool":"'
-    drafts = Draft.objects.filter(text__contains=mention, kind=Draft.Kind.MAIN, skill__removed_at=None)
+    mention = Q(text__contains='"tool":"') | Q(text__contains=HAS_GUARDS)
+    if len(names) == 1:
+        mention &= Q(text__contains=f'"{min(names)}"')
+    drafts = Draft.objects.filter(mention, kind=Draft.Kind.MAIN, skill__removed_at=None)
     return [
         draft
         for draft in drafts.exclude(skill=skill).select_related("skill__team").order_by("skill__name")
-        if any(names.intersection(tool.uses) for tool in draft.document.tools)
+        if names & draft.document.named_tools
     ]
+
+
+def guards_naming(document: spec.Skill, tools: Collection[str]) -> list[str]:
+    """Returns the titles of the skill's guards that name one of these tools, or look it up."""
+    return [
+        guard.title
+        for guard in document.guards
+        if not {*guard.tools, *(each.tool for each in guard.lookups)}.isdisjoint(tools)
+    ]
+
+
+def _remembering(team: str) -> set[str]:
+    """Returns the tools that remember a fact, in the team's drafts and in what is live."""
+    drafts = Draft.objects.filter(
+        text__contains='"remember":{"', kind=Draft.Kind.MAIN, skill__team__slug=team, skill__removed_at=None
+    )
+    tools = [tool for draft in drafts for tool in draft.document.tools]
+    tools += [tool for release in _live_releases() for tool in release.toolbox.tools.values()]
+    return {tool.name for tool in tools if tool.remember}
 
 
 def _live_owner(name: str, team: str) -> spec.Skill | None:
