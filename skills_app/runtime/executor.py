@@ -100,6 +100,8 @@ class Executor:
     seconds_waited: Mapping[str, float] = field(default_factory=dict)
     # A draft's failures must not cut live calls off from a service.
     uses_breakers: bool = True
+    # Takes the token of a NeedsSupervisor.
+    is_allowed: Callable[[str], bool] = lambda token: False
     allowance: runner.Allowance = field(default_factory=runner.Allowance)
     # A workflow that has written keeps its slot at the service that it called last. So it does not queue
     # half done, and has room to read what its own write changed when a wait begins.

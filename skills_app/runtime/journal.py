@@ -3,14 +3,17 @@
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from skills_app.spec.guards import Guard
 from skills_app.spec.jsontext import JsonObject
-from skills_app.spec.skill import Tool
+from skills_app.spec.skill import Skill, Tool
 
 from .circuit_breaker import CircuitBreaker
 from .errors import ToolError
 
 # In the key of a step that was set aside.
 SET_ASIDE = "#"
+# In the keys under a call's own: its look-ups and the notes of its waits, each followed by a number.
+LOOKUP, HELD = "@lookup:", "@held:"
 
 
 @dataclass(frozen=True)
@@ -98,6 +101,24 @@ class NeedsConfirmation(Interruption):
     error: ToolError
     # Names the step, the tool and the exact arguments.
     token: str
+
+
+@dataclass
+class NeedsSupervisor(Interruption):
+    """A guard holds a call until a supervisor of its team allows it."""
+
+    error: ToolError
+    # Names the step, the guard, the arguments, and the looked-up values in `saw`.
+    token: str
+    step: str
+    skill: Skill
+    guard: Guard
+    tool: Tool
+    arguments: JsonObject
+    # What the guard and its message read, by dotted path. Sensitive values are masked.
+    saw: JsonObject
+    # What the sensitive fields of the arguments and the look-ups hold.
+    sensitive: set[str]
 
 
 @dataclass

@@ -22,6 +22,7 @@ from .workflow import (
     walk,
 )
 
+NOW = {"type": "string", "format": "date-time"}
 _TEXT = {"type": "string"}
 _ERROR = {"type": "object", "properties": {"code": _TEXT, "message": _TEXT}}
 
@@ -93,7 +94,7 @@ def readable(tool: Tool, tools: Mapping[str, Tool]) -> dict[str, JsonObject]:
     def follow(steps: Sequence[Step], known: _Known) -> _Known:
         for step in steps:
             parts = {"input": tool.properties, **vars(known)}
-            found[step.id] = closed({root: closed(fields) for root, fields in parts.items()})
+            found[step.id] = closed({root: closed(fields) for root, fields in parts.items()} | {"now": NOW})
             known = after(step, known)
         return known
 

@@ -7,11 +7,14 @@ import json
 import re
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from functools import partial
+from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache, partial
 from typing import Any
 
 from . import field_paths, jsontext
-from .formulas import checks, tree
+from .formulas import checks, reads
+from .formulas import tree as tree
 from .formulas.budget import Budget as Budget
 from .formulas.budget import EvaluationError as EvaluationError
 from .formulas.budget import NoAnswer
@@ -23,7 +26,10 @@ from .formulas.values import as_declared as as_declared
 from .jsontext import ABSENT, JsonObject
 from .problems import InputError, Path
 
-_ROOTS = ("input", "steps", "errors", "each", "status", "reply")
+_ROOTS = (
+    *("input", "steps", "errors", "each", "status", "reply"),
+    *("context", "session", "lookups", "item", "result", "now"),
+)
 _NAME = r"[A-Za-z_][A-Za-z0-9_]*"
 _KEYWORDS = frozenset({"true", "false", "null", "in"})
 STRING = r'"(?:[^"\\\n]|\\.)*"'
@@ -33,6 +39,14 @@ _STEP = re.compile(rf"\.({_NAME})|\[({_KEY})\]")
 REFERENCE = rf"(?:{'|'.join(_ROOTS)})\b(?:\.{_NAME}\b(?!\s*\()|\[(?:{_KEY})\])*"
 _TEXT_OR_COMMENT = rf"\"{{3}}[\s\S]*?\"{{3}}|'{{3}}[\s\S]*?'{{3}}|{STRING}|'(?:[^'\\\n]|\\.)*'|//.*"
 _FIELD_OUTSIDE_TEXTS = re.compile(rf"{_TEXT_OR_COMMENT}|(?<![\w.])(?P<field>{REFERENCE})")
+_LOOP = re.compile(rf"\.\s*(?:all|exists|exists_one|map|filter)\s*\(\s*({_NAME})\s*,")
+
+
+@dataclass(frozen=True)
+class Unknown:
+    """Stands in the data for a root, or a field of one, that no formula may read or test."""
+
+    reason: str
 
 
 def spelled(path: Path) -> str:
@@ -66,6 +80,7 @@ def as_literal(source: str) -> Any:
         return ABSENT
 
 
+@lru_cache(maxsize=4096)
 def references(source: str) -> tuple[Field, ...]:
     """Returns the fields that a formula reads. One that is not valid reads none."""
     with suppress(EvaluationError):
@@ -76,10 +91,12 @@ def references(source: str) -> tuple[Field, ...]:
 
 def with_paths(source: str, change: Callable[[Path], Path]) -> str:
     """Returns the text with its fields renamed, and all else as it was typed, even if it is not valid yet."""
+    variables = _LOOP.findall(source)
 
     def respelled(match: re.Match[str]) -> str:
         path = as_path(match["field"] or "")
-        return spelled(change(path)) if path and change(path) != path else match[0]
+        is_changed = path and path[0] not in variables and change(path) != path
+        return spelled(change(path)) if path and is_changed else match[0]
 
     return _FIELD_OUTSIDE_TEXTS.sub(respelled, source)
 
@@ -91,13 +108,25 @@ def check(source: str, roots: Collection[str], *, is_condition: bool = False) ->
     return checks.first_error(source, tuple(roots), is_condition=is_condition)
 
 
-def evaluate(source: str, data: JsonObject, budget: Budget | None = None) -> Any:
-    """Returns a formula's value. A field that is not there counts as null."""
+def values_read(source: str, data: JsonObject) -> JsonObject:
+    """Returns what a formula reads, by dotted path. Of a list's items, it keeps the fields that are read."""
+    found = {}
+    for path, parts in reads.parts_read(source).items():
+        with suppress(NoAnswer):
+            if _read(data, path) is not ABSENT:
+                found[field_paths.dotted(path)] = reads.cut_to(field_paths.value_at(data, path), parts)
+    return found
+
+
+def evaluate(source: str, data: JsonObject, budget: Budget | None = None, *, is_strict: bool = False) -> Any:
+    """Returns a formula's value. A field that is not there counts as null, unless it `is_strict`."""
     budget, path = budget or Budget(), as_path(source)
+    if path and is_strict and _read(data, path) is ABSENT:
+        raise WrongShape(f"{field_paths.dotted(path)} is missing")
     # A lone field or JSON value passes unchanged, with its keys in their order.
     value = field_paths.value_at(data, path) if path else as_literal(source)
     if value is ABSENT:
-        return Evaluation(partial(_read, data), budget).result(tree.parse(source))
+        return Evaluation(partial(_read, data), budget, is_strict=is_strict).result(tree.parse(source))
     budget.allocate(size := len(jsontext.dumps(value)))
     budget.scan(size)
     return value
@@ -110,13 +139,20 @@ def holds(
     *,
     may_be_missing: Callable[[Path, Any], bool] = lambda path, other: True,
     is_lenient: bool = False,
+    is_strict: bool = False,
 ) -> bool:
     """Returns whether a condition is true. `Evaluation` explains the options."""
-    evaluation = Evaluation(partial(_read, data), budget or Budget(), may_be_missing, is_lenient)
+    evaluation = Evaluation(partial(_read, data), budget or Budget(), may_be_missing, is_lenient, is_strict)
     return evaluation.verdict(tree.parse(source))
 
 
 def _read(data: JsonObject, path: Path) -> Any:
     if path[0] not in data:
         raise NoAnswer(f"undeclared reference to '{path[0]}'")
+    if isinstance(root := data[path[0]], str) and path == ("now",):
+        return datetime.fromisoformat(root)
+    facts = root.values() if path == ("session",) and isinstance(root, dict) else ()
+    for each in (root, field_paths.value_at(data, path[:2]), *facts):
+        if isinstance(each, Unknown):
+            raise NoAnswer(each.reason)
     return field_paths.value_at(data, path, ABSENT)

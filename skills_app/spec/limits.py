@@ -26,6 +26,13 @@ STEPS_PER_RUN = 1_000
 GUARDS_PER_SKILL = 100
 # Of one guard, or of one confirmation.
 LOOKUPS = 10
+# For all the guards of one call, and its confirmation.
+LOOKUP_CALLS = 100
+# For the look-ups that only guards in watch mode need.
+WATCH_SECONDS = 5
+FACT_BYTES = 16 * 1024
+FACT_HOURS = 24
+GUARD_MESSAGE_CHARACTERS = 4_000
 ESCALATION_HOURS = 30 * 24
 COMPANIONS = 20
 EXPRESSION_CHARACTERS = 2_000

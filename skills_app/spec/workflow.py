@@ -1,7 +1,8 @@
 """The `workflow` binding: steps that call tools under conditions.
 
 Expressions are CEL over `input.NAME`, `steps.ID` (a step's result), `errors.ID` (its error, if it failed
-and the workflow went on) and `each.ID` (the current item of a repeat). Texts take such paths in braces.
+and the workflow went on), `each.ID` (the current item of a repeat) and `now` (when the run began). Texts take
+such paths in braces.
 """
 
 from collections.abc import Iterator, Sequence

@@ -81,9 +81,9 @@ def _bad_expressions(step: Step) -> Iterator[Problem]:
     for place, source in sources(step).items():
         yield from (
             each.under(*place)
-            for each in formula_problem(source, ROOTS, is_condition=isinstance(step, Branch))
+            for each in formula_problem(source, (*ROOTS, "now"), is_condition=isinstance(step, Branch))
         )
-        if any(len(each.path) < 2 for each in expressions.references(source)):
+        if any(len(each.path) < 2 and each.path[0] in ROOTS for each in expressions.references(source)):
             yield problem(_("Name a field after input, steps, errors or each."), *place)
 
 

@@ -3,14 +3,23 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from functools import cached_property, partial
 from itertools import count
 from typing import Any
 
 from skills_app.runtime import arguments, results
 from skills_app.runtime.errors import ToolError, after_writes, fault_behind, handoff, is_failure
-from skills_app.runtime.journal import Deferred, Journal, NeedsConfirmation, NeedsInput, Outcome
+from skills_app.runtime.journal import (
+    Deferred,
+    Journal,
+    NeedsConfirmation,
+    NeedsInput,
+    NeedsSupervisor,
+    Outcome,
+)
 from skills_app.spec import expressions, field_paths, limits
 from skills_app.spec.dataflow import inputs_read, late_inputs, steps_read
 from skills_app.spec.expressions import Budget
@@ -107,6 +116,8 @@ class Run:
     # Takes the step, its arguments, and its key in the journal.
     call: Callable[[Call, JsonObject, str], Outcome]
     allowance: Allowance = field(default_factory=Allowance)
+    # The same each time the run is resumed, so that it takes the same path.
+    now: datetime = field(default_factory=partial(datetime.now, UTC))
     _called: list[Outcome] = field(default_factory=list)
     # Those that a write may rest on, by the step's id.
     _reads: dict[str, Read] = field(default_factory=dict)
@@ -117,12 +128,13 @@ class Run:
 
     def through(self, steps: Sequence[Step], key: str) -> Outcome:
         data: JsonObject = {name: {} for name in (*ROOTS, "shaped")} | {"input": self.values}
+        data["now"] = self.now.isoformat()
         try:
             self._block(steps, data, key)
             outcome = Outcome(data["shaped"])
         except _Ended as ended:
             outcome = ended.outcome
-        except (NeedsConfirmation, NeedsInput, Deferred):
+        except (NeedsConfirmation, NeedsInput, NeedsSupervisor, Deferred):
             self.rechecks.begin_wait()
             raise
         writes = tuple(name for each in self._called for name in each.writes)
@@ -211,7 +223,7 @@ class Run:
         self.journal.note(key, "", {}, Outcome(len(items)))
         rounds = []
         for index, item in enumerate(items):
-            rounds.append(inner := {name: dict(values) for name, values in data.items()})
+            rounds.append(inner := {name: copy(values) for name, values in data.items()})
             inner["each"][step.id] = item
             self._round(step, inner, f"{key}:{index}")
         for part in ("steps", "shaped"):
@@ -235,10 +247,10 @@ class Run:
         reads = {
             name: self._reads[name] for name in steps_read(step) & self._reads.keys() & data["steps"].keys()
         }
-        first = {root: dict(data[root]) for root in ROOTS}
+        first = {root: copy(data[root]) for root in (*ROOTS, "now")}
 
         def answer(outcomes: dict[str, Outcome]) -> Any:
-            now = {root: dict(values) for root, values in first.items()}
+            now = {root: copy(values) for root, values in first.items()}
             for name, outcome in outcomes.items():
                 _put(name, outcome, now)
             return self._work_out(formulas, step, now)
@@ -284,9 +296,8 @@ class Run:
         if error["code"] in _FINAL or "recheck" in error or step.on_failure == "stop":
             # Its fields are those of the step's tool, which the model has not seen.
             error = {name: value for name, value in error.items() if name != "fields"}
-            raise _Ended(
-                Outcome(error=error if error["code"] == "handoff" else {**error, "message": message})
-            )
+            is_for_the_user = error["code"] == "handoff" or "guard" in error
+            raise _Ended(Outcome(error=error if is_for_the_user else {**error, "message": message}))
         if step.on_failure == "handoff":
             raise _Ended(Outcome(error=handoff(step.queue, message, fault_behind(error)).as_json()))
 

@@ -11,6 +11,7 @@ from .budget import Budget, NoAnswer, WrongShape
 from .values import (
     EMPTY_TEXT,
     EmptyText,
+    Span,
     as_boolean,
     as_number,
     as_time,
@@ -76,14 +77,37 @@ def equal(left: Any, right: Any, budget: Budget) -> bool:
     return 0 in signs
 
 
-def ordered(operator: str, left: Any, right: Any, budget: Budget) -> bool:
+def ordered(operator: str, left: Any, right: Any, budget: Budget, *, sorts_words: bool = True) -> bool:
+    """Returns whether the order holds. Words sort by their letters, by which "high" is below "low"."""
     _charge(left, right, budget)
     signs = _signs(left, right)
-    if signs is None and _sort_as_they_are(left, right, budget):
+    is_word = isinstance(left, str) and not re.search(r"\d", left)
+    if signs is None and (sorts_words or not is_word) and _sort_as_they_are(left, right, budget):
         signs = {_sign(left, right)}
     if signs is None or len(answers := {sign in ORDERS[operator] for sign in signs}) > 1:
         raise NoAnswer(cannot("compare", left, right))
     return answers.pop()
+
+
+def time_between(later: date, earlier: date) -> timedelta | Span:
+    """Returns "later minus earlier". Two times without an offset are taken to be on one clock."""
+    if _precision(later) == _precision(earlier):
+        return later - earlier
+    precision = max(_precision(later), _precision(earlier))
+    (first, last), (start, end) = _bounds(later, precision), _bounds(earlier, precision)
+    return Span(first - end, last - start)
+
+
+def _bounds(value: date, precision: int) -> tuple[datetime, datetime]:
+    """Returns the first and the last moment that a value may mean, at a precision no less than its own."""
+    first, last = (
+        value if isinstance(value, datetime) else datetime.combine(value, clock)
+        for clock in (time.min, time.max)
+    )
+    if precision < 2 or first.tzinfo:
+        return first, last
+    west, east = _FARTHEST_ZONES
+    return first.replace(tzinfo=east), last.replace(tzinfo=west)
 
 
 def candidates(value: Any, collection: Any, budget: Budget) -> Iterable[Any]:
@@ -153,6 +177,9 @@ def _signs(left: Any, right: Any) -> set[int] | None:
         if rounded and math.isclose(one, other, rel_tol=2**-52):
             return {-1, 0, 1}
         return {_sign(one, other)}
+    if isinstance(left, Span | timedelta) and isinstance(right, Span | timedelta):
+        span, limit = (each if isinstance(each, Span) else Span(each, each) for each in (left, right))
+        return set(range(_sign(span.least, limit.most), _sign(span.most, limit.least) + 1))
     first, second = as_time(left), as_time(right)
     if isinstance(first, time) and isinstance(second, time):
         return {_sign(first, second)}
@@ -184,7 +211,7 @@ def _sort_as_they_are(left: Any, right: Any, budget: Budget) -> bool:
     Words do, and so do codes of one shape, such as "A01" or "2026-05". "¥90", "¥500" and "五百" do not.
     """
     if not {type(left), type(right)} <= {str, EmptyText}:
-        return type(left) is type(right) and isinstance(left, bool | bytes | timedelta)
+        return type(left) is type(right) and isinstance(left, bool | bytes)
     budget.work((len(left) + len(right)) // 5)
     if type(left) is type(right) is str and any(map(_PLACEHOLDER.fullmatch, (left, right))):
         return False

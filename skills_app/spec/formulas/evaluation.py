@@ -16,8 +16,11 @@ from ..jsontext import ABSENT
 from ..problems import Path
 from . import comparisons, functions
 from .budget import ITEM, Budget, NoAnswer, WrongShape
-from .tree import Call, Constant, Field, Loop, Node, Variable
+from .tree import Call, Constant, Field, Loop, Node, Variable, children
 from .values import as_boolean, as_json_number, as_number, cannot, is_number
+
+_NULL = "a value that the formula compares is missing"
+_WITHOUT_WORDS = {"math.greatest": "max", "math.least": "min"}
 
 
 @dataclass
@@ -29,6 +32,8 @@ class Evaluation:
     may_be_missing: Callable[[Path, Any], bool] = lambda path, other: True
     # Whether values of different kinds are equal or not by their likeliest reading, and never an error.
     is_lenient: bool = False
+    # As in a guard: only has() may meet a missing field, only null compares with null, words have no order.
+    is_strict: bool = False
     _variables: dict[str, Any] = field(default_factory=dict)
 
     def result(self, node: Node) -> Any:
@@ -61,10 +66,22 @@ class Evaluation:
             case Field():
                 self.budget.work(len(node.path))
                 value = self.read(node.path)
+                if value is ABSENT and self.is_strict:
+                    self._require_test(node)
                 return value is not ABSENT if node.is_tested else None if value is ABSENT else value
             case Loop():
                 return self._loop(node)
         return self._call(node)
+
+    def _require_test(self, missing: Field) -> None:
+        """Raises unless the formula only asks whether the field is there, of something that has fields."""
+        if not missing.is_tested:
+            raise WrongShape(f"{dotted(missing.path)} is missing")
+        for length in range(2, len(missing.path)):
+            owner = self.read(missing.path[:length])
+            is_left_out = owner is ABSENT or (owner is None and (length > 2 or missing.path[0] != "lookups"))
+            if not (is_left_out or isinstance(owner, dict | list)):
+                raise WrongShape(f"{dotted(missing.path[:length])} has no fields")
 
     def _call(self, node: Call) -> Any:
         name, arguments = node.name, node.arguments
@@ -94,9 +111,9 @@ class Evaluation:
                 self._require_answers(arguments, values)
                 return self._equal(left, right) == (name == "_==_")
             case _, [left, right] if name in comparisons.ORDERS:
-                return comparisons.ordered(name, left, right, self.budget)
+                return comparisons.ordered(name, left, right, self.budget, sorts_words=not self.is_strict)
             case "@in", [value, collection]:
-                return self._includes(arguments[0], value, collection)
+                return self._includes(arguments, value, collection)
             case "_+_", [list(made), list(more)] if arguments[0] == Variable("@result"):
                 # Only `map` or `filter` holds this list, so it grows in place.
                 made += more
@@ -113,6 +130,7 @@ class Evaluation:
                 return self._object(values[::2], values[1::2])
             case "_[_]" | "@has", [owner, key]:
                 return self._member(owner, key, is_tested=name == "@has")
+        name = _WITHOUT_WORDS.get(name, name) if self.is_strict else name
         return functions.call(name, values, self.budget, is_method=node.is_method)
 
     def _truth(self, node: Node) -> bool:
@@ -150,7 +168,11 @@ class Evaluation:
                 return unsure.likely
             raise
 
-    def _includes(self, node: Node, value: Any, collection: Any) -> bool:
+    def _includes(self, nodes: tuple[Node, ...], value: Any, collection: Any) -> bool:
+        node, place = nodes
+        if self.is_strict and value is None and Constant(None) not in children(place):
+            raise WrongShape(_NULL)
+
         def is_it(item: Any) -> bool:
             self._require_answers((node, Constant(item)), [value, item])
             return self._equal(value, item)
@@ -162,6 +184,9 @@ class Evaluation:
 
         Two fields are not equal just because both are missing.
         """
+        if self.is_strict and None in values and Constant(None) not in nodes:
+            self._name_missing(nodes, values)
+            raise WrongShape(_NULL)
         for node, value, other in zip(nodes, values, values[::-1], strict=True):
             if value is None and isinstance(node, Field):
                 are_both_absent = all(

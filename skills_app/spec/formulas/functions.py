@@ -4,12 +4,12 @@ import math
 import operator
 import re
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache, partial
 from typing import Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import re2
 from cel_expr_python import cel
@@ -21,7 +21,7 @@ from ..problems import _, problem
 from . import comparisons
 from .budget import ITEM, Budget, NoAnswer, OverBudget, WrongShape
 from .tree import cause
-from .values import JoinedText, Number, as_json_number, as_number, as_time, cannot, is_number, type_of
+from .values import JoinedText, Number, Span, as_json_number, as_number, as_time, cannot, is_number, type_of
 
 ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "_+_": operator.add,
@@ -32,6 +32,7 @@ ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "_%_": lambda left, right: left - right * math.trunc(Fraction(left, right)),
 }
 
+_LIST_FUNCTIONS = ("sum", "min", "max")
 _TOO_LARGE = 10**limits.FORMULA_DIGITS
 # Costs in operations.
 _SUM, _LIBRARY_CALL = 8, 30
@@ -55,16 +56,25 @@ def calculate(name: str, left: Any, right: Any, budget: Budget) -> Any:
         if other == 0 and name in ("_/_", "_%_"):
             raise NoAnswer("cannot divide by zero")
         return _bounded(operation(one, other), budget)
-    times = [each if isinstance(each, timedelta) else _instant(each) for each in (left, right)]
-    if name in ("_+_", "_-_"):
-        with suppress(TypeError):
-            return operation(*times)
+    match name, *(each if isinstance(each, timedelta) else as_time(each) for each in (left, right)):
+        case "_-_", date() as later, date() as earlier:
+            return comparisons.time_between(later, earlier)
+        case "_+_" | "_-_", timedelta() as length, timedelta() as more:
+            return operation(length, more)
+        case ("_+_" | "_-_", date() as start, timedelta() as length) | (
+            "_+_",
+            timedelta() as length,
+            date() as start,
+        ) if isinstance(start, datetime) or not length % timedelta(days=1):
+            return _as_value(operation(start, length))
     raise NoAnswer(cannot(f"use {name[1]} on", left, right))
 
 
 def call(name: str, values: Sequence[Any], budget: Budget, *, is_method: bool) -> Any:
     if name in _OWN and (result := _OWN[name](values, budget)) is not ABSENT:
         return result
+    if name in _LIST_FUNCTIONS or any(isinstance(each, Span) for each in values):
+        raise WrongShape(cannot(f"use {name} on", *values))
     budget.work(_LIBRARY_CALL)
     if name.startswith("math."):
         values = [each if (number := as_number(each)) is None else number for each in values]
@@ -88,6 +98,10 @@ def call(name: str, values: Sequence[Any], budget: Budget, *, is_method: bool) -
 
 def result_type(name: str, kinds: tuple[str, ...], *, is_method: bool) -> str:
     """Returns the name of the type that a function gives. Raises if it takes no values of these types."""
+    if name in _LIST_FUNCTIONS and (kinds in (("list",), ("dyn",)) or (name != "sum" and len(kinds) > 1)):
+        return "dyn"
+    if name == "timestamp" and len(kinds) == 2 and set(kinds) <= {"string", "dyn"}:
+        return "dyn"
     if not (found := _overload(name, kinds, is_method)):
         raise NoAnswer(f"undeclared reference to '{name}' for ({', '.join(kinds)})")
     return str(found[0].return_type().name()).lower()
@@ -102,8 +116,9 @@ def _bounded(number: Number, budget: Budget) -> Number:
     return int(number) if number.denominator == 1 else number
 
 
-def _instant(value: Any) -> datetime | None:
-    return read if isinstance(read := as_time(value), datetime) and read.tzinfo else None
+def _as_value(moment: date) -> datetime | str:
+    """Returns an instant as it is. Any other time stays a text, so that nothing takes it for an instant."""
+    return moment if isinstance(moment, datetime) and moment.tzinfo else moment.isoformat()
 
 
 # Each of these gives ABSENT for values that it leaves to the library.
@@ -159,13 +174,42 @@ def _string(values: Sequence[Any], budget: Budget) -> Any:
     return ABSENT
 
 
-def _extreme(order: str, values: Sequence[Any], budget: Budget) -> Any:
+def _timestamp(values: Sequence[Any], budget: Budget) -> Any:
+    """Reads a time. A second value names the zone of one that has no offset."""
+    budget.work(_SUM)
+    match [*map(as_time, values[:1]), *values[1:]]:
+        case [date() as moment] | [datetime(tzinfo=tzinfo()) as moment, str()]:
+            return _as_value(moment)
+        case [date() as moment, str(zone)]:
+            budget.work(_LIBRARY_CALL)
+            clock = moment if isinstance(moment, datetime) else datetime.combine(moment, time())
+            if isinstance(instant := as_time(f"{clock.isoformat()}{zone}"), datetime) and instant.tzinfo:
+                return instant
+            try:
+                return clock.replace(tzinfo=ZoneInfo(zone)).astimezone(UTC)
+            except (ZoneInfoNotFoundError, ValueError, OSError):
+                raise NoAnswer("there is no such time zone") from None
+    return ABSENT
+
+
+def _sum(values: Sequence[Any], budget: Budget) -> Any:
+    if len(values) != 1 or not isinstance(values[0], list):
+        return ABSENT
+    total: Number = 0
+    for item in values[0]:
+        if (number := as_number(item)) is None:
+            raise NoAnswer(cannot("add up", item))
+        total = calculate("_+_", total, number, budget)
+    return total
+
+
+def _extreme(order: str, values: Sequence[Any], budget: Budget, *, sorts_words: bool = True) -> Any:
     items = values[0] if len(values) == 1 and isinstance(values[0], list) else values
     if not items:
         raise NoAnswer("an empty list has no greatest or least item")
     best = items[0]
     for item in items:
-        best = item if comparisons.ordered(order, item, best, budget) else best
+        best = item if comparisons.ordered(order, item, best, budget, sorts_words=sorts_words) else best
     return best if (number := as_number(best)) is None else number
 
 
@@ -182,6 +226,10 @@ _OWN: dict[str, Callable[[Sequence[Any], Budget], Any]] = {
     "type": lambda values, budget: type_of(values[0]) if len(values) == 1 else ABSENT,
     "math.greatest": partial(_extreme, "_>_"),
     "math.least": partial(_extreme, "_<_"),
+    "max": partial(_extreme, "_>_", sorts_words=False),
+    "min": partial(_extreme, "_<_", sorts_words=False),
+    "sum": _sum,
+    "timestamp": _timestamp,
 }
 
 

@@ -36,6 +36,14 @@ class Type:
     name: str
 
 
+@dataclass(frozen=True)
+class Span:
+    """The time between two moments, of which one lacks its offset or its time of day."""
+
+    least: timedelta
+    most: timedelta
+
+
 EMPTY_TEXT = EmptyText()
 _KINDS: dict[type, tuple[str, str]] = {
     type(None): ("null_type", "a missing value"),
@@ -51,6 +59,7 @@ _KINDS: dict[type, tuple[str, str]] = {
     dict: ("map", "an object"),
     datetime: ("google.protobuf.Timestamp", "a time"),
     timedelta: ("google.protobuf.Duration", "a duration"),
+    Span: ("google.protobuf.Duration", "the time since a moment that lacks its offset or its time of day"),
     Type: ("type", "a type"),
 }
 TYPES = {name: Type(name) for name, _words in _KINDS.values()} | {"uint": Type("int")}

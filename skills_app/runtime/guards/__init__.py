@@ -1,0 +1,1 @@
+"""Enforcing guards: their verdicts, their look-ups, and the facts of a session."""

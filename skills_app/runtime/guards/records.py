@@ -1,0 +1,134 @@
+"""Reads back what the journal keeps about a call: its session's facts, its look-ups and its guards' verdicts.
+
+They stand in the trace of the call's own step, and so cost no write of their own. A call that waits has no
+step yet, and leaves a note instead. Each look-up is a step, which the trace names by its number.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Protocol
+
+from skills_app.runtime.journal import HELD, LOOKUP, SET_ASIDE
+from skills_app.spec import jsontext
+from skills_app.spec.guards import Guard, GuardCase, Lookup
+from skills_app.spec.jsontext import JsonObject
+
+from . import verdicts
+
+
+class StoredStep(Protocol):
+    key: str
+    tool: str
+    arguments: Any
+    result: Any
+    error: Any
+    trace: Any
+    started_at: Any
+    finished_at: Any
+
+
+@dataclass(frozen=True)
+class RecordedVerdict:
+    skill: str
+    team: str
+    title: str
+    mode: str
+    otherwise: str
+    outcome: str
+    message: str = ""
+    reason: str = ""
+    saw: JsonObject = field(default_factory=dict)
+    # A supervisor had allowed the call.
+    allowed: bool = False
+    # The whole result of each look-up, by its id.
+    lookups: JsonObject = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class RecordedCall:
+    step: str
+    tool: str
+    arguments: JsonObject
+    # With what was filled from facts.
+    context: JsonObject
+    # None if the call had no session, or was made before facts were recorded.
+    facts: JsonObject | None
+    # The names of the facts that were in doubt.
+    unsure: list[str]
+    now: datetime
+    verdicts: list[RecordedVerdict]
+    # The steps of the look-ups that were made for it, failed ones too.
+    lookups: list[StoredStep]
+    # The editor's words in which the user was, or in a try-out would be, asked to confirm.
+    question: str
+    remembered: JsonObject
+    # It waited for a user or a supervisor, and went no further.
+    is_held: bool
+
+    def replay(self, guard: Guard) -> verdicts.Verdict:
+        """Judges any guard on the recorded values. It is unknown if it needs a look-up that was not made."""
+        data = verdicts.call_data(self.arguments, self.context, self.facts, self.now, self.unsure)
+        return verdicts.judge(guard, data, self._recorded_result)
+
+    def as_case(self, verdict: RecordedVerdict) -> GuardCase:
+        return GuardCase(
+            tool=self.tool,
+            arguments=self.arguments,
+            context=self.context,
+            session=self.facts or {},
+            lookups=verdict.lookups,
+            now=self.now.isoformat(timespec="seconds"),
+            allowed=verdict.outcome == "passed",
+        )
+
+    def _recorded_result(self, lookup: Lookup, inputs: JsonObject) -> Any:
+        for step in self.lookups:
+            is_same = step.tool == lookup.tool and jsontext.same(step.trace.get("inputs"), inputs)
+            if is_same and step.finished_at and not step.error:
+                return step.result
+        raise verdicts.LookupFailed(f"the look-up {lookup.id} was not recorded")
+
+
+def calls_in(steps: Iterable[StoredStep], context: JsonObject) -> list[RecordedCall]:
+    """Returns each call that a run's steps show to have come as far as its guards, as it was last judged.
+
+    It takes all the steps of one run in their order, masked or not, and the run's context.
+    """
+    by_key = {step.key: step for step in steps}
+    calls: dict[str, RecordedCall] = {}
+    for step in by_key.values():
+        if record := step.trace.get("checked"):
+            key = step.key.partition(SET_ASIDE)[0].partition(f"/{HELD}")[0]
+            calls[key] = _call(key, step, record, by_key, context)
+    return list(calls.values())
+
+
+def _call(
+    key: str, step: StoredStep, record: JsonObject, by_key: dict[str, StoredStep], context: JsonObject
+) -> RecordedCall:
+    def lookup(number: int) -> StoredStep | None:
+        return by_key.get(f"{key}/{LOOKUP}{number}")
+
+    def result(number: int | list[int]) -> Any:
+        if isinstance(number, list):
+            return [result(each) for each in number]
+        return found.result if (found := lookup(number)) else None
+
+    return RecordedCall(
+        step=key,
+        tool=record.get("tool", step.tool),
+        arguments=record.get("arguments", step.arguments),
+        context=context | record.get("context", {}),
+        facts=record.get("facts"),
+        unsure=record.get("unsure", []),
+        now=datetime.fromisoformat(record["at"]),
+        verdicts=[
+            RecordedVerdict(**each | {"lookups": {id: result(at) for id, at in each["lookups"].items()}})
+            for each in record.get("verdicts", [])
+        ],
+        lookups=[found for number in record.get("lookups", []) if (found := lookup(number))],
+        question=record.get("question", ""),
+        remembered=step.trace.get("remembered", {}),
+        is_held=f"/{HELD}" in step.key,
+    )
