@@ -13,7 +13,7 @@ from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import Problem
 
 PROBLEM_MEDIA_TYPE = "application/problem+json"
-_TURN_FIELDS = ("answer", "stop_reason", "skills", "handoff", "confirmation", "tokens")
+_TURN_FIELDS = ("answer", "stop_reason", "skills", "handoff", "confirmation", "escalations", "tokens")
 
 
 def problem_document(status: int, detail: str = "", problems: Iterable[Problem] = ()) -> JsonObject:
@@ -32,7 +32,8 @@ def chat_reply(run: Run) -> JsonObject:
     basics = {"run": str(run.pk), "session": run.session}
     # A run that waits has the question for the user as its answer.
     if run.error and run.state != Run.State.WAITING:
-        return {"ok": False, **basics, "error": run.error}
+        told = {"answer": run.turn["outcome"]} if run.turn and "outcome" in run.turn else {}
+        return {"ok": False, **basics, "error": run.error, **told}
     turn = {name: run.turn[name] for name in _TURN_FIELDS if run.turn.get(name) is not None}
     return {"ok": True, **basics, "release": run.deployment.number if run.deployment else 0, **turn}
 

@@ -2,7 +2,7 @@ from django.conf import settings
 from django.urls import path
 from drf_spectacular.views import SpectacularJSONAPIView
 
-from . import access, bulk, chat, notices, openapi, releases, routing, runs, status, transfer
+from . import access, bulk, chat, escalations, notices, openapi, releases, routing, runs, status, transfer
 from .admin import agents, audit, connections, language_models, people
 from .changes import trials
 from .changes import views as change_views
@@ -81,6 +81,10 @@ urlpatterns = [
     path("environments/<str:slug>/dashboard", runs.dashboard),
     path("traces", runs.search),
     path("traces/<uuid:id>", runs.trace),
+    path("escalations", escalations.list_escalations),
+    path("escalations/<uuid:run>", escalations.show),
+    path("escalations/<uuid:run>/allow", escalations.allow),
+    path("escalations/<uuid:run>/deny", escalations.deny),
     path("playground", chat.send),
     path("playground/<uuid:id>/answer", chat.answer),
     path("playground/<uuid:id>/keep", chat.keep),
@@ -94,6 +98,8 @@ urlpatterns = [
     path("teams", people.list_teams),
     path("teams/<str:slug>", people.TeamView.as_view()),
     path("teams/<str:slug>/members/<str:username>", people.MemberView.as_view()),
+    path("teams/<str:slug>/supervisors", people.SupervisorsView.as_view()),
+    path("teams/<str:slug>/supervisors/<str:username>", people.SupervisorView.as_view()),
     path("me", people.me),
     path("me/password", people.change_password),
     path("tokens", people.TokensView.as_view()),

@@ -21,7 +21,7 @@ from .live_state import live as live
 from .mcp.server import Endpoint
 from .openapi import Content, Operation
 from .replies import Refused
-from .run_watcher import watcher
+from .run_watcher import escalation_watcher, watcher
 
 PREFIXES = (
     "/api/v1/catalog",
@@ -95,7 +95,13 @@ async def _background_work(app: Starlette) -> AsyncIterator[None]:
     await metrics.start_counting()
     tasks = [
         asyncio.create_task(work)
-        for work in (live.watch(), live.keep_routers_ready(), watcher.poll(), watcher.listen())
+        for work in (
+            live.watch(),
+            live.keep_routers_ready(),
+            watcher.poll(),
+            watcher.listen(),
+            escalation_watcher.poll(),
+        )
     ]
     async with _mcp.running():
         yield

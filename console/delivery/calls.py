@@ -40,7 +40,15 @@ _CONFIRMATION = Body(
 _INPUT = Body(Input, "The arguments.", runs.MOST_BODY_BYTES, runs.TOO_LARGE)
 _REPORT = Body(reports.Report, "The turn.", limits.ARGUMENT_BYTES, "A report can hold at most 1 MB.")
 _WAIT = wait_parameter(30, "How long to wait for the result.")
-_WAIT_WHILE_RUNNING = wait_parameter(0, "How long to wait while it runs.")
+_WAIT_WHILE_RUNNING = wait_parameter(0, "How long to wait while it runs, or while a supervisor has it.")
+_FOR_SUPERVISOR = Parameter(
+    "for_supervisor",
+    "query",
+    bool,
+    True,
+    "With false, a run that waits for a supervisor is answered at once.",
+    refusal="`for_supervisor` must be true or false.",
+)
 _PAGE: Parameter[int | None] = Parameter(
     "page",
     "query",
@@ -84,7 +92,7 @@ async def call_tool(request: Request) -> Response:
     "run",
     "A run's state, and its result once it has one",
     {200: Content("The run.", reply_schemas.RunDetail)},
-    [_WAIT_WHILE_RUNNING, _PAGE],
+    [_WAIT_WHILE_RUNNING, _FOR_SUPERVISOR, _PAGE],
 )
 async def show_run(request: Request) -> Response:
     _snapshot, caller = live.authenticate(request)
@@ -92,6 +100,10 @@ async def show_run(request: Request) -> Response:
     release = runs.release_of(run)
     if run.state in Run.BUSY and (seconds := _WAIT_WHILE_RUNNING.read(request)):
         run = await runs.settled(caller, run.pk, seconds)
+    elif run.is_escalated and _FOR_SUPERVISOR.read(request):
+        run = await runs.answered(caller, run, _WAIT_WHILE_RUNNING.read(request))
+        # The key may have been revoked during so long a wait.
+        live.authenticate(request)
     outcome = {} if run.state in Run.BUSY else runs.outcome(run, _PAGE.read(request))
     return JSONResponse({"run": str(run.pk), "state": run.current_state, "release": release, **outcome})
 
@@ -113,7 +125,9 @@ async def confirm_run(request: Request) -> Response:
     return await reply_when_settled(caller, run.pk, seconds)
 
 
-@Operation("run_decline", "The end user's no, which ends a waiting run", _OUTCOMES)
+@Operation(
+    "run_decline", "The end user's no, which ends a waiting run and withdraws an escalation", _OUTCOMES
+)
 async def decline_run(request: Request) -> Response:
     _snapshot, caller = live.authenticate(request)
     run = await runs.find(caller, _run_id(request))

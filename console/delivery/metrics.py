@@ -9,7 +9,7 @@ from datetime import date, timedelta
 
 from django.conf import settings
 from django.db import Error as DatabaseError
-from django.db.models import Sum
+from django.db.models import Count, Sum
 from django.utils import timezone
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
@@ -18,7 +18,7 @@ from starlette.responses import Response
 
 from console.ops import metrics, status
 from skills_app.actions.workers import presence
-from skills_app.models import DailyUsage, Environment
+from skills_app.models import DailyUsage, Environment, Escalation
 
 from . import database
 from .live_state import live
@@ -44,12 +44,13 @@ async def scrape(request: Request) -> Response:
     is_right = secrets.compare_digest(token.strip().encode(), settings.METRICS_TOKEN.encode())
     if not (settings.METRICS_TOKEN and scheme.lower() == "bearer" and is_right):
         raise Refused(401, "Set SKILL_CONSOLE_METRICS_TOKEN, and send it as `Authorization: Bearer <token>`.")
-    queues = None
+    queues, escalations = None, {}
     async with _reading:
         with suppress(DatabaseError):
             queues = await database.read(_read_figures)
+            escalations = await database.read(_waiting_escalations)
     broker = await asyncio.to_thread(status.broker)
-    body = generate_latest(metrics.registry) + generate_latest(_Figures(queues, broker.is_up))
+    body = generate_latest(metrics.registry) + generate_latest(_Figures(queues, broker.is_up, escalations))
     return Response(body, headers={"Content-Type": CONTENT_TYPE_LATEST})
 
 
@@ -76,6 +77,11 @@ def _read_figures() -> list[status.Queue]:
     return status.queues(list(presence.running()))
 
 
+def _waiting_escalations() -> dict[str, int]:
+    rows = Escalation.objects.waiting().filter(run__agent__isnull=False)
+    return dict(rows.order_by().values_list("team__slug").annotate(Count("pk")))
+
+
 def _slugs() -> dict[int, str]:
     return dict(Environment.objects.values_list("pk", "slug"))
 
@@ -100,6 +106,8 @@ class _Figures:
     # None while the database is away.
     queues: list[status.Queue] | None
     is_broker_up: bool
+    # By team.
+    escalations: dict[str, int]
 
     def collect(self) -> Iterator[Metric]:
         yield _gauge("database_up", "Whether the database answers.", "", {"": self.queues is not None})
@@ -107,6 +115,7 @@ class _Figures:
         served = live.snapshot.environments if live.snapshot else {}
         releases = {slug: served[pk].number for pk, slug in _environments.items() if pk in served}
         yield _gauge("release", "The live release that this process serves.", "environment", releases)
+        yield _gauge("escalations_waiting", "Calls that wait for a supervisor.", "team", self.escalations)
         for name, field, meaning in (
             ("queue_depth", "waiting", "Work that waits for a worker."),
             ("queue_running", "running", "Work that a worker holds."),

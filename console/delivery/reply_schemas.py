@@ -73,9 +73,18 @@ class Error(BaseModel):
     fields: Omittable[list[ArgumentError]] = Field(
         description="The arguments that are missing or wrong, by their dotted paths."
     )
-    tool: Omittable[str] = Field(description="With `needs_confirmation`: the tool that would run.")
+    tool: Omittable[str] = Field(
+        description="With `needs_confirmation` or `escalated`: the tool that would run."
+    )
     arguments: Omittable[JsonObject] = Field(description="With `needs_confirmation`: what it would run with.")
     confirmation: Omittable[str] = Field(description="With `needs_confirmation`: names this stop of the run.")
+    question: Omittable[str] = Field(
+        description="With `needs_confirmation`: the editor's words for the user."
+    )
+    guard: Omittable[str] = Field(description="The title of the guard that stopped or holds the call.")
+    run: Omittable[str] = Field(description="With `escalated`: the run that waits. Fetch it for the outcome.")
+    expires_at: Omittable[str] = Field(description="With `escalated`: when the wait ends without an answer.")
+    note: Omittable[str] = Field(description="With `rejected`: what the supervisor who denied it wrote.")
     queue: Omittable[str] = Field(description="With `handoff`: who takes over.")
     reason: Omittable[str] = Field(description="With `handoff`: why.")
     fault: Omittable[Fault] = Field(
@@ -105,11 +114,19 @@ class Failure(BaseModel):
     ok: Literal[False]
     run: str | None
     error: Error
+    answer: Omittable[str] = Field(description="For a chat's user, if its escalated call was not allowed.")
 
 
 class Handoff(BaseModel):
     queue: str
     reason: str
+
+
+class HeldCall(BaseModel):
+    run: str
+    tool: str
+    guard: str
+    expires_at: str
 
 
 class Answer(BaseModel):
@@ -123,6 +140,9 @@ class Answer(BaseModel):
     handoff: Omittable[Handoff]
     confirmation: Omittable[JsonObject] = Field(
         description="What the session's waiting `run` would do once it is confirmed."
+    )
+    escalations: Omittable[list[HeldCall]] = Field(
+        description="The session's calls that wait for a supervisor. Fetch each `run` for its answer."
     )
     tokens: Omittable[JsonObject]
 

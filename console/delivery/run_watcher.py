@@ -11,6 +11,7 @@ from uuid import UUID
 import redis.asyncio
 from django.conf import settings
 from django.db import Error as DatabaseError
+from django.db.models import Q
 
 from skills_app.actions.workers import wake
 from skills_app.models import Run
@@ -18,11 +19,15 @@ from skills_app.models import Run
 from . import database
 
 _POLL_SECONDS, _POLL_SECONDS_WITH_REDIS = 0.01, 0.25
+_POLL_SECONDS_FOR_SUPERVISORS = 0.25
 _MOST_EXPECTED = 1_000
 
 
 class RunWatcher:
-    def __init__(self) -> None:
+    """Holds each caller for as long as its run matches `pending`."""
+
+    def __init__(self, pending: Q, poll_seconds: float) -> None:
+        self._pending, self._poll_seconds = pending, poll_seconds
         self._waiters: dict[UUID, set[asyncio.Future[None]]] = defaultdict(set)
         # Whether each has settled, for new runs that nobody waits for yet.
         self._expected: dict[UUID, bool] = {}
@@ -42,7 +47,7 @@ class RunWatcher:
         self._expected.pop(run_id, None)
 
     async def wait(self, run_id: UUID, seconds: float) -> None:
-        """Returns when the run ends, or waits for its user, or the time is up."""
+        """Returns when the run is no longer pending, or the time is up."""
         if has_settled := self._expected.pop(run_id, None):
             return
         if has_settled is None or not self._is_subscribed:
@@ -58,7 +63,7 @@ class RunWatcher:
 
     async def poll(self) -> None:
         while True:
-            interval = _POLL_SECONDS_WITH_REDIS if self._is_subscribed else _POLL_SECONDS
+            interval = _POLL_SECONDS_WITH_REDIS if self._is_subscribed else self._poll_seconds
             with suppress(TimeoutError):
                 async with asyncio.timeout(interval if self._waiters or self._is_subscribed else None):
                     await self._look_now.wait()
@@ -66,7 +71,7 @@ class RunWatcher:
             if not self._waiters:
                 continue
             with suppress(DatabaseError):
-                for run_id in await database.read(_settled_among, list(self._waiters)):
+                for run_id in await database.read(self._settled_among, list(self._waiters)):
                     self._release(run_id)
 
     async def listen(self) -> None:
@@ -94,9 +99,10 @@ class RunWatcher:
             if not settled.done():
                 settled.set_result(None)
 
+    def _settled_among(self, run_ids: list[UUID]) -> list[UUID]:
+        return list(Run.objects.filter(pk__in=run_ids).exclude(self._pending).values_list("pk", flat=True))
 
-def _settled_among(run_ids: list[UUID]) -> list[UUID]:
-    return list(Run.objects.filter(pk__in=run_ids).exclude(state__in=Run.BUSY).values_list("pk", flat=True))
 
-
-watcher = RunWatcher()
+watcher = RunWatcher(Q(state__in=Run.BUSY), _POLL_SECONDS)
+# A person takes minutes to answer, so these runs are polled less often, and need no message.
+escalation_watcher = RunWatcher(Q(waiting_for=Run.Wait.SUPERVISOR), _POLL_SECONDS_FOR_SUPERVISORS)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import time
 from typing import Any
 from uuid import UUID, uuid4
 
@@ -20,7 +21,7 @@ from skills_app.spec.skill import Part
 from . import database
 from .live_state import live
 from .replies import Refused
-from .run_watcher import watcher
+from .run_watcher import escalation_watcher, watcher
 from .snapshot import Caller, Served, pinned
 
 # Written with \u escapes, text takes up to three times its size.
@@ -53,7 +54,7 @@ async def find(caller: Caller, run_id: UUID) -> Run:
 
 
 async def settled(caller: Caller, run_id: UUID, seconds: float) -> Run:
-    """Returns the run once it has ended or waits for the user.
+    """Returns the run once it has ended or waits for a person.
 
     It is still busy if the time runs out first.
     """
@@ -66,6 +67,15 @@ async def settled(caller: Caller, run_id: UUID, seconds: float) -> Run:
     except DatabaseError:
         # It was accepted, and a refusal would invite the caller to send it again.
         return Run(id=run_id, state=Run.State.QUEUED)
+
+
+async def answered(caller: Caller, run: Run, seconds: float) -> Run:
+    """Returns an escalated run once its supervisor has answered and it has settled, or the time is up."""
+    if not (run.is_escalated and seconds) or live.is_closing:
+        return run
+    deadline = time.monotonic() + seconds
+    await escalation_watcher.wait(run.pk, seconds)
+    return await settled(caller, run.pk, max(deadline - time.monotonic(), 0))
 
 
 async def say_yes(caller: Caller, run_id: UUID, confirmation: str | None = None) -> None:
@@ -150,5 +160,5 @@ def _accept(
 
 def _own_run(caller: Caller, run_id: UUID) -> Run:
     if run := context.find_agent_run(caller.agent_id, run_id):
-        return run
+        return _own_run(caller, run.repeats) if run.repeats else run
     raise no_such_run()

@@ -13,7 +13,7 @@ from django.core.management import CommandError
 from starlette.types import ASGIApp
 
 from console.delivery.live_state import live
-from console.delivery.run_watcher import watcher
+from console.delivery.run_watcher import escalation_watcher, watcher
 from skills_app.actions.routing import encoders
 from skills_app.actions.workers import jobs
 from skills_app.models.workers import Process
@@ -97,5 +97,6 @@ class WebServer(uvicorn.Server):
         self._process.is_draining = True
         live.close()
         jobs.stopping.set()
+        escalation_watcher.close()
         asyncio.get_running_loop().call_later(self._drain_seconds, watcher.close)
         await super().shutdown(sockets)

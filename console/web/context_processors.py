@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from skills_app.actions import policy
 from skills_app.actions.notices.inbox import unread_count
 from skills_app.models import Environment, Role, User
-from skills_app.queries import changes
+from skills_app.queries import changes, escalations
 
 
 @dataclass(frozen=True)
@@ -33,11 +33,24 @@ def side_bar(request: HttpRequest) -> dict[str, Any]:
     # Functions, so that only the templates that show the bar pay for it.
     def main_links() -> list[Link]:
         may_edit = policy.teams(user, Role.EDITOR).exists()
+        supervising = (
+            [
+                link(
+                    _("Escalations"),
+                    "escalations",
+                    reverse("escalations"),
+                    count=escalations.waiting(user).count(),
+                )
+            ]
+            if policy.supervised_teams(user).exists()
+            else []
+        )
         return [
             Link(_("Home"), reverse("home"), "home", request.path == reverse("home")),
             link(_("Skills"), "skills", reverse("catalog")),
             *[link(_("Playground"), "run", reverse("playground"))] * may_edit,
             link(_("Changes"), "changes", reverse("changes"), count=changes.awaiting_review(user).count()),
+            *supervising,
             link(_("Releases"), "releases", reverse("releases", args=[Environment.PRODUCTION]), "/releases/"),
             link(_("Messages"), "messages", reverse("messages", args=[Environment.PRODUCTION]), "/messages/"),
             link(

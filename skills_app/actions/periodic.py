@@ -157,6 +157,8 @@ def _run_each_isolated(*tasks: Callable[[], None]) -> None:
 def purge_old_rows() -> None:
     now = timezone.now()
     old = Run.objects.filter(created_at__lt=(limit := now - timedelta(days=settings.RUN_DAYS)), due_at=None)
+    # A supervisor may take as long as runs are kept, and the agent must still be able to fetch the outcome.
+    old = old.exclude(escalations__expires_at__gte=limit)
     while batch := list(old.values_list("pk", flat=True)[:_PURGE_BATCH]):
         Run.objects.filter(pk__in=batch).only("pk").delete()
     Conversation.objects.filter(updated_at__lt=limit).delete()

@@ -8,6 +8,7 @@ from skills_app.models import (
     Change,
     Deployment,
     Environment,
+    Escalation,
     Role,
     RoutedMessage,
     Run,
@@ -16,6 +17,7 @@ from skills_app.models import (
     Team,
     User,
 )
+from skills_app.models.escalations import EscalationQuerySet
 
 from .errors import Forbidden
 
@@ -104,6 +106,28 @@ def skill_uses(actor: User) -> QuerySet[SkillUse]:
     if _is_person(actor) and actor.is_admin:
         return SkillUse.objects.all()
     return SkillUse.objects.filter(team__in=list(teams(actor)))
+
+
+def supervised_teams(actor: User) -> QuerySet[Team]:
+    """Returns the teams whose escalations the actor may answer. An admin may answer every team's."""
+    if not _is_person(actor):
+        return Team.objects.none()
+    return Team.objects.all() if actor.is_admin else Team.objects.filter(supervisors=actor)
+
+
+def escalations(actor: User) -> EscalationQuerySet:
+    """Returns the escalations of agents' calls that are, or were, the actor's to answer."""
+    return Escalation.objects.filter(team__in=supervised_teams(actor), run__agent__isnull=False)
+
+
+def may_answer(actor: User, escalation: Escalation) -> bool:
+    """Returns whether the actor may answer. In the playground, the team's editors answer for themselves."""
+    supervises = supervised_teams(actor).filter(pk=escalation.team_id).exists()
+    if escalation.run.agent_id:
+        return supervises
+    return escalation.run.user_id == actor.pk and (
+        supervises or has_role(actor, Role.EDITOR, escalation.team)
+    )
 
 
 def may_see_run(actor: User, run: Run) -> bool:

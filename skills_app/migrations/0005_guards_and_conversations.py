@@ -32,6 +32,11 @@ class Migration(migrations.Migration):
             field=skills_app.models.fields.JsonTextField(default=list),
         ),
         migrations.AddField(
+            model_name="run",
+            name="repeats",
+            field=models.UUIDField(null=True),
+        ),
+        migrations.AddField(
             model_name="team",
             name="supervisors",
             field=models.ManyToManyField(
@@ -50,6 +55,20 @@ class Migration(migrations.Migration):
                 max_length=16,
             ),
         ),
+        migrations.AlterField(
+            model_name="skilluse",
+            name="outcome",
+            field=models.CharField(
+                choices=[
+                    ("succeeded", "Worked"),
+                    ("absorbed", "Answered by a fallback"),
+                    ("refused", "Refused or handed over"),
+                    ("failed", "Failed"),
+                    ("waiting", "Waiting for the user or a supervisor"),
+                ],
+                max_length=16,
+            ),
+        ),
         migrations.CreateModel(
             name="Escalation",
             fields=[
@@ -61,15 +80,17 @@ class Migration(migrations.Migration):
                 ),
                 ("step", models.CharField(max_length=2000)),
                 ("token", models.CharField(max_length=64)),
+                ("entry", models.CharField(default="", max_length=64)),
                 ("call_hash", models.CharField(db_index=True, max_length=64)),
+                ("entry_hash", models.CharField(db_index=True, default="", max_length=64)),
                 ("skill_name", models.CharField(max_length=64)),
                 ("guard", models.TextField()),
                 ("require", models.TextField()),
                 ("message", models.TextField(blank=True)),
                 ("tool", models.CharField(max_length=64)),
                 ("arguments", skills_app.models.fields.JsonTextField(default=dict)),
-                ("lookups", skills_app.models.fields.JsonTextField(default=dict)),
-                ("facts", skills_app.models.fields.JsonTextField(default=dict)),
+                ("saw", skills_app.models.fields.JsonTextField(default=dict)),
+                ("sensitive", skills_app.models.fields.JsonTextField(default=list)),
                 ("answer", models.CharField(blank=True, max_length=16)),
                 ("answered_at", models.DateTimeField(null=True)),
                 ("note", models.TextField(blank=True)),

@@ -5,6 +5,8 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
+from skills_app.spec.jsontext import JsonObject
+
 from .fields import JsonTextField
 from .people import Team, User
 from .runs import Run
@@ -30,8 +32,11 @@ class Escalation(models.Model):
     step = models.CharField(max_length=2000)
     # Names what an allow covers: the step, the guard, the arguments and the looked-up values.
     token = models.CharField(max_length=64)
-    # Of the agent, the tool and the arguments. It finds a call that is made again.
+    # The tool that the agent called: the held one, or one whose workflow or fallback led to it.
+    entry = models.CharField(max_length=64, default="")
+    # Of the held call, and of the call that the agent made. They find a call that is made again.
     call_hash = models.CharField(max_length=64, db_index=True)
+    entry_hash = models.CharField(max_length=64, db_index=True, default="")
 
     # The guard as it was then: its team, its skill, its title, its formula and its filled-in message.
     team = models.ForeignKey(Team, models.PROTECT, related_name="+")
@@ -43,8 +48,10 @@ class Escalation(models.Model):
     # What the supervisor is shown, with sensitive values masked.
     tool = models.CharField(max_length=64)
     arguments = JsonTextField(default=dict)
-    lookups = JsonTextField(default=dict)
-    facts = JsonTextField(default=dict)
+    # The values that the guard read, by dotted path.
+    saw = JsonTextField(default=dict)
+    # What was masked, to hide it in the conversation too.
+    sensitive = JsonTextField(default=list)
 
     # Empty, `allowed` or `denied`.
     answer = models.CharField(max_length=16, blank=True)
@@ -66,6 +73,13 @@ class Escalation(models.Model):
 
     def __str__(self) -> str:
         return f"{self.tool}: {self.guard}"
+
+    @property
+    def lookups(self) -> JsonObject:
+        prefix = "lookups."
+        return {
+            path.removeprefix(prefix): value for path, value in self.saw.items() if path.startswith(prefix)
+        }
 
     @property
     def state(self) -> "Escalation.State":

@@ -37,6 +37,7 @@ class Event(models.TextChoices):
     ENDED = "ended", _("Ended at its set time")
     END_FAILED = "end_failed", _("Not ended at its set time")
     HANDED_OVER = "handed_over", _("Handed over to a person")
+    ESCALATED = "escalated", _("A call waits for a supervisor")
 
 
 class Notice(models.Model):
@@ -44,7 +45,7 @@ class Notice(models.Model):
 
     event = models.CharField(max_length=32)
     environment = models.ForeignKey(Environment, models.PROTECT, related_name="+", db_index=False)
-    # Whose members may see it. With none, only admins may.
+    # Whose members may see it, or for an escalation whose supervisors. With none, only admins may.
     teams = models.ManyToManyField(Team, related_name="+")
     actor = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
     change = models.ForeignKey(Change, models.CASCADE, null=True, related_name="+")

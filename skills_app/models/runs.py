@@ -73,6 +73,8 @@ class Run(models.Model):
     # While waiting: the token to confirm or allow, or the names of the inputs to give.
     asked = JsonTextField(default=list)
     confirmations = JsonTextField(default=list)
+    # The escalated run that this one would only have repeated. Its caller is answered with that run.
+    repeats = models.UUIDField(null=True)
     # By step: the time, in seconds of the epoch, since which it has waited for a busy service.
     deferred_since = JsonTextField(default=dict)
 

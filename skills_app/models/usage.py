@@ -24,7 +24,7 @@ class SkillUse(models.Model):
         ABSORBED = "absorbed", _("Answered by a fallback")
         REFUSED = "refused", _("Refused or handed over")
         FAILED = "failed", _("Failed")
-        WAITING = "waiting", _("Waiting for the user")
+        WAITING = "waiting", _("Waiting for the user or a supervisor")
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="skill_uses")
     environment = models.ForeignKey(Environment, models.PROTECT, related_name="+", db_index=False)

@@ -34,6 +34,8 @@ FACT_BYTES = 16 * 1024
 FACT_HOURS = 24
 GUARD_MESSAGE_CHARACTERS = 4_000
 ESCALATION_HOURS = 30 * 24
+# A supervisor's.
+NOTE_CHARACTERS = 2_000
 COMPANIONS = 20
 EXPRESSION_CHARACTERS = 2_000
 # For all the formulas of one step, or all the error rules of one reply.

@@ -49,8 +49,8 @@ class AsyncClient(BaseClient):
     async def supply(self, run: Reply | str, arguments: Mapping[str, Any]) -> Reply:
         return await self._run(calls.supply(run, arguments, self._wait))
 
-    async def outcome(self, run: Reply | str, *, page: int | None = None) -> Reply:
-        return await self._run(calls.outcome(run, page, self._wait))
+    async def outcome(self, run: Reply | str, *, page: int | None = None, wait: float | None = None) -> Reply:
+        return await self._run(calls.outcome(run, page, self._wait if wait is None else wait))
 
     async def report(self, message: str, **options: Unpack[ReportOptions]) -> str:
         return await self._run(self._report(message, options))

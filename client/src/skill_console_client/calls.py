@@ -56,14 +56,28 @@ def supply(run: Reply | str, arguments: Mapping[str, Any], wait: float) -> Steps
 
 
 def outcome(run: Reply | str, page: int | None, wait: float) -> Steps[Reply]:
-    run_id = _run_id(run)
-    send = Send("GET", f"runs/{run_id}", _waiting(wait) | ({} if page is None else {"page": page}))
-    return _settled(send, _PAUSES, wait, run_id)
+    if isinstance(run, Reply) and not run.is_escalated:
+        # Its caller does not know of a supervisor yet, and must be able to tell the user at once.
+        return (yield from _fetch(_run_id(run), page, wait, for_supervisor=False))
+    # A workflow that reached a call which another run holds names that run.
+    run_id = _run_id(run.error.run if isinstance(run, Reply) and run.error and run.error.run else run)
+    deadline = time.monotonic() + wait
+    reply = yield from _fetch(run_id, page, wait, for_supervisor=True)
+    while reply.is_escalated and deadline - time.monotonic() > _PAUSES[0]:
+        # A server that is stopping answers at once.
+        yield Pause(_PAUSES[0])
+        reply = yield from _fetch(run_id, page, max(deadline - time.monotonic(), 0), for_supervisor=True)
+    return reply
 
 
 def encoded(body: JsonObject) -> bytes:
     stated = {key: value for key, value in body.items() if value is not None}
     return json.dumps(stated, allow_nan=False).encode()
+
+
+def _fetch(run_id: str, page: int | None, wait: float, *, for_supervisor: bool) -> Steps[Reply]:
+    query = _waiting(wait) | {"for_supervisor": for_supervisor} | ({} if page is None else {"page": page})
+    return _settled(Send("GET", f"runs/{run_id}", query), _PAUSES, wait, run_id)
 
 
 def _resume(
@@ -77,7 +91,7 @@ def _resume(
         if refusal.status != httpx.codes.CONFLICT:
             raise
     # It waits for no such thing, and its outcome says why: it has expired, say.
-    return (yield from outcome(run_id, None, wait))
+    return (yield from _fetch(run_id, None, wait, for_supervisor=False))
 
 
 def _settled(send: Send, pauses: tuple[float, ...], wait: float, run_id: str | None = None) -> Steps[Reply]:
@@ -94,7 +108,7 @@ def _settled(send: Send, pauses: tuple[float, ...], wait: float, run_id: str | N
             continue
         if reply or (seconds_left := deadline - time.monotonic()) <= 0:
             return reply or _unknown(run_id)
-        send = Send("GET", f"runs/{run_id}", send.query | _waiting(seconds_left))
+        send = Send("GET", f"runs/{run_id}", {"for_supervisor": False} | send.query | _waiting(seconds_left))
         may_have_run, pauses_left = True, list(_PAUSES)
 
 

@@ -50,16 +50,16 @@ class Client(BaseClient):
         return self._run(calls.confirm(run, self._wait))
 
     def decline(self, run: Reply | str) -> Reply:
-        """The end user's no, which ends the run."""
+        """The end user's no, which ends the run. It also withdraws an escalated call."""
         return self._run(calls.decline(run, self._wait))
 
     def supply(self, run: Reply | str, arguments: Mapping[str, Any]) -> Reply:
         """The values that a waiting run lacks."""
         return self._run(calls.supply(run, arguments, self._wait))
 
-    def outcome(self, run: Reply | str, *, page: int | None = None) -> Reply:
-        """Waits again for a run, or gives another page of its result. Nothing runs again."""
-        return self._run(calls.outcome(run, page, self._wait))
+    def outcome(self, run: Reply | str, *, page: int | None = None, wait: float | None = None) -> Reply:
+        """Waits again for a run or its supervisor, or gives another page of its result. Nothing is sent."""
+        return self._run(calls.outcome(run, page, self._wait if wait is None else wait))
 
     def report(self, message: str, **options: Unpack[ReportOptions]) -> str:
         """Tells the console how a message went, for its traces and dashboard. Gives the trace's run."""

@@ -56,6 +56,15 @@ class CallError:
     # The tools that changed data before the failure.
     done: list[str] = field(default_factory=list)
     retry_after: float | None = None
+    # With `needs_confirmation`: the editor's words for the end user, if the tool has any.
+    question: str = ""
+    # The title of the guard that stopped or holds the call.
+    guard: str = ""
+    # With `escalated`: the run that waits, and until when.
+    run: str = ""
+    expires_at: str = ""
+    # With `rejected`: what the supervisor who denied the call wrote.
+    note: str = ""
 
 
 @dataclass(frozen=True)
@@ -74,6 +83,11 @@ class Reply:
     @property
     def needs_confirmation(self) -> bool:
         return self.error is not None and self.error.code == "needs_confirmation"
+
+    @property
+    def is_escalated(self) -> bool:
+        """The call waits for a supervisor. `outcome` gives the answer."""
+        return self.error is not None and self.error.code == "escalated"
 
     @property
     def text(self) -> str:

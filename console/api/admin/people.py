@@ -1,4 +1,4 @@
-"""People, teams and roles, and the caller's own account."""
+"""People, teams, roles and supervisors, and the caller's own account."""
 
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
@@ -29,6 +29,10 @@ class Person(PersonFields):
     username = serializers.CharField()
     roles = serializers.SerializerMethodField(help_text="By team.")
     group_roles = serializers.SerializerMethodField(help_text="By team, those that sign-on groups give.")
+    supervises = serializers.SerializerMethodField(help_text="The teams that name them as a supervisor.")
+
+    def get_supervises(self, person: User) -> list[str]:
+        return [team.slug for team in person.supervised_teams.all()]
 
     def get_roles(self, person: User) -> dict[str, str]:
         return {each.team.slug: each.role for each in person.memberships.all()}
@@ -56,6 +60,10 @@ class MemberDetail(Shape):
     group_role = serializers.CharField()
 
 
+class Supervisors(Shape):
+    supervisors = bodies.people_field()
+
+
 class PasswordChange(Shape):
     old_password = serializers.CharField(trim_whitespace=False)
     password = serializers.CharField(trim_whitespace=False)
@@ -80,7 +88,9 @@ def list_people(request: Request) -> Response:
     """Everyone, with their roles."""
     admin(request)
     return bodies.page(
-        request, User.objects.prefetch_related("memberships__team"), lambda row: Person(row).data
+        request,
+        User.objects.prefetch_related("memberships__team", "supervised_teams"),
+        lambda row: Person(row).data,
     )
 
 
@@ -120,13 +130,13 @@ class MemberView(APIView):
     def get(self, request: Request, slug: str, username: str) -> Response:
         """The person's role in the team, with its ETag."""
         admin(request)
-        team, person = self._pair(slug, username)
+        team, person = _team_and_person(slug, username)
         return revisions.reply(MemberDetail, Membership.of(person, team))
 
     @extend_schema(request=MemberFields, parameters=[IF_MATCH], responses={204: None})
     def put(self, request: Request, slug: str, username: str) -> Response:
         """Gives the person a role in the team."""
-        user, (team, person) = admin(request), self._pair(slug, username)
+        user, (team, person) = admin(request), _team_and_person(slug, username)
         values = bodies.body(request, MemberFields)
         revisions.save(request, Membership.of(person, team), values, people.set_role, user, team, person)
         return Response(status=204)
@@ -134,13 +144,44 @@ class MemberView(APIView):
     @extend_schema(parameters=[IF_MATCH], responses={204: None})
     def delete(self, request: Request, slug: str, username: str) -> Response:
         """Takes away the role given by hand. One from a sign-on group stays."""
-        user, (team, person) = admin(request), self._pair(slug, username)
+        user, (team, person) = admin(request), _team_and_person(slug, username)
         return revisions.delete(
             request, Membership.of(person, team), people.set_role, user, team, person, None
         )
 
-    def _pair(self, slug: str, username: str) -> tuple[Team, User]:
-        return get_object_or_404(Team, slug=slug), get_object_or_404(User, username=username)
+
+class SupervisorsView(APIView):
+    @extend_schema(responses=Supervisors)
+    def get(self, request: Request, slug: str) -> Response:
+        """Who answers the team's escalations, with the team's ETag."""
+        admin(request)
+        return revisions.reply(Supervisors, get_object_or_404(Team, slug=slug))
+
+    @extend_schema(request=Supervisors, parameters=[IF_MATCH], responses=Supervisors)
+    def put(self, request: Request, slug: str) -> Response:
+        """Sets the whole list. A supervisor needs no role in the team."""
+        user, team = admin(request), get_object_or_404(Team, slug=slug)
+        values = bodies.body(request, Supervisors)
+        saved = revisions.save(request, team, values, people.set_supervisors, user, team)
+        return revisions.reply(Supervisors, saved)
+
+
+class SupervisorView(APIView):
+    @extend_schema(operation_id="supervisor_add", request=None, responses={204: None})
+    def put(self, request: Request, slug: str, username: str) -> Response:
+        """Makes the person a supervisor of the team."""
+        people.set_supervisor(admin(request), *_team_and_person(slug, username), supervises=True)
+        return Response(status=204)
+
+    @extend_schema(operation_id="supervisor_remove", responses={204: None})
+    def delete(self, request: Request, slug: str, username: str) -> Response:
+        """Takes that away, at once."""
+        people.set_supervisor(admin(request), *_team_and_person(slug, username), supervises=False)
+        return Response(status=204)
+
+
+def _team_and_person(slug: str, username: str) -> tuple[Team, User]:
+    return get_object_or_404(Team, slug=slug), get_object_or_404(User, username=username)
 
 
 @extend_schema(responses=Person)

@@ -19,7 +19,7 @@ from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.scope import Scope
 from skills_app.spec.skill import Skill
 
-from . import search
+from . import escalations, search
 from .requests import McpRequest
 
 # Clients put the instructions in every system prompt.
@@ -108,6 +108,8 @@ async def of(mcp_request: McpRequest) -> Listing:
 def _build(mcp_request: McpRequest) -> Listing:
     skills = list(mcp_request.served.visible(mcp_request.caller.scope).values())
     tools = search.TOOLS if mcp_request.is_search else _tools(skills)
+    if not mcp_request.is_search and escalations.is_listed(mcp_request.served):
+        tools = [*tools, escalations.TOOL]
     documents = {each.listed["uri"]: each for skill in skills for each in _documents(skill)}
     return Listing(
         {

@@ -45,11 +45,12 @@ def takes_forms(capabilities: Any) -> bool:
 
 
 def open_id(run: Run) -> str | None:
-    """Returns the id of the question that the run asks now, if any.
+    """Returns the id of the question that the run asks its user now, if any.
 
     Each question has its own, so that an answer that is sent twice cannot answer the next one.
     """
-    if run.state != Run.State.WAITING or run.due_at is None or run.due_at <= timezone.now():
+    is_for_user = run.state == Run.State.WAITING and not run.is_escalated
+    if not is_for_user or run.due_at is None or run.due_at <= timezone.now():
         return None
     return f"{run.pk}/{hashlib.sha256(repr((run.due_at.timestamp(), run.error)).encode()).hexdigest()[:16]}"
 
@@ -103,6 +104,8 @@ def _confirmation_form(title: str, error: JsonObject) -> JsonObject:
         Truncator(f"{visible_json(name)}: {visible_json(value)}").chars(_LONGEST_VALUE)
         for name, value in error["arguments"].items()
     ]
+    if error.get("question"):
+        lines = [error["question"]]
     # A form without fields would do, but a client may accept one without showing it.
     return _form(lines, {YES: {"type": "boolean", "title": _("Yes, go ahead"), "default": False}})
 

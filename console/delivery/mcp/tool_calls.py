@@ -14,7 +14,7 @@ from skills_app.runtime.errors import ToolError, unknown_tool
 from skills_app.spec import jsontext, validation
 from skills_app.spec.jsontext import JsonObject
 
-from . import META_PREFIX, legacy, listings, questions, requests, search
+from . import META_PREFIX, escalations, legacy, listings, questions, requests, search
 from .requests import Context, McpRequest
 
 _REMARKS = ("truncated", "next_page", "stale", "empty", "note")
@@ -35,6 +35,8 @@ async def call(ctx: Context, params: CallToolRequestParams) -> JsonObject:
             name, arguments = inner.name, inner.arguments
         if params.request_state:
             run_id = await _resume(mcp_request, params.request_state, params)
+        elif name == escalations.CHECK and mcp_request.tool(name) is None:
+            run_id = await escalations.check(mcp_request, arguments)
         else:
             run_id = await _start(ctx, mcp_request, name, arguments)
         return await _see_through(ctx, mcp_request, run_id)
@@ -77,7 +79,7 @@ async def _see_through(ctx: Context, mcp_request: McpRequest, run_id: UUID) -> J
             if run.waiting_for == Run.Wait.INPUT:
                 # The model can ask instead, and call again.
                 break
-            await runs.say_no(mcp_request.caller, run_id)
+            await runs.say_no(mcp_request.caller, run.pk)
             raise _cannot_confirm(run.tool)
         if (exchange := legacy.exchange_of(request)) is None:
             return {
@@ -89,9 +91,11 @@ async def _see_through(ctx: Context, mcp_request: McpRequest, run_id: UUID) -> J
         run, asked = await runs.settled(mcp_request.caller, run_id, LONGEST_WAIT), question.id
 
     if run.state in Run.BUSY:
-        raise ToolError("outcome_unknown", f"The call has not ended yet. Its run is {run_id}.")
+        raise ToolError("outcome_unknown", f"The call has not ended yet. Its run is {run.pk}.")
     output_schema = (await listings.of(mcp_request)).output_schemas.get(run.tool, {})
-    return await _outcome_result(runs.outcome(run), output_schema)
+    if not (outcome := runs.outcome(run))["ok"]:
+        outcome["error"] = escalations.with_hint(outcome["error"], mcp_request)
+    return await _outcome_result(outcome, output_schema)
 
 
 def _can_ask(ctx: Context) -> bool:

@@ -70,6 +70,10 @@ class NewMemberForm(forms.Form):
     role = forms.ChoiceField(label=_("Role"), choices=Role.choices, initial=Role.EDITOR)
 
 
+class SupervisorForm(forms.Form):
+    supervisor = PersonField(User.objects.all(), label=_("New supervisor"))
+
+
 class RoleForm(EditForm):
     person = forms.ModelChoiceField(User.objects.all(), widget=forms.HiddenInput)
     role = forms.ChoiceField(label=_("Role"), choices=ROLE_CHOICES, required=False)

@@ -16,6 +16,7 @@ urlpatterns = [
     path("admin/teams/new/", views.team, name="team-new"),
     path("admin/teams/<int:id>/", views.team, name="team"),
     path("admin/teams/<int:id>/role/", views.set_role, name="team-role"),
+    path("admin/teams/<int:id>/supervisors/", views.set_supervisor, name="team-supervisor"),
     path("admin/environments/", views.environments, name="environments"),
     path("admin/environments/new/", views.environment, name="environment-new"),
     path("admin/environments/<int:id>/", views.environment, name="environment"),

@@ -48,6 +48,7 @@ from .forms import (
     PersonForm,
     RoleForm,
     SetupForm,
+    SupervisorForm,
     TeamForm,
     ValueForm,
 )
@@ -62,7 +63,9 @@ def people(request: HttpRequest) -> HttpResponse:
         {
             "page": paged(
                 request,
-                User.objects.order_by("-is_active", "username").prefetch_related("memberships__team"),
+                User.objects.order_by("-is_active", "username").prefetch_related(
+                    "memberships__team", "supervised_teams"
+                ),
                 50,
             ),
             "has_sign_on": bool(settings.OIDC_ISSUER),
@@ -124,8 +127,22 @@ def team(request: HttpRequest, id: int | None = None) -> HttpResponse:
     adding = NewMemberForm()
     others = User.objects.filter(is_active=True).exclude(memberships__team=id)
     cast(PersonField, adding.fields["person"]).queryset = others
-    title = row if id else _("New team")
-    return show(request, "admin/team.html", form, title=title, team=row, adding=adding, roles=ROLE_CHOICES)
+    naming = SupervisorForm()
+    candidates = User.objects.filter(is_active=True).exclude(supervised_teams=id)
+    cast(PersonField, naming.fields["supervisor"]).queryset = candidates
+    context = {"team": row, "adding": adding, "naming": naming, "roles": ROLE_CHOICES}
+    return show(request, "admin/team.html", form, title=row if id else _("New team"), **context)
+
+
+@require_POST
+def set_supervisor(request: HttpRequest, id: int) -> HttpResponse:
+    user, row = admin(request), get_object_or_404(Team, pk=id)
+    if not (form := SupervisorForm(request.POST)).is_valid():
+        raise invalid("", str(_("Choose a person.")))
+    person = form.cleaned_data["supervisor"]
+    people_actions.set_supervisor(user, row, person, supervises="remove" not in request.POST)
+    messages.success(request, _("Saved."))
+    return redirect("team", id)
 
 
 @require_POST

@@ -31,7 +31,7 @@ from skills_app.models import (
     Team,
     User,
 )
-from skills_app.queries import changes, skills
+from skills_app.queries import changes, escalations, skills
 from skills_app.queries.dashboard import figures
 
 _MOST_RELEASES, _WEEK = 5, timedelta(days=7)
@@ -77,6 +77,8 @@ def home(request: HttpRequest) -> HttpResponse:
         "releases": releases,
         "alarms": [each for each in releases if each.is_worse],
         "to_review": to_review,
+        "is_supervisor": policy.supervised_teams(user).exists(),
+        "escalations": escalations.waiting(user).count(),
         "changes": _first(_unfinished(user)) if may_edit else [],
         "drafts": _unsubmitted(user)[:_MOST_ROWS] if may_edit else [],
         "week": figures(user, production, 7).total,

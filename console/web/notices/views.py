@@ -23,6 +23,7 @@ from .forms import SettingsForm, WebhookForm
 _TONES: dict[str, str] = {
     Event.REVIEW_REQUESTED: "warning",
     Event.DRAFT_OVERTAKEN: "warning",
+    Event.ESCALATED: "warning",
     Event.APPROVED: "success",
     Event.PUBLISHED: "success",
     Event.CHANGES_REQUESTED: "danger",
@@ -78,6 +79,8 @@ def notice_settings(request: HttpRequest) -> HttpResponse:
 
 
 def _destination(notice: Notice) -> str:
+    if notice.event == Event.ESCALATED:
+        return reverse("escalation", args=[notice.run_id]) if notice.run_id else reverse("escalations")
     if notice.event != Event.HANDED_OVER:
         return (
             reverse("skill", args=[notice.skill_id])

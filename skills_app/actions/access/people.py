@@ -1,5 +1,6 @@
-"""Saving people, teams and roles."""
+"""Saving people, teams, roles and supervisors."""
 
+from collections.abc import Collection
 from typing import Any
 
 from django.contrib.auth.password_validation import validate_password
@@ -116,3 +117,22 @@ def add_member(actor: User, team: Team, person: User, role: str) -> None:
             % {"person": person, "role": membership.get_role_display()}
         )
     set_role(actor, team, person, role)
+
+
+@transaction.atomic
+def set_supervisors(actor: User, team: Team, supervisors: Collection[User]) -> Team:
+    policy.require_admin(actor)
+    team = locked(team)
+    if inactive := [each for each in set(supervisors) - set(team.supervisors.all()) if not each.is_active]:
+        message = _("%(person)s may not sign in, and so cannot be a supervisor.")
+        raise invalid("supervisors", message % {"person": inactive[0]})
+    if changed := save_fields(team, {"supervisors": list(set(supervisors))}):
+        audit.record(actor, "team.supervisors", team.slug, **changed)
+    return team
+
+
+@transaction.atomic
+def set_supervisor(actor: User, team: Team, person: User, *, supervises: bool) -> None:
+    """Adds or removes one supervisor, and keeps whatever others have done to the rest."""
+    others = locked(team).supervisors.exclude(pk=person.pk)
+    set_supervisors(actor, team, [*others, person] if supervises else list(others))

@@ -17,6 +17,8 @@ _BETWEEN_HAND_OVER_EMAILS = timedelta(hours=1)
 def notify_people(notice: Notice, teams: set[int], audience: QuerySet[User]) -> None:
     notice.teams.add(*teams)
     may_see = Q(is_admin=True) | Q(pk__in=Membership.objects.filter(team__in=teams).values("user"))
+    if notice.event == Event.ESCALATED:
+        may_see = Q(is_admin=True) | Q(supervised_teams__in=teams)
     people = set(audience.filter(may_see, is_active=True).values_list("pk", flat=True)) - {notice.actor_id}
     Receipt.objects.bulk_create(Receipt(notice=notice, user_id=person) for person in people)
     if settings.SENDS_EMAIL:

@@ -5,25 +5,29 @@ from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from skills_app.actions import policy
 from skills_app.actions.errors import Forbidden
 from skills_app.models import User
-from skills_app.models.notices import Delivery, Notice, NoticeSettings, Receipt
+from skills_app.models.notices import Delivery, Event, Notice, NoticeSettings, Receipt
 
 _BATCH = 500
 
 
 def receipts(actor: User) -> QuerySet[Receipt]:
-    """Returns the actor's receipts, without those of teams that they have left."""
+    """Returns the actor's receipts, without those of teams that they have left or no longer supervise."""
     own = Receipt.objects.filter(user=actor)
     if actor.is_admin and actor.is_active:
         return own
-    in_sight = Notice.teams.through.objects.filter(notice=OuterRef("notice"), team__in=policy.teams(actor))
-    return own.filter(Exists(in_sight))
+    of_notice = Notice.teams.through.objects.filter(notice=OuterRef("notice"))
+    is_escalation = Q(notice__event=Event.ESCALATED)
+    return own.filter(
+        (~is_escalation & Q(Exists(of_notice.filter(team__in=policy.teams(actor)))))
+        | (is_escalation & Q(Exists(of_notice.filter(team__in=policy.supervised_teams(actor)))))
+    )
 
 
 def listed(actor: User, *, only_unread: bool = False) -> QuerySet[Receipt]:
@@ -41,7 +45,10 @@ def open_notice(actor: User, notice: Notice) -> None:
     Any member of its team may open it, since a link in a group chat also brings those who were not told.
     """
     policy.require_person(actor)
-    if not (actor.is_admin or notice.teams.filter(pk__in=policy.teams(actor)).exists()):
+    own = policy.supervised_teams(actor) if notice.event == Event.ESCALATED else policy.teams(actor)
+    if not (actor.is_admin or notice.teams.filter(pk__in=own).exists()):
+        if notice.event == Event.ESCALATED:
+            raise Forbidden(_("Only a supervisor of the guard's team can answer this."))
         raise Forbidden(_("This notice is for another team."))
     mark(actor, [notice.pk])
 

@@ -24,6 +24,7 @@ _ADVICE: dict[str, object] = {
     Event.EXPIRED: gettext_lazy("It never went live. To use it, submit it again with new times."),
     Event.ENDED: gettext_lazy("The earlier versions are back, and its edits have left the drafts too."),
     Event.END_FAILED: gettext_lazy("It is still live. An approver must undo it, or publish a fix."),
+    Event.ESCALATED: gettext_lazy("It is sent only if a supervisor allows it in time."),
 }
 
 

@@ -1,4 +1,4 @@
-"""What ends a run's wait: the end user's yes or no, a missing input, or the clock."""
+"""What ends a run's wait: the end user's yes or no, a missing input, or the clock. Supervisors use it too."""
 
 from typing import Any
 from uuid import UUID
@@ -20,6 +20,7 @@ from skills_app.spec.jsontext import JsonObject
 from .context import InstalledRunContext
 
 _BATCH = 100
+_UNANSWERED = "抱歉，主管未及时答复，此事未办理。Sorry, no supervisor answered in time, so it was not done."
 
 
 def early_end_error(run: Run, error: ToolError) -> JsonObject:
@@ -59,7 +60,7 @@ def confirm(agent_id: int | None, run_id: UUID, token: str | None = None) -> Non
     if run and run.confirmations and token is None:
         raise Conflict(_("This run has stopped again. Send the `confirmation` of its new error."))
     if not (
-        run and token in (None, *run.asked) and _requeue(run, confirmations=run.confirmations + run.asked)
+        run and token in (None, *run.asked) and requeue(run, confirmations=run.confirmations + run.asked)
     ):
         raise Conflict(_("This run is not waiting for this confirmation."))
 
@@ -76,7 +77,7 @@ def resume_with_input(agent_id: int, run_id: UUID, given: JsonObject) -> None:
         is_partial = {each["code"] for each in error.details.get("fields", [])} == {"missing_argument"}
         kept = run.arguments | given if is_partial else run.arguments
         _still_at_that_wait(run).update(error=input_request_error(run, error), arguments=kept)
-    elif not (run and _requeue(run, arguments=run.arguments | given)):
+    elif not (run and requeue(run, arguments=run.arguments | given)):
         raise Conflict(_("This run is not waiting for an input."))
 
 
@@ -100,17 +101,27 @@ def continued_by(call: Run) -> UUID | None:
 
 
 def decline(agent_id: int | None, run_id: UUID) -> None:
-    """Ends a run on the end user's no. A run that no longer waits is left alone."""
-    error = ToolError("rejected", "The user did not agree, so the call was stopped.")
+    """Ends a run on the end user's no, which also withdraws an escalation. Any other run is left alone."""
     for run in Run.objects.filter(pk=run_id, agent=agent_id, state=Run.State.WAITING):
-        _end(run, Run.State.FAILED, error)
+        message = (
+            "The call was withdrawn before a supervisor answered."
+            if run.is_escalated
+            else "The user did not agree, so the call was stopped."
+        )
+        end(run, Run.State.FAILED, ToolError("rejected", message))
 
 
 def expire_waits() -> None:
     hint = "Call again if the user still wants this."
-    error = ToolError("timeout", "The user did not answer in time, so the call was stopped.", hint=hint)
     for run in Run.objects.filter(state=Run.State.WAITING, due_at__lt=timezone.now())[:_BATCH]:
-        _end(run, Run.State.EXPIRED, error)
+        if run.is_escalated:
+            message = "No supervisor answered in time, so the call was not sent."
+            error = ToolError("timeout", message, hint=f"Tell the user. {hint}", guard=run.error["guard"])
+        else:
+            error = ToolError(
+                "timeout", "The user did not answer in time, so the call was stopped.", hint=hint
+            )
+        end(run, Run.State.EXPIRED, error, _UNANSWERED if run.is_escalated else "")
 
 
 def _waiting(agent_id: int | None, reason: Run.Wait) -> QuerySet[Run]:
@@ -123,7 +134,8 @@ def _still_at_that_wait(run: Run) -> QuerySet[Run]:
     return Run.objects.filter(pk=run.pk, state=Run.State.WAITING, due_at=run.due_at)
 
 
-def _requeue(run: Run, **answer: Any) -> bool:
+def requeue(run: Run, **answer: Any) -> bool:
+    """Queues a run again if it is still at the wait at which it was read, and tells whether it was."""
     won = _still_at_that_wait(run).update(
         state=Run.State.QUEUED,
         waiting_for="",
@@ -138,8 +150,11 @@ def _requeue(run: Run, **answer: Any) -> bool:
     return bool(won)
 
 
-def _end(run: Run, state: Run.State, error: ToolError) -> None:
+def end(run: Run, state: Run.State, error: ToolError, for_chat_user: str = "") -> None:
+    """Ends a run if it is still at the wait at which it was read."""
+    told = {"turn": run.turn | {"outcome": for_chat_user}} if for_chat_user and run.turn else {}
     _still_at_that_wait(run).update(
+        **told,
         state=state,
         waiting_for="",
         is_filed=False,

@@ -94,7 +94,7 @@ def uses_in_run(run: Run, toolbox: Toolbox) -> list[Use]:
     calls = [each for each in turn["calls"] if each["tool"] not in (offers.LOAD, offers.READ)]
     uses = [_of_turns_call(each, turn, first, toolbox) for each in calls]
     if run.state == Run.State.WAITING:
-        asked = toolbox.owners.get(turn["confirmation"]["tool"])
+        asked = toolbox.owners.get(run.error["tool"])
         return [*uses, Use(first or (asked.name if asked else ""), Outcome.WAITING)]
     reason = run.error["code"] if run.error else turn.get("stop_reason", "answered")
     if reason == "too_many_calls" or (
@@ -112,7 +112,7 @@ def uses_in_run(run: Run, toolbox: Toolbox) -> list[Use]:
 
 
 def _of_direct_call(run: Run, toolbox: Toolbox) -> Use:
-    # The time that a user took to answer is not the tool's.
+    # The time that a user or a supervisor took to answer is not the tool's.
     is_timed = run.finished_at and not run.asked
     milliseconds = (
         round(1000 * (run.finished_at - run.created_at).total_seconds())

@@ -1,0 +1,1 @@
+"""Escalations: holding a call for a supervisor, and their answer."""
