@@ -44,7 +44,7 @@ def wording_warnings(skill: Skill, token_budget: int) -> Iterator[Problem]:
             _("Add at least three example phrases. With fewer, messages often miss this skill."), "examples"
         )
     yield from _self_vetoes(skill)
-    if repeated := next((case for case in skill.cases if fold(case.message).strip() in examples), None):
+    if repeated := next((case for case in skill.cases if fold(case.key).strip() in examples), None):
         template = _(
             "The test case “%(message)s” is also an example, so it proves little. Word it differently."
         )

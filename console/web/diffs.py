@@ -29,6 +29,7 @@ _STEPS = TypeAdapter(list[Step])
 _FALLBACK: TypeAdapter[Fallback] = TypeAdapter(Fallback)
 _VALUE_WORDS: dict[str, Mapping[str, Any]] = {
     "risk": labels.RISKS,
+    "offer": labels.OFFERS,
     "type": labels.TYPES,
     "kind": labels.BINDING_KINDS,
     "location": labels.LOCATIONS,
@@ -257,7 +258,8 @@ def _items(path: FieldPath, items: list[Any], wording: Wording) -> list[str]:
 
 def _case(case: Case, wording: Wording) -> str:
     notes = [labels.EXPECTATIONS[case.expect], *[labels.MUST_PASS] * case.must_pass]
-    lines = [" · ".join([case.message, *map(str, notes)])]
+    lines = [f"{labels.SPEAKERS[each.role]}: {each.text}" for each in case.earlier]
+    lines.append(" · ".join([case.message, *map(str, notes)]))
     if case.calls == []:
         lines.append(f"{labels.EXPECTED_CALLS} {_('No calls')}")
     for call in case.calls or []:

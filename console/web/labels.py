@@ -24,7 +24,14 @@ SKILL_FIELDS = {
     "guards": _("Guards"),
     "needs": _("Companions"),
     "offer": _("When it is offered"),
+    "model_written": _("Examples written by a model"),
 }
+OFFERS = {
+    "matched": _("When a message matches it"),
+    "always": _("Always offer"),
+    "never": _("Never: it only holds guards"),
+}
+SPEAKERS = {"user": _("User"), "agent": _("Agent")}
 TOOL_FIELDS = {
     "name": _("Tool name"),
     "description": _("What this tool does"),

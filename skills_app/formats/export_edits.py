@@ -115,20 +115,20 @@ def _answer(skill: Skill) -> Any:
 def _cases(source: Skill, unedited: Copy, edited: Copy) -> list[Case]:
     """Applies the edits made to the rows of test cases.
 
-    A row finds its case by its message, or else by its mark, so a reworded case keeps its calls.
+    A row finds its case by its words, or else by its mark, so a reworded case keeps its calls.
     """
-    exported = {case.message: case for case in unedited.skill.cases}
-    rows = {case.message: case for case in edited.skill.cases}
+    exported = {case.key: case for case in unedited.skill.cases}
+    rows = {case.key: case for case in edited.skill.cases}
     reworded = {
-        (mark.skill, mark.case): message
-        for message, mark in reversed(edited.marked.cases.items())
-        if message in rows and message not in exported
+        (mark.skill, mark.case): key
+        for key, mark in reversed(edited.marked.cases.items())
+        if key in rows and key not in exported
     }
     cases: dict[int, Case] = dict(enumerate(source.cases))
-    for message, before in exported.items():
-        mark = unedited.marked.cases[message]
+    for key, before in exported.items():
+        mark = unedited.marked.cases[key]
         place = mark.case or 0
-        after = rows.pop(message if message in rows else reworded.get((mark.skill, mark.case), ""), None)
+        after = rows.pop(key if key in rows else reworded.get((mark.skill, mark.case), ""), None)
         if after is not None:
             fields = edited.marked.case_fields | after.model_fields_set
             changed = {

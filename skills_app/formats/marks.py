@@ -35,7 +35,7 @@ class Marked:
     fields: set[str] = field(default_factory=set)
     # The same for test cases. It is empty unless the file lists them all.
     case_fields: set[str] = field(default_factory=set)
-    # By each case's message.
+    # By each case's key.
     cases: dict[str, Mark] = field(default_factory=dict)
     has_name: bool = True
 

@@ -32,7 +32,7 @@ class Line:
 
     def outcome(self, known: Mapping[str, Case]) -> tuple[Case, str]:
         """Returns the case as it would be stored, and whether that is `new`, `changed` or `unchanged`."""
-        if (old := known.get(self.case.message)) is None:
+        if (old := known.get(self.case.key)) is None:
             return self.case, "new"
         [case] = updates.with_cases([old], [self.case])
         return case, "unchanged" if case.model_dump() == old.model_dump() else "changed"
@@ -56,7 +56,7 @@ class PastedCases:
 def read_cases(text: str, skill: Skill, stated: dict[str, Any], *, whole_lines: bool = False) -> PastedCases:
     """Reads pasted test cases.
 
-    `stated` holds `expect` and `must_pass` for lines that do not. `whole_lines` looks for no cells.
+    `stated` holds a case's fields for lines that do not. `whole_lines` looks for no cells.
     """
     if whole_lines:
         rows = [(number, [line]) for number, line in enumerate(text.splitlines(), start=1) if line.strip()]
@@ -183,6 +183,8 @@ def _line(row: Row, layout: dict[str, int], stated: dict[str, Any]) -> Line:
     if not all(columns.is_choice(column, cell) for column, cell in own.items()):
         raise _misplaced(number)
     read = {column: columns.value_of(column, cell) for column, cell in own.items()}
+    if cell := _cell(cells, layout.get("earlier")):
+        read["earlier"] = columns.value_of("earlier", cell)
     return Line(number, Case(message=message, **(stated | read)))
 
 

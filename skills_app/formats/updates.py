@@ -220,23 +220,22 @@ def with_addition(skill: Skill, addition: Addition) -> Skill:
 
 
 def with_cases(known: Sequence[Case], added: Sequence[Case]) -> list[Case]:
-    """Appends the new cases. A known message's case takes what is stated, and keeps the rest."""
-    by_message = {case.message: case for case in added}
-    messages = {case.message for case in known}
-    kept = [_over(case, by_message[case.message]) if case.message in by_message else case for case in known]
-    return kept + [case for message, case in by_message.items() if message not in messages]
+    """Appends the new cases. A known one takes what is stated, and keeps the rest."""
+    by_key, keys = {case.key: case for case in added}, {case.key for case in known}
+    kept = [_over(case, by_key[case.key]) if case.key in by_key else case for case in known]
+    return kept + [case for key, case in by_key.items() if key not in keys]
 
 
 def distinct_cases(lines: Iterable[tuple[int, Case]]) -> list[Case]:
-    """Returns one case for each message. Lines that disagree about one are refused."""
+    """Returns one case for each message or conversation. Lines that disagree about one are refused."""
     found: dict[str, tuple[int, Case]] = {}
     for line, case in lines:
-        first, known = found.get(case.message, (line, case))
+        first, known = found.get(case.key, (line, case))
         both = known.model_fields_set & case.model_fields_set
         if any(getattr(known, field) != getattr(case, field) for field in both):
             template = _("Lines %(first)s and %(second)s expect different things of the same message.")
             raise InputError(problem(template, first=first, second=line))
-        found[case.message] = first, _over(known, case)
+        found[case.key] = first, _over(known, case)
     return [case for _line, case in found.values()]
 
 

@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from skills_app.actions import policy
 from skills_app.actions.publishing import routing_check
+from skills_app.actions.publishing.rehearsals import chain_key
 from skills_app.models import Check, Environment, RoutedMessage, User
 from skills_app.routing.decisions import Decision, Pick
 from skills_app.routing.regression import MovedCase
@@ -29,12 +30,15 @@ class Move:
     after: Decision
     case: MovedCase | None = None
     blocks: bool = False
+    # The skill that a real conversation called after this message, and would not be offered.
+    lost: str = ""
 
     @property
     def why_it_blocks(self) -> str:
         return {
             "must_pass": _("It is marked “must pass”."),
             "keyword": _("A keyword rule makes it fail."),
+            "offer": _("A change of companions, or of when a skill is offered, makes it fail."),
             "margin": _("Its score fell by more than a refit explains."),
         }.get((self.case and self.case.why) or "", "")
 
@@ -63,7 +67,7 @@ def moved_cases(check: Check) -> list[Move]:
             case.before,
             case.after,
             case,
-            case.blocks and (case.skill, case.message) in blocking,
+            case.blocks and (case.skill, case.key) in blocking,
         )
         for case in (check.report.moved if check.report else [])
     ]
@@ -72,13 +76,19 @@ def moved_cases(check: Check) -> list[Move]:
 def failed_chains(check: Check) -> list[JsonObject]:
     blocking = set(routing_check.blocking_cases(check.change, check))
     failed = check.rehearsals["failed"] if check.rehearsals else []
-    return [
-        each | {"blocks": each["blocks"] and (each["skill"], each["message"]) in blocking} for each in failed
-    ]
+    return [each | {"blocks": each["blocks"] and chain_key(each) in blocking} for each in failed]
 
 
 def moved_messages(viewer: User, check: Check) -> list[Move]:
-    moved = check.replay["moved"] if check.replay else []
+    return _real_moves(viewer, check.replay["moved"] if check.replay else [])
+
+
+def lost_in_conversations(viewer: User, check: Check) -> list[Move]:
+    """Returns, for each real conversation that would lose a skill, the message at which it first does."""
+    return _real_moves(viewer, (check.replay or {}).get("conversations", {}).get("losses", []))
+
+
+def _real_moves(viewer: User, moved: list[JsonObject]) -> list[Move]:
     texts = dict(
         policy.messages(viewer).filter(pk__in=[each["message"] for each in moved]).values_list("pk", "text")
     )
@@ -87,6 +97,7 @@ def moved_messages(viewer: User, check: Check) -> list[Move]:
             mask(texts[each["message"]]) if each["message"] in texts else None,
             Decision.from_json(each["before"]),
             Decision.from_json(each["after"]),
+            lost=each.get("skill", ""),
         )
         for each in moved
     ]
@@ -103,6 +114,10 @@ def flows(moves: list[Move], titles: Mapping[str, str]) -> list[Flow]:
 
 def _summary(move: Move, titles: Mapping[str, str]) -> str:
     source, target = move.before.first, move.after.first
+    if move.lost:
+        return _("Called “%(skill)s”, which would not be offered") % {
+            "skill": titles.get(move.lost, move.lost)
+        }
     if move.case and move.case.is_new:
         return _("New test cases that pass") if move.case.passes else _("New test cases that fail")
     values = {"source": titles.get(source or "", source), "target": titles.get(target or "", target)}
@@ -130,9 +145,10 @@ def move_as_json(move: Move) -> JsonObject:
             "expect": case.expect,
             "must_pass": case.must_pass,
             "passes": case.passes,
+            "earlier": case.earlier,
         }
         return {**moved, **facts, "newly_fails": case.newly_fails, "blocks": move.blocks, "why": case.why}
-    return moved
+    return moved | ({"skill": move.lost} if move.lost else {})
 
 
 def decision_as_json(decision: Decision) -> JsonObject:

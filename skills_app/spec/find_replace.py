@@ -9,7 +9,7 @@ from . import documents, limits
 from .choices import ALIASES
 from .jsontext import JsonObject
 from .problems import TooLarge, _, problem
-from .skill import Skill
+from .skill import Skill, case_key
 from .tool_references import steps_in
 
 Place = Literal["descriptions", "phrases", "answers", "choices", "addresses"]
@@ -90,14 +90,16 @@ def _descriptions(document: JsonObject, rewrite: Rewrite) -> None:
 
 
 def _phrases(document: JsonObject, rewrite: Rewrite) -> None:
-    for field in ("examples", "keywords", "negative_keywords"):
+    for field in ("examples", "model_written", "keywords", "negative_keywords"):
         if (rewritten := [rewrite(each) for each in document[field]]) != document[field]:
             document[field] = list(dict.fromkeys(each.strip() for each in rewritten if each.strip()))
-    cases = [{**case, "message": rewrite(case["message"])} for case in document["cases"]]
+    cases = []
+    for case in document["cases"]:
+        earlier = [{**each, "text": text} for each in case["earlier"] if (text := rewrite(each["text"]))]
+        cases.append({**case, "message": rewrite(case["message"]), "earlier": earlier})
     if cases != document["cases"]:
-        document["cases"] = list(
-            {case["message"]: case for case in cases if case["message"].strip()}.values()
-        )
+        by_key = {case_key(case["message"], case["earlier"]): case for case in cases}
+        document["cases"] = [case for case in by_key.values() if case["message"].strip()]
 
 
 def _answers(document: JsonObject, rewrite: Rewrite) -> None:

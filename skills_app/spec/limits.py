@@ -37,6 +37,8 @@ ESCALATION_HOURS = 30 * 24
 # A supervisor's.
 NOTE_CHARACTERS = 2_000
 COMPANIONS = 20
+# Before a test case's own message.
+EARLIER_MESSAGES = 20
 EXPRESSION_CHARACTERS = 2_000
 # For all the formulas of one step, or all the error rules of one reply.
 FORMULA_OPERATIONS = 500_000

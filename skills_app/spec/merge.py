@@ -10,7 +10,7 @@ from typing import Any
 from . import jsontext
 from .diff import ORDER, equal
 from .jsontext import ABSENT, JsonObject
-from .skill import Skill
+from .skill import Skill, case_key
 from .tool_references import with_references_renamed
 
 FieldPath = tuple[str, ...]
@@ -147,9 +147,15 @@ def _woven(first: list[Hashable], second: list[Hashable]) -> list[Hashable]:
     return [each for key in first for each in (*before.get(key, ()), key)] + waiting
 
 
+def _identity(item: JsonObject, key: str) -> Any:
+    """Returns the item's value for the key. A test case is known by its whole conversation."""
+    is_case = key == "message" and item.keys() >= {"expect", "must_pass", "calls", "earlier"}
+    return case_key(item[key], item["earlier"]) if is_case else item[key]
+
+
 def _tells_apart(key: str, *lists: list[JsonObject]) -> bool:
     return all(
-        len({item[key] for item in items if isinstance(item.get(key), str | int)}) == len(items)
+        len({_identity(item, key) for item in items if isinstance(item.get(key), str | int)}) == len(items)
         for items in lists
     )
 
@@ -178,7 +184,8 @@ def _keyed(base: list[Any], side: list[Any], identity: str | None) -> dict[Any, 
     A new one has a key that the other side's twin shares.
     """
     old, new = (
-        [jsontext.dumps(item[identity] if identity else item) for item in items] for items in (base, side)
+        [jsontext.dumps(_identity(item, identity) if identity else item) for item in items]
+        for items in (base, side)
     )
     places = {index: index for index, (one, other) in enumerate(zip(old, new, strict=False)) if one == other}
     free = defaultdict(list)

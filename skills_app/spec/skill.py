@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import ConfigDict, Field, model_validator
 
-from . import limits, names
+from . import jsontext, limits, names
 from .bindings import Binding as Binding
 from .bindings import ClientBinding as ClientBinding
 from .bindings import HttpBinding as HttpBinding
@@ -126,6 +126,17 @@ class ExpectedCall(Part):
     result: Any = Field(None, description="What the model is told that the tool returned.")
 
 
+class EarlierMessage(Part):
+    role: Literal["user", "agent"]
+    text: str = Field(min_length=1, max_length=limits.MESSAGE_CHARACTERS)
+
+
+def case_key(message: str, earlier: Iterable[JsonObject] = ()) -> str:
+    """Returns what tells a test case from a skill's others. Two conversations may both end in "yes"."""
+    said = [[each["role"], each["text"]] for each in earlier]
+    return jsontext.dumps([*said, message]) if said else message
+
+
 class Case(Part):
     """A message, and where routing should rank this skill for it."""
 
@@ -135,6 +146,13 @@ class Case(Part):
     calls: list[ExpectedCall] | None = Field(
         None, max_length=20, description="The tools that a model must call for it, in order."
     )
+    earlier: list[EarlierMessage] = Field(
+        [], max_length=limits.EARLIER_MESSAGES, description="The conversation before the message."
+    )
+
+    @property
+    def key(self) -> str:
+        return case_key(self.message, map(dict, self.earlier))
 
 
 class Skill(Part):
@@ -160,6 +178,7 @@ class Skill(Part):
         [], max_length=limits.COMPANIONS, description="The skills that are offered whenever this one is."
     )
     offer: Literal["matched", "always", "never"] = Field("matched", description="When routing offers it.")
+    model_written: list[str] = Field([], description="Those of the examples that a language model wrote.")
 
     @property
     def label(self) -> str:

@@ -68,7 +68,11 @@ class Checks(Shape):
         if check.replay is None:
             return None
         moved = routing.moved_messages(self.context["viewer"], check)
-        return {"replayed": check.replay["replayed"], "moved": list(map(routing.move_as_json, moved))}
+        traffic = {"replayed": check.replay["replayed"], "moved": list(map(routing.move_as_json, moved))}
+        if conversations := check.replay.get("conversations"):
+            losses = routing.lost_in_conversations(self.context["viewer"], check)
+            traffic["conversations"] = conversations | {"losses": list(map(routing.move_as_json, losses))}
+        return traffic
 
 
 class Item(Shape):

@@ -241,6 +241,7 @@ def _routing_effects(request: HttpRequest, check: Check) -> dict[str, Any]:
         "titles": titles,
         "failed_chains": routing.failed_chains(check),
         "case_flows": routing.flows(routing.moved_cases(check), titles),
+        "conversation_flows": routing.flows(routing.lost_in_conversations(actor(request), check), titles),
         "message_flows": routing.flows(routing.moved_messages(actor(request), check), titles),
     }
 

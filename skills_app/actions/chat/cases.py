@@ -44,7 +44,7 @@ def save_turn_as_case(actor: User, run: Run) -> Draft:
     message = run.arguments["message"]
     stated: dict[str, Any] = {}
     # What must pass is not bent to fit whatever happened this time.
-    if not any(case.must_pass and case.message == message for case in skill.main_draft().document.cases):
+    if not any(case.must_pass and case.key == message for case in skill.main_draft().document.cases):
         stated["expect"] = "first" if owner == routed[0] else "served"
     if has_chain:
         stated["calls"] = [_expected(step, toolbox.tools[step.tool], message) for step in tops]

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from skills_app.models import LanguageModel
+from skills_app.routing.regression import turns_of
 from skills_app.routing.router import Router
 from skills_app.runtime.chat import offers
 from skills_app.runtime.chat.language_model import Model
@@ -12,7 +13,7 @@ from skills_app.runtime.chat.rehearsal import Rehearsal, rehearse
 from skills_app.spec import jsontext
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.scope import WIDEST
-from skills_app.spec.skill import Case, Skill
+from skills_app.spec.skill import Case, Skill, case_key
 
 MOST_CHAINS, MOST_ANSWERS, _ANSWERS_A_SKILL = 100, 15, 5
 _REHEARSALS_AT_ONCE = 4
@@ -22,20 +23,20 @@ _REHEARSALS_AT_ONCE = 4
 class _Stage:
     model: Model
     skills: dict[str, Skill]
-    # The skills served for each message.
+    # The skills offered, by each case's key.
     routes: dict[str, list[str]]
 
     @classmethod
-    def of(cls, model: Model, router: Router, messages: Collection[str]) -> "_Stage":
+    def of(cls, model: Model, router: Router, cases: Collection[Case]) -> "_Stage":
         views = (WIDEST.view(each) for each in router.skills.values())
         skills = {each.name: each for view in views if view and (each := offers.runnable(view))}
-        decisions = zip(messages, router.route_many(list(messages)), strict=True)
-        return cls(
-            model, skills, {message: [pick.name for pick in each.served] for message, each in decisions}
-        )
+        messages = [case.message for case in cases if not case.earlier]
+        decisions = dict(zip(messages, router.route_many(messages), strict=True))
+        decisions |= {case.key: router.replay(turns_of(case))[-1] for case in cases if case.earlier}
+        return cls(model, skills, {key: [pick.name for pick in d.offered] for key, d in decisions.items()})
 
     def play(self, case: Case) -> Rehearsal:
-        return rehearse(self.model, self.skills, self.routes[case.message], case)
+        return rehearse(self.model, self.skills, self.routes[case.key], case)
 
 
 def rehearse_cases(
@@ -64,12 +65,12 @@ def rehearse_cases(
     ][:MOST_ANSWERS]
     if not (chains or reworded) or (row := LanguageModel.objects.first()) is None:
         return None
-    messages = {case.message for _name, case in (*chains, *reworded)}
-    before, after = (_Stage.of(row.client(), router, messages) for router in (live, would_be))
+    cases = {case.key: case for _name, case in (*chains, *reworded)}.values()
+    before, after = (_Stage.of(row.client(), router, cases) for router in (live, would_be))
 
     def is_affected(name: str, case: Case) -> bool:
-        routed = after.routes[case.message]
-        return routed != before.routes[case.message] or any(each in changed for each in (name, *routed))
+        routed = after.routes[case.key]
+        return routed != before.routes[case.key] or any(each in changed for each in (name, *routed))
 
     def verdict(owned: tuple[str, Case]) -> JsonObject | None:
         name, case = owned
@@ -81,6 +82,7 @@ def rehearse_cases(
         return {
             "skill": name,
             "message": case.message,
+            **case.model_dump(include={"earlier"} if case.earlier else set()),
             "expected": _chain([(each.tool, each.arguments) for each in expected]),
             "actual": _chain(second.calls),
             "blocks": not is_old or any(before.play(case).fits(expected) for _try in range(2)),
@@ -107,6 +109,11 @@ def rehearse_cases(
         "failed": failed,
         "answers": compared,
     }
+
+
+def chain_key(failed: JsonObject) -> tuple[str, str]:
+    """Returns the skill and the key of the case whose expected calls failed."""
+    return failed["skill"], case_key(failed["message"], failed.get("earlier", ()))
 
 
 def _chain(calls: list[tuple[str, JsonObject]]) -> str:

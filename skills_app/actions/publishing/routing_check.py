@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from functools import cache
 
-from skills_app.actions.routing import encoders, indexes, live_index
+from skills_app.actions.routing import encoders, indexes, live_index, sessions
 from skills_app.actions.routing.lint import of_change
 from skills_app.models import Agent, Change, Check, Environment, release_cache
 from skills_app.models.release_cache import LoadedRelease
@@ -12,7 +12,7 @@ from skills_app.routing.progress import Progress, part_of
 from skills_app.routing.router import Router
 from skills_app.spec.jsontext import JsonObject
 
-from .rehearsals import rehearse_cases
+from .rehearsals import chain_key, rehearse_cases
 
 MESSAGES_REPLAYED = 1_000
 
@@ -53,12 +53,10 @@ def check_routing(check: Check, progress: Progress) -> JsonObject:
 
 
 def blocking_cases(change: Change, check: Check) -> list[tuple[str, str]]:
-    """Returns the skill and message of each case that blocks, less those that an admin has let through."""
-    by_routing = [(case.skill, case.message) for case in check.report.blocking] if check.report else []
+    """Returns the skill and key of each case that blocks, less those that an admin has let through."""
+    by_routing = [(case.skill, case.key) for case in check.report.blocking] if check.report else []
     chains = check.rehearsals["failed"] if check.rehearsals else []
-    blocking = dict.fromkeys(
-        [*by_routing, *((each["skill"], each["message"]) for each in chains if each["blocks"])]
-    )
+    blocking = dict.fromkeys([*by_routing, *(chain_key(each) for each in chains if each["blocks"])])
     allowed = {tuple(case) for each in change.overrides.all() for case in each.cases} if blocking else set()
     return [case for case in blocking if case not in allowed]
 
@@ -85,4 +83,13 @@ def _replay(
         if (was.first and renamed.get(was.first, was.first)) != would_be.first:
             # By id, so that the text goes when the message expires.
             moved.append({"message": pk, "before": was.as_json(), "after": would_be.as_json()})
-    return {"replayed": len(rows), "moved": moved}
+    replay: JsonObject = {"replayed": len(rows), "moved": moved}
+    if conversations := sessions.with_calls(environment, MESSAGES_REPLAYED):
+        losses = []
+        for messages, called in conversations:
+            routers, visible = (before.router, after.router), visible_to(messages[0].agent_id)
+            if loss := regression.first_loss(routers, visible, [m.turn for m in messages], called, renamed):
+                sides = {"before": loss.before.as_json(), "after": loss.after.as_json()}
+                losses.append({"message": messages[loss.turn].pk, "skill": loss.skill, **sides})
+        replay["conversations"] = {"replayed": len(conversations), "losses": losses}
+    return replay

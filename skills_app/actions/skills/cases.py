@@ -6,7 +6,7 @@ from typing import Any
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from skills_app.actions.errors import Conflict, merge_or_refuse
+from skills_app.actions.errors import Conflict, invalid, merge_or_refuse
 from skills_app.formats import updates
 from skills_app.models import Draft, Skill, User
 from skills_app.spec import documents
@@ -27,12 +27,12 @@ def edit_cases(
 ) -> Draft:
     """Adds and removes a draft's test cases.
 
-    A case whose message is already there takes the fields that are set, and keeps the others.
+    A case that is already there takes the fields that are set, and keeps the others. `remove` holds keys.
     """
     draft = drafts.draft_to_edit(actor, skill, None, kind)
     known = draft.document.cases
-    removed = set(remove) & {case.message for case in known}
-    cases = [case for case in updates.with_cases(known, add) if case.message not in removed]
+    removed = set(remove) & {case.key for case in known}
+    cases = [case for case in updates.with_cases(known, add) if case.key not in removed]
     return _save(actor, draft, cases=[case.model_dump() for case in cases])
 
 
@@ -40,7 +40,7 @@ def edit_cases(
 def change_case(
     actor: User,
     skill: Skill,
-    message: str,
+    key: str,
     shown: dict[str, Any],
     chosen: dict[str, Any],
     choices: Choices | None = None,
@@ -48,17 +48,24 @@ def change_case(
 ) -> Draft:
     """Sets the fields of a case in which `chosen` differs from what was `shown` to the actor."""
     draft = drafts.draft_to_edit(actor, skill, None, kind)
-    if (case := next((each for each in draft.document.cases if each.message == message), None)) is None:
+    if (case := next((each for each in draft.document.cases if each.key == key), None)) is None:
         raise Conflict(_("Someone has removed or reworded this test case since you opened the page."))
     stored = case.model_dump(include=set(chosen))
     merged = merge_or_refuse(stored | shown, chosen, stored, choices)
-    return edit_cases(actor, skill, [Case(message=message, **merged)], kind=kind)
+    changed = Case.model_validate(case.model_dump() | merged)
+    if changed.key != key and any(each.key == changed.key for each in draft.document.cases):
+        raise invalid("message", _("Another test case of this skill has the same words."))
+    cases = [changed if each.key == key else each for each in draft.document.cases]
+    return _save(actor, draft, cases=[each.model_dump() for each in cases])
 
 
 @transaction.atomic
-def add_examples(actor: User, skill: Skill, examples: Sequence[str]) -> Draft:
+def add_examples(actor: User, skill: Skill, examples: Sequence[str], *, model_written: bool = False) -> Draft:
     draft = drafts.draft_to_edit(actor, skill, None)
-    return _save(actor, draft, examples=list(dict.fromkeys([*draft.document.examples, *examples])))
+    document = draft.document
+    new = [each for each in dict.fromkeys(examples) if each not in document.examples]
+    marked = [each for each in document.model_written if each in document.examples] + new * model_written
+    return _save(actor, draft, examples=document.examples + new, model_written=marked)
 
 
 @transaction.atomic

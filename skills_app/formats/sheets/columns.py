@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from skills_app.formats import values
-from skills_app.spec import jsontext, lists
+from skills_app.spec import jsontext, lists, transcripts
 from skills_app.spec.problems import InputError, _, problem
 
 # Exports use the first heading in English and the second in Chinese. The others are also read.
@@ -62,10 +62,11 @@ HEADINGS = {
     ),
     "expect": ("Expect", "期望", "Expected", "期望结果", "预期", "预期结果"),
     "must_pass": ("Must pass", "必须通过"),
+    "earlier": ("Earlier in the conversation", "之前的对话", "Earlier", "Earlier messages", "上文"),
     "team": ("Team", "团队"),
     "mark": ("Export mark (do not edit)", "导出标记（请勿修改）"),
 }
-CASE_COLUMNS = ("message", "expect", "must_pass")
+CASE_COLUMNS = ("message", "expect", "must_pass", "earlier")
 # Only an export has these, and the first only if it holds several teams' skills.
 EXPORT_COLUMNS = ("team", "mark")
 SKILL_COLUMNS = tuple(column for column in HEADINGS if column not in (*CASE_COLUMNS, *EXPORT_COLUMNS))
@@ -123,6 +124,8 @@ def value_of(column: str, cell: str) -> Any:
         return lists.split_lines(_PHRASE_SEPARATORS.sub("\n", text))
     if column in LIST_COLUMNS:
         return lists.split_lines(text) if column in ("examples", "patterns") else lists.split_words(text)
+    if column == "earlier":
+        return transcripts.read(text)
     if column == "priority":
         if not (whole := re.fullmatch(r"([-+]?\d{1,9})([.,]00?)?", text.replace("−", "-"))):
             raise InputError(problem(_("This must be a whole number."), column))
@@ -145,6 +148,8 @@ def header(names: Iterable[str], chinese: bool) -> list[str]:
 def cell_of(column: str, value: Any, chinese: bool = False) -> str:
     if column in _WRITTEN:
         return _WRITTEN[column][value][chinese]
+    if column == "earlier":
+        return transcripts.write(value, chinese)
     if column in LIST_COLUMNS:
         # A line break says that the cell is split at line breaks only.
         is_ambiguous = column == "examples" and len(value) == 1 and _PHRASE_SEPARATORS.search(value[0])

@@ -56,7 +56,8 @@ def read(batch: Batch, grid: Grid) -> None:
         return _read_additions(batch, grid, _body(batch, grid, header, layout), layout)
     # Beside a description or an answer, a question is an example. It is the title too, if there is none.
     is_questions = not _NAMING.intersection(layout)
-    meanings = {"message": "title" if is_questions else "examples", "expect": "", "must_pass": ""}
+    meanings = {"message": "title" if is_questions else "examples"}
+    meanings = dict.fromkeys(columns.CASE_COLUMNS, "") | meanings
     layout = [meanings.get(each, each) for each in layout]
     return _read_skills(batch, grid, _body(batch, grid, header, layout), layout, is_questions)
 
@@ -140,7 +141,10 @@ def _add_cell(record: JsonObject, column: str, cell: str) -> None:
         *columns.CASE_COLUMNS,
     ):
         raise InputError(problem(_("Two columns give this different values."), column))
-    skill_fields.extend(record, {column: value})
+    if column in columns.CASE_COLUMNS:
+        record[column] = value
+    else:
+        skill_fields.extend(record, {column: value})
 
 
 def _read_skills(batch: Batch, grid: Grid, rows: list[Row], layout: list[str], is_questions: bool) -> None:
@@ -197,7 +201,7 @@ def _read_additions(batch: Batch, grid: Grid, rows: list[Row], layout: list[str]
                 mark = marks.parse(record.get("mark"))
                 addition.marked = marked = addition.marked or marks.Marked(mark, case_fields=case_columns)
                 if mark and stated:
-                    marked.mark, marked.cases[stated["message"]] = mark, mark
+                    marked.mark, marked.cases[cases[name][-1][1].key] = mark, mark
     for name, addition in additions.items():
         with batch.leaving_out(addition.place):
             addition.cases = updates.distinct_cases(cases.get(name, []))

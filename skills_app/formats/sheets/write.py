@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from skills_app.formats import marks
-from skills_app.spec import documents
+from skills_app.spec import documents, transcripts
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import Problem, _, problem
 from skills_app.spec.skill import Skill, TableBinding
@@ -71,14 +71,18 @@ def sheet(
 
 
 def case_rows(skills: Sequence[Skill], chinese: bool, file_mark: str = "") -> list[list[str]]:
-    rows = [columns.header(["name", *columns.CASE_COLUMNS, *(["mark"] if file_mark else [])], chinese)]
+    has_conversations = any(case.earlier for skill in skills for case in skill.cases)
+    fields = [each for each in columns.CASE_COLUMNS if has_conversations or each != "earlier"]
+    rows = [columns.header(["name", *fields, *(["mark"] if file_mark else [])], chinese)]
     for skill in skills:
         # A blank message would not read back, and a second row for one message could contradict the first.
-        own_mark, written = marks.of_skill(skill), {""}
+        own_mark, written = marks.of_skill(skill), set()
         for place, case in enumerate(skill.cases):
-            if case.message.strip() not in written:
-                written.add(case.message.strip())
-                cells = [columns.cell_of(each, getattr(case, each), chinese) for each in columns.CASE_COLUMNS]
+            words = case.message.strip(), transcripts.write(case.earlier)
+            # A conversation too long for its cell has no row, and so stays as it is on import.
+            if words[0] and words not in written and len(words[1]) <= grids.LONGEST_CELL:
+                written.add(words)
+                cells = [columns.cell_of(each, getattr(case, each), chinese) for each in fields]
                 mark = [str(marks.Mark(own_mark, file_mark, place))] if file_mark else []
                 rows.append([skill.name, *cells, *mark])
     return rows

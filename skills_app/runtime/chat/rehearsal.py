@@ -14,11 +14,13 @@ from skills_app.spec.dataflow import late_inputs
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.skill import Case, ExpectedCall, Skill, TableBinding, Tool
 
-from .history import History
+from .history import History, line_for
 from .language_model import Model, ModelError
 from .offers import Offer
 from .stop_rules import ChatSettings
 from .turn import Turn
+
+_ROLES = {"user": "user", "agent": "assistant"}
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,11 @@ def rehearse(model: Model, skills: Mapping[str, Skill], routed: Sequence[str], c
         return Outcome({"status": "ok"})
 
     settings = ChatSettings()
-    turn = Turn(model, Offer(settings, skills, routed), History(), NullJournal(), answer, settings.zone)
+    said = [{"role": _ROLES[each.role], "content": each.text} for each in case.earlier]
+    history = (
+        History().with_turn("earlier", said, line_for(case.earlier[0].text, [], "")) if said else History()
+    )
+    turn = Turn(model, Offer(settings, skills, routed), history, NullJournal(), answer, settings.zone)
     ending = turn.take(case.message, settings.seconds)
     if ending.reason in ("model_error", "deadline"):
         raise ModelError(ending.detail)

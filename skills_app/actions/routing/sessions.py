@@ -1,0 +1,103 @@
+"""Real conversations: the recorded messages of a session, for replay and for making test cases."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from django.utils.translation import gettext as _
+
+from skills_app.actions import policy
+from skills_app.actions.errors import Conflict
+from skills_app.actions.skills.cases import edit_cases
+from skills_app.models import Draft, Environment, RoutedMessage, Skill, SkillUse, User
+from skills_app.spec import limits
+from skills_app.spec.masking import mask
+from skills_app.spec.skill import Case, EarlierMessage
+
+from .messages import FOLLOW_UP_TIME
+
+Conversation = list[RoutedMessage]
+
+_MOST_CALLS = 5_000
+
+
+def with_calls(environment: Environment, most_messages: int) -> list[tuple[Conversation, list[list[str]]]]:
+    """Returns the recent conversations that called a skill, with the skills called after each message."""
+    conversations = _split(reversed(environment.messages.exclude(session="")[:most_messages]))
+    if not conversations:
+        return []
+    # A message names the calls before it, so those after a conversation's last are found among the runs.
+    uses = SkillUse.objects.filter(
+        environment=environment,
+        session__in={each[0].session for each in conversations},
+        run__finished_at__gt=conversations[0][0].created_at,
+    ).exclude(tool="")
+    calls = defaultdict(list)
+    for agent_id, session, name, time in uses.values_list(
+        "run__agent", "session", "skill__name", "run__finished_at"
+    )[:_MOST_CALLS]:
+        calls[agent_id, session].append((name, time))
+    found = []
+    for messages in conversations:
+        last = messages[-1]
+        final = [
+            name
+            for name, time in calls[last.agent_id, last.session]
+            if name and last.created_at < time < last.created_at + FOLLOW_UP_TIME
+        ]
+        called = [*(list(each.called) for each in messages[1:]), final]
+        if any(called):
+            found.append((messages, called))
+    return found
+
+
+def _split(messages: Iterable[RoutedMessage]) -> list[Conversation]:
+    """Groups messages, oldest first, by session. After a long pause a session starts afresh."""
+    found: list[Conversation] = []
+    latest: dict[tuple[int, str], Conversation] = {}
+    for message in messages:
+        conversation = latest.get((message.agent_id, message.session))
+        if not conversation or message.created_at - conversation[-1].created_at > FOLLOW_UP_TIME:
+            conversation = latest[message.agent_id, message.session] = []
+            found.append(conversation)
+        conversation.append(message)
+    return found
+
+
+def keep_as_case(actor: User, message: RoutedMessage, skill: Skill | None = None) -> Draft:
+    """Adds a real message, masked and with the conversation before it, to a skill's test cases.
+
+    Left out, the skill is the one that the message went to.
+    """
+    if (skill := skill or Skill.objects.filter(name=message.skill_name, removed_at=None).first()) is None:
+        raise Conflict(_("Choose the skill that this conversation needs."))
+    earlier = _earlier(actor, message)
+    text = _masked(message.text)
+    case = Case(message=text, earlier=earlier, expect="served" if earlier else "first")
+    # What is a case already may have been tuned since.
+    is_known = any(each.key == case.key for each in skill.main_draft().document.cases)
+    return edit_cases(actor, skill, [] if is_known else [case])
+
+
+def _earlier(actor: User, message: RoutedMessage) -> list[EarlierMessage]:
+    rows = RoutedMessage.objects.filter(agent=message.agent_id, session=message.session, pk__lte=message.pk)
+    conversation = _split(reversed(rows[: limits.EARLIER_MESSAGES + 1]))[-1] if message.session else [message]
+    readable = set(
+        policy.messages(actor).filter(pk__in=[each.pk for each in conversation]).values_list("pk", flat=True)
+    )
+    said: list[EarlierMessage] = []
+    follows_unreadable = False
+    for each in conversation:
+        if each.pk not in readable:
+            # Neither what went to another team, nor the agent's answer to it, is this person's to read.
+            said, follows_unreadable = [], True
+            continue
+        if each.last_reply.strip() and not follows_unreadable:
+            said.append(EarlierMessage(role="agent", text=_masked(each.last_reply)))
+        if each.pk != message.pk:
+            said.append(EarlierMessage(role="user", text=_masked(each.text)))
+        follows_unreadable = False
+    return said[-limits.EARLIER_MESSAGES :]
+
+
+def _masked(text: str) -> str:
+    return mask(text).strip()[: limits.MESSAGE_CHARACTERS]
