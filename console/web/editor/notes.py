@@ -8,6 +8,7 @@ from django.utils.translation import gettext
 
 from skills_app.actions import handlers
 from skills_app.actions.skills import toolbox
+from skills_app.runtime.guards import cases as guard_cases
 from skills_app.runtime.workflows import cases
 from skills_app.spec import completeness
 from skills_app.spec.jsontext import JsonObject
@@ -25,6 +26,8 @@ def left_to_do(document: Skill) -> dict[str, str]:
         *blockers,
         *toolbox.Connections().problems(document),
         *(cases.failures(document, around.tools) if is_runnable else []),
+        *around.warnings(document),
+        *guard_cases.failures(document, around.tools),
     ]
     # Beside its control, a message need not name its step or guard.
     return by_control(document.model_dump(), [replace(each, step="", guard="") for each in problems])
