@@ -12,8 +12,14 @@ from skills_app.spec.jsontext import ABSENT
 from skills_app.spec.merge import Clash
 
 from . import diffs, labels
+from .workflows.wording import AS_WRITTEN
 
-_FIELD_NAMES = {**labels.SCHEMA_KEYWORDS, **labels.BINDING_FIELDS, **labels.TOOL_FIELDS}
+_FIELD_NAMES = {
+    **labels.GUARD_FIELDS,
+    **labels.SCHEMA_KEYWORDS,
+    **labels.BINDING_FIELDS,
+    **labels.TOOL_FIELDS,
+}
 _VALUE_NAMES: dict[str, Mapping[str, Any]] = {
     "risk": labels.RISKS,
     "type": labels.TYPES,
@@ -21,6 +27,9 @@ _VALUE_NAMES: dict[str, Mapping[str, Any]] = {
     "location": labels.LOCATIONS,
     "expect": labels.EXPECTATIONS,
     "on_failure": labels.ON_FAILURE,
+    "otherwise": labels.OTHERWISE,
+    "mode": labels.GUARD_MODES,
+    "offer": labels.OFFERS,
 }
 
 
@@ -31,9 +40,17 @@ def chosen(data: Mapping[str, Any]) -> dict[str, str]:
 
 def of_skill(clashes: Iterable[Clash]) -> list[diffs.Choice]:
     """Puts into words the clashes whose paths lead into a skill document."""
-    return [
-        _choice(each, *diffs.field_label(each.path), _VALUE_NAMES.get(each.path[-1], {})) for each in clashes
-    ]
+    return [_choice(each, *diffs.field_label(each.path), _value_names(each)) for each in clashes]
+
+
+def _value_names(clash: Clash) -> Mapping[str, Any]:
+    if clash.path[0] != "guards" or clash.path[3:]:
+        return _VALUE_NAMES.get(clash.path[-1], {})
+    # Nobody typed the formula, so it is shown as its rows read.
+    sides = (side.get("require") if isinstance(side, dict) else side for side in (clash.mine, clash.theirs))
+    if clash.path[2:] in ((), ("require",)):
+        return {side: AS_WRITTEN.condition(side) for side in sides if isinstance(side, str)}
+    return _VALUE_NAMES.get(clash.path[-1], {})
 
 
 def of_form(clashes: Iterable[Clash], form: forms.BaseForm) -> list[diffs.Choice]:
@@ -67,7 +84,8 @@ def _words(value: Any, names: Mapping[str, Any]) -> str:
     if isinstance(value, list):
         return "\n".join(_words(item, names) for item in value)
     if isinstance(value, dict):
-        texts = {key: _words(each, _VALUE_NAMES.get(key, {})) for key, each in value.items()}
+        inner = {**_VALUE_NAMES, "require": names}
+        texts = {key: _words(each, inner.get(key, {})) for key, each in value.items()}
         return " · ".join(f"{_FIELD_NAMES.get(key, key)}: {text}" for key, text in texts.items() if text)
     text = "" if value is None else jsontext.as_text(value)
     return str(names.get(text, text))

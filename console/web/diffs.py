@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import groupby
 from typing import Any
 
@@ -12,6 +12,7 @@ from pydantic import TypeAdapter
 from skills_app.actions.skills import toolbox
 from skills_app.spec import diff, jsontext
 from skills_app.spec.diff import Piece, State, item_diff, passages, word_diff
+from skills_app.spec.guards import Guard, Lookup
 from skills_app.spec.handling import ErrorRule, Fallback
 from skills_app.spec.jsontext import ABSENT, JsonObject
 from skills_app.spec.skill import Case, Skill, Tool
@@ -24,6 +25,8 @@ from .workflows.diagram import Diagram
 from .workflows.wording import AS_WRITTEN, Wording
 
 FieldPath = tuple[str, ...]
+# Puts a test into words.
+Describe = Callable[[JsonObject], str]
 
 _STEPS = TypeAdapter(list[Step])
 _FALLBACK: TypeAdapter[Fallback] = TypeAdapter(Fallback)
@@ -97,13 +100,20 @@ class _Side:
             )
         return self._by_tool[name]
 
+    def guard(self, given: JsonObject | None) -> str:
+        if not (given and self.skill):
+            return ""
+        guard = Guard.model_validate(given)
+        wait = f"\n{labels.GUARD_FIELDS['wait_hours']}: {guard.wait_hours}"
+        return self.wording.guard(self.skill, guard) + (wait if guard.otherwise == "escalate" else "")
+
 
 def rows(before: Skill | None, after: Skill | None) -> list[Row]:
     old, new, changes = _Side(before), _Side(after), diff.changes(before, after)
     old_names = {each.path[1]: each.before for each in changes if each.path[2:] == ("name",) and each.before}
     found = []
     for each in changes:
-        if _goes_without_saying(each):
+        if _goes_without_saying(each) or each.path[0] == "guards":
             continue
         if each.path[0] not in ("tools", "cases"):
             found.append(_row(each.path, each.before, each.after, AS_WRITTEN, AS_WRITTEN))
@@ -112,17 +122,22 @@ def rows(before: Skill | None, after: Skill | None) -> list[Row]:
         was, now = old.wording_in(str(old_names.get(tool, tool))), new.wording_in(tool)
         title = now.tools.get(tool) or was.tool(tool)
         found += [replace(row, tool=title) for row in _tool_rows(each, was, now)]
-    return [replace(row, pieces=list(_abridged(row))) for row in found]
+    # First, since they matter most, and no tool's heading stands over them there.
+    return [replace(row, pieces=list(_abridged(row))) for row in (*_guard_rows(old, new), *found)]
 
 
 def field_label(path: FieldPath, wording: Wording = AS_WRITTEN) -> tuple[str, str]:
     """Returns the tool that a field belongs to, if any, and the field's name in the editor's words."""
     tool = path[1] if path[0] == "tools" and path[1:2] not in ((), (diff.ORDER,)) else ""
+    if path[0] == "guards" and path[1:2] not in ((), (diff.ORDER,)):
+        return "", " › ".join([f"{_('Guard')} {path[1]}", *_lookup_labels(path[2:], labels.GUARD_FIELDS)])
     return tool, " › ".join(_tool_labels(path[2:], wording) if tool else _labels(path, labels.SKILL_FIELDS))
 
 
 def _goes_without_saying(change: diff.FieldChange) -> bool:
-    """Tells whether the change only adds what every new tool has."""
+    """Tells whether the change only adds what every new skill or tool has."""
+    if change.path == ("offer",):
+        return (change.before, change.after) == (ABSENT, "matched")
     if change.before is not ABSENT or change.path[0] != "tools":
         return False
     return (change.path[2:], change.after) in (
@@ -130,6 +145,7 @@ def _goes_without_saying(change: diff.FieldChange) -> bool:
         (("parameters", "type"), "object"),
         (("parameters", "properties"), {}),
         (("output", "type"), "object"),
+        (("confirm", "lookups"), []),
         (("binding", "body_format"), "json"),
         (("binding", "send_empty_body"), True),
         (("retries",), Tool.model_fields["retries"].default),
@@ -144,7 +160,8 @@ def _tool_rows(change: diff.FieldChange, was: Wording, now: Wording) -> list[Row
         case ("binding", "steps"):
             found = list(_step_rows(_STEPS.validate_python(old), _STEPS.validate_python(new), was, now))
         case ("binding", "cases"):
-            found = list(_test_rows(old, new, was, now))
+            sides = partial(_workflow_test, was), partial(_workflow_test, now)
+            found = list(_test_rows(old, new, str(labels.BINDING_FIELDS["cases"]), *sides))
         case ("binding", "rows") if (table := table_diff(old, new, now)).rows:
             found = [Row("", str(labels.BINDING_MODES["table"]), [], table=table)]
     return found or [_row(change.path, change.before, change.after, was, now)]
@@ -159,25 +176,66 @@ def _step_rows(old: list[Step], new: list[Step], was: Wording, now: Wording) -> 
         yield Row("", f"{labels.STEP} {each.name}", word_diff(each.before, each.after))
 
 
-def _test_rows(old: list[Any], new: list[Any], was: Wording, now: Wording) -> Iterator[Row]:
-    before, after = _by_title(old), _by_title(new)
-    for key in after | before:
-        sides = [(side.get(key), wording) for side, wording in ((before, was), (after, now))]
-        if diff.equal(before.get(key), after.get(key)):
+def _test_rows(old: list[Any], new: list[Any], label: str, was: Describe, now: Describe) -> Iterator[Row]:
+    before, after = diff.by_title(old), diff.by_title(new)
+    for title in after | before:
+        sides = [(side.get(title), describe) for side, describe in ((before, was), (after, now))]
+        if diff.equal(before.get(title), after.get(title)):
             continue
-        texts = [wording.test(WorkflowCase(**test)) if test else "" for test, wording in sides]
+        texts = [describe(test) if test else "" for test, describe in sides]
         if texts[0] == texts[1]:
-            texts = [_exactly(test) for test, _wording in sides]
-        title, number = key
-        name = f"{title} {number}" if number > 1 or not title else title
-        yield Row("", f"{labels.BINDING_FIELDS['cases']} › {name.strip()}", word_diff(*texts))
+            texts = [_exactly(test) for test, _describe in sides]
+        yield Row("", f"{label} › {title}", word_diff(*texts))
 
 
-def _by_title(tests: list[Any]) -> dict[tuple[str, int], Any]:
-    found: dict[tuple[str, int], Any] = {}
-    for test in tests:
-        found[test["title"], 1 + sum(title == test["title"] for title, _number in found)] = test
-    return found
+def _workflow_test(wording: Wording, test: JsonObject) -> str:
+    return wording.test(WorkflowCase(**test))
+
+
+def _guard_test(wording: Wording, test: JsonObject) -> str:
+    lines = [wording.tool(test["tool"])] if test["tool"] else []
+    for root, key in (("input", "arguments"), *((each, each) for each in ("context", "session", "lookups"))):
+        for name, value in test[key].items():
+            lines += wording.data(value, (wording.field((root, name)),))
+    lines += [f"{wording.field(('now',))}: {test['now']}"] if test["now"] else []
+    return "\n".join([*lines, f"{_('Expected:')} {_('Allowed') if test['allowed'] else _('Stopped')}"])
+
+
+def _guard_rows(old: _Side, new: _Side) -> Iterator[Row]:
+    """Yields each guard that differs as a sentence before and after, and then its tests."""
+    before, after = (
+        diff.by_title([each.model_dump() for each in side.skill.guards] if side.skill else [])
+        for side in (old, new)
+    )
+    pairs = [(before.get(title), after.get(title)) for title in after | before]
+    gone, added = ([pair[side] for pair in pairs if not pair[1 - side]] for side in (0, 1))
+    if len(gone) == len(added) == 1:
+        pairs = [*(pair for pair in pairs if all(pair)), (gone[0], added[0])]
+    for was, now in pairs:
+        label = f"{_('Guard')} {(now or was or {})['title']}"
+        if was and now and was["title"] != now["title"]:
+            yield Row("", f"{label} › {labels.GUARD_FIELDS['title']}", word_diff(was["title"], now["title"]))
+        texts = [old.guard(was), new.guard(now)]
+        if was and now and texts[0] == texts[1]:
+            # What the sentence leaves out, or words alike.
+            for key in [key for key in now if key not in ("title", "cases") and was[key] != now[key]]:
+                pieces = word_diff(_exactly(was[key]), _exactly(now[key]))
+                yield Row("", f"{label} › {labels.GUARD_FIELDS[key]}", pieces)
+        else:
+            yield Row("", label, word_diff(*texts))
+        yield from _test_rows(
+            was["cases"] if was else [],
+            now["cases"] if now else [],
+            f"{label} › {labels.GUARD_FIELDS['cases']}",
+            partial(_guard_test, old.wording),
+            partial(_guard_test, new.wording),
+        )
+    old_order, new_order = (
+        [each for each in before if each in after],
+        [each for each in after if each in before],
+    )
+    if old_order != new_order:
+        yield _row(("guards", diff.ORDER), old_order, new_order, AS_WRITTEN, AS_WRITTEN)
 
 
 def _row(path: FieldPath, before: Any, after: Any, was: Wording, now: Wording) -> Row:
@@ -226,6 +284,10 @@ def _tool_labels(path: FieldPath, wording: Wording) -> Iterator[str]:
             yield from _labels(tuple(rest), labels.PLACEMENT_FIELDS)
         case ("binding", *rest):
             yield from _labels(tuple(rest), labels.BINDING_FIELDS)
+        case ("confirm", *rest):
+            yield from _lookup_labels(tuple(rest), labels.CONFIRM_FIELDS)
+        case ("remember", *rest):
+            yield from _labels(tuple(rest), {})
         case ("shape", *rest):
             yield from _labels(tuple(rest), labels.SHAPE_FIELDS)
         case _:
@@ -234,6 +296,12 @@ def _tool_labels(path: FieldPath, wording: Wording) -> Iterator[str]:
                 if is_name or step != "properties":
                     yield from _labels((step,), wording.parameters if is_name else labels.SCHEMA_KEYWORDS)
                 is_name = not is_name and step == "properties"
+
+
+def _lookup_labels(path: FieldPath, fields: Mapping[str, Any]) -> Iterator[str]:
+    """Yields the labels of a path within a guard or a confirmation, which may lead into a look-up."""
+    yield from _labels(path[:2], fields)
+    yield from _labels(path[2:], labels.LOOKUP_FIELDS if path[:1] == ("lookups",) else {})
 
 
 def _labels(path: FieldPath, first_step: Mapping[str, Any]) -> Iterator[str]:
@@ -247,6 +315,8 @@ def _items(path: FieldPath, items: list[Any], wording: Wording) -> list[str]:
             return [_case(Case(**item), wording) for item in items]
         case ("tools", _name, "fallback"):
             return [wording.fallback(_FALLBACK.validate_python(item)) for item in items]
+        case ("tools", _name, "confirm", "lookups"):
+            return [wording.lookup(Lookup(**item)) for item in items]
         case ("tools", _name, "errors"):
             return [wording.rule(ErrorRule(**item)) for item in items]
         case ("tools", _name, "binding", "cases"):
@@ -272,6 +342,14 @@ def _case(case: Case, wording: Wording) -> str:
 def _text(path: FieldPath, value: Any, wording: Wording) -> str:
     if value is ABSENT or value in (None, ""):
         return ""
+    match path:
+        case ("tools", _name, "remember", fact) if fact != diff.ORDER:
+            return wording.value(value)
+        case ("tools", _name, "confirm", "text"):
+            return wording.text(value)
+        case ("tools", _name, "confirm") if value:
+            lookups = _items((*path, "lookups"), value["lookups"], wording)
+            return "\n".join([wording.text(value["text"]), *lookups])
     if isinstance(value, str):
         return str(_VALUE_WORDS.get(path[-1], {}).get(value, value))
     return "\n".join(wording.data(value))

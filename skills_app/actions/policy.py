@@ -39,7 +39,7 @@ def skills(actor: User, role: Role = Role.VIEWER) -> QuerySet[Skill]:
 def changes(actor: User, role: Role = Role.VIEWER) -> QuerySet[Change]:
     """Returns the changes that touch a team in which the actor has the role.
 
-    A team whose messages a change would take may read and review it, and do nothing else with it.
+    A team whose messages a change would take, or whose tools it guards, may only read and review it.
     """
     return _changes_of(teams(actor, role), or_affecting=role == Role.VIEWER)
 

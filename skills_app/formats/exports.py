@@ -63,12 +63,18 @@ def export(
     """
     own_marks = {skill.name: str(marks.Mark(marks.of_skill(skill))) for skill in skills if marked}
     warnings: list[Problem] = []
+    if format_name not in ("native", "yaml"):
+        warnings += _guards_left_out(skills)
     if format_name in ("skill-md", *tool_definitions.FORMATS):
         skills = _as_agents_see_them(skills, warnings)
     if format_name in tool_definitions.FORMATS:
         template = _("Left out, since it has instructions only, and no tool to define.")
         warnings += [problem(template).about(skill.name) for skill in skills if not skill.tools]
         skills = [skill for skill in skills if skill.tools]
+        for skill in skills:
+            if unheld := skill.model_dump(include={"needs", "offer"}, exclude_defaults=True):
+                template = _("This format cannot hold: %(own_fields)s.")
+                warnings.append(problem(template, own_fields=", ".join(unheld)).about(skill.name))
     if format_name in SHEET_FORMATS:
         file_mark = marks.of_file(skills, format_name) if marked else ""
         content = write.sheet(skills, format_name, warnings, chinese=chinese, file_mark=file_mark)
@@ -101,6 +107,18 @@ def _texts(
         listed, found = tool_definitions.definitions_and_warnings(skills, format_name, strict=strict)
         warnings += found
     return {f"skills-{format_name}.json": jsontext.dumps(listed, indent=2) + "\n"}
+
+
+def _guards_left_out(skills: Sequence[Skill]) -> list[Problem]:
+    template = _(
+        "This format cannot hold guards, facts to remember or questions for the user. "
+        "They apply only to calls made through this console."
+    )
+    return [
+        problem(template).about(skill.name)
+        for skill in skills
+        if skill.guards or any(tool.remember or tool.confirm for tool in skill.tools)
+    ]
 
 
 def _as_agents_see_them(skills: Sequence[Skill], warnings: list[Problem]) -> list[Skill]:

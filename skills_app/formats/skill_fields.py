@@ -1,9 +1,10 @@
 """A skill's own fields, under the keys that manifests, lists and frontmatter give them."""
 
+import re
 from contextlib import suppress
 from typing import Any
 
-from skills_app.spec import jsontext, lists, names
+from skills_app.spec import jsontext, limits, lists, names
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import InputError, Problem, _, problem
 
@@ -21,11 +22,13 @@ _KEYS = {
     "patterns": ("patterns",),
     "priority": ("priority",),
     "tags": ("tags",),
+    "needs": ("needs",),
+    "offer": ("offer",),
 }
 FIELDS = frozenset(_KEYS)
 _FIELDS = {values.folded(key): field for field, keys in _KEYS.items() for key in keys}
 _SPLITTERS = {
-    **dict.fromkeys(["keywords", "negative_keywords", "tags"], lists.split_words),
+    **dict.fromkeys(["keywords", "negative_keywords", "tags", "needs"], lists.split_words),
     **dict.fromkeys(["examples", "patterns"], lists.split_lines),
 }
 
@@ -70,6 +73,8 @@ def _as_field(field: str, value: Any) -> Any:
             value = jsontext.loads(value)
     if field == "priority":
         return value if type(value) is int else None
+    if field == "offer":
+        return value if value in ("matched", "always", "never") else None
     items = value if isinstance(value, list) else [value]
     if any(isinstance(item, dict | list) for item in items):
         return None
@@ -77,4 +82,8 @@ def _as_field(field: str, value: Any) -> Any:
     if field not in _SPLITTERS:
         return "\n".join(texts)[: 200 if field == "title" else None]
     texts = texts if isinstance(value, list) else _SPLITTERS[field](values.text(value))
+    if field == "needs":
+        # Other programs' files list packages and tools under this word.
+        are_skills = all(re.fullmatch(names.SKILL_NAME, text) for text in texts)
+        return texts if are_skills and len(texts) <= limits.COMPANIONS else None
     return [text[: names.MAX_LENGTH] for text in texts] if field == "tags" else texts

@@ -14,7 +14,7 @@ from . import files, skill_md, tool_definitions, values, yamltext
 _LONGEST_DESCRIPTION = 1024
 _IN_METADATA = {
     *("title", "not_for", "returns", "examples", "keywords", "negative_keywords", "patterns"),
-    *("priority", "tags"),
+    *("priority", "tags", "needs", "offer"),
 }
 
 

@@ -23,7 +23,7 @@ from .pasted_rows import under_parameters
 
 _WORDS = (
     *("title", "description", "not_for", "returns", "rules", "examples", "keywords", "negative_keywords"),
-    *("patterns", "tags", "references"),
+    *("patterns", "tags", "references", "needs"),
 )
 
 
@@ -180,6 +180,19 @@ def with_stated_fields(existing: Skill, imported: Skill) -> Skill:
         if isinstance(tool.binding, TableBinding):
             skill = with_answer(skill, tool.binding.reply, [tool])
     return with_addition(skill, Addition(imported.name, cases=imported.cases))
+
+
+def with_guards_of(skill: Skill, other: Skill) -> Skill:
+    """Returns the skill with the other's guards, and with its tools' facts and confirmations."""
+    held = {tool.name: {"remember": tool.remember, "confirm": tool.confirm} for tool in other.tools}
+    tools = [tool.model_copy(update=held.get(tool.name)) for tool in skill.tools]
+    return skill.model_copy(update={"tools": tools, "guards": other.guards})
+
+
+def guards_removed(existing: Skill, updated: Skill) -> list[Problem]:
+    kept = {guard.title for guard in updated.guards}
+    gone = [guard.title for guard in existing.guards if guard.title not in kept]
+    return [problem(_("This removes these guards: %(names)s."), names=values.listed(gone))] if gone else []
 
 
 def not_cleared(existing: Skill, empty_cells: list[str]) -> list[Problem]:

@@ -12,6 +12,11 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.AddField(
+            model_name="change",
+            name="guarded_teams",
+            field=models.ManyToManyField(blank=True, related_name="+", to="skills_app.team"),
+        ),
+        migrations.AddField(
             model_name="routedmessage",
             name="called",
             field=skills_app.models.fields.JsonTextField(default=list),

@@ -75,8 +75,10 @@ class Change(models.Model):
     # The same for every environment, by its id, when the drafts were frozen. A promotion inherits it.
     frozen_over = JsonTextField(default=dict, blank=True)
     teams = models.ManyToManyField(Team, related_name="changes")
-    # The other teams whose real messages it would take. Each must agree.
+    # The other teams that must agree, since it would take their real messages or guards their tools.
     affected_teams = models.ManyToManyField(Team, related_name="+", blank=True)
+    # Those of them on whose tools it adds, edits or removes a guard. They approve as its own teams do.
+    guarded_teams = models.ManyToManyField(Team, related_name="+", blank=True)
     authors = models.ManyToManyField(User, related_name="+")
     # The tools whose risk it lowers. With any, an admin must be among the approvers.
     lowered_tools = JsonTextField(default=list, blank=True)

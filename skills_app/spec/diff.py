@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from itertools import takewhile
+from itertools import chain, count, takewhile
 from typing import Any, Literal, NamedTuple
 
 from . import jsontext
@@ -25,7 +25,7 @@ Passage = tuple[bool, list[str], list[str]]
 
 @dataclass(frozen=True)
 class FieldChange:
-    """Tools are named in the path, not numbered: ("tools", "refund", "binding", "method")."""
+    """Tools and guards are named in the path, not numbered: ("tools", "refund", "binding", "method")."""
 
     path: tuple[str, ...]
     before: Any
@@ -52,7 +52,17 @@ def _fields(skill: Skill | None) -> JsonObject:
         return {}
     fields = skill.model_dump(exclude={"format"})
     fields["tools"] = {tool["name"]: tool for tool in fields["tools"]}
+    fields["guards"] = by_title(fields["guards"])
     return fields
+
+
+def by_title(items: list[JsonObject]) -> dict[str, JsonObject]:
+    """Returns guards or tests by their titles. One that shares its title, or has none, gets a number."""
+    found: dict[str, JsonObject] = {}
+    for item in items:
+        numbered = (f"{item['title']} {number}".strip() for number in count(2 if item["title"] else 1))
+        found[next(each for each in chain([item["title"]], numbered) if each and each not in found)] = item
+    return found
 
 
 def _compare(path: tuple[str, ...], old: Any, new: Any) -> Iterator[FieldChange]:
@@ -71,11 +81,12 @@ def _compare(path: tuple[str, ...], old: Any, new: Any) -> Iterator[FieldChange]
 
 
 def _is_unset_field(path: tuple[str, ...], old: Any, new: Any) -> bool:
-    """Returns whether this is an empty field of a new or removed skill, tool or binding."""
+    """Returns whether this is an empty field of a new or removed skill, tool, binding or guard."""
     of_tool = path[:1] == ("tools",) and (len(path) == 3 or (len(path) == 4 and path[2] == "binding"))
+    of_guard = path[:1] == ("guards",) and len(path) == 3
     value = new if old is ABSENT else old
     is_empty = not value and (path[-1:] != ("reply",) or value is None)
-    return (len(path) == 1 or of_tool) and ABSENT in (old, new) and is_empty
+    return (len(path) == 1 or of_tool or of_guard) and ABSENT in (old, new) and is_empty
 
 
 class Piece(NamedTuple):

@@ -42,7 +42,7 @@ def apply(skill: Skill, replacement: Replacement) -> tuple[Skill, int]:
     """Returns the new document, and how often the text was found."""
     pattern, count = replacement.pattern(replacement.find), 0
 
-    tools = {name for tool in skill.tools for name in (tool.name, *tool.uses)}
+    tools = {tool.name for tool in skill.tools} | skill.named_tools
     # A name that is a plain word cannot be told from prose.
     tools = {name for name in tools if not (name.isalpha() and name[1:].islower())}
 
@@ -114,9 +114,11 @@ def _answers(document: JsonObject, rewrite: Rewrite) -> None:
         chosen = _with_choices(tool)
         for row in tool["binding"].get("rows", ()):
             row |= {column: _texts(cell, rewrite) for column, cell in row.items() if column not in chosen}
-        for holder in (*steps_in(tool["binding"]), *tool["fallback"], *tool["errors"]):
+        for holder in (*steps_in(tool["binding"]), *tool["fallback"], *tool["errors"], tool["confirm"] or {}):
             fields = [field for field in ("text", "reason", "message") if field in holder]
             holder |= {field: around_paths(holder[field]) for field in fields}
+    for guard in document["guards"]:
+        guard["message"] = around_paths(guard["message"])
 
 
 def _choices(document: JsonObject, rewrite: Rewrite) -> None:
@@ -127,6 +129,7 @@ def _choices(document: JsonObject, rewrite: Rewrite) -> None:
             *tool["binding"].get("rows", ()),
             *(case["arguments"] for case in tool["binding"].get("cases", ())),
             *(call["arguments"] for call in calls if call["tool"] == tool["name"]),
+            *(case["arguments"] for case in _guard_cases(document, tool["name"])),
         ]
         for name, schema in _with_choices(tool).items():
             schema |= {keyword: _texts(schema[keyword], rewrite) for keyword in _VALUES if keyword in schema}
@@ -135,6 +138,15 @@ def _choices(document: JsonObject, rewrite: Rewrite) -> None:
             for holder in holders:
                 if name in holder:
                     holder[name] = _texts(holder[name], rewrite)
+
+
+def _guard_cases(document: JsonObject, tool: str) -> list[JsonObject]:
+    return [
+        case
+        for guard in document["guards"]
+        for case in guard["cases"]
+        if tool == (case["tool"] or (guard["tools"] or [document["tools"][0]["name"]])[0])
+    ]
 
 
 def _with_choices(tool: JsonObject) -> JsonObject:

@@ -75,7 +75,7 @@ class _Merger:
             return theirs
         if _same_kind(mine, theirs) and (_same_kind(base, mine) or base in (ABSENT, None)):
             return self._members(path, base if isinstance(base, dict) else {}, mine, theirs, str)
-        if isinstance(mine, list) and isinstance(theirs, list):
+        if isinstance(mine, list) and isinstance(theirs, list) and not _would_unguard(path, mine, theirs):
             return self._items(path, base if isinstance(base, list) else [], mine, theirs)
         return mine if self._keeps_mine(Clash(path, base, mine, theirs)) else theirs
 
@@ -89,7 +89,9 @@ class _Merger:
         is_table = are_objects and path[-1:] == ("rows",)
         if is_table:
             base, mine, theirs = _with_columns_renamed(base, mine, theirs)
-        identities = _IDENTITIES if are_objects and not is_table else ()
+        # A guard's `message` is what it says, and not which one it is.
+        known_by = ("title",) if path == ("guards",) else _IDENTITIES
+        identities = known_by if are_objects and not is_table else ()
         identity = next((key for key in identities if _tells_apart(key, base, mine, theirs)), None)
         sides = [dict(enumerate(base)), *(_keyed(base, side, identity) for side in (mine, theirs))]
         title = identity or (are_objects and next((key for key in _columns(base)), None))
@@ -125,6 +127,14 @@ class _Merger:
             in_my_order = self._keeps_mine(Clash((*path, ORDER), old, my, their))
         order = _woven(list(mine), list(theirs)) if in_my_order else _woven(list(theirs), list(mine))
         return {key: values[key] for key in order if values[key] is not ABSENT}
+
+
+def _would_unguard(path: FieldPath, mine: list[Any], theirs: list[Any]) -> bool:
+    """Returns whether these are a guard's tools with none in common.
+
+    An empty list stands for all of the skill's tools, so merging such lists could drop one that both guard.
+    """
+    return path[:1] + path[2:] == ("guards", "tools") and not any(name in theirs for name in mine)
 
 
 def _same_kind(one: Any, other: Any) -> bool:

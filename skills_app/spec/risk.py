@@ -15,18 +15,18 @@ def lowered_tools(live: Iterable[Skill | None], proposed: Iterable[Skill | None]
     tools = [tool for skill in proposed if skill for tool in skill.tools]
     kept = {tool.name for tool in tools}
     # A tool under a new name is compared with the one whose place it takes.
-    dropped = {_target(tool): tool for name, tool in live_tools.items() if name not in kept}
+    dropped = {target(tool): tool for name, tool in live_tools.items() if name not in kept}
     return [
         tool.name
         for tool in tools
-        if _is_lowered(tool, live_tools.get(tool.name) or dropped.get(_target(tool)))
+        if _is_lowered(tool, live_tools.get(tool.name) or dropped.get(target(tool)))
     ]
 
 
 def _is_lowered(tool: Tool, live: Tool | None) -> bool:
     if live and riskier(live.risk, than=tool.risk):
         return True
-    already_allowed = live is not None and _target(live) == _target(tool)
+    already_allowed = live is not None and target(live) == target(tool)
     return riskier(_implied(tool), than=tool.risk) and not already_allowed
 
 
@@ -37,7 +37,8 @@ def _implied(tool: Tool) -> Risk:
     return "write" if isinstance(tool.binding, McpBinding) else "read"
 
 
-def _target(tool: Tool) -> tuple[str, ...]:
+def target(tool: Tool) -> tuple[str, ...]:
+    """Returns what the tool's calls are aimed at, whatever the tool is named."""
     binding = tool.binding
     if isinstance(binding, HttpBinding):
         return binding.connection, binding.method, PLACEHOLDER.sub("{}", binding.path)

@@ -162,6 +162,47 @@ _bindings = st.one_of(
         },
     ),
 )
+_named_tools = st.sampled_from(["gift_wrap", "Second", "third", "gone"])
+_guard_sources = _sources | st.sampled_from(
+    [
+        "input.a <= 500",
+        "lookups.one.b == session.user_id",
+        "!has(session.b)",
+        "item.a",
+        "result.a",
+        "context.a",
+    ]
+)
+_lookups = st.lists(
+    st.fixed_dictionaries(
+        {"id": _ids, "tool": _named_tools | st.just("")},
+        optional={"for_each": _guard_sources, "inputs": st.dictionaries(texts, _guard_sources, max_size=2)},
+    ),
+    max_size=2,
+)
+_objects = st.dictionaries(texts, json_values, max_size=2)
+_guard_cases = st.fixed_dictionaries(
+    {"title": texts, "allowed": st.booleans()},
+    optional={
+        **dict.fromkeys(["arguments", "context", "session"], _objects),
+        "tool": _named_tools,
+        "lookups": st.dictionaries(_ids, json_values, max_size=2),
+        "now": st.just("2026-05-01T09:00+08:00"),
+    },
+)
+guards = st.fixed_dictionaries(
+    {"title": texts, "require": _guard_sources},
+    optional={
+        "tools": st.lists(_named_tools, max_size=2, unique=True),
+        "lookups": _lookups,
+        "otherwise": st.sampled_from(["escalate", "handoff"]),
+        "queue": texts,
+        "wait_hours": st.just(2),
+        "message": texts,
+        "mode": st.just("watch"),
+        "cases": st.lists(_guard_cases, max_size=1),
+    },
+)
 _tools = st.fixed_dictionaries(
     {"name": st.sampled_from(["gift_wrap", "Second", "third"])},
     optional={
@@ -179,6 +220,8 @@ _tools = st.fixed_dictionaries(
             {"fields": st.lists(texts, max_size=2), "top": st.just(0), "summary": texts}
         ),
         "shared_with": st.lists(st.sampled_from(["billing", "gone"]), unique=True),
+        "remember": st.dictionaries(texts, _guard_sources, max_size=2),
+        "confirm": st.fixed_dictionaries({}, optional={"text": texts, "lookups": _lookups}),
     },
 )
 skills = st.fixed_dictionaries(
@@ -190,6 +233,9 @@ skills = st.fixed_dictionaries(
         "cases": st.just([{"message": "Is it free?"}]),
         "references": st.dictionaries(texts, texts, max_size=2),
         "tools": st.lists(_tools, max_size=2, unique_by=lambda tool: tool["name"]),
+        "guards": st.lists(guards, max_size=2),
+        "needs": st.lists(st.sampled_from(["refunds", "delivery"]), unique=True),
+        "offer": st.sampled_from(["always", "never"]),
     },
 ).map(documents.parse)
 

@@ -3,11 +3,24 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from django.db.models import F, OuterRef, QuerySet, Subquery
+from django.db.models import F, OuterRef, Q, QuerySet, Subquery
 
 from skills_app.actions import policy
-from skills_app.models import Change, ChangeItem, Contribution, Environment, Review, Role, Team, User, Version
+from skills_app.actions.skills.toolbox import HAS_GUARDS
+from skills_app.models import (
+    Change,
+    ChangeItem,
+    Contribution,
+    Environment,
+    Review,
+    Role,
+    Team,
+    User,
+    Version,
+    release_cache,
+)
 from skills_app.routing.decisions import Decision
+from skills_app.spec import guard_changes
 
 
 @dataclass(frozen=True)
@@ -38,7 +51,7 @@ def outstanding(change: Change) -> Outstanding:
     approvals, number = counted(change), change.environment.required_approvals
     given = Counter(approvals.values_list("teams", flat=True))
     needed = dict.fromkeys(change.affected_teams.all(), min(number, 1))
-    needed |= dict.fromkeys(change.teams.all(), number)
+    needed |= dict.fromkeys([*change.teams.all(), *change.guarded_teams.all()], number)
     return Outstanding(
         {team: count - given[team.pk] for team, count in needed.items() if given[team.pk] < count},
         bool(change.lowered_tools) and not approvals.filter(as_admin=True).exists(),
@@ -77,6 +90,22 @@ def teams_losing_messages(change: Change) -> Counter[Team]:
     for version in live.exclude(team__in=change.teams.all()).select_related("team").defer("text"):
         lost[version.team] += losers[version.name]
     return lost
+
+
+def involve_guarded_teams(change: Change) -> list[Team]:
+    """Adds the other teams on whose live tools a locked change edits a guard, and returns the new ones."""
+    has_guards = Q(version__text__contains=HAS_GUARDS) | Q(replaces__text__contains=HAS_GUARDS)
+    items = change.items.filter(has_guards).select_related("version", "replaces")
+    names = {name for item in items for name in guard_changes.tools_under_edited_guards(*item.documents)}
+    if not (names and (live := change.environment.live)):
+        return []
+    # A tool that the change itself brings or moves is of one of the change's own teams.
+    owners = release_cache.load(live.release_id).toolbox.owners
+    teams = Team.objects.filter(slug__in={owners[name].team for name in names & owners.keys()})
+    new = list(teams.exclude(pk__in=change.teams.all()).exclude(pk__in=change.guarded_teams.all()))
+    change.guarded_teams.add(*new)
+    change.affected_teams.add(*new)
+    return new
 
 
 def unbar_authors(change: Change) -> None:

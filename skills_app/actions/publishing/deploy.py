@@ -29,7 +29,7 @@ from skills_app.models import (
 )
 from skills_app.models.releases import VersionMap
 
-from . import lifecycle
+from . import approvals, lifecycle
 from .settle import settle
 
 # Skill id to the ids of its version before and after. None is for a skill that is not live.
@@ -79,6 +79,7 @@ def require_servable(change: Change) -> Release:
 
     Raises unless it is approved, current and checked.
     """
+    approvals.involve_guarded_teams(change)
     for condition in lifecycle.FIT_TO_SERVE:
         condition(change)
     passed = change.checks.filter(base_number=change.environment.live_number, status=Check.Status.PASSED)

@@ -31,10 +31,12 @@ def settle(change: Change, actor: User | None = None) -> None:
 
 
 def _involve_affected_teams(change: Change) -> None:
-    """Adds the teams whose messages the change takes.
+    """Adds the teams whose messages the change takes, and those whose tools it guards.
 
     A team stays involved, so that waiting for its messages to expire is no way around it.
     """
+    if approvals.involve_guarded_teams(change):
+        announce(Event.REVIEW_REQUESTED, change, None)
     for team, count in approvals.teams_losing_messages(change).items():
         if not change.affected_teams.filter(pk=team.pk).exists():
             change.affected_teams.add(team)

@@ -29,7 +29,7 @@ from skills_app.models.notices import Event
 from skills_app.spec import completeness, risk
 from skills_app.spec.problems import InputError, Problem, problem
 
-from . import checks, conflicts, lifecycle, publish
+from . import approvals, checks, conflicts, lifecycle, publish
 from .drafts import restore_edits
 from .lifecycle import State, Step
 from .notify import announce
@@ -74,6 +74,7 @@ def open_change(change: Change, items: list[ChangeItem], author_ids: Iterable[in
     change.teams.set({each.team_id for item in items for each in (item.version, item.replaces) if each})
     of_versions = Version.authors.through.objects.filter(version__change_items__change=change)
     change.authors.set({*author_ids, *of_versions.values_list("user", flat=True)})
+    approvals.involve_guarded_teams(change)
 
     checks.check_against_live(change)
     settle(change)

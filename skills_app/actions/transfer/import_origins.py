@@ -27,6 +27,7 @@ class Origin:
     document: spec.Skill
     # Gives that skill with the file's edits, and may add to the warnings.
     edited: Callable[[list[Problem]], spec.Skill]
+    holds_guards: bool = False
 
 
 @dataclass
@@ -189,7 +190,7 @@ def _origin(
             warnings.append(problem(template, name=source.name))
         return skill.model_copy(update={"name": name, "team": entry.skill.team or source.team})
 
-    return Origin(row.skill_id, source, edited)
+    return Origin(row.skill_id, source, edited, holds_guards=format_name == "native")
 
 
 def _unedited(wanted: list[tuple[str, ExportedSkill]]) -> dict[tuple[str, str], Copy]:

@@ -135,7 +135,7 @@ class _Planner:
                 raise InputError(removed)
             self.warnings[str(place)] = [removed.about(str(place))]
             return
-        if not (outcome := self._merged(draft, place, edit, origin.document, name)):
+        if not (outcome := self._merged(draft, place, edit, origin, name)):
             return
         if draft.content_hash != documents.content_hash(origin.document) and not self.asked.overwrite:
             outcome.is_export_outdated = True
@@ -216,7 +216,7 @@ class _Planner:
         return outcome
 
     def _merged(
-        self, draft: Draft, place: Place, edit: Edit, exported: spec.Skill | None = None, alias: str = ""
+        self, draft: Draft, place: Place, edit: Edit, origin: Origin | None = None, alias: str = ""
     ) -> Outcome | None:
         """Merges the file's edits into the draft.
 
@@ -227,11 +227,13 @@ class _Planner:
             return None
         # A workbook may add to one skill from two of its tabs.
         earlier = self.outcomes.get(name) or Outcome(place, draft.document, draft)
-        base, revision = exported, self._previewed(name)
-        if exported and self.asked.overwrite and name not in self.outcomes:
+        base, revision = origin.document if origin else None, self._previewed(name)
+        if origin and self.asked.overwrite and name not in self.outcomes:
             if revision not in (None, draft.revision):
                 raise stale()
-            earlier.document = exported
+            # A file that cannot hold guards says nothing about them.
+            guarded = origin.document if origin.holds_guards else draft.document
+            earlier.document = updates.with_guards_of(origin.document, guarded)
         if base is None:
             base = (
                 earlier.document if revision in (None, draft.revision) else draft.document_at(revision or 0)
@@ -249,9 +251,9 @@ class _Planner:
             edited, clashes = documents.parse(merged.value), merged.clashes
         outcome = replace(earlier, document=edited, clashes=[*earlier.clashes, *clashes], previewed=revision)
         outcome.warnings = [*earlier.warnings, *self.warnings.pop(str(place), [])]
-        outcome.warn(*warnings)
+        outcome.warn(*warnings, *updates.guards_removed(draft.document, edited))
         if clashes:
-            template = _CLASH_SINCE_EXPORT if exported else _CLASH_SINCE_PREVIEW
+            template = _CLASH_SINCE_EXPORT if origin else _CLASH_SINCE_PREVIEW
             outcome.question = problem(template, names=values.listed(each.field for each in outcome.clashes))
         return outcome
 

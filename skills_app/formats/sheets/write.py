@@ -91,7 +91,7 @@ def case_rows(skills: Sequence[Skill], chinese: bool, file_mark: str = "") -> li
 def _row(skill: Skill, *, has_cases_tab: bool) -> tuple[list[str], list[str]]:
     """Returns the cells, and the fields that would not read back. Those are left empty."""
     fields: JsonObject = skill.model_dump(
-        exclude_defaults=True, exclude={"team", *(["cases"] * has_cases_tab)}
+        exclude_defaults=True, exclude={"team", "guards", *(["cases"] * has_cases_tab)}
     )
     if (
         len(skill.tools) == 1
