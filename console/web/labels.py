@@ -178,12 +178,45 @@ OPERATORS = {
     "at_least": _("is at least"),
     "below": _("is less than"),
     "at_most": _("is at most"),
+    "one_of": _("is one of"),
+    "not_one_of": _("is not one of"),
+    "starts_with": _("starts with"),
+    "not_starts_with": _("does not start with"),
+    "ends_with": _("ends with"),
+    "not_ends_with": _("does not end with"),
     "contains": _("contains"),
+    "not_contains": _("does not contain"),
     "includes": _("includes"),
+    "not_includes": _("does not include"),
     "empty": _("is empty"),
     "filled": _("is not empty"),
+    "unset_or_empty": _("is empty"),
+    "set_and_filled": _("is not empty"),
+    "set": _("is set"),
+    "not_set": _("is not set"),
+    "yes": _("is yes"),
+    "no": _("is no"),
 }
-JOINTS = {"all": _("All of these hold"), "any": _("Any of these holds")}
+JOINTS = {
+    "all": _("All of these hold"),
+    "any": _("Any of these holds"),
+    "when": _("Only when … then require …"),
+}
+QUANTIFIERS = {"every": _("For every item of"), "some": _("For any item of"), "none": _("For no item of")}
+COMPUTED_VALUES = {
+    "count": _("The number of items in"),
+    "sum": _("The sum over"),
+    "min": _("The lowest in"),
+    "max": _("The highest in"),
+    "keyed": _("An item by its key, in"),
+    "table": _("From a small table"),
+    "since": _("The time since"),
+    "until": _("The time until"),
+    "duration": _("A length of time"),
+    "calculation": _("A calculation"),
+}
+SIGNS = {"+": "+", "-": "−", "*": "×", "/": "÷"}
+TIME_UNITS = {"minutes": _("minutes"), "hours": _("hours"), "days": _("days")}
 FALLBACK_KINDS = {
     "tool": _("Call another tool"),
     "last_good": _("Give the last good result"),

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from . import conditions, dataflow, expressions, field_paths, guard_fields, limits, schemas, validation
+from .conditions.checks import NUMBERS, TYPES_DIFFER, undeclared_item_fields
 from .guard_checks import of_guard
 from .guards import Confirm, Guard, Lookup
 from .handling import OtherTool
@@ -14,20 +15,13 @@ from .skill import Skill, Tool, riskier
 from .workflow import Branch, Call, Repeat, Step, Together, WorkflowBinding, walk
 from .workflow_checks import of_step
 
-_NUMBERS = {"integer", "number"}
-_TYPES_FOR = {
-    **dict.fromkeys(conditions.ORDERS, frozenset({"string", *_NUMBERS})),
-    "contains": frozenset({"string"}),
-    "includes": frozenset({"array"}),
-}
 _NO_SUCH_TOOL = _("There is no tool named %(name)s. If it is new, put its skill in the same change.")
 _NO_SUCH_FIELD = _("There is no field %(field)s at this point.")
-_TYPES_DIFFER = _("%(field)s cannot be compared in this way: the types differ.")
 UNDECLARED = _("%(field)s is not among the fields that its tool declares, and may be missing.")
 _NEVER_REMEMBERED = _("No tool remembers the fact %(name)s, so it is never set.")
 _NOT_OF_EVERY_TOOL = _("The tool %(name)s has no parameter %(parameter)s to read.")
 # These only warn: a service may send more than its tool declares, and a condition may never reach the field.
-_DOUBTS = (_TYPES_DIFFER, UNDECLARED, _NEVER_REMEMBERED, _NOT_OF_EVERY_TOOL)
+_DOUBTS = (TYPES_DIFFER, UNDECLARED, _NEVER_REMEMBERED, _NOT_OF_EVERY_TOOL)
 
 
 class Toolbox:
@@ -149,7 +143,7 @@ class _Fit:
         if isinstance(step, Call) and step.tool:
             yield from list(self._unusable(step.tool)) or self._call(step, data)
         elif isinstance(step, Branch):
-            yield from (each.under("condition") for each in condition_problems(step.condition, data))
+            yield from (each.under("condition") for each in conditions.problems(step.condition, data))
         elif isinstance(step, Repeat):
             if dataflow.type_of(dataflow.schema_of(step.items, data)) not in ("", "array"):
                 yield problem(_("Choose a list to go through."), "items")
@@ -195,7 +189,9 @@ def _guard_problems(toolbox: Toolbox, skill: Skill, guard: Guard) -> Iterator[Pr
     yield from _lookup_problems(toolbox, skill.team, guarded, guard.lookups)
     data = guard_fields.readable(guarded, guard.lookups, toolbox.tools)
     yield from _field_problems(guard_fields.reads([guard.require]), data, "require")
-    yield from (each.under("require") for each in condition_problems(guard.require, data))
+    yield from (each.under("require") for each in conditions.problems(guard.require, data))
+    for name in dict.fromkeys(undeclared_item_fields(guard.require, data)):
+        yield problem(UNDECLARED, "require", field=name)
     yield from _field_problems(guard_fields.reads([], [guard.message]), data, "message")
     read = [each for each in guard_fields.read_by(guard) if each.path[0] == "input" and each.path[1:]]
     for name in sorted(
@@ -259,22 +255,6 @@ def _is_only_undeclared(schema: JsonObject, path: Path) -> bool:
     return dataflow.schema_at(schema, path) is not None
 
 
-def condition_problems(source: str, data: JsonObject) -> Iterator[Problem]:
-    condition = conditions.parse(source)
-    for clause in condition.clauses if condition else ():
-        field, value = (
-            dataflow.type_of(dataflow.schema_of(each, data)) for each in (clause.field, clause.value)
-        )
-        is_comparable = clause.operator == "includes" or "" in (field, value) or _alike(field, value)
-        # Services send amounts and ids as text.
-        if "string" in (field, value) and _NUMBERS & {field, value} and clause.operator != "contains":
-            is_comparable = not isinstance(expressions.as_literal(clause.value), str)
-        if not is_comparable or (field and field not in _TYPES_FOR.get(clause.operator, {field})):
-            yield problem(_TYPES_DIFFER, field=clause.field)
-    if dataflow.type_of(dataflow.schema_of(source, data)) not in ("", "boolean"):
-        yield problem(_("A condition must come to yes or no."))
-
-
 def _unknown_fields(step: Step, data: JsonObject) -> Iterator[Problem]:
     for place, reference in dataflow.reads(step):
         if dataflow.schema_at(data, reference.path) is None:
@@ -299,4 +279,4 @@ def _refused(source: str, used: Tool, parameter: str) -> Iterator[Problem]:
 
 
 def _alike(one: str, other: str) -> bool:
-    return one == other or {one, other} == _NUMBERS
+    return one == other or {one, other} == NUMBERS

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from . import dataflow, field_paths, schemas
+from . import conditions, dataflow, field_paths, schemas
 from .choices import ALIASES, NEAREST, folded
-from .dependencies import condition_problems
 from .handling import REPLY_ROOTS, FixedReply, HandOver, LastGood, OtherTool
 from .jsontext import JsonObject, as_text
 from .problems import Problem, _, problem
@@ -17,7 +16,7 @@ def blockers(tool: Tool) -> Iterator[Problem]:
         yield from (each.under("parameters", *path) for each in _choice_problems(tool, part))
     for index, rule in enumerate(tool.errors):
         found = list(formula_problem(rule.when, REPLY_ROOTS, is_condition=True))
-        found = found or list(condition_problems(rule.when, reply_data(tool)))
+        found = found or list(conditions.problems(rule.when, reply_data(tool)))
         yield from (each.under("errors", index, "when") for each in found)
         if any(path[0] not in REPLY_ROOTS for path in field_paths.in_text(rule.message)):
             yield problem(

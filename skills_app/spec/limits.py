@@ -40,6 +40,8 @@ COMPANIONS = 20
 # Before a test case's own message.
 EARLIER_MESSAGES = 20
 EXPRESSION_CHARACTERS = 2_000
+# Rows and values within one another. A formula that goes deeper is shown as CEL.
+ROW_DEPTH = 14
 # For all the formulas of one step, or all the error rules of one reply.
 FORMULA_OPERATIONS = 500_000
 FORMULA_CHARACTERS = 8_000_000

@@ -48,17 +48,12 @@ def of_step(found: Problem, step: Step, path: Path) -> Problem:
 def formula_problem(source: str, roots: Sequence[str], *, is_condition: bool) -> Iterator[Problem]:
     if not source.strip():
         yield problem(_("Add a condition.") if is_condition else _("Choose a value."))
+    elif is_condition and (unfinished := list(conditions.gaps(source))):
+        yield from unfinished
     elif isinstance(error := expressions.check(source, roots, is_condition=is_condition), OverBudget):
         yield error.problem
     elif error:
         yield problem(_("This formula is not valid: %(reason)s"), reason=str(error))
-    elif is_condition and (condition := conditions.parse(source)):
-        for clause in filter(conditions.lacks_order, condition.clauses):
-            template = _(
-                "%(value)s is not an amount or a time to compare with. "
-                "Write it like 1200.50 or 2026-05-01T09:00+08:00."
-            )
-            yield problem(template, value=clause.value)
 
 
 def _gaps(step: Step) -> Iterator[Problem]:

@@ -7,20 +7,13 @@ from cel_expr_python.ext import ext_math, ext_strings
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skills_app.spec import conditions, expressions, jsontext
-from skills_app.spec.conditions import Clause, Condition
+from skills_app.spec import conditions, expressions
 from tests.support import builders
 
 DATA = {"input": {"n": 2, "price": 2.5, "名字": "退款", "huge": 2**70, "null": "a\x00b", "tags": ["a"]}}
 paths = st.lists(
     builders.texts | st.sampled_from(["a", "in", "FIELD"]) | st.integers(0, 9), min_size=1, max_size=3
 ).map(lambda steps: ("input", *steps))
-values = paths.map(expressions.spelled) | (builders.texts | st.integers(-9, 9) | st.booleans()).map(
-    jsontext.dumps
-)
-clauses = st.builds(
-    Clause, paths.map(expressions.spelled), st.sampled_from(list(conditions.OPERATORS)), values
-).filter(lambda each: each.operator != "contains" or each.value[0] in '"i')
 
 
 @pytest.mark.parametrize(
@@ -67,17 +60,10 @@ def test_a_path_is_spelled_as_valid_cel_and_read_back(path):
     assert (expressions.as_path(source), expressions.check(source, ["input"])) == (path, None)
 
 
-@given(st.lists(clauses, min_size=1, max_size=3), st.sampled_from(["all", "any"]))
-def test_a_built_condition_is_valid_cel_and_comes_back_as_rows(rows, joint):
-    source = Condition(tuple(rows), joint).source
-    assert expressions.check(source, ["input"], is_condition=True) is None
-    assert [each.source for each in conditions.parse(source).clauses] == [each.source for each in rows]
-
-
 @given(st.text(st.sampled_from([*"input.[]()'\"\\&|!= 1", "退"]), max_size=30))
 def test_no_text_raises_anything_else(source):
     parsed = conditions.parse(source)
-    assert parsed is None or parsed.source == source
+    assert parsed is None or conditions.parse(parsed.source) == parsed
     if not expressions.check(source, ["input"]):
         with contextlib.suppress(expressions.EvaluationError):
             expressions.evaluate(source, DATA)

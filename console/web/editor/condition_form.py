@@ -1,73 +1,55 @@
-"""A condition as rows of field, operator and value, or as CEL."""
+"""A condition as rows that read as sentences, or as CEL.
 
-from dataclasses import dataclass, replace
+Rows hold values, and a count or a sum holds rows again, so these forms draw and read one another.
+"""
+
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from django.utils.translation import gettext as _
+from django.utils.translation import pgettext
+
 from console.web import labels
-from skills_app.spec import conditions, dataflow, expressions
-from skills_app.spec.conditions import WITHOUT_VALUE, Clause, Condition
+from skills_app.spec import conditions, dataflow, expressions, field_paths, jsontext, limits
+from skills_app.spec.conditions import checks, rows
+from skills_app.spec.conditions.rows import (
+    BLANK,
+    WITHOUT_VALUE,
+    Aggregate,
+    Calculation,
+    Clause,
+    Condition,
+    Duration,
+    Each,
+    Elapsed,
+    Keyed,
+    Row,
+    Table,
+    Value,
+)
+from skills_app.spec.jsontext import ABSENT, JsonObject
 
+from .condition_pieces import DurationForm, Piece, TableForm, with_headings, zone_menu
 from .form_data import Posted
-from .value_form import OTHER_FIELD, TYPED, Fields, ValueForm
+from .value_form import OTHER_FIELD, TYPED, Fields, ListForm, ValueForm
 
-_COMPARISONS = ("is", "is_not", *conditions.ORDERS)
+_COMPARISONS = ("is", "is_not", *rows.ORDERS, *rows.AMONG)
+_ANY_TYPE = ("empty", "filled", *rows.PRESENCE)
 _OPERATORS_BY_TYPE = {
-    "boolean": ("is", "is_not", *WITHOUT_VALUE),
-    "integer": (*_COMPARISONS, *WITHOUT_VALUE),
-    "number": (*_COMPARISONS, *WITHOUT_VALUE),
-    "string": (*_COMPARISONS, "contains", *WITHOUT_VALUE),
-    "array": ("filled", "empty", "includes"),
-    "object": ("filled", "empty"),
+    "boolean": ("is", "is_not", *_ANY_TYPE),
+    "integer": (*_COMPARISONS, *_ANY_TYPE),
+    "number": (*_COMPARISONS, *_ANY_TYPE),
+    "string": (*_COMPARISONS, *rows.OF_TEXTS, *_ANY_TYPE),
+    "array": ("filled", "empty", *rows.OF_LISTS, *rows.PRESENCE),
+    "object": ("filled", "empty", *rows.OF_LISTS, *rows.PRESENCE),
+    "duration": ("at_most", "below", "at_least", "above"),
+    "": (*_COMPARISONS, *rows.OF_TEXTS, *rows.OF_LISTS, *_ANY_TYPE),
 }
-_BLANK = Clause("", "is")
-
-
-@dataclass(frozen=True)
-class ClauseForm:
-    prefix: str
-    clause: Clause
-    fields: Fields
-
-    @cached_property
-    def field(self) -> ValueForm:
-        return ValueForm(f"{self.prefix}.field", self.clause.field, self.fields, {}, (OTHER_FIELD,))
-
-    @cached_property
-    def value(self) -> ValueForm:
-        wanted = dataflow.schema_of(self.clause.field, self.fields.schema)
-        items = wanted.get("items")
-        wanted = (items if isinstance(items, dict) else {}) if self.clause.operator == "includes" else wanted
-        wanted = {"type": "string"} if self.clause.operator == "contains" else wanted
-        return ValueForm(f"{self.prefix}.value", self.clause.value, self.fields, wanted, (TYPED, OTHER_FIELD))
-
-    @property
-    def operators(self) -> dict[str, Any]:
-        return {name: labels.OPERATORS[name] for name in (*self._fitting, self.clause.operator)}
-
-    @property
-    def takes_value(self) -> bool:
-        return bool(self.clause.field) and self.clause.operator not in WITHOUT_VALUE
-
-    def edited(self, posted: Posted) -> Clause:
-        field = self.field.edited(posted)
-        operator = posted.value(f"{self.prefix}.operator", self.clause.operator)
-        now = replace(self, clause=Clause(field, operator, self.clause.value))
-        is_retyped = now._type != self._type
-        if operator not in conditions.OPERATORS or (is_retyped and operator not in now._fitting):
-            operator = now._fitting[0]
-        if operator in WITHOUT_VALUE:
-            return Clause(field, operator)
-        value = "" if is_retyped else self.value.edited(posted)
-        return Clause(field, operator, value or now.value.blank)
-
-    @property
-    def _type(self) -> str:
-        return dataflow.type_of(dataflow.schema_of(self.clause.field, self.fields.schema))
-
-    @property
-    def _fitting(self) -> tuple[str, ...]:
-        return _OPERATORS_BY_TYPE.get(self._type, tuple(conditions.OPERATORS))
+_LISTS, _AMOUNTS = ("array", "object"), ("integer", "number", "string")
+_FUNCTIONS, _DIRECTIONS = ("count", "sum", "min", "max"), ("since", "until")
+_ALL_KINDS = (*_FUNCTIONS, "keyed", "table", *_DIRECTIONS, "calculation")
+_A_DAY = Duration(24 * 60)
 
 
 @dataclass(frozen=True)
@@ -78,7 +60,9 @@ class ConditionForm:
 
     @cached_property
     def parsed(self) -> Condition | None:
-        return conditions.parse(self.source)
+        parsed = conditions.parse(self.source)
+        # Editing its rows would drop a comment.
+        return None if parsed and self.source.count("//") > parsed.source.count("//") else parsed
 
     @property
     def is_formula(self) -> bool:
@@ -88,20 +72,475 @@ class ConditionForm:
         )
 
     @cached_property
-    def clauses(self) -> list[ClauseForm]:
-        clauses, earlier = list(self.parsed.clauses if self.parsed else ()), self.fields.earlier
-        is_being_typed = earlier.value(f"{self.prefix}.{len(clauses)}.field.pick") == OTHER_FIELD
-        if not clauses or is_being_typed or earlier.asks("add", self.prefix):
-            clauses.append(_BLANK)
-        return [ClauseForm(f"{self.prefix}.{index}", each, self.fields) for index, each in enumerate(clauses)]
+    def rows(self) -> "RowsForm":
+        return RowsForm(self.prefix, self.parsed if self.parsed and self.source else _one(BLANK), self.fields)
 
     def edited(self, posted: Posted) -> str:
         if f"{self.prefix}.formula" in posted.data or self.parsed is None:
             typed = posted.text(f"{self.prefix}.formula", self.source)
             return self.source if typed is None else typed.strip()
-        drawn = enumerate([*self.parsed.clauses, _BLANK])
-        forms = [ClauseForm(f"{self.prefix}.{index}", clause, self.fields) for index, clause in drawn]
-        clauses = [form.edited(posted) for form in forms if not posted.asks("remove", form.prefix)]
-        joint = posted.value(f"{self.prefix}.joint", self.parsed.joint)
-        complete = tuple(each for each in clauses if expressions.as_path(each.field))
-        return Condition(complete, joint if joint in labels.JOINTS else "all").source
+        edited = self.rows.edited(posted)
+        # A formula keeps its own spelling until one of its rows is changed.
+        if edited == self.rows.condition:
+            return self.source
+        return "" if edited.clauses == (BLANK,) else edited.source
+
+
+@dataclass(frozen=True)
+class RowsForm:
+    prefix: str
+    condition: Condition
+    fields: Fields
+    depth: int = 0
+    # Whether its last row may be removed.
+    is_optional: bool = False
+
+    @cached_property
+    def rows(self) -> list["RowForm"]:
+        return [RowForm(self, index, each) for index, each in enumerate(self.condition.clauses)]
+
+    @property
+    def has_several(self) -> bool:
+        return len(self.condition.clauses) > 1
+
+    @property
+    def is_blank(self) -> bool:
+        return self.condition.clauses == (BLANK,)
+
+    @property
+    def focus_after_removal(self) -> str:
+        """The nearest control that is sure to be there once a row is gone."""
+        if len(self.rows) > 2 or not self.depth:
+            return f"add.{self.prefix}"
+        owner = self.prefix.rpartition(".")[0]
+        return f"{owner}.pick" if self.is_optional else f"{owner}.field.pick"
+
+    def edited(self, posted: Posted) -> Condition:
+        kept = [form for form in self.rows if not posted.asks("remove", form.prefix)]
+        clauses = [form.edited(posted) for form in kept] + [BLANK] * posted.asks("add", self.prefix)
+        joint = posted.value(f"{self.prefix}.joint", self.condition.joint)
+        # Without its premise, what was required holds always.
+        if joint not in labels.JOINTS or (joint == "when" and posted.asks("remove", self.rows[0].prefix)):
+            joint = "all"
+        return Condition(tuple(clauses or [BLANK] * (not self.is_optional)), joint)
+
+
+@dataclass(frozen=True)
+class RowForm:
+    parent: RowsForm
+    index: int
+    row: Row
+
+    @property
+    def prefix(self) -> str:
+        return f"{self.parent.prefix}.{self.index}"
+
+    @property
+    def lead(self) -> str:
+        """The word that joins the row to the one before it."""
+        joint = self.parent.condition.joint
+        if joint == "when" and self.index < 2:
+            return _("then require") if self.index else _("Only when")
+        return "" if not self.index else _("or") if joint == "any" else _("and")
+
+    @cached_property
+    def pieces(self) -> list[Piece]:
+        match self.row:
+            case Condition():
+                return [Piece("rows", value=self._inner)]
+            case Each():
+                return [*self._field.pieces, *self._items.pieces, Piece("rows", value=self._inner)]
+        if self.row == BLANK:
+            return self._field.pieces
+        # Two comparisons may have the same words, and then the row's own stands for both.
+        names = {labels.OPERATORS[name]: name for name in (*self._fitting, self.row.operator)}
+        options = {name: text for text, name in names.items()}
+        operator = Piece("menu", _("Comparison"), f"{self.prefix}.operator", self.row.operator, options)
+        return [*self._field.pieces, operator, *(self._value.pieces if self._takes_value else [])]
+
+    def edited(self, posted: Posted) -> Row:
+        row = self.row
+        if isinstance(row, Condition):
+            return self._inner.edited(posted)
+        kind = self._field.kind_in(posted)
+        if isinstance(row, Each):
+            row = replace(row, items=self._items.edited(posted), condition=self._inner.edited(posted))
+            if kind in labels.QUANTIFIERS:
+                return replace(row, quantifier=kind)
+        if kind in labels.JOINTS:
+            return Condition((BLANK, row) if kind == "when" else (row, BLANK), kind)
+        if kind in labels.QUANTIFIERS:
+            variable = rows.variable(len(self._fields.variables))
+            return Each(kind, self._field.as_list(), variable, _one(BLANK))
+        return self._edited_clause(posted)
+
+    def _edited_clause(self, posted: Posted) -> Clause:
+        operator = posted.value(f"{self.prefix}.operator", self._clause.operator)
+        now = replace(self, row=Clause(self._field.edited(posted), operator))
+        fitting = now._fitting
+        # A comparison that the person chose outlasts a change of field, if it still fits.
+        may_stay = fitting == self._fitting or (operator in fitting and operator != self._fitting[0])
+        if operator not in rows.OPERATORS or not may_stay:
+            now = replace(now, row=replace(now._clause, operator=fitting[0]))
+        if now._clause.operator in WITHOUT_VALUE or (not self._takes_value and not now._clause.field):
+            return now._clause
+        if not self._takes_value:
+            return replace(now._clause, value=now._value.blank)
+        value = self._value.edited(posted)
+        if now._value.wanted != self._value.wanted:
+            value = now._value.fitted(value, is_ordered=now._clause.operator in rows.ORDERS)
+        return replace(now._clause, value=value)
+
+    @property
+    def _fields(self) -> Fields:
+        return self.parent.fields
+
+    @property
+    def _clause(self) -> Clause:
+        return self.row if isinstance(self.row, Clause) else BLANK
+
+    @property
+    def _takes_value(self) -> bool:
+        return self._clause != BLANK and self._clause.operator not in WITHOUT_VALUE
+
+    @cached_property
+    def _schema(self) -> JsonObject:
+        return checks.schema_of(self._clause.field, self._fields.schema)
+
+    @cached_property
+    def _fitting(self) -> tuple[str, ...]:
+        field = self._clause.field
+        unfit: tuple[str, ...] = () if rows.can_be_unset(field) else rows.PRESENCE
+        unfit = unfit if isinstance(field, str | Keyed) else _ANY_TYPE
+        offered = _OPERATORS_BY_TYPE.get(dataflow.type_of(self._schema), _OPERATORS_BY_TYPE[""])
+        is_strict = "session" in self._fields.roots or not expressions.as_path(rows.source_of(field))
+        careful = rows.IF_SET if is_strict and not unfit else {}
+        return tuple(careful.get(each, each) for each in offered if each not in unfit)
+
+    @cached_property
+    def _field(self) -> "OperandForm":
+        """The first picker, which also decides the kind of row."""
+        parent = self.parent
+        joints = {"when": labels.JOINTS["when"]} if parent.condition.joint != "when" else {}
+        if parent.has_several:
+            joints |= {name: labels.JOINTS[name] for name in ("all", "any") if name != parent.condition.joint}
+        return OperandForm(
+            f"{self.prefix}.field",
+            self._clause.field,
+            self._fields,
+            parent.depth + 1,
+            _("Field"),
+            row_kinds={_("Items of a list"): labels.QUANTIFIERS, _("Several conditions"): joints},
+            row_kind=self.row.quantifier if isinstance(self.row, Each) else "",
+        )
+
+    @cached_property
+    def _value(self) -> "OperandForm":
+        operator, wanted = self._clause.operator, self._schema
+        if operator in rows.AMONG:
+            wanted = {"type": "array", "items": wanted}
+        elif operator in rows.OF_LISTS:
+            wanted = checks.member_of(wanted)
+        elif operator in rows.OF_TEXTS:
+            wanted = {"type": "string"}
+        is_among = operator in rows.AMONG
+        return OperandForm(
+            f"{self.prefix}.value",
+            self._clause.value,
+            self._fields,
+            self.parent.depth + 1,
+            _("Value"),
+            wanted=wanted,
+            kinds=("keyed", "table") if is_among else _ALL_KINDS,
+            types=_LISTS if is_among else (),
+        )
+
+    @cached_property
+    def _items(self) -> "OperandForm":
+        assert isinstance(self.row, Each)
+        depth = self.parent.depth + 2
+        return _list_form(f"{self.prefix}.items", self.row.items, self._fields, depth)
+
+    @cached_property
+    def _inner(self) -> RowsForm:
+        depth = self.parent.depth + 1
+        if isinstance(self.row, Each):
+            return RowsForm(
+                f"{self.prefix}.rows", self.row.condition, self._fields.within(self.row), depth + 1
+            )
+        assert isinstance(self.row, Condition)
+        return RowsForm(f"{self.prefix}.rows", self.row, self._fields, depth)
+
+
+@dataclass(frozen=True)
+class OperandForm:
+    """One value in a row: a field, something typed, or something that is worked out from other values."""
+
+    prefix: str
+    value: Value
+    fields: Fields
+    depth: int
+    label: str
+    # The schema of what the value is for, if it may be typed.
+    wanted: JsonObject | None = None
+    kinds: tuple[str, ...] = _ALL_KINDS
+    types: tuple[str, ...] = ()
+    unset: str = ""
+    # A row's first picker offers kinds of rows too, by heading.
+    row_kinds: dict[str, dict[str, Any]] = field(default_factory=dict)
+    row_kind: str = ""
+
+    @cached_property
+    def picker(self) -> ValueForm:
+        # Each level takes up to two of the parser's, and what is picked here needs levels of its own.
+        has_room = self.depth < limits.ROW_DEPTH - 4
+        names = [each for each in self.kinds if has_room and (each not in _DIRECTIONS or self._has_now)]
+        worked_out = {
+            name: text for name, text in labels.COMPUTED_VALUES.items() if name in (*names, self._kind)
+        }
+        groups = {**(self.row_kinds if has_room or self.row_kind else {}), _("Worked out"): worked_out}
+        kinds = {
+            heading: {f"@{name}": text for name, text in group.items()}
+            for heading, group in groups.items()
+            if group
+        }
+        form = ListForm if dataflow.type_of(self.wanted) == "array" else ValueForm
+        return form(
+            self.prefix,
+            self.value if isinstance(self.value, str) else "",
+            self.fields,
+            self.wanted or {},
+            (OTHER_FIELD,) if self.wanted is None else (TYPED, OTHER_FIELD),
+            self.types,
+            kinds,
+            self._kind and f"@{self._kind}",
+        )
+
+    @property
+    def blank(self) -> Value:
+        return _A_DAY if self.wanted == checks.DURATION else self.picker.blank
+
+    @cached_property
+    def pieces(self) -> list[Piece]:
+        value, parts, prefix = self.value, self._parts, self.prefix
+        unset = self.unset or (_("Choose a field…") if self.wanted is None else "")
+        pieces = [Piece("picker", self.label, unset, self.picker)]
+        match value:
+            case "" if self.picker.picked == OTHER_FIELD:
+                pieces.append(Piece("button", _("Use this field"), "redraw", f"{prefix}.pick"))
+            case Aggregate():
+                pieces += parts["items"].pieces
+                if "of" in parts:
+                    pieces += [
+                        Piece("word", pgettext("sum over a list, of a field", "of")),
+                        *parts["of"].pieces,
+                    ]
+                if self._where:
+                    pieces.append(Piece("rows", _("only the items where"), value=self._where))
+                elif value.items:
+                    pieces.append(
+                        Piece(
+                            "button",
+                            _("Only some items"),
+                            f"add:{prefix}.where",
+                            f"{prefix}.where.0.field.pick",
+                        )
+                    )
+            case Keyed():
+                pieces += [*parts["owner"].pieces, Piece("word", _("under the key")), *parts["key"].pieces]
+                pieces += self._rest_pieces(value)
+            case Table():
+                pieces += [Piece("word", _("rows by")), *parts["row_key"].pieces]
+                pieces += [Piece("word", _("columns by")), *parts["column_key"].pieces]
+                pieces.append(Piece("table", value=TableForm(prefix, value, self.wanted or {})))
+            case Elapsed():
+                pieces += parts["moment"].pieces
+                pieces += [zone_menu(f"{prefix}.zone", value.zone)] if value.moment else []
+            case Duration():
+                own = DurationForm(prefix, value).pieces
+                return own if self.wanted == checks.DURATION else pieces + own
+            case Calculation():
+                sign = Piece("menu", _("Sign"), f"{prefix}.sign", value.sign, labels.SIGNS)
+                pieces += [Piece("word", "("), *parts["left"].pieces, sign, *parts["right"].pieces]
+                pieces.append(Piece("word", ")"))
+        return pieces
+
+    def kind_in(self, posted: Posted) -> str:
+        picked = posted.value(f"{self.prefix}.pick", self.picker.picked)
+        return picked.removeprefix("@") if picked.startswith("@") else ""
+
+    def edited(self, posted: Posted) -> Value:
+        kind = self.kind_in(posted)
+        if kind not in labels.COMPUTED_VALUES:
+            is_typed_time = kind == "typed" and self.wanted == checks.DURATION
+            return _A_DAY if is_typed_time else self.picker.edited(posted)
+        value = self._with_edited_parts(posted)
+        return value if kind == self._kind else replace(self, value=value)._as_kind(kind)
+
+    def as_list(self) -> Value:
+        """Returns the list that is picked here already, if any, for a new kind to start from."""
+        if isinstance(self.value, Aggregate):
+            return self.value.items
+        is_list = checks.type_of(self.value, self.fields.schema) in _LISTS
+        return self.value if is_list and rows.path_of(self.value) else ""
+
+    def fitted(self, value: Value, *, is_ordered: bool) -> Value:
+        """Returns a value that was typed for another field or comparison, or a blank if it cannot stay."""
+        literal, kind = rows.literal_of(value), dataflow.type_of(self.wanted)
+        if literal is ABSENT:
+            return self.blank if isinstance(value, Duration) and kind != "duration" else value
+        wanted = checks.member_of(self.wanted or {}) if kind == "array" else self.wanted or {}
+        listed = literal if isinstance(literal, list) else [literal]
+        kept = [each for each in listed if each != "" and _fits(each, wanted, is_ordered)]
+        return jsontext.dumps(kept if kind == "array" else kept[0]) if kept else self.blank
+
+    @property
+    def _has_now(self) -> bool:
+        return "now" in self.fields.roots
+
+    @property
+    def _kind(self) -> str:
+        match self.value:
+            case Aggregate(kind) | Elapsed(kind):
+                return kind
+            case str():
+                return self.row_kind
+        return type(self.value).__name__.lower()
+
+    @cached_property
+    def _parts(self) -> dict[str, "OperandForm"]:
+        """The forms of the values within this one, by their names in it."""
+        value, depth = self.value, self.depth + 1
+
+        def part(
+            name: str, label: str, fields: Fields = self.fields, **options: Any
+        ) -> dict[str, OperandForm]:
+            options = {"kinds": ("keyed",), "types": _AMOUNTS} | options
+            return {
+                name: OperandForm(
+                    f"{self.prefix}.{name}", getattr(value, name), fields, depth, label, **options
+                )
+            }
+
+        match value:
+            case Aggregate():
+                items = {"items": _list_form(f"{self.prefix}.items", value.items, self.fields, depth)}
+                if value.function == "count" or (not value.items and value.of == value.variable):
+                    return items
+                return items | part(
+                    "of", _("What to take from each item"), self.fields.within(value), kinds=_ALL_KINDS
+                )
+            case Keyed():
+                owner = _list_form(f"{self.prefix}.owner", value.owner, self.fields, depth)
+                return {"owner": owner} | part("key", _("The key"))
+            case Table():
+                columns = part("column_key", _("Columns"), unset=_("No columns"))
+                return part("row_key", _("Rows")) | columns
+            case Elapsed():
+                return part("moment", _("Time"), kinds=("min", "max", "keyed"))
+            case Calculation():
+                options = {"wanted": {"type": "number"}, "kinds": _ALL_KINDS}
+                return part("left", _("First value"), **options) | part("right", _("Second value"), **options)
+        return {}
+
+    @cached_property
+    def _where(self) -> RowsForm | None:
+        if not isinstance(self.value, Aggregate) or not self.value.where:
+            return None
+        fields = self.fields.within(self.value)
+        return RowsForm(f"{self.prefix}.where", self.value.where, fields, self.depth + 1, is_optional=True)
+
+    def _rest_pieces(self, value: Keyed) -> list[Piece]:
+        held = checks.held_by(checks.schema_of(value.owner, self.fields.schema))
+        paths = [path for path, _part in dataflow.fields(held)]
+        if not value.rest and (not value.owner or dataflow.type_of(held) not in ("", "object")):
+            return []
+        name, label, rest = f"{self.prefix}.rest", _("Field of that item"), field_paths.dotted(value.rest)
+        options = {
+            field_paths.dotted(path): " › ".join(map(str, path)) for path in (*paths, value.rest) if path
+        }
+        menu = Piece("menu", label, name, rest, {"": _("the whole item")} | options)
+        return [Piece("word", "›"), menu if paths else Piece("box", label, name, rest)]
+
+    def _with_edited_parts(self, posted: Posted) -> Value:
+        value, prefix = self.value, self.prefix
+        parts: dict[str, Any] = {name: form.edited(posted) for name, form in self._parts.items()}
+        match value:
+            case Aggregate():
+                where = self._where.edited(posted) if self._where else None
+                where = where or (_one(BLANK) if posted.asks("add", f"{prefix}.where") else None)
+                edited = replace(value, **parts, where=where if where and where.clauses else None)
+                return edited if edited.items == value.items else self._with_something_to_take(edited)
+            case Keyed():
+                text = posted.line(f"{prefix}.rest", field_paths.dotted(value.rest))
+                rest = (
+                    value.rest
+                    if text is None
+                    else field_paths.parse(text.replace(" › ", "."))
+                    if text
+                    else ()
+                )
+                return replace(value, **parts, rest=rest)
+            case Table():
+                table = replace(TableForm(prefix, value, self.wanted or {}).edited(posted), **parts)
+                is_rekeyed = (table.row_key, table.column_key) != (value.row_key, value.column_key)
+                choices = map(self._choices, (table.row_key, table.column_key))
+                return with_headings(table, *choices) if is_rekeyed else table
+            case Elapsed():
+                zone = posted.value(f"{prefix}.zone", value.zone)
+                return replace(value, **parts, zone=zone if zone in zone_menu("", value.zone).options else "")
+            case Duration():
+                return DurationForm(prefix, value).edited(posted)
+            case Calculation():
+                sign = posted.value(f"{prefix}.sign", value.sign)
+                return replace(value, **parts, sign=sign if sign in labels.SIGNS else value.sign)
+        return value
+
+    def _as_kind(self, kind: str) -> Value:
+        """Returns a value of a newly picked kind, with what it can keep of this one."""
+        value = self.value
+        if kind in _FUNCTIONS:
+            variable = rows.variable(len(self.fields.variables))
+            start = (
+                value if isinstance(value, Aggregate) else Aggregate(kind, self.as_list(), variable, variable)
+            )
+            return self._with_something_to_take(replace(start, function=kind))
+        if kind in _DIRECTIONS:
+            if isinstance(value, Elapsed):
+                return replace(value, direction=kind)
+            return Elapsed(kind, value if rows.path_of(value) else "")
+        return {
+            "keyed": Keyed(self.as_list(), ""),
+            "table": Table("", ("", ""), (("",), ("",))),
+            "duration": _A_DAY,
+            "calculation": Calculation("" if value == '""' else value, "+", ""),
+        }[kind]
+
+    def _with_something_to_take(self, value: Aggregate) -> Aggregate:
+        """Returns the aggregate, asking for a field of its items if they cannot be added up whole."""
+        if value.function == "count":
+            return replace(value, of=value.variable)
+        is_whole = checks.type_of(value.variable, checks.within(value, self.fields.schema)) not in _LISTS
+        return value if is_whole or value.of != value.variable else replace(value, of="")
+
+    def _choices(self, key: Value) -> list[str]:
+        choices = checks.schema_of(key, self.fields.schema).get("enum", [])
+        return [jsontext.as_text(each) for each in choices if each is not None]
+
+
+def _one(row: Row) -> Condition:
+    return Condition((row,))
+
+
+def _list_form(prefix: str, items: Value, fields: Fields, depth: int) -> OperandForm:
+    unset = _("Choose a list…")
+    return OperandForm(
+        prefix, items, fields, depth, _("The list"), kinds=("keyed",), types=_LISTS, unset=unset
+    )
+
+
+def _fits(literal: Any, wanted: JsonObject, is_ordered: bool) -> bool:
+    has, wants = checks.type_of(jsontext.dumps(literal), {}), dataflow.type_of(wanted)
+    # An amount that is sent as text is compared with a number.
+    is_amount = has == "number" and (wants == "integer" or (wants == "string" and is_ordered))
+    return (wants in ("", has) or is_amount) and literal in wanted.get("enum", [literal])

@@ -9,10 +9,11 @@ from django.utils.translation import gettext as _
 from console.web import typed_values
 from console.web.workflows import wording
 from skills_app.spec import dataflow, expressions, field_paths, jsontext
+from skills_app.spec.conditions import checks, rows
 from skills_app.spec.jsontext import ABSENT, JsonObject
 from skills_app.spec.problems import Path
 
-from .form_data import Posted
+from .form_data import Posted, control_key
 
 TYPED, OTHER_FIELD, FORMULA, NEW_INPUT = "@typed", "@field", "@formula", "@input"
 _LIKELY_ROOTS = ("item", "reply", "result", "steps", "lookups", "input", "session", "context")
@@ -25,6 +26,7 @@ class Option(NamedTuple):
     # The control whose value the text starts with, and the rest of the text.
     mirrors: str = ""
     after: str = ""
+    type: str = ""
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,18 @@ class Fields:
     # The form that this one replaces, whose choice of views carries over.
     earlier: Posted
     step_titles: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def roots(self) -> JsonObject:
+        return dict(self.schema.get("properties", {}))
+
+    @property
+    def variables(self) -> list[str]:
+        """The names of the current items of the lists around this place, the innermost first."""
+        return [root for root in reversed(self.roots) if rows.depth_of(root) is not None]
+
+    def within(self, loop: rows.Each | rows.Aggregate) -> "Fields":
+        return replace(self, schema=checks.within(loop, self.schema))
 
     @cached_property
     def groups(self) -> list[tuple[str, list[Option]]]:
@@ -51,14 +65,16 @@ class Fields:
         }
         # These are values in their own right, and the others only hold values.
         whole = {"item": headings["each"], "result": _("The result"), "now": _("Time")}
-        groups: dict[str, list[Option]] = {}
-        for path, _part in dataflow.fields(self.schema):
+        whole |= dict.fromkeys(self.variables, headings["each"])
+        groups: dict[str, list[Option]] = {headings["each"]: []} if self.variables else {}
+        for path, part in dataflow.fields(self.schema):
             if len(path) > 1 or path[0] not in headings:
                 text = wording.field(path, self.step_titles)
                 after = "".join(f" › {step}" for step in path[2:])
                 mirrors = self.name_controls.get(path[:2], "")
                 heading = (headings | whole).get(str(path[0]), _("The reply"))
-                groups.setdefault(heading, []).append(Option(expressions.spelled(path), text, mirrors, after))
+                option = Option(expressions.spelled(path), text, mirrors, after, dataflow.type_of(part))
+                groups.setdefault(heading, []).append(option)
         return list(groups.items())
 
     @cached_property
@@ -74,10 +90,10 @@ class Fields:
 
     def path_typed(self, text: str) -> Path:
         """Returns the path that a person means, who may leave out its root."""
-        path, roots = field_paths.parse(text.replace(" › ", ".")), self.schema.get("properties", {})
+        path, roots = field_paths.parse(text.replace(" › ", ".")), self.roots
         if path[0] in roots:
             return path
-        likely = [root for root in _LIKELY_ROOTS if root in roots] or ["steps"]
+        likely = [root for root in (*self.variables, *_LIKELY_ROOTS) if root in roots] or ["steps"]
         declaring = (root for root in likely if path[0] in roots.get(root, {}).get("properties", {}))
         return (next(declaring, likely[0]), *path)
 
@@ -91,6 +107,19 @@ class ValueForm:
     wanted: JsonObject
     # What it offers beside the fields.
     extras: tuple[str, ...] = (TYPED, OTHER_FIELD, FORMULA)
+    # The types of the fields that it offers, or else all. A field of unknown type is always offered.
+    types: tuple[str, ...] = ()
+    # What a condition offers in place of one value, by heading, and which of those is picked.
+    kinds: dict[str, dict[str, Any]] = field(default_factory=dict)
+    kind: str = ""
+
+    @property
+    def groups(self) -> list[tuple[str, list[Option]]]:
+        def fits(option: Option) -> bool:
+            return not self.types or option.type in ("", *self.types) or option.source == self.source
+
+        offered = ((heading, list(filter(fits, options))) for heading, options in self.fields.groups)
+        return [(heading, options) for heading, options in offered if options]
 
     @cached_property
     def fixed_choices(self) -> list[Option]:
@@ -113,6 +142,8 @@ class ValueForm:
 
     @cached_property
     def picked(self) -> str:
+        if self.kind:
+            return self.kind
         view = self.fields.earlier.value(f"{self.prefix}.pick")
         if view == FORMULA or (view == OTHER_FIELD and (self._path or not self.source)):
             return view
@@ -153,8 +184,11 @@ class ValueForm:
         if picked == OTHER_FIELD:
             return expressions.spelled(self.fields.path_typed(text)) if text else ""
         with posted.checking(self.prefix):
-            return jsontext.dumps(typed_values.read(text, self._type)) if text else self.blank
+            return jsontext.dumps(self._read(text)) if text else self.blank
         return self.source
+
+    def _read(self, text: str) -> Any:
+        return typed_values.read(text, self._type)
 
     @property
     def _type(self) -> str:
@@ -162,8 +196,52 @@ class ValueForm:
 
     @cached_property
     def _path(self) -> Path | None:
-        return expressions.as_path(self.source)
+        return rows.path_of(self.source)
 
     @cached_property
     def _literal(self) -> Any:
         return expressions.as_literal(self.source)
+
+
+@dataclass(frozen=True)
+class ListForm(ValueForm):
+    """A value that is a list: its items are ticked if the choices are known, and else typed with commas."""
+
+    @cached_property
+    def ticks(self) -> list[tuple[str, Any, bool]]:
+        """Each choice's control, its value, and whether it is in the list."""
+        if self.picked != TYPED or not isinstance(listed := self._literal, list):
+            return []
+        choices = [each for each in checks.member_of(self.wanted).get("enum", []) if each is not None]
+        choices += [each for each in listed if each not in choices] if choices else []
+        return [
+            (f"{self.prefix}.choices.{control_key(jsontext.dumps(each))}", each, each in listed)
+            for each in choices
+        ]
+
+    @property
+    def example(self) -> str:
+        return _("one, another")
+
+    @property
+    def has_text(self) -> bool:
+        return super().has_text and not self.ticks
+
+    @property
+    def text(self) -> str:
+        is_typed = self.picked == TYPED and isinstance(self._literal, list)
+        return typed_values.show_list(self._literal, self._item_type) if is_typed else super().text
+
+    def edited(self, posted: Posted) -> str:
+        if not self.ticks or posted.value(f"{self.prefix}.pick", TYPED) != TYPED:
+            return super().edited(posted)
+        ticked = [value for name, value, is_ticked in self.ticks if posted.flag(name, is_ticked)]
+        kept = [each for each in self._literal if each in ticked]
+        return jsontext.dumps(kept + [each for each in ticked if each not in kept])
+
+    def _read(self, text: str) -> Any:
+        return typed_values.read_list(text, self._item_type)
+
+    @property
+    def _item_type(self) -> str:
+        return dataflow.type_of(checks.member_of(self.wanted))

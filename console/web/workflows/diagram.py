@@ -16,6 +16,7 @@ from skills_app.spec import conditions
 from skills_app.spec.skill import Tool, WorkflowBinding
 from skills_app.spec.workflow import Branch, Repeat, Step, Together, always_finishes, blocks, walk
 
+from . import condition_wording
 from .wording import AS_WRITTEN, Wording, own_name
 
 BOX_WIDTH, BOX_HEIGHT = 176, 46
@@ -46,13 +47,11 @@ class Box:
             isinstance(step, Branch)
             and (parsed := conditions.parse(step.condition))
             and len(parsed.clauses) == 1
+            and isinstance(clause := parsed.clauses[0], conditions.Clause)
+            and isinstance(clause.field, str)
         ):
-            [clause] = parsed.clauses
             name = wording.value(clause.field).rpartition(" › ")[2]
-            texts = [
-                f"{labels.IF} {name}",
-                f"{labels.OPERATORS[clause.operator]} {wording.value(clause.value)}",
-            ]
+            texts = [f"{labels.IF} {name}", condition_wording.comparison(clause, wording.value)]
         else:
             name = own_name(step) if step.title or step.kind == "call" else ""
             texts = [name or str(labels.STEP_KINDS[step.kind]), wording.gist(step)]

@@ -9,10 +9,10 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from django.utils.translation import gettext as _
-from django.utils.translation import pgettext
 
 from console.web import labels
 from skills_app.spec import conditions, expressions, field_paths, guards, jsontext, names
+from skills_app.spec.conditions import rows
 from skills_app.spec.guards import Guard, Lookup
 from skills_app.spec.handling import ErrorRule, Fallback, FixedReply, HandOver, LastGood, OtherTool
 from skills_app.spec.jsontext import ABSENT
@@ -30,6 +30,9 @@ from skills_app.spec.workflow import (
     WorkflowCase,
     walk,
 )
+
+from . import condition_wording
+from .condition_wording import series
 
 # How much of a parameter's meaning is searched for the words that its name was made from.
 _MEANING_CHARACTERS = 40
@@ -49,6 +52,8 @@ def field(path: Path, step_titles: Mapping[str, str] | None = None) -> str:
     root, *rest = map(str, path)
     if rest and root in ("steps", "errors", "each"):
         rest[0] = (step_titles or {}).get(rest[0], rest[0])
+    if (depth := rows.depth_of(root)) is not None:
+        return " › ".join([condition_wording.item(depth), *rest])
     owned = {"session": _("the session's %(field)s"), "context": _("the context's %(field)s")}
     if rest and root in owned:
         return owned[root] % {"field": " › ".join(rest)}
@@ -122,7 +127,7 @@ class Wording:
         return field(path, self.steps)
 
     def value(self, source: str) -> str:
-        if path := expressions.as_path(source):
+        if path := rows.path_of(source):
             return self.field(path)
         literal = expressions.as_literal(source)
         if literal is ABSENT:
@@ -138,13 +143,7 @@ class Wording:
 
     def condition(self, source: str) -> str:
         parsed = conditions.parse(source)
-        if parsed is None:
-            return self.value(source)
-        joint = _("and") if parsed.joint == "all" else _("or")
-        return f" {joint} ".join(
-            f"{self.value(each.field)} {labels.OPERATORS[each.operator]} {self.value(each.value)}".strip()
-            for each in parsed.clauses
-        )
+        return self.value(source) if parsed is None else condition_wording.row(parsed, self.value)
 
     def lookup(self, each: Lookup) -> str:
         inputs = [f"{self.parameter(name)} ← {self.value(source)}" for name, source in each.inputs.items()]
@@ -154,7 +153,7 @@ class Wording:
             if each.for_each
             else _("%(name)s with %(tool)s")
         )
-        return template % parts + (f" [{_series(inputs)}]" if inputs else "")
+        return template % parts + (f" [{series(inputs)}]" if inputs else "")
 
     def guard_parts(self, skill: Skill, guard: Guard) -> GuardWords:
         # A parameter must not pass for a look-up of the same name.
@@ -175,7 +174,7 @@ class Wording:
     def guard(self, skill: Skill, guard: Guard) -> str:
         """Returns the whole guard as a sentence."""
         words = self.guard_parts(skill, guard)
-        parts = words._asdict() | {"tools": _series(words.tools) or "…", "lookups": _series(words.lookups)}
+        parts = words._asdict() | {"tools": series(words.tools) or "…", "lookups": series(words.lookups)}
         rule = (
             _("Before %(tools)s, look up %(lookups)s, and require that %(require)s.")
             if guard.lookups
@@ -297,7 +296,3 @@ def _plain(given: Any) -> str:
 
 def _listed(*parts: object) -> str:
     return " · ".join(str(part) for part in parts if part)
-
-
-def _series(parts: Iterable[str]) -> str:
-    return pgettext("between the items of a list", ", ").join(parts)

@@ -1,0 +1,151 @@
+"""A condition's rows in plain words. `plain` words one field or literal, which needs the names around it."""
+
+from collections.abc import Callable, Iterable
+
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext, pgettext
+
+from console.web import labels
+from skills_app.spec import jsontext
+from skills_app.spec.conditions import rows
+from skills_app.spec.conditions.rows import (
+    Aggregate,
+    Calculation,
+    Clause,
+    Condition,
+    Duration,
+    Each,
+    Elapsed,
+    Keyed,
+    Row,
+    Table,
+    Value,
+)
+
+Plain = Callable[[str], str]
+
+
+def series(parts: Iterable[str]) -> str:
+    return pgettext("between the items of a list", ", ").join(parts)
+
+
+def item(depth: int) -> str:
+    return _("item %(number)s") % {"number": depth + 1} if depth else _("item")
+
+
+def zone(name: str) -> str:
+    return _("in %(zone)s") % {"zone": f"UTC{name}" if name[0] in "+-" else name}
+
+
+def row(part: Row, plain: Plain) -> str:
+    match part:
+        case Clause():
+            return f"{_value(part.field, plain)} {comparison(part, plain)}"
+        case Each():
+            templates = {
+                "every": _("for every %(item)s of %(list)s, %(condition)s"),
+                "some": _("for at least one %(item)s of %(list)s, %(condition)s"),
+                "none": _("for no %(item)s of %(list)s, %(condition)s"),
+            }
+            return templates[part.quantifier] % {
+                "item": _counted(part.variable),
+                "list": _value(part.items, plain),
+                "condition": _enclosed(part.condition, plain),
+            }
+    if len(part.clauses) == 1:
+        return row(part.clauses[0], plain)
+    words = [_enclosed(each, plain) for each in part.clauses]
+    joint = f" {_('or') if part.joint == 'any' else _('and')} "
+    if part.joint != "when":
+        return joint.join(words)
+    return _("when %(premise)s, then %(required)s") % {"premise": words[0], "required": joint.join(words[1:])}
+
+
+def comparison(clause: Clause, plain: Plain) -> str:
+    """Returns the words that follow the clause's field."""
+    operator = str(labels.OPERATORS[clause.operator])
+    return operator if clause.operator in rows.WITHOUT_VALUE else f"{operator} {_value(clause.value, plain)}"
+
+
+def _enclosed(part: Row, plain: Plain) -> str:
+    """Returns the row's words, in brackets if it holds others, so that its end is plain."""
+    while isinstance(part, Condition) and len(part.clauses) == 1:
+        [part] = part.clauses
+    return row(part, plain) if isinstance(part, Clause) else f"({row(part, plain)})"
+
+
+def _counted(variable: str) -> str:
+    """Returns what follows "every". Chinese has other words there than for the item's own fields."""
+    depth = rows.depth_of(variable) or 0
+    numbered = pgettext("after 'every'", "item %(number)s") % {"number": depth + 1}
+    return numbered if depth else pgettext("after 'every'", "item")
+
+
+def _value(value: Value, plain: Plain) -> str:
+    match value:
+        case Keyed():
+            found = _("%(owner)s › the item for %(key)s")
+            found %= {"owner": _operand(value.owner, plain), "key": _operand(value.key, plain)}
+            return " › ".join([f"({found})" if value.rest else found, *map(str, value.rest)])
+        case Aggregate():
+            return _aggregate(value, plain)
+        case Table():
+            return _table(value, plain)
+        case Elapsed():
+            moment = _operand(value.moment, plain) + (f" ({zone(value.zone)})" if value.zone else "")
+            is_past = value.direction == "since"
+            return (_("the time since %(moment)s") if is_past else _("the time until %(moment)s")) % {
+                "moment": moment
+            }
+        case Duration():
+            amount, unit = value.in_units
+            return {
+                "minutes": ngettext("%(count)s minute", "%(count)s minutes", amount),
+                "hours": ngettext("%(count)s hour", "%(count)s hours", amount),
+                "days": ngettext("%(count)s day", "%(count)s days", amount),
+            }[unit] % {"count": amount}
+        case Calculation():
+            return f"{_operand(value.left, plain)} {labels.SIGNS[value.sign]} {_operand(value.right, plain)}"
+    if isinstance(listed := rows.literal_of(value), list) and listed:
+        return series(plain(jsontext.dumps(each)) for each in listed)
+    return plain(value) if value else "…"
+
+
+def _operand(value: Value, plain: Plain) -> str:
+    return _value(value, plain) if isinstance(value, str | Duration) else f"({_value(value, plain)})"
+
+
+def _aggregate(value: Aggregate, plain: Plain) -> str:
+    parts = {"list": _operand(value.items, plain), "value": _operand(value.of, plain)}
+    if value.of == value.variable:
+        templates = {
+            "count": _("the number of items in %(list)s"),
+            "sum": _("the sum of %(list)s"),
+            "min": _("the lowest of %(list)s"),
+            "max": _("the highest of %(list)s"),
+        }
+    else:
+        templates = {
+            "sum": _("the sum of %(value)s over %(list)s"),
+            "min": _("the lowest %(value)s in %(list)s"),
+            "max": _("the highest %(value)s in %(list)s"),
+        }
+    if value.where:
+        parts["list"] = _("%(list)s (only where %(condition)s)") % {
+            "list": parts["list"],
+            "condition": row(value.where, plain),
+        }
+    return templates[value.function] % parts
+
+
+def _table(table: Table, plain: Plain) -> str:
+    keys = [table.row_key, table.column_key] if table.columns else [table.row_key]
+    cells = [
+        f"{' × '.join(filter(None, [heading, column]))} → {_value(cell, plain)}"
+        for heading, cells in zip(table.rows, table.cells, strict=True)
+        for column, cell in zip(table.columns or ("",), cells, strict=True)
+    ]
+    return _("the value for %(keys)s in the table (%(cells)s)") % {
+        "keys": " × ".join(_operand(each, plain) for each in keys),
+        "cells": "; ".join(cells),
+    }
