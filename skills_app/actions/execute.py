@@ -13,9 +13,11 @@ from django.utils import timezone
 from skills_app.models import Run
 from skills_app.runtime import results
 from skills_app.runtime.errors import ToolError
-from skills_app.runtime.journal import Deferred, NeedsConfirmation, NeedsInput, Stopped
+from skills_app.runtime.executor import TOP
+from skills_app.runtime.journal import Deferred, NeedsConfirmation, NeedsInput, NeedsSupervisor, Stopped
 
 from .chat.turns import take_turn
+from .escalations import hold
 from .runs.claims import Claim, ClaimLost, claimed
 from .runs.context import InstalledRunContext
 from .runs.resume import early_end_error, input_request_error
@@ -58,7 +60,15 @@ def _execute(run: Run, claim: Claim) -> None:
 def _call(run: Run, claim: Claim, run_context: InstalledRunContext) -> None:
     tool = run_context.tool(run.tool)
     page, given = results.page_asked(tool, run.arguments, run.page)
-    outcome = run_context.executor(claim).call(tool.name, given)
+    # Any other call has done nothing by the time that it is held, and is found to be a repeat then.
+    acts_before_guards = tool.binding.kind == "workflow" or tool.risk == "destructive" or tool.confirm
+    is_new = acts_before_guards and not (run.asked or claim.recorded(TOP))
+    if is_new and run.agent_id and (twin := hold.earlier_call(run, run.tool, run.arguments)):
+        return hold.end_as_repeat(claim, twin, is_same_call=True)
+    try:
+        outcome = run_context.executor(claim).call(tool.name, given)
+    except NeedsSupervisor as held:
+        return hold.hold_call(claim, held)
     if outcome.error:
         return claim.fail(outcome.error)
     answer = results.answer(tool, outcome)

@@ -16,11 +16,12 @@ Code = Literal[
     "needs_confirmation",
     "outcome_unknown",
     "handoff",
+    "escalated",
 ]
 
 # Whose failure is behind an error whose code would otherwise pass for a refusal.
 Fault = Literal["service", "setup"]
-_REFUSALS = ("rejected", "forbidden", "handoff", "needs_confirmation")
+_REFUSALS = ("rejected", "forbidden", "handoff", "needs_confirmation", "escalated")
 
 _HINTS: dict[Code, str] = {
     "unknown_tool": "Use only the tools that you were given.",
@@ -33,6 +34,7 @@ _HINTS: dict[Code, str] = {
     "needs_confirmation": "Tell the user what will happen, and wait until they confirm it.",
     "outcome_unknown": "Do not repeat the call; tell the user that it may have gone through.",
     "handoff": "Tell the user that a person will take over.",
+    "escalated": "Tell the user that this is not done, and waits for a supervisor. Do not repeat the call.",
 }
 
 

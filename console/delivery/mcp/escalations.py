@@ -10,7 +10,7 @@ from console.delivery.snapshot import Served
 from skills_app.models import Run
 from skills_app.runtime.errors import ToolError
 from skills_app.spec.jsontext import JsonObject
-from skills_app.spec.skill import Part
+from skills_app.spec.skill import Part, Skill
 
 from . import search
 from .requests import McpRequest
@@ -44,12 +44,20 @@ class Check(Part):
     wait: int = Field(0, ge=0, le=_LONGEST_WAIT)
 
 
-def is_listed(served: Served) -> bool:
-    """Tells whether the release has a guard that escalates, and no tool of its own by this name."""
-    guards = (guard for skill in served.release.skills.values() for guard in skill.document.guards)
-    return CHECK not in served.release.by_tool and any(
-        guard.otherwise == "escalate" and guard.mode == "enforce" for guard in guards
-    )
+def is_listed(served: Served, visible: list[Skill]) -> bool:
+    """Tells whether a call of a visible tool can be escalated, and no skill has a tool by this name."""
+    release = served.release
+    held = {
+        name
+        for skill in (each.document for each in release.skills.values())
+        for guard in skill.guards
+        if guard.otherwise == "escalate" and guard.mode == "enforce"
+        for name in skill.tools_guarded_by(guard)
+    }
+    if not held or CHECK in release.by_tool:
+        return False
+    tools = (release.toolbox.tools[tool.name] for skill in visible for tool in skill.tools)
+    return any(held & {tool.name, *release.toolbox.reached_from(tool)} for tool in tools)
 
 
 def with_hint(error: JsonObject, mcp_request: McpRequest) -> JsonObject:

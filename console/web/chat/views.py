@@ -17,6 +17,7 @@ from skills_app.actions import policy
 from skills_app.actions.chat import cases
 from skills_app.actions.chat.start import answer_confirmation, in_playground
 from skills_app.actions.errors import Conflict
+from skills_app.actions.escalations import answer
 from skills_app.models import LanguageModel, Role, Run, User
 from skills_app.models.chat import zones
 from skills_app.queries import runs as run_queries
@@ -64,9 +65,14 @@ def playground(request: HttpRequest, name: str) -> HttpResponse:
 @require_POST
 def confirm_call(request: HttpRequest, id: UUID) -> HttpResponse:
     run = _own_turn(request, id)
-    answer_confirmation(
-        actor(request), run, agrees="yes" in request.POST, confirmation=request.POST.get("yes", "")
-    )
+    if {"allow", "deny"} & request.POST.keys():
+        shown = run.escalations.filter(token=request.POST.get("allow") or request.POST.get("deny")).last()
+        action = answer.allow if "allow" in request.POST else answer.deny
+        action(actor(request), run, escalation=shown.pk if shown else 0)
+    else:
+        answer_confirmation(
+            actor(request), run, agrees="yes" in request.POST, confirmation=request.POST.get("yes", "")
+        )
     return redirect(reverse("playground-session", args=[run.session], query={"run": str(id)}))
 
 

@@ -52,6 +52,7 @@ REMEDIES = {
 STOP_REASONS = {
     "answered": _("Answered"),
     "needs_confirmation": _("Waiting for a confirmation"),
+    "escalated": _("Waiting for a supervisor"),
     "handoff": _("Handed over to a person"),
     "too_many_calls": _("Stopped: too many tool calls"),
     "repeated_failures": _("Stopped: failures in a row"),

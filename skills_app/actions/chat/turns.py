@@ -11,25 +11,33 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from skills_app.actions.escalations import hold
 from skills_app.actions.locking import locked
 from skills_app.actions.routing import messages
 from skills_app.actions.runs import masking
 from skills_app.actions.runs.claims import WAITING_TIME, Claim
 from skills_app.actions.runs.context import InstalledRunContext
-from skills_app.models import ChatSetup, Conversation, Run, RunEvent, Step
+from skills_app.models import ChatSetup, Conversation, Escalation, Run, RunEvent, Step
 from skills_app.routing.decisions import Decision
 from skills_app.runtime import circuit_breaker
 from skills_app.runtime.chat.offers import Offer
 from skills_app.runtime.chat.turn import Ending, Turn
 from skills_app.runtime.errors import ToolError
 from skills_app.runtime.executor import Place
-from skills_app.runtime.journal import Deferred, NeedsInput, Outcome, Stopped
+from skills_app.runtime.journal import (
+    Deferred,
+    NeedsConfirmation,
+    NeedsInput,
+    NeedsSupervisor,
+    Outcome,
+    Stopped,
+)
 from skills_app.runtime.workflows import runner
 from skills_app.spec import jsontext
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.skill import Skill, Tool
 
-from . import skills
+from . import held_calls, skills
 
 _SECONDS_BETWEEN_TEXTS = 0.1
 
@@ -42,8 +50,15 @@ class ToolCaller:
     run_context: InstalledRunContext
     # As in Conversation.unfinished.
     unfinished: JsonObject
+    # By step: the tool and the arguments of each call that a guard holds for a supervisor.
+    held: dict[str, tuple[str, JsonObject]] = field(default_factory=dict)
 
     def __call__(self, tool: Tool, given: JsonObject, step: str, deadline: float) -> Outcome:
+        run, earlier = self.claim.run, self.claim.recorded(step)
+        if earlier and earlier.outcome and "is_repeat" in earlier.outcome.trace:
+            return earlier.outcome
+        if not earlier and (twin := hold.earlier_call(run, tool.name, given)):
+            return self._refuse_repeat(tool, given, step, twin)
         self._continue_if_begun(tool, given, step)
         try:
             return (
@@ -51,6 +66,11 @@ class ToolCaller:
                 .executor(self.claim)
                 .call(tool.name, given, Place(step, None, deadline))
             )
+        except NeedsSupervisor as held:
+            if twin := hold.twin_of(run, held):
+                return self._refuse_repeat(tool, given, step, twin)
+            self.held[held.step] = (tool.name, given)
+            raise
         except NeedsInput as needs:
             where = {"run": str(self.claim.run_id), "step": step, "definition": _binding_hash(tool)}
             self.unfinished[tool.name] = {
@@ -68,6 +88,11 @@ class ToolCaller:
             if stopped.error.code != "unknown_tool":
                 raise
             outcome = Outcome(error=stopped.error.as_json())
+        self.claim.note(step, tool.name, given, outcome)
+        return outcome
+
+    def _refuse_repeat(self, tool: Tool, given: JsonObject, step: str, twin: Escalation) -> Outcome:
+        outcome = Outcome(error=hold.repeat_error(twin).as_json(), trace={"is_repeat": True})
         self.claim.note(step, tool.name, given, outcome)
         return outcome
 
@@ -153,6 +178,7 @@ def _take_turn(run: Run, claim: Claim, run_context: InstalledRunContext) -> None
     progress, calls = ProgressEvents(run.pk), ToolCaller(claim, run_context, unfinished)
     history, zone = conversation.history.without(str(run.pk)), run.arguments.get("zone") or chat_settings.zone
     turn = Turn(model.client(), offer, history, claim, calls, zone)
+    turn.held_calls, turn.allowed_step = held_calls.for_the_model(run), held_calls.allowed_step(run)
     if run.arguments.get("stream"):
         turn.tell = progress.tell
         progress.tell("routed", {"skills": routed})
@@ -166,7 +192,7 @@ def _take_turn(run: Run, claim: Claim, run_context: InstalledRunContext) -> None
     record |= _record(turn, ending, all_tools)
     seen = {tool.name for skill in usable.values() for tool in skill.tools}
     record["unseen"] = [each.call.name for each in turn.called if each.call.name not in seen]
-    return _end(run, claim, run_context, turn, ending, record, unfinished)
+    return _end(run, claim, run_context, turn, ending, record, calls)
 
 
 def _decision(
@@ -223,14 +249,14 @@ def _end(
     turn: Turn,
     ending: Ending,
     record: JsonObject,
-    unfinished: JsonObject,
+    calls: ToolCaller,
 ) -> None:
     conversation = locked(run.conversation) if run.conversation else Conversation(pk=run.pk.hex)
     owners, given = run_context.toolbox.owners, turn.offer.given
     used = [owners[each.call.name].name for each in turn.called if each.call.name in turn.offer.tools]
     conversation.past = asdict(conversation.history.with_turn(str(run.pk), turn.messages, turn.line(ending)))
     conversation.skills = list(dict.fromkeys([*used[::-1], *given])) or conversation.skills
-    conversation.unfinished = unfinished
+    conversation.unfinished = calls.unfinished
     called = (
         owners[name].team for name in run.steps.values_list("tool", flat=True) if name in turn.offer.tools
     )
@@ -240,13 +266,18 @@ def _end(
     conversation.save()
 
     record |= {"teams": conversation.teams, "sensitive": conversation.sensitive, "given": list(given)}
-    others = conversation.runs.filter(state=Run.State.WAITING).exclude(pk=run.pk)
-    if needs := ending.waits_for:
+    record["escalations"] = held_calls.waiting(run) or None
+    others = conversation.runs.filter(waiting_for=Run.Wait.CONFIRMATION).exclude(pk=run.pk)
+    if isinstance(needs := ending.waits_for, NeedsConfirmation):
         _supersede(others)
         record["confirmation"] = {"run": str(run.pk), **needs.error.details}
         return claim.wait(Run.Wait.CONFIRMATION, needs.error.as_json(), [needs.token], turn=record)
-    pending = others.first()
-    return claim.succeed(turn=record | {"confirmation": pending.turn["confirmation"] if pending else None})
+    record["confirmation"] = pending.turn["confirmation"] if (pending := others.first()) else None
+    # A turn that ran at the same time may have had the same call held.
+    if needs and (escalation := hold.ask(run, needs, *calls.held[needs.step])).run_id == run.pk:
+        record["escalations"] = [*(record["escalations"] or []), hold.summary(escalation)]
+        return hold.wait(claim, escalation, needs, turn=record)
+    return claim.succeed(turn=record)
 
 
 def _supersede(waiting: QuerySet[Run]) -> None:

@@ -99,19 +99,26 @@ class Claim:
         self._steps.update(row.key for row in rows)
 
     def succeed(self, **fields: Any) -> None:
-        self._end(None, **fields)
+        self.end(None, **fields)
 
     def fail(self, error: JsonObject, **trace: Any) -> None:
-        self._end(error, trace=trace)
+        self.end(error, trace=trace)
 
-    def wait(self, reason: Run.Wait, error: JsonObject, asked: list[str], **more: Any) -> None:
+    def wait(
+        self,
+        reason: Run.Wait,
+        error: JsonObject,
+        asked: list[str],
+        until: datetime | None = None,
+        **more: Any,
+    ) -> None:
         self._update(
             state=Run.State.WAITING,
             waiting_for=reason,
             error=error,
             asked=asked,
             claim=None,
-            due_at=timezone.now() + WAITING_TIME,
+            due_at=until or timezone.now() + WAITING_TIME,
             is_filed=False,
             **more,
         )
@@ -127,7 +134,7 @@ class Claim:
             due_at=until,
         )
 
-    def _end(self, error: JsonObject | None, **more: Any) -> None:
+    def end(self, error: JsonObject | None, **more: Any) -> None:
         self._update(**_ending(error), claim=None, due_at=None, is_filed=False, **more)
         wake.callers_of(self.run_id)
 

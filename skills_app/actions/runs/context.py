@@ -98,6 +98,7 @@ class InstalledRunContext:
             # In a try-out, the person who pressed the button is the one who would be asked.
             is_confirmed=lambda token: run.kind == Run.Kind.TRY or token in run.confirmations,
             seconds_waited={step: time.time() - since for step, since in run.deferred_since.items()},
+            is_allowed=lambda token: run.escalations.filter(token=token, answer="allowed").exists(),
             uses_breakers=run.agent_id is not None,
         )
 

@@ -7,6 +7,7 @@ from typing import Literal
 StopReason = Literal[
     "answered",
     "needs_confirmation",
+    "escalated",
     "handoff",
     "too_many_calls",
     "repeated_failures",
@@ -68,7 +69,7 @@ class StopRules:
             is_spent = self._wrong_arguments[tool] > self.settings.most_corrections
             return Stop("too_many_corrections", detail=tool) if is_spent else None
         # A business rule's no is an answer, the first time.
-        has_failed = is_repeat or code not in ("", "rejected")
+        has_failed = is_repeat or code not in ("", "rejected", "escalated")
         self._failures_in_a_row = self._failures_in_a_row + 1 if has_failed else 0
         return (
             Stop("repeated_failures", detail=tool)

@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 
 from skills_app.runtime import results
 from skills_app.runtime.errors import ToolError, unknown_tool
-from skills_app.runtime.journal import Journal, NeedsConfirmation, Outcome
+from skills_app.runtime.journal import Journal, NeedsConfirmation, NeedsSupervisor, Outcome
 from skills_app.spec import jsontext
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.skill import Tool
@@ -25,7 +25,10 @@ from .stop_rules import Stop, StopReason, StopRules
 # Takes the tool, its arguments, its key in the journal, and the turn's deadline.
 Caller = Callable[[Tool, JsonObject, str, float], Outcome]
 
-_FOR_THE_MODEL = ("code", "message", "hint", "tool", "arguments")
+_FOR_THE_MODEL = ("code", "message", "hint", "tool", "arguments", "guard", "question")
+# For the user, if the model gives no words.
+_WAITS = "此事需要主管批准，请稍候。This needs a supervisor's approval. Please wait."
+_DONE = "主管已批准，此事已办理。A supervisor allowed this, and it is done."
 
 _GROUND_RULES = (
     "Answer in the user's language. Use tools for facts and actions, and never make up a result. "
@@ -73,8 +76,9 @@ class ToolCalls:
         ):
             if len(batch := list(group)) > 1 and is_read:
                 with ThreadPoolExecutor(len(batch)) as pool:
-                    done = list(pool.map(self._in_own_thread, batch))
-                yield from done
+                    begun = [pool.submit(self._in_own_thread, pair) for pair in batch]
+                # One by one, so that the first call without an answer is the one that waits.
+                yield from (each.result() for each in begun)
             else:
                 yield from (self._one(*pair) for pair in batch)
 
@@ -136,7 +140,7 @@ class Ending:
     # For people: the tool that stopped the turn, or the model's error.
     detail: str = ""
     handoff: JsonObject | None = None
-    waits_for: NeedsConfirmation | None = None
+    waits_for: NeedsConfirmation | NeedsSupervisor | None = None
 
 
 @dataclass
@@ -149,6 +153,10 @@ class Turn:
     zone: str
     # Takes progress, as an event's name and its data.
     tell: Callable[[str, JsonObject], None] = lambda name, data: None
+    # For the system prompt: how the session's calls that were held for a supervisor stand.
+    held_calls: str = ""
+    # The key of the call that a supervisor has allowed, if the turn was resumed for that.
+    allowed_step: str = ""
 
     messages: list[JsonObject] = field(default_factory=list)
     called: list[Called] = field(default_factory=list)
@@ -166,8 +174,10 @@ class Turn:
                     break
                 self.messages.append(completion.as_message())
                 self._run(completion.calls, number, rules, calls)
-        except NeedsConfirmation as needs:
-            return self._ask_the_user(needs, deadline)
+                if self.allowed_step.startswith(f"tool:{number}:"):
+                    return self._tell_outcome(f"model:{number + 1}", deadline)
+        except (NeedsConfirmation, NeedsSupervisor) as needs:
+            return self._wait(needs, deadline)
         except Stop as stop:
             return self._stopped(stop)
         if not completion.text.strip():
@@ -220,6 +230,9 @@ class Turn:
         return Outcome(asdict(completion), trace={"ms": round(1000 * (time.monotonic() - started))})
 
     def _run(self, asked: list[ToolCall], number: int, rules: StopRules, calls: ToolCalls) -> None:
+        if self.allowed_step.startswith(f"tool:{number}:"):
+            # The user has gone on talking since, and the later calls may have been made in other turns.
+            asked = asked[: int(self.allowed_step.rpartition(":")[2]) + 1]
         allowed = [(f"tool:{number}:{index}", call) for index, call in enumerate(asked[: rules.calls_left])]
         for step, call in allowed:
             if not self.journal.recorded(step):
@@ -237,19 +250,35 @@ class Turn:
         if len(allowed) < len(asked):
             raise Stop("too_many_calls")
 
-    def _ask_the_user(self, needs: NeedsConfirmation, deadline: float) -> Ending:
-        """Ends the turn with a request to confirm.
-
-        The model only words it, and whatever it calls now is ignored.
-        """
+    def _wait(self, needs: NeedsConfirmation | NeedsSupervisor, deadline: float) -> Ending:
+        """Ends the turn with a request to confirm, or with the news that a supervisor has the call."""
         waiting, *rest = self._unanswered()
         self._reply_to(waiting, Called(ToolCall(), "", error=needs.error.as_json()).reply)
         self._close(rest)
-        question = ""
+        step = f"question:{needs.token[:12]}"
+        if isinstance(needs, NeedsSupervisor):
+            return Ending(self._say(self._words(step, deadline) or _WAITS), "escalated", waits_for=needs)
+        # The editor's own question reaches the user unchanged.
+        if question := needs.error.details.get("question"):
+            self.tell("text", {"step": step, "text": question})
+        question = question or self._words(step, deadline) or needs.error.message
+        return Ending(self._say(question), "needs_confirmation", waits_for=needs)
+
+    def _tell_outcome(self, step: str, deadline: float) -> Ending:
+        """Ends a turn after the call that a supervisor allowed. Its user may be gone, so it does no more."""
+        self._close(self._unanswered())
+        fixed = self.offer.settings.stop_reply if self.called[-1].error else _DONE
+        return Ending(self._say(self._words(step, deadline) or fixed), "answered")
+
+    def _words(self, step: str, deadline: float) -> str:
+        """Returns the model's text, if it gives any. Whatever it calls now is ignored."""
         with suppress(Stop):
-            question = self._ask(f"question:{needs.token[:12]}", deadline).text.strip()
-        self.messages.append({"role": "assistant", "content": (question := question or needs.error.message)})
-        return Ending(question, "needs_confirmation", waits_for=needs)
+            return self._ask(step, deadline).text.strip()
+        return ""
+
+    def _say(self, text: str) -> str:
+        self.messages.append({"role": "assistant", "content": text})
+        return text
 
     def _stopped(self, stop: Stop) -> Ending:
         settings = self.offer.settings
@@ -282,5 +311,11 @@ class Turn:
 
     def _system(self) -> str:
         now = f"It is {datetime.now(ZoneInfo(self.zone)):%A %Y-%m-%d %H:%M} in the user's zone, {self.zone}."
-        parts = [self.offer.settings.instructions, _GROUND_RULES, self.offer.instructions(), now]
+        parts = [
+            self.offer.settings.instructions,
+            _GROUND_RULES,
+            self.offer.instructions(),
+            self.held_calls,
+            now,
+        ]
         return "\n\n".join(filter(None, parts))
