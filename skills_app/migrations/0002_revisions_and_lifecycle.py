@@ -2,677 +2,342 @@
 
 import django.core.validators
 import django.db.models.deletion
-from django.db import migrations, models
-
 import skills_app.models.chat
 import skills_app.models.fields
+from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
+
     dependencies = [
-        ("skills_app", "0001_initial"),
+        ('skills_app', '0001_initial'),
     ]
 
     operations = [
         migrations.CreateModel(
-            name="ExportedFile",
+            name='ExportedFile',
             fields=[
-                ("mark", models.CharField(max_length=12, primary_key=True, serialize=False)),
-                ("format", models.CharField(max_length=32)),
-                ("strict", models.BooleanField(default=False)),
-                ("skill_marks", skills_app.models.fields.JsonTextField(default=list)),
-                ("exported_at", models.DateTimeField(auto_now=True)),
+                ('mark', models.CharField(max_length=12, primary_key=True, serialize=False)),
+                ('format', models.CharField(max_length=32)),
+                ('strict', models.BooleanField(default=False)),
+                ('skill_marks', skills_app.models.fields.JsonTextField(default=list)),
+                ('exported_at', models.DateTimeField(auto_now=True)),
             ],
         ),
         migrations.AddField(
-            model_name="change",
-            name="affected_teams",
-            field=models.ManyToManyField(blank=True, related_name="+", to="skills_app.team"),
+            model_name='change',
+            name='affected_teams',
+            field=models.ManyToManyField(blank=True, related_name='+', to='skills_app.team'),
         ),
         migrations.AddField(
-            model_name="change",
-            name="frozen_over",
+            model_name='change',
+            name='frozen_over',
             field=skills_app.models.fields.JsonTextField(blank=True, default=dict),
         ),
         migrations.AddField(
-            model_name="change",
-            name="last_step",
+            model_name='change',
+            name='last_step',
             field=models.CharField(blank=True, max_length=20),
         ),
         migrations.AddField(
-            model_name="change",
-            name="superseded_by",
-            field=models.ForeignKey(
-                blank=True,
-                null=True,
-                on_delete=django.db.models.deletion.PROTECT,
-                related_name="supersedes",
-                to="skills_app.change",
-            ),
+            model_name='change',
+            name='superseded_by',
+            field=models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='supersedes', to='skills_app.change'),
         ),
         migrations.AddField(
-            model_name="routedmessage",
-            name="ignored_by",
-            field=models.TextField(blank=True, db_default="", default=""),
+            model_name='routedmessage',
+            name='ignored_by',
+            field=models.TextField(blank=True, db_default='', default=''),
         ),
         migrations.AlterField(
-            model_name="agent",
-            name="environment",
-            field=models.ForeignKey(
-                on_delete=django.db.models.deletion.PROTECT,
-                related_name="agents",
-                to="skills_app.environment",
-                verbose_name="Environment",
-            ),
+            model_name='agent',
+            name='environment',
+            field=models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='agents', to='skills_app.environment', verbose_name='Environment'),
         ),
         migrations.AlterField(
-            model_name="agent",
-            name="max_risk",
-            field=models.CharField(
-                choices=[
-                    ("read", "Only reads"),
-                    ("write", "Changes data"),
-                    ("destructive", "Cannot be undone"),
-                ],
-                default="read",
-                help_text="Riskier tools are hidden from it.",
-                max_length=16,
-                verbose_name="Highest risk",
-            ),
+            model_name='agent',
+            name='max_risk',
+            field=models.CharField(choices=[('read', 'Only reads'), ('write', 'Changes data'), ('destructive', 'Cannot be undone')], default='read', help_text='Riskier tools are hidden from it.', max_length=16, verbose_name='Highest risk'),
         ),
         migrations.AlterField(
-            model_name="agent",
-            name="pinned_context",
-            field=skills_app.models.fields.JsonTextField(
-                blank=True,
-                default=dict,
-                help_text="One name = value a line. These win over what the agent sends.",
-                verbose_name="Pinned context",
-            ),
+            model_name='agent',
+            name='pinned_context',
+            field=skills_app.models.fields.JsonTextField(blank=True, default=dict, help_text='One name = value a line. These win over what the agent sends.', verbose_name='Pinned context'),
         ),
         migrations.AlterField(
-            model_name="agent",
-            name="promised_context",
-            field=skills_app.models.fields.JsonTextField(
-                blank=True,
-                default=list,
-                help_text="Such as user_id. A skill that needs anything else cannot be published to this agent.",
-                verbose_name="Context that it sends",
-            ),
+            model_name='agent',
+            name='promised_context',
+            field=skills_app.models.fields.JsonTextField(blank=True, default=list, help_text='Such as user_id. A skill that needs anything else cannot be published to this agent.', verbose_name='Context that it sends'),
         ),
         migrations.AlterField(
-            model_name="agent",
-            name="rate_limit",
-            field=models.PositiveIntegerField(
-                blank=True,
-                help_text="For each of its keys. Leave it empty for no limit.",
-                null=True,
-                validators=[
-                    django.core.validators.MinValueValidator(1),
-                    django.core.validators.MaxValueValidator(100000000),
-                ],
-                verbose_name="Requests a minute",
-            ),
+            model_name='agent',
+            name='rate_limit',
+            field=models.PositiveIntegerField(blank=True, help_text='For each of its keys. Leave it empty for no limit.', null=True, validators=[django.core.validators.MinValueValidator(1), django.core.validators.MaxValueValidator(100000000)], verbose_name='Requests a minute'),
         ),
         migrations.AlterField(
-            model_name="agent",
-            name="sees_everything",
-            field=models.BooleanField(default=False, verbose_name="Sees every skill"),
+            model_name='agent',
+            name='sees_everything',
+            field=models.BooleanField(default=False, verbose_name='Sees every skill'),
         ),
         migrations.AlterField(
-            model_name="agent",
-            name="tags",
-            field=skills_app.models.fields.JsonTextField(
-                blank=True, default=list, verbose_name="Also sees skills with these tags"
-            ),
+            model_name='agent',
+            name='tags',
+            field=skills_app.models.fields.JsonTextField(blank=True, default=list, verbose_name='Also sees skills with these tags'),
         ),
         migrations.AlterField(
-            model_name="agent",
-            name="teams",
-            field=models.ManyToManyField(
-                blank=True,
-                related_name="+",
-                to="skills_app.team",
-                verbose_name="Sees the skills of these teams",
-            ),
+            model_name='agent',
+            name='teams',
+            field=models.ManyToManyField(blank=True, related_name='+', to='skills_app.team', verbose_name='Sees the skills of these teams'),
         ),
         migrations.AlterField(
-            model_name="canary",
-            name="ending",
-            field=models.CharField(
-                blank=True,
-                choices=[
-                    ("finished", "It was published to everyone."),
-                    ("stopped", "A person stopped it."),
-                    ("failures", "It stopped by itself, because it failed too often."),
-                    ("checks", "It stopped by itself, because its checks failed after another publish."),
-                    ("overtaken", "It stopped, because one of its skills was changed in live."),
-                    ("rolled_back", "It stopped, because an admin returned to an earlier release."),
-                    ("expired", "It stopped at the change's end time."),
-                ],
-                max_length=16,
-            ),
+            model_name='canary',
+            name='ending',
+            field=models.CharField(blank=True, choices=[('finished', 'It was published to everyone.'), ('stopped', 'A person stopped it.'), ('failures', 'It stopped by itself, because it failed too often.'), ('checks', 'It stopped by itself, because its checks failed after another publish.'), ('overtaken', 'It stopped, because one of its skills was changed in live.'), ('rolled_back', 'It stopped, because an admin returned to an earlier release.'), ('expired', "It stopped at the change's end time.")], max_length=16),
         ),
         migrations.AlterField(
-            model_name="chatsetup",
-            name="handoff_queue",
-            field=models.CharField(
-                blank=True, max_length=100, verbose_name="When stopped, hand over to this queue"
-            ),
+            model_name='chatsetup',
+            name='handoff_queue',
+            field=models.CharField(blank=True, max_length=100, verbose_name='When stopped, hand over to this queue'),
         ),
         migrations.AlterField(
-            model_name="chatsetup",
-            name="index_tokens",
-            field=models.PositiveIntegerField(
-                default=1000,
-                validators=[
-                    django.core.validators.MinValueValidator(100),
-                    django.core.validators.MaxValueValidator(100000),
-                ],
-                verbose_name="Tokens of the short list",
-            ),
+            model_name='chatsetup',
+            name='index_tokens',
+            field=models.PositiveIntegerField(default=1000, validators=[django.core.validators.MinValueValidator(100), django.core.validators.MaxValueValidator(100000)], verbose_name='Tokens of the short list'),
         ),
         migrations.AlterField(
-            model_name="chatsetup",
-            name="instructions",
-            field=models.TextField(
-                blank=True,
-                help_text="Who the agent is, and its tone.",
-                validators=[django.core.validators.MaxLengthValidator(8000)],
-                verbose_name="Instructions",
-            ),
+            model_name='chatsetup',
+            name='instructions',
+            field=models.TextField(blank=True, help_text='Who the agent is, and its tone.', validators=[django.core.validators.MaxLengthValidator(8000)], verbose_name='Instructions'),
         ),
         migrations.AlterField(
-            model_name="chatsetup",
-            name="language_model",
-            field=models.ForeignKey(
-                blank=True,
-                null=True,
-                on_delete=django.db.models.deletion.SET_NULL,
-                related_name="+",
-                to="skills_app.languagemodel",
-                verbose_name="Language model",
-            ),
+            model_name='chatsetup',
+            name='language_model',
+            field=models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='skills_app.languagemodel', verbose_name='Language model'),
         ),
         migrations.AlterField(
-            model_name="chatsetup",
-            name="most_calls",
-            field=models.PositiveIntegerField(
-                default=8,
-                validators=[
-                    django.core.validators.MinValueValidator(1),
-                    django.core.validators.MaxValueValidator(50),
-                ],
-                verbose_name="Stop after this many tool calls in a turn",
-            ),
+            model_name='chatsetup',
+            name='most_calls',
+            field=models.PositiveIntegerField(default=8, validators=[django.core.validators.MinValueValidator(1), django.core.validators.MaxValueValidator(50)], verbose_name='Stop after this many tool calls in a turn'),
         ),
         migrations.AlterField(
-            model_name="chatsetup",
-            name="most_corrections",
-            field=models.PositiveIntegerField(
-                default=2,
-                validators=[
-                    django.core.validators.MinValueValidator(0),
-                    django.core.validators.MaxValueValidator(50),
-                ],
-                verbose_name="Stop after this many corrections of one tool's arguments",
-            ),
+            model_name='chatsetup',
+            name='most_corrections',
+            field=models.PositiveIntegerField(default=2, validators=[django.core.validators.MinValueValidator(0), django.core.validators.MaxValueValidator(50)], verbose_name="Stop after this many corrections of one tool's arguments"),
         ),
         migrations.AlterField(
-            model_name="chatsetup",
-            name="most_failures",
-            field=models.PositiveIntegerField(
-                default=2,
-                validators=[
-                    django.core.validators.MinValueValidator(1),
-                    django.core.validators.MaxValueValidator(50),
-                ],
-                verbose_name="Stop after this many failures in a row",
-            ),
+            model_name='chatsetup',
+            name='most_failures',
+            field=models.PositiveIntegerField(default=2, validators=[django.core.validators.MinValueValidator(1), django.core.validators.MaxValueValidator(50)], verbose_name='Stop after this many failures in a row'),
         ),
         migrations.AlterField(
-            model_name="chatsetup",
-            name="most_tools",
-            field=models.PositiveIntegerField(
-                default=16,
-                validators=[
-                    django.core.validators.MinValueValidator(1),
-                    django.core.validators.MaxValueValidator(126),
-                ],
-                verbose_name="Most tools at a time",
-            ),
+            model_name='chatsetup',
+            name='most_tools',
+            field=models.PositiveIntegerField(default=16, validators=[django.core.validators.MinValueValidator(1), django.core.validators.MaxValueValidator(126)], verbose_name='Most tools at a time'),
         ),
         migrations.AlterField(
-            model_name="chatsetup",
-            name="offer",
-            field=models.CharField(
-                choices=[
-                    ("routed", "The routed skills, in full"),
-                    ("index", "A short list, from which the model loads skills"),
-                ],
-                default="routed",
-                max_length=16,
-                verbose_name="What the model is given",
-            ),
+            model_name='chatsetup',
+            name='offer',
+            field=models.CharField(choices=[('routed', 'The routed skills, in full'), ('index', 'A short list, from which the model loads skills')], default='routed', max_length=16, verbose_name='What the model is given'),
         ),
         migrations.AlterField(
-            model_name="chatsetup",
-            name="prompt_tokens",
-            field=models.PositiveIntegerField(
-                default=16000,
-                validators=[
-                    django.core.validators.MinValueValidator(1000),
-                    django.core.validators.MaxValueValidator(1000000),
-                ],
-                verbose_name="Tokens of the whole prompt",
-            ),
+            model_name='chatsetup',
+            name='prompt_tokens',
+            field=models.PositiveIntegerField(default=16000, validators=[django.core.validators.MinValueValidator(1000), django.core.validators.MaxValueValidator(1000000)], verbose_name='Tokens of the whole prompt'),
         ),
         migrations.AlterField(
-            model_name="chatsetup",
-            name="seconds",
-            field=models.PositiveIntegerField(
-                default=60,
-                validators=[
-                    django.core.validators.MinValueValidator(1),
-                    django.core.validators.MaxValueValidator(600),
-                ],
-                verbose_name="Stop after this many seconds",
-            ),
+            model_name='chatsetup',
+            name='seconds',
+            field=models.PositiveIntegerField(default=60, validators=[django.core.validators.MinValueValidator(1), django.core.validators.MaxValueValidator(600)], verbose_name='Stop after this many seconds'),
         ),
         migrations.AlterField(
-            model_name="chatsetup",
-            name="stop_reply",
-            field=models.CharField(
-                default="抱歉，我没能完成这件事。Sorry, I could not finish that.",
-                max_length=1000,
-                verbose_name="When stopped, tell the user",
-            ),
+            model_name='chatsetup',
+            name='stop_reply',
+            field=models.CharField(default='抱歉，我没能完成这件事。Sorry, I could not finish that.', max_length=1000, verbose_name='When stopped, tell the user'),
         ),
         migrations.AlterField(
-            model_name="chatsetup",
-            name="zone",
-            field=models.CharField(
-                default="UTC",
-                help_text="For messages that name none.",
-                max_length=64,
-                validators=[skills_app.models.chat.validate_zone],
-                verbose_name="Time zone",
-            ),
+            model_name='chatsetup',
+            name='zone',
+            field=models.CharField(default='UTC', help_text='For messages that name none.', max_length=64, validators=[skills_app.models.chat.validate_zone], verbose_name='Time zone'),
         ),
         migrations.AlterField(
-            model_name="connection",
-            name="most_calls",
-            field=models.PositiveSmallIntegerField(
-                blank=True,
-                help_text="In each worker. Further calls wait their turn. Left empty, half of the worker's threads.",
-                null=True,
-                validators=[django.core.validators.MinValueValidator(1)],
-                verbose_name="Most calls at once",
-            ),
+            model_name='connection',
+            name='most_calls',
+            field=models.PositiveSmallIntegerField(blank=True, help_text="In each worker. Further calls wait their turn. Left empty, half of the worker's threads.", null=True, validators=[django.core.validators.MinValueValidator(1)], verbose_name='Most calls at once'),
         ),
         migrations.AlterField(
-            model_name="connection",
-            name="name",
-            field=models.CharField(
-                help_text="Skills refer to it by this. It cannot be changed later.",
-                max_length=64,
-                unique=True,
-                validators=[
-                    django.core.validators.RegexValidator(
-                        "^[a-z][a-z0-9_-]{0,63}\\Z",
-                        "Use up to 64 lower-case letters, digits, _ or -, starting with a letter.",
-                    )
-                ],
-                verbose_name="Name",
-            ),
+            model_name='connection',
+            name='name',
+            field=models.CharField(help_text='Skills refer to it by this. It cannot be changed later.', max_length=64, unique=True, validators=[django.core.validators.RegexValidator('^[a-z][a-z0-9_-]{0,63}\\Z', 'Use up to 64 lower-case letters, digits, _ or -, starting with a letter.')], verbose_name='Name'),
         ),
         migrations.AlterField(
-            model_name="connection",
-            name="teams",
-            field=models.ManyToManyField(
-                blank=True,
-                help_text="Only these teams' editors can pick it in a skill.",
-                related_name="connections",
-                to="skills_app.team",
-                verbose_name="Teams that may use it",
-            ),
+            model_name='connection',
+            name='teams',
+            field=models.ManyToManyField(blank=True, help_text="Only these teams' editors can pick it in a skill.", related_name='connections', to='skills_app.team', verbose_name='Teams that may use it'),
         ),
         migrations.AlterField(
-            model_name="connection",
-            name="try_in_production",
-            field=models.BooleanField(
-                default=False,
-                help_text="Otherwise a try-out always uses the staging address.",
-                verbose_name="Editors may try read tools against production",
-            ),
+            model_name='connection',
+            name='try_in_production',
+            field=models.BooleanField(default=False, help_text='Otherwise a try-out always uses the staging address.', verbose_name='Editors may try read tools against production'),
         ),
         migrations.AlterField(
-            model_name="connectionvalue",
-            name="auth",
-            field=models.CharField(
-                choices=[
-                    ("none", "No credentials"),
-                    ("bearer", "Bearer token"),
-                    ("header", "Key in a header"),
-                    ("query", "Key in the query"),
-                    ("basic", "Username and password"),
-                    ("oauth2", "OAuth2 client credentials"),
-                ],
-                default="none",
-                max_length=16,
-                verbose_name="Credentials",
-            ),
+            model_name='connectionvalue',
+            name='auth',
+            field=models.CharField(choices=[('none', 'No credentials'), ('bearer', 'Bearer token'), ('header', 'Key in a header'), ('query', 'Key in the query'), ('basic', 'Username and password'), ('oauth2', 'OAuth2 client credentials')], default='none', max_length=16, verbose_name='Credentials'),
         ),
         migrations.AlterField(
-            model_name="connectionvalue",
-            name="auth_name",
-            field=models.CharField(
-                blank=True,
-                help_text="A bearer token needs none.",
-                max_length=200,
-                verbose_name="Header, query parameter, username or client ID",
-            ),
+            model_name='connectionvalue',
+            name='auth_name',
+            field=models.CharField(blank=True, help_text='A bearer token needs none.', max_length=200, verbose_name='Header, query parameter, username or client ID'),
         ),
         migrations.AlterField(
-            model_name="connectionvalue",
-            name="base_url",
-            field=models.CharField(
-                help_text="Skills can reach nothing outside this address.",
-                max_length=500,
-                verbose_name="Base URL",
-            ),
+            model_name='connectionvalue',
+            name='base_url',
+            field=models.CharField(help_text='Skills can reach nothing outside this address.', max_length=500, verbose_name='Base URL'),
         ),
         migrations.AlterField(
-            model_name="connectionvalue",
-            name="scope",
-            field=models.CharField(
-                blank=True, help_text="Only for OAuth2.", max_length=500, verbose_name="Scope"
-            ),
+            model_name='connectionvalue',
+            name='scope',
+            field=models.CharField(blank=True, help_text='Only for OAuth2.', max_length=500, verbose_name='Scope'),
         ),
         migrations.AlterField(
-            model_name="connectionvalue",
-            name="token_url",
-            field=models.CharField(
-                blank=True, help_text="Only for OAuth2.", max_length=500, verbose_name="Token URL"
-            ),
+            model_name='connectionvalue',
+            name='token_url',
+            field=models.CharField(blank=True, help_text='Only for OAuth2.', max_length=500, verbose_name='Token URL'),
         ),
         migrations.AlterField(
-            model_name="environment",
-            name="required_approvals",
-            field=models.PositiveSmallIntegerField(
-                default=1,
-                help_text="From each team that a change touches. With 0, editors publish on their own.",
-                validators=[django.core.validators.MaxValueValidator(10)],
-                verbose_name="Approvals needed",
-            ),
+            model_name='environment',
+            name='required_approvals',
+            field=models.PositiveSmallIntegerField(default=1, help_text='From each team that a change touches. With 0, editors publish on their own.', validators=[django.core.validators.MaxValueValidator(10)], verbose_name='Approvals needed'),
         ),
         migrations.AlterField(
-            model_name="environment",
-            name="slug",
-            field=models.CharField(
-                help_text="Used in the API. It cannot be changed later.",
-                max_length=64,
-                unique=True,
-                validators=[
-                    django.core.validators.RegexValidator(
-                        "^[a-z][a-z0-9_-]{0,63}\\Z",
-                        "Use up to 64 lower-case letters, digits, _ or -, starting with a letter.",
-                    )
-                ],
-                verbose_name="Key",
-            ),
+            model_name='environment',
+            name='slug',
+            field=models.CharField(help_text='Used in the API. It cannot be changed later.', max_length=64, unique=True, validators=[django.core.validators.RegexValidator('^[a-z][a-z0-9_-]{0,63}\\Z', 'Use up to 64 lower-case letters, digits, _ or -, starting with a letter.')], verbose_name='Key'),
         ),
         migrations.AlterField(
-            model_name="grouprole",
-            name="group",
-            field=models.CharField(
-                help_text="Exactly as the provider sends it. Groups seen at earlier sign-ons are offered.",
-                max_length=255,
-                verbose_name="Group",
-            ),
+            model_name='grouprole',
+            name='group',
+            field=models.CharField(help_text='Exactly as the provider sends it. Groups seen at earlier sign-ons are offered.', max_length=255, verbose_name='Group'),
         ),
         migrations.AlterField(
-            model_name="grouprole",
-            name="role",
-            field=models.CharField(
-                choices=[
-                    ("viewer", "Viewer"),
-                    ("editor", "Editor"),
-                    ("approver", "Approver"),
-                    ("admin", "Admin"),
-                ],
-                max_length=16,
-                verbose_name="Role",
-            ),
+            model_name='grouprole',
+            name='role',
+            field=models.CharField(choices=[('viewer', 'Viewer'), ('editor', 'Editor'), ('approver', 'Approver'), ('admin', 'Admin')], max_length=16, verbose_name='Role'),
         ),
         migrations.AlterField(
-            model_name="grouprole",
-            name="team",
-            field=models.ForeignKey(
-                blank=True,
-                null=True,
-                on_delete=django.db.models.deletion.CASCADE,
-                related_name="+",
-                to="skills_app.team",
-                verbose_name="Team",
-            ),
+            model_name='grouprole',
+            name='team',
+            field=models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='skills_app.team', verbose_name='Team'),
         ),
         migrations.AlterField(
-            model_name="languagemodel",
-            name="base_url",
-            field=models.CharField(
-                help_text="Of an OpenAI-compatible service. It usually ends in /v1.",
-                max_length=500,
-                verbose_name="Base URL",
-            ),
+            model_name='languagemodel',
+            name='base_url',
+            field=models.CharField(help_text='Of an OpenAI-compatible service. It usually ends in /v1.', max_length=500, verbose_name='Base URL'),
         ),
         migrations.AlterField(
-            model_name="languagemodel",
-            name="extra",
-            field=skills_app.models.fields.JsonTextField(
-                blank=True,
-                default=dict,
-                help_text='As JSON, such as {"temperature": 0}.',
-                verbose_name="More fields for each request",
-            ),
+            model_name='languagemodel',
+            name='extra',
+            field=skills_app.models.fields.JsonTextField(blank=True, default=dict, help_text='As JSON, such as {"temperature": 0}.', verbose_name='More fields for each request'),
         ),
         migrations.AlterField(
-            model_name="languagemodel",
-            name="model",
+            model_name='languagemodel',
+            name='model',
             field=models.CharField(max_length=200, verbose_name="The model's name there"),
         ),
         migrations.AlterField(
-            model_name="languagemodel",
-            name="name",
-            field=models.CharField(
-                help_text="Used in the API. It cannot be changed later.",
-                max_length=64,
-                unique=True,
-                validators=[
-                    django.core.validators.RegexValidator(
-                        "^[a-z][a-z0-9_-]{0,63}\\Z",
-                        "Use up to 64 lower-case letters, digits, _ or -, starting with a letter.",
-                    )
-                ],
-                verbose_name="Name",
-            ),
+            model_name='languagemodel',
+            name='name',
+            field=models.CharField(help_text='Used in the API. It cannot be changed later.', max_length=64, unique=True, validators=[django.core.validators.RegexValidator('^[a-z][a-z0-9_-]{0,63}\\Z', 'Use up to 64 lower-case letters, digits, _ or -, starting with a letter.')], verbose_name='Name'),
         ),
         migrations.AlterField(
-            model_name="languagemodel",
-            name="replays_reasoning",
-            field=models.BooleanField(
-                default=True,
-                help_text="If the service objects, the other way is tried.",
-                verbose_name="Send the model's reasoning back to it",
-            ),
+            model_name='languagemodel',
+            name='replays_reasoning',
+            field=models.BooleanField(default=True, help_text='If the service objects, the other way is tried.', verbose_name="Send the model's reasoning back to it"),
         ),
         migrations.AlterField(
-            model_name="languagemodel",
-            name="streams",
-            field=models.BooleanField(
-                default=True,
-                help_text="Some thinking models answer in no other way.",
-                verbose_name="Ask for answers as a stream",
-            ),
+            model_name='languagemodel',
+            name='streams',
+            field=models.BooleanField(default=True, help_text='Some thinking models answer in no other way.', verbose_name='Ask for answers as a stream'),
         ),
         migrations.AlterField(
-            model_name="noticesettings",
-            name="language",
-            field=models.CharField(
-                choices=[("en", "English"), ("zh-hans", "简体中文")],
-                max_length=16,
-                verbose_name="Language of emails",
-            ),
+            model_name='noticesettings',
+            name='language',
+            field=models.CharField(choices=[('en', 'English'), ('zh-hans', '简体中文')], max_length=16, verbose_name='Language of emails'),
         ),
         migrations.AlterField(
-            model_name="noticesettings",
-            name="wants_email",
-            field=models.BooleanField(default=True, verbose_name="Send me my notices by email too"),
+            model_name='noticesettings',
+            name='wants_email',
+            field=models.BooleanField(default=True, verbose_name='Send me my notices by email too'),
         ),
         migrations.AlterField(
-            model_name="team",
-            name="slug",
-            field=models.CharField(
-                help_text="Used in the API. It cannot be changed later.",
-                max_length=64,
-                unique=True,
-                validators=[
-                    django.core.validators.RegexValidator(
-                        "^[a-z][a-z0-9_-]{0,63}\\Z",
-                        "Use up to 64 lower-case letters, digits, _ or -, starting with a letter.",
-                    )
-                ],
-                verbose_name="Key",
-            ),
+            model_name='team',
+            name='slug',
+            field=models.CharField(help_text='Used in the API. It cannot be changed later.', max_length=64, unique=True, validators=[django.core.validators.RegexValidator('^[a-z][a-z0-9_-]{0,63}\\Z', 'Use up to 64 lower-case letters, digits, _ or -, starting with a letter.')], verbose_name='Key'),
         ),
         migrations.AlterField(
-            model_name="user",
-            name="is_active",
-            field=models.BooleanField(
-                default=True,
-                help_text="Turning this off ends the person's sessions, tokens and links for good.",
-                verbose_name="May sign in",
-            ),
+            model_name='user',
+            name='is_active',
+            field=models.BooleanField(default=True, help_text="Turning this off ends the person's sessions, tokens and links for good.", verbose_name='May sign in'),
         ),
         migrations.AlterField(
-            model_name="user",
-            name="is_admin",
-            field=models.BooleanField(
-                default=False,
-                help_text="Manages people, connections, agents and environments, and may approve for any team.",
-                verbose_name="Admin",
-            ),
+            model_name='user',
+            name='is_admin',
+            field=models.BooleanField(default=False, help_text='Manages people, connections, agents and environments, and may approve for any team.', verbose_name='Admin'),
         ),
         migrations.AlterField(
-            model_name="webhook",
-            name="environments",
-            field=models.ManyToManyField(
-                blank=True,
-                help_text="Tick none to get all.",
-                related_name="+",
-                to="skills_app.environment",
-                verbose_name="Environments",
-            ),
+            model_name='webhook',
+            name='environments',
+            field=models.ManyToManyField(blank=True, help_text='Tick none to get all.', related_name='+', to='skills_app.environment', verbose_name='Environments'),
         ),
         migrations.AlterField(
-            model_name="webhook",
-            name="events",
-            field=skills_app.models.fields.JsonTextField(
-                blank=True, default=list, help_text="Tick none to get all.", verbose_name="Events"
-            ),
+            model_name='webhook',
+            name='events',
+            field=skills_app.models.fields.JsonTextField(blank=True, default=list, help_text='Tick none to get all.', verbose_name='Events'),
         ),
         migrations.AlterField(
-            model_name="webhook",
-            name="format",
-            field=models.CharField(
-                choices=[
-                    ("json", "Signed JSON"),
-                    ("slack", "Slack"),
-                    ("feishu", "Feishu"),
-                    ("dingtalk", "DingTalk"),
-                    ("wecom", "WeCom"),
-                ],
-                default="json",
-                max_length=16,
-                verbose_name="Format",
-            ),
+            model_name='webhook',
+            name='format',
+            field=models.CharField(choices=[('json', 'Signed JSON'), ('slack', 'Slack'), ('feishu', 'Feishu'), ('dingtalk', 'DingTalk'), ('wecom', 'WeCom')], default='json', max_length=16, verbose_name='Format'),
         ),
         migrations.AlterField(
-            model_name="webhook",
-            name="is_active",
-            field=models.BooleanField(default=True, verbose_name="Send notices to it"),
+            model_name='webhook',
+            name='is_active',
+            field=models.BooleanField(default=True, verbose_name='Send notices to it'),
         ),
         migrations.AlterField(
-            model_name="webhook",
-            name="language",
-            field=models.CharField(
-                choices=[("en", "English"), ("zh-hans", "简体中文")],
-                default="en",
-                max_length=16,
-                verbose_name="Language of messages",
-            ),
+            model_name='webhook',
+            name='language',
+            field=models.CharField(choices=[('en', 'English'), ('zh-hans', '简体中文')], default='en', max_length=16, verbose_name='Language of messages'),
         ),
         migrations.AlterField(
-            model_name="webhook",
-            name="teams",
-            field=models.ManyToManyField(
-                blank=True,
-                help_text="Tick none to get all.",
-                related_name="+",
-                to="skills_app.team",
-                verbose_name="Teams",
-            ),
+            model_name='webhook',
+            name='teams',
+            field=models.ManyToManyField(blank=True, help_text='Tick none to get all.', related_name='+', to='skills_app.team', verbose_name='Teams'),
         ),
         migrations.CreateModel(
-            name="DraftRevision",
+            name='DraftRevision',
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("revision", models.PositiveIntegerField()),
-                ("text", models.TextField()),
-                ("content_hash", models.CharField(max_length=64)),
-                ("was_brief", models.BooleanField()),
-                (
-                    "draft",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="earlier_revisions",
-                        to="skills_app.draft",
-                    ),
-                ),
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('revision', models.PositiveIntegerField()),
+                ('text', models.TextField()),
+                ('content_hash', models.CharField(max_length=64)),
+                ('was_brief', models.BooleanField()),
+                ('draft', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='earlier_revisions', to='skills_app.draft')),
             ],
             options={
-                "constraints": [
-                    models.UniqueConstraint(fields=("draft", "revision"), name="one_text_per_revision")
-                ],
+                'constraints': [models.UniqueConstraint(fields=('draft', 'revision'), name='one_text_per_revision')],
             },
         ),
         migrations.CreateModel(
-            name="ExportedSkill",
+            name='ExportedSkill',
             fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("mark", models.CharField(max_length=16)),
-                ("text", models.TextField()),
-                (
-                    "skill",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="skills_app.skill"
-                    ),
-                ),
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('mark', models.CharField(max_length=16)),
+                ('text', models.TextField()),
+                ('skill', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='skills_app.skill')),
             ],
             options={
-                "constraints": [
-                    models.UniqueConstraint(fields=("mark", "skill"), name="one_export_per_text")
-                ],
+                'constraints': [models.UniqueConstraint(fields=('mark', 'skill'), name='one_export_per_text')],
             },
         ),
     ]
