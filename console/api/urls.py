@@ -2,7 +2,20 @@ from django.conf import settings
 from django.urls import path
 from drf_spectacular.views import SpectacularJSONAPIView
 
-from . import access, bulk, chat, escalations, notices, openapi, releases, routing, runs, status, transfer
+from . import (
+    access,
+    bulk,
+    chat,
+    escalations,
+    guards,
+    notices,
+    openapi,
+    releases,
+    routing,
+    runs,
+    status,
+    transfer,
+)
 from .admin import agents, audit, connections, language_models, people
 from .changes import trials
 from .changes import views as change_views
@@ -76,6 +89,7 @@ urlpatterns = [
     path("environments/<str:slug>/releases/<int:number>/roll-back", releases.RollBackView.as_view()),
     path("environments/<str:slug>/messages", routing.routed_messages),
     path("environments/<str:slug>/messages/unmatched", routing.unmatched_messages),
+    path("environments/<str:slug>/guards/<str:team>", guards.team_rules),
     path("messages/ignore", routing.ignore_messages),
     path("messages/restore", routing.restore_messages),
     path("environments/<str:slug>/dashboard", runs.dashboard),

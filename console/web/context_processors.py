@@ -48,6 +48,7 @@ def side_bar(request: HttpRequest) -> dict[str, Any]:
         return [
             Link(_("Home"), reverse("home"), "home", request.path == reverse("home")),
             link(_("Skills"), "skills", reverse("catalog")),
+            link(_("Guards"), "guards", reverse("guards", args=[Environment.PRODUCTION]), "/guards/"),
             *[link(_("Playground"), "run", reverse("playground"))] * may_edit,
             link(_("Changes"), "changes", reverse("changes"), count=changes.awaiting_review(user).count()),
             *supervising,

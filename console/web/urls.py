@@ -15,6 +15,7 @@ urlpatterns = [
     path("", include("console.web.connect.urls")),
     path("", include("console.web.editor.urls")),
     path("", include("console.web.escalations.urls")),
+    path("", include("console.web.guards.urls")),
     path("", include("console.web.home.urls")),
     path("", include("console.web.notices.urls")),
     path("", include("console.web.releases.urls")),

@@ -12,6 +12,8 @@ from skills_app.models.release_cache import LoadedRelease, ReleasedSkill
 from skills_app.spec import skill as spec
 from skills_app.spec.guards import Guard
 
+_OwnedTool = tuple[ReleasedSkill, spec.Tool]
+
 
 class LiveGuard(NamedTuple):
     skill_id: UUID
@@ -38,11 +40,13 @@ class TeamRules:
     # Other teams' guards on this team's tools.
     others: list[LiveGuard]
     # The tools that ask the end user first, and those that set facts.
-    confirmations: list[tuple[ReleasedSkill, spec.Tool]]
-    facts: list[tuple[ReleasedSkill, spec.Tool]]
+    confirmations: list[_OwnedTool]
+    facts: list[_OwnedTool]
     approvals: dict[UUID, Approval]
     # By slug: this team, and those of the other guards.
     teams: dict[str, Team]
+    # Whether a trial gives some sessions other rules than these.
+    is_on_trial: bool
 
     def supervisors(self, slug: str) -> list[User]:
         return [each for each in self.teams[slug].supervisors.all() if each.is_active]
@@ -57,27 +61,54 @@ def on_tools(environment: Environment, tools: Collection[str]) -> list[LiveGuard
     return [each for each in _all(live_release(environment)) if any(name in tools for name in each.tools)]
 
 
+def first_with_guards(environment: Environment, teams: list[Team]) -> Team | None:
+    """Returns the first of the teams that has a live guard, or else the first."""
+    having = {each.skill.team for each in _all(live_release(environment))}
+    return min(teams, key=lambda team: team.slug not in having, default=None)
+
+
 def of_team(environment: Environment, team: Team) -> TeamRules:
     release = live_release(environment)
-    owned = [each for each in release.skills.values() if each.document.team == team.slug]
-    tools = [(skill, tool) for skill in owned for tool in skill.document.tools]
-    own = [each for each in _all(release) if each.skill.team == team.slug]
-    on_own_tools = on_tools(environment, {tool.name for _skill, tool in tools})
-    others = [each for each in on_own_tools if each.skill.team != team.slug]
-    confirmations = [(skill, tool) for skill, tool in tools if tool.confirm or tool.risk == "destructive"]
-    facts = [(skill, tool) for skill, tool in tools if tool.remember]
-    listed = {each.skill_id for each in (*own, *others)}
-    listed |= {skill.skill_id for skill, _tool in (*confirmations, *facts)}
-    teams = Team.objects.filter(slug__in={team.slug, *(each.skill.team for each in others)})
+    guards, tools = _of_team(release, team)
+    confirmations = [(skill, tool) for skill, tool in tools if _asks_first(tool)]
+    teams = Team.objects.filter(slug__in={team.slug, *(each.skill.team for each in guards)})
+    trial = environment.trials.filter(ending="", base=environment.live_id).exclude(deployment=None).first()
+    tried = release_cache.load(trial.deployment.release_id) if trial and trial.deployment else release
     return TeamRules(
         release,
-        own,
-        others,
-        confirmations,
-        facts,
-        _approvals(environment, listed),
-        {each.slug: each for each in teams.prefetch_related("supervisors")},
+        own=[each for each in guards if each.skill.team == team.slug],
+        others=[each for each in guards if each.skill.team != team.slug],
+        confirmations=confirmations,
+        facts=[(skill, tool) for skill, tool in tools if tool.remember],
+        approvals=_approvals(
+            environment, {each.skill_id for each in guards} | {skill.skill_id for skill, _tool in tools}
+        ),
+        teams={each.slug: each for each in teams.prefetch_related("supervisors")},
+        is_on_trial=tried is not release and _substance(tried, team) != _substance(release, team),
     )
+
+
+def _of_team(release: LoadedRelease, team: Team) -> tuple[list[LiveGuard], list[_OwnedTool]]:
+    """Returns the guards that the team owns or meets, and its tools that ask first or set facts."""
+    owned = [each for each in release.skills.values() if each.document.team == team.slug]
+    tools = [(skill, tool) for skill in owned for tool in skill.document.tools]
+    names = {tool.name for _skill, tool in tools}
+    return (
+        [each for each in _all(release) if each.skill.team == team.slug or names.intersection(each.tools)],
+        [(skill, tool) for skill, tool in tools if _asks_first(tool) or tool.remember],
+    )
+
+
+def _substance(release: LoadedRelease, team: Team) -> list[tuple[object, ...]]:
+    guards, tools = _of_team(release, team)
+    return [
+        *((each.guard, each.tools) for each in guards),
+        *((tool.name, _asks_first(tool), tool.confirm, tool.remember) for _skill, tool in tools),
+    ]
+
+
+def _asks_first(tool: spec.Tool) -> bool:
+    return bool(tool.confirm) or tool.risk == "destructive"
 
 
 def _all(release: LoadedRelease) -> list[LiveGuard]:

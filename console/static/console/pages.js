@@ -70,6 +70,7 @@ document.addEventListener("click", async ({ target }) => {
     menu.open = menu.contains(target);
   }
   if (target.closest("[data-back]")) history.back();
+  if (target.closest("[data-prints]")) print();
   if (target.closest("[data-switches-theme]")) switchTheme();
   const toggle = target.closest("[data-expands]");
   if (toggle) toggle.ariaExpanded = toggle.ariaExpanded !== "true";

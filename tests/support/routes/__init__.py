@@ -72,6 +72,8 @@ PAGES = routes(
     ("GET POST", "messages/{production}/use/?message={message}", ANY_EDITOR),
     ("POST", "messages/{production}/restore/", ANY_EDITOR, {"message": "{message}"}),
     ("POST", "messages/{production}/ignore/", ANY_EDITOR, {"message": "{message}"}),
+    ("GET", "guards/{production}/", PEOPLE),
+    ("GET", "guards/{production}/{shop}/", TEAM),
     ("GET", "releases/{production}/", PEOPLE),
     ("GET POST", "releases/{production}/{one}/return/", ADMIN),
     *(
@@ -161,6 +163,7 @@ API = routes(
     ("GET PUT", "environments/{staging}", ADMIN, {"name": "Test", "required_approvals": 1}),
     ("GET", "environments/{production}/releases", PEOPLE),
     ("GET POST", "environments/{production}/releases/{one}/roll-back", ADMIN, {"live": 2}),
+    ("GET", "environments/{production}/guards/{shop}", TEAM),
     ("GET", "environments/{production}/messages", PEOPLE),
     ("GET", "environments/{production}/messages/unmatched", PEOPLE),
     ("POST", "messages/restore", ANY_EDITOR, {"messages": [1]}),
