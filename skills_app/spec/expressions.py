@@ -13,7 +13,7 @@ from functools import lru_cache, partial
 from typing import Any
 
 from . import field_paths, jsontext
-from .formulas import checks, reads
+from .formulas import checks
 from .formulas import tree as tree
 from .formulas.budget import Budget as Budget
 from .formulas.budget import EvaluationError as EvaluationError
@@ -21,6 +21,9 @@ from .formulas.budget import NoAnswer
 from .formulas.budget import OverBudget as OverBudget
 from .formulas.budget import WrongShape as WrongShape
 from .formulas.evaluation import Evaluation
+from .formulas.reads import Part as Part
+from .formulas.reads import cut_to as cut_to
+from .formulas.reads import parts_read as parts_read
 from .formulas.tree import Field as Field
 from .formulas.values import as_declared as as_declared
 from .jsontext import ABSENT, JsonObject
@@ -111,10 +114,10 @@ def check(source: str, roots: Collection[str], *, is_condition: bool = False) ->
 def values_read(source: str, data: JsonObject) -> JsonObject:
     """Returns what a formula reads, by dotted path. Of a list's items, it keeps the fields that are read."""
     found = {}
-    for path, parts in reads.parts_read(source).items():
+    for path, parts in parts_read(source).items():
         with suppress(NoAnswer):
             if _read(data, path) is not ABSENT:
-                found[field_paths.dotted(path)] = reads.cut_to(field_paths.value_at(data, path), parts)
+                found[field_paths.dotted(path)] = cut_to(field_paths.value_at(data, path), parts)
     return found
 
 

@@ -1,6 +1,7 @@
 """Walking and checking JSON Schemas, and working one out from a sample reply."""
 
 import json
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
@@ -27,6 +28,7 @@ _NAMED_SCHEMAS = {"properties", "patternProperties", "dependentSchemas", "$defs"
 _META_VALIDATOR = Draft202012Validator(Draft202012Validator.META_SCHEMA)
 
 _TYPES = {bool: "boolean", int: "number", float: "number", str: "string", list: "array", dict: "object"}
+_ID = re.compile(r"\d{3}|@|^\d")
 
 
 def children(schema: JsonObject) -> Iterator[tuple[Path, JsonObject]]:
@@ -151,7 +153,12 @@ def with_fields_of(sample: Any, schema: JsonObject) -> JsonObject:
     return _extend(schema, [sample], limits.SCHEMA_DEPTH)
 
 
-def _extend(schema: JsonObject, samples: list[Any], depth_left: int) -> JsonObject:
+def fields_seen(samples: list[Any]) -> JsonObject:
+    """Returns the fields of some results. An object that is keyed by ids gives only what its entries hold."""
+    return _extend({}, samples, limits.SCHEMA_DEPTH, hides_ids=True)
+
+
+def _extend(schema: JsonObject, samples: list[Any], depth_left: int, hides_ids: bool = False) -> JsonObject:
     result = dict(schema)
     # One sample cannot show that a number is always whole, or what a null stands in for.
     seen = list(dict.fromkeys(_TYPES[type(sample)] for sample in samples if sample is not None))
@@ -166,13 +173,21 @@ def _extend(schema: JsonObject, samples: list[Any], depth_left: int) -> JsonObje
     for sample in samples:
         for name, value in sample.items() if isinstance(sample, dict) else ():
             by_name.setdefault(name, []).append(value)
-    if by_name:
+    if hides_ids and any(_is_id(name, values[0]) for name, values in by_name.items()):
+        entries = [value for values in by_name.values() for value in values]
+        result["additionalProperties"] = _extend({}, entries, depth_left - 1, hides_ids)
+    elif by_name:
         properties = result["properties"] = dict(result.get("properties", {}))
         for name, values in by_name.items():
             if isinstance(known := properties.get(name, {}), dict):
-                properties[name] = _extend(known, values, depth_left - 1)
+                properties[name] = _extend(known, values, depth_left - 1, hides_ids)
 
     items = [item for sample in samples if isinstance(sample, list) for item in sample]
     if items and isinstance(known := result.get("items", {}), dict):
-        result["items"] = _extend(known, items, depth_left - 1)
+        result["items"] = _extend(known, items, depth_left - 1, hides_ids)
     return result
+
+
+def _is_id(key: str, value: Any) -> bool:
+    """Tells a key that is data, such as `card_4821`, from the name of a field, such as `address1`."""
+    return bool(_ID.search(key)) or (isinstance(value, dict) and key in value.values())

@@ -139,6 +139,7 @@ function onSaved(reply, request) {
   // A new form would lack what was typed since the request left. The next save brings another.
   const isCurrent = edits === savedEdits && pending === request.change && !isComposing;
   if (reply.form && isCurrent) redraw(reply.form, unfolded, request.body.has("resolve"));
+  if (!pending) Object.entries(reply.parts ?? {}).forEach(([id, html]) => byId(id) && (byId(id).innerHTML = html));
   byId("preview").innerHTML = reply.preview;
   byId("diagrams").innerHTML = reply.diagrams;
   unfolded.forEach((id) => byId(id)?.setAttribute("open", ""));
@@ -265,10 +266,12 @@ function showStep(event) {
 }
 
 async function onClick(event) {
-  const control = event.target.closest("[data-op], [data-resolves], [data-closes], [data-fills-output], #try-open, a[href]");
+  const control = event.target.closest("[data-op], [data-resolves], [data-closes], [data-fills-output], [data-dialog], a[href]");
   if (!control) return;
-  const { op, confirm: question, thenFocus, fillsOutput, url } = control.dataset;
+  const { op, confirm: question, thenFocus, fillsOutput, url, dialog } = control.dataset;
   if (op) {
+    event.preventDefault();
+    control.closest("dialog")?.close();
     if (!question || confirm(question)) reshape(op, thenFocus ?? control.id);
   } else if ("resolves" in control.dataset) {
     isResolving = true;
@@ -278,7 +281,7 @@ async function onClick(event) {
   } else if (fillsOutput) {
     fillOutput(fillsOutput);
   } else if (url) {
-    afterSaving(control, () => htmx.ajax("GET", url, { source: control, target: "#try-body" }));
+    afterSaving(control, () => htmx.ajax("GET", url, { source: control, target: `#${dialog}-body` }));
   } else if (!isSaved() && !wasHeldBack && control.target !== "_blank" && !event.ctrlKey && !event.metaKey) {
     event.preventDefault();
     wasHeldBack = true;
@@ -287,10 +290,21 @@ async function onClick(event) {
   }
 }
 
-function openTryDialog({ detail: { requestConfig } }) {
-  if (requestConfig.elt !== byId("try-open")) return;
-  byId("try").showModal();
-  byId("try-body").querySelector("input:not([type=hidden]), select, textarea, button")?.focus();
+function onDialogFilled({ currentTarget: body, detail: { requestConfig } }) {
+  const dialog = body.closest("dialog");
+  if (requestConfig.elt.dataset.dialog) {
+    dialog.showModal();
+    body.querySelector("input:not([type=hidden]), select, textarea, button, a")?.focus();
+  }
+  // A template adds its guard to the stored draft, which the form then takes in.
+  if (!body.querySelector("[data-edited-draft]")) return;
+  if (body.querySelector("[data-closes-dialog]")) dialog.close();
+  reshape("redraw", dialog.open ? null : "guard-templates-open");
+}
+
+// A result shows which fields a tool gives, and the pickers that lacked them can now list them.
+function onTryClosed() {
+  if (byId("try-result") && fields.querySelector("[data-learns-fields]")) reshape("redraw");
 }
 
 // Several cells pasted into one spread over the grid. Pasted into a heading, they become the table.
@@ -335,7 +349,8 @@ if (saveState) {
   form.addEventListener("submit", (event) => event.preventDefault());
   byId("probe").addEventListener("submit", onProbe);
   byId("probe-result").addEventListener("htmx:afterSwap", () => byId("probe-result").classList.remove("outdated"));
-  byId("try-body").addEventListener("htmx:afterSwap", openTryDialog);
+  ["try-body", "guard-templates-body"].forEach((id) => byId(id).addEventListener("htmx:afterSwap", onDialogFilled));
+  byId("try").addEventListener("close", onTryClosed);
   document.addEventListener("click", onClick);
   addEventListener("beforeunload", (event) => (!isSaved() || filledBoxes().length) && event.preventDefault());
 }

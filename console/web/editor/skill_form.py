@@ -6,13 +6,16 @@ from functools import cached_property
 from typing import Any
 
 from console.web import typed_values
-from skills_app.spec import documents, lists, names
+from skills_app.spec import documents, limits, lists, names
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.skill import Skill
 from skills_app.spec.tool_references import pin_upstream_name, with_references_renamed
 
 from .form_data import Posted, lines
+from .guard_form import GuardForm
+from .guard_renames import RenamedInTools
 from .tool_form import ToolForm
+from .tool_guards import ToolGuard, on_tools_of_draft
 from .tool_picker import ToolPicker
 
 _TEXTS = ("description", "not_for", "returns", "rules")
@@ -30,6 +33,8 @@ class SkillForm:
     skill: Skill
     # The form that this one replaces, whose views of the schemas carry over.
     earlier: Posted = field(default_factory=lambda: Posted({}))
+    # The title of the guard that a link leads to.
+    linked_guard: str | None = None
 
     @property
     def source(self) -> str:
@@ -62,6 +67,36 @@ class SkillForm:
             )
         return forms
 
+    @cached_property
+    def guards(self) -> list[GuardForm]:
+        opened = self._open_guard()
+        return [
+            GuardForm(f"guards.{index}", guard, self.skill, self.picker, self.earlier, index == opened)
+            for index, guard in enumerate(self.skill.guards)
+        ]
+
+    @cached_property
+    def guards_on_tools(self) -> dict[str, list[ToolGuard]]:
+        return on_tools_of_draft(self.skill)
+
+    @property
+    def holds_only_guards(self) -> bool:
+        return self.skill.offer == "never" and not self.skill.tools
+
+    def _open_guard(self) -> int | None:
+        """Returns the index of the one guard whose controls are drawn, so that the form stays short."""
+        earlier, titles = self.earlier, [guard.title for guard in self.skill.guards]
+        if earlier.asks("add", "guards"):
+            return len(titles) - 1
+        was = next((i for i in range(limits.GUARDS_PER_SKILL) if f"guards.{i}.title" in earlier.data), None)
+        asked = next((i for i in range(len(titles)) if earlier.asks("view", f"guards.{i}")), None)
+        if asked is not None or earlier.asks("remove", f"guards.{was}"):
+            return None if asked == was else asked
+        # Someone else's edits may have moved it.
+        title = self.linked_guard if was is None else earlier.value(f"guards.{was}.title").strip()
+        is_moved = title in titles and (was is None or titles[was : was + 1] != [title])
+        return titles.index(str(title)) if is_moved else was
+
     def edited(self, posted: Posted) -> JsonObject:
         document = self.skill.model_dump()
         document["name"] = posted.name("name", self.skill.name, names.skill_name)
@@ -74,7 +109,13 @@ class SkillForm:
                 document["priority"] = typed_values.read(text or "0", "integer")
 
         kept = [form for form in self.tools if not posted.asks("remove", form.prefix)]
-        document["tools"] = [form.edited(posted, document["name"]) for form in kept]
+        in_tools = RenamedInTools()
+        document["tools"] = [form.edited(posted, document["name"], in_tools) for form in kept]
+        document["guards"] = [
+            form.edited(posted) for form in self.guards if not posted.asks("remove", form.prefix)
+        ]
+        if in_tools.has_any:
+            in_tools.follow(document, [form.tool.name for form in kept], self.picker.tools)
         renamed = {}
         for form, tool in zip(kept, document["tools"], strict=True):
             if tool["name"] != form.tool.name:
@@ -82,6 +123,7 @@ class SkillForm:
                 if not form.name and tool["name"] == document["name"]:
                     pin_upstream_name(tool, form.tool.name)
         document = with_references_renamed(document, renamed) if renamed else document
+        document["guards"] += [{}] * posted.asks("add", "guards")
         if posted.asks("add", "tools"):
             name = names.unused(document["name"], {tool["name"] for tool in document["tools"]})
             document["tools"].append({"name": name, "binding": {"kind": "table"}})

@@ -154,3 +154,7 @@ class StepForm:
         if posted.asks("add", f"{self.prefix}.fields"):
             fields[names.unused(_NEW_FIELD, fields)] = ""
         return fields
+
+
+def step_id(text: str) -> str:
+    return names.skill_name(f"step {text}" if text[:1].isdigit() else text).replace("-", "_")

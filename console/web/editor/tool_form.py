@@ -14,6 +14,8 @@ from skills_app.spec.skill import METHOD_RISK, Risk, Tool, WorkflowBinding, risk
 
 from .binding_form import BindingForm
 from .form_data import Posted, Renames
+from .guard_form import ConfirmForm, RememberForm
+from .guard_renames import RenamedInTools
 from .handling_form import HandlingForm
 from .schema_form import Row, SchemaEditor
 from .tool_picker import ToolPicker
@@ -65,7 +67,16 @@ class ToolForm:
     def handling(self) -> HandlingForm:
         return HandlingForm(self.prefix, self.tool, self.earlier)
 
-    def edited(self, posted: Posted, skill_name: str) -> JsonObject:
+    @cached_property
+    def confirm(self) -> ConfirmForm:
+        return ConfirmForm(f"{self.prefix}.confirm", self.tool, self.picker, self.earlier)
+
+    @cached_property
+    def remember(self) -> RememberForm:
+        return RememberForm(f"{self.prefix}.remember", self.tool, self.picker, self.earlier)
+
+    def edited(self, posted: Posted, skill_name: str, renamed: RenamedInTools) -> JsonObject:
+        """Returns the edited tool, and adds the new names of its parameters and facts to `renamed`."""
         tool, prefix = self.tool.model_dump(), self.prefix
         is_named = posted.value(f"{prefix}.name", self.name).strip()
         tool["name"] = posted.name(f"{prefix}.name", self.name, names.tool_name) if is_named else skill_name
@@ -76,7 +87,12 @@ class ToolForm:
             tool[flag] = posted.flag(f"{prefix}.{flag}", tool[flag])
         tool["shared_with"] = posted.ticked(f"{prefix}.shared_with", self.tool.shared_with)
         tool |= self.handling.edited(posted)
+        tool["confirm"] = self.confirm.edited(posted)
+        tool["remember"], renamed.facts[self.tool.name] = self.remember.edited(posted)
         renames = self._edit_parameters(posted, tool)
+        renamed.parameters[self.tool.name] = {
+            old: new for old, new in renames.by_drawn_name.items() if new and new != old
+        }
         self._edit_output(posted, tool)
         self._edit_binding(posted, tool, renames)
         return tool

@@ -9,13 +9,14 @@ from django.template.loader import render_to_string
 from django.views.decorators.http import require_POST, require_safe
 
 from console.web import clashes, labels
-from console.web.shortcuts import actor, draft_kind, skill_for, skill_header
+from console.web.shortcuts import actor, draft_kind, errors_into, show, skill_for, skill_header
 from console.web.skills.forms import revision_in
 from console.web.skills.try_out import runnable_tools
 from console.web.workflows import diagram
 from skills_app.actions import handlers, policy
 from skills_app.actions.errors import Conflict, StaleDraft
 from skills_app.actions.routing import lint
+from skills_app.actions.skills.guards import add_guard
 from skills_app.actions.skills.proposals import propose
 from skills_app.actions.skills.save import save_draft
 from skills_app.formats import catalog, tool_definitions
@@ -27,10 +28,12 @@ from skills_app.spec import skill as spec
 from skills_app.spec.problems import InputError
 from skills_app.spec.scope import WIDEST
 
-from . import notes
+from . import notes, tool_guards
 from .form_data import Posted
+from .guard_templates import TEMPLATES
 from .schema_form import Row
 from .skill_form import SkillForm
+from .tool_picker import ToolPicker
 
 
 @require_safe
@@ -40,7 +43,7 @@ def edit(request: HttpRequest, id: UUID) -> HttpResponse:
     document = draft.document
     context = {
         **skill_header(request, skill, "edit"),
-        **_form_context(request, skill, SkillForm(document)),
+        **_form_context(request, skill, SkillForm(document, linked_guard=request.GET.get("guard"))),
         **_preview_context(document, ""),
         "draft": draft,
         "unmerged": draft.unmerged(),
@@ -88,6 +91,27 @@ def proposals(request: HttpRequest, id: UUID) -> HttpResponse:
     return render(request, "editor/proposals.html", context)
 
 
+def guard_templates(request: HttpRequest, id: UUID) -> HttpResponse:
+    """Shows the templates, or the form of one, and adds the guard that its picks make."""
+    skill, kind = skill_for(request, id, Role.EDITOR), draft_kind(request)
+    document = skill.draft(kind).document
+    context: dict[str, Any] = {
+        "url": f"{request.path}?draft={kind}",
+        "templates": TEMPLATES.values(),
+        "count": len(document.guards),
+        **tool_guards.team_context(actor(request)),
+    }
+    if (template := TEMPLATES.get(request.GET.get("template", ""))) is None:
+        return render(request, "editor/guard_templates.html", context)
+    is_final = request.method == "POST"
+    form = template(ToolPicker(document), request.POST if is_final else request.GET, is_final=is_final)
+    if form.is_valid():
+        with errors_into(form):
+            others = add_guard(actor(request), skill, form.guard, form.remember, kind)
+            context |= {"is_added": True, "others": others}
+    return show(request, "editor/guard_templates.html", form, **context)
+
+
 def _save(
     request: HttpRequest, skill: Skill, source: spec.Skill, mine: spec.Skill, posted: Posted
 ) -> HttpResponse:
@@ -125,7 +149,21 @@ def _save(
     if posted.value("op") or documents.content_hash(mine) != draft.content_hash:
         context = _form_context(request, skill, SkillForm(document, posted))
         reply["form"] = render_to_string("editor/fields.html", context)
+    else:
+        reply["parts"] = _guard_parts(SkillForm(document, posted))
     return JsonResponse(reply)
+
+
+def _guard_parts(form: SkillForm) -> dict[str, str]:
+    """Renders the open guard's sentence and its tests' verdicts, by the id of the element that holds each."""
+    parts = {}
+    for guard in (each for each in form.guards if each.is_open):
+        parts[f"view.{guard.prefix}"] = render_to_string(
+            "editor/guard_head.html", {"each": guard, "labels": labels}
+        )
+        for test in guard.cases:
+            parts[f"verdict.{test.prefix}"] = render_to_string("editor/guard_verdict.html", {"test": test})
+    return parts
 
 
 def _last_saved(draft: Draft, posted: Posted) -> spec.Skill | None:
@@ -168,6 +206,7 @@ def _form_context(request: HttpRequest, skill: Skill, form: SkillForm) -> dict[s
             (name, each.description.partition("\n")[0], each.needs_connection)
             for name, each in handlers.installed().items()
         ],
+        **tool_guards.team_context(actor(request)),
         "other_teams": Team.objects.exclude(slug=form.skill.team),
     }
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from skills_app.spec import dataflow, expressions, field_paths, names, workflow
+from skills_app.spec import dataflow, expressions, field_paths, workflow
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import Path
 from skills_app.spec.skill import Tool
@@ -13,7 +13,7 @@ from skills_app.spec.workflow import WorkflowBinding
 
 from .case_form import CaseForm
 from .form_data import Posted, Renames
-from .step_form import BlockForm, StepForm
+from .step_form import BlockForm, StepForm, step_id
 from .tool_picker import ToolPicker
 from .value_form import NEW_INPUT, Fields
 
@@ -154,7 +154,7 @@ class _Edit:
             name: self.block(inner) for name, inner in form.blocks.items()
         }
         if typed := posted.line(f"{form.prefix}.id", drawn.label):
-            name = _step_id(typed) or drawn.id
+            name = step_id(typed) or drawn.id
             step |= {
                 "id": name if name == drawn.id else self._unused_id(name),
                 "title": "" if typed == name else typed,
@@ -166,7 +166,7 @@ class _Edit:
                 and not step["title"]
                 and (_GIVEN_ID.fullmatch(step["id"]) or step["id"] == drawn.tool)
             ):
-                step["id"] = self._unused_id(_step_id(step["tool"]) or "step")
+                step["id"] = self._unused_id(step_id(step["tool"]) or "step")
         self.new_ids[drawn.id] = step["id"]
         self.moves += [
             (step, offset) for verb, offset in (("up", -1), ("down", 1)) if posted.asks(verb, form.prefix)
@@ -185,10 +185,6 @@ class _Edit:
         root, name, *rest = path
         now = self.renames.of_drawn(str(name)) if root == "input" else self.new_ids.get(str(name))
         return (root, now or name, *rest)
-
-
-def _step_id(text: str) -> str:
-    return names.skill_name(f"step {text}" if text[:1].isdigit() else text).replace("-", "_")
 
 
 def walk_steps(steps: list[JsonObject]) -> Iterator[JsonObject]:

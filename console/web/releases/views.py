@@ -10,6 +10,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST, require_safe
 
+from console.web.editor import tool_guards
 from console.web.shortcuts import (
     actor,
     admin,
@@ -66,6 +67,7 @@ def skill_status(request: HttpRequest, id: UUID) -> HttpResponse:
     cards = [
         {
             "standing": each,
+            "guards": tool_guards.on_live_tools(each.environment, skill.pk),
             "switch_off": skill.switch_offs.filter(environment=each.environment).first(),
             "may_switch_off": policy.answers_for_live(user, Role.EDITOR, skill, each.environment),
             "may_switch_on": policy.answers_for_live(user, Role.APPROVER, skill, each.environment),
@@ -74,7 +76,11 @@ def skill_status(request: HttpRequest, id: UUID) -> HttpResponse:
     ]
     changes = policy.changes(user).filter(items__skill=skill).select_related("environment", "submitter")
     page = paged(request, lifecycle.with_status(changes).prefetch_related("teams"), 10)
-    return render(request, "skills/live.html", {"cards": cards, "page": page, **header})
+    return render(
+        request,
+        "skills/live.html",
+        {"cards": cards, "page": page, **header, **tool_guards.team_context(user)},
+    )
 
 
 def switch_off(request: HttpRequest, id: UUID, environment: str) -> HttpResponse:

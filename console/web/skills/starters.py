@@ -151,6 +151,11 @@ EMPTY = [
         gettext_lazy("Instructions only"),
         gettext_lazy("Tells the agent how to behave, such as with complaints."),
     ),
+    Starter(
+        "guards",
+        gettext_lazy("Business rules"),
+        gettext_lazy("Only holds guards on tools, such as a limit on refunds."),
+    ),
 ]
 ALL = {each.key: each for each in (*READY_MADE, *EMPTY)}
 
@@ -158,6 +163,9 @@ ALL = {each.key: each for each in (*READY_MADE, *EMPTY)}
 def document(starter: str, name: str, title: str, team: Team) -> JsonObject:
     if contents := ALL[starter].contents:
         return {"team": team.slug, "name": name, "title": title, **contents(name)}
+    if starter == "guards":
+        description = _("Rules that must hold before tools run.")
+        return {"team": team.slug, "name": name, "title": title, "description": description, "offer": "never"}
     tool: JsonObject = {"name": name}
     if starter == "answer":
         tool["binding"] = {"kind": "table"}

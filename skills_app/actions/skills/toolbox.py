@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from skills_app.models import Connection, Draft, Environment, Skill, ToolName, release_cache
 from skills_app.spec import skill as spec
@@ -50,6 +50,25 @@ def choices(document: spec.Skill) -> dict[str, str]:
     }
     own = ToolName.objects.filter(skill__team__slug=document.team, skill__removed_at=None).order_by("name")
     return dict(own.values_list("name", "skill__title")) | shared
+
+
+def guardable(document: spec.Skill) -> Toolbox:
+    """Returns every tool that the draft's guards may name: its team's drafts', and other teams' live ones."""
+    live = (each.document for release in reversed(list(_live_releases())) for each in release.skills.values())
+    own = (draft.document for draft in _other_drafts(document))
+    return Toolbox([*(each for each in live if each.team != document.team), *own, document])
+
+
+def drafts_with_guards(document: spec.Skill) -> list[Draft]:
+    """Returns the drafts of the team's other skills that hold a guard."""
+    return list(_other_drafts(document).filter(text__contains=HAS_GUARDS))
+
+
+def _other_drafts(document: spec.Skill) -> QuerySet[Draft]:
+    drafts = Draft.objects.filter(
+        kind=Draft.Kind.MAIN, skill__team__slug=document.team, skill__removed_at=None
+    )
+    return drafts.exclude(skill__name=document.name).order_by("skill__name")
 
 
 def callers(skill: Skill, tools: Collection[str] | None = None) -> list[Draft]:

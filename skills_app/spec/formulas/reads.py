@@ -39,6 +39,11 @@ def parts_read(source: str) -> dict[Path, set[Part]]:
                 if items:
                     # No field has an empty name, so this keeps only how many items there are.
                     found[items[0]].add((*items[1], None, ""))
+                match node.step:
+                    # A filter gives some of the same items.
+                    case Call("_?_:_", (test, Call("_+_", (_, Call("[]", (Variable(node.variable),)))), _)):
+                        read_whole(test, inner)
+                        return items
                 for child in children(node)[1:]:
                     read_whole(child, inner)
                 return None

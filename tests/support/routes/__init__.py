@@ -40,6 +40,7 @@ PAGES = routes(
     ("GET", "skills/{skill}/cases/", TEAM),
     ("POST", "skills/{skill}/cases/", EDITORS, {"text": "Is it free?", "expect": "first"}),
     ("POST", "skills/{skill}/cases/change/", EDITORS, {"key": '"wrap it"', "expect": "served"}),
+    ("GET POST", "skills/{skill}/guard-templates/", EDITORS),
     ("GET", "skills/{skill}/try/", EDITORS),
     ("POST", "skills/{skill}/try/", EDITORS, {"more": ""}),
     ("GET", "skills/{skill}/try/{run}/", {"editor"}),
