@@ -34,6 +34,7 @@ from .publishing import lifecycle, publish, trials, undo
 from .publishing.settle import settle
 from .routing import encoders, live_index
 from .runs import resume
+from .runs.facts import purge_facts
 from .workers import wake
 
 # Bounds the repeated messages when the queue is merely long.
@@ -164,4 +165,5 @@ def purge_old_rows() -> None:
     Conversation.objects.filter(updated_at__lt=limit).delete()
     GoodResult.objects.filter(kept_at__lt=now - timedelta(hours=limits.LAST_GOOD_HOURS)).delete()
     DailyUsage.objects.filter(day__lt=(now - timedelta(days=_USAGE_DAYS)).date()).delete()
+    purge_facts()
     purge_notices()

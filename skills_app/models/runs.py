@@ -1,4 +1,4 @@
-"""Runs, with their steps and events, and tools' last good results."""
+"""Runs, with their steps and events, sessions' facts, and tools' last good results."""
 
 import uuid
 from typing import Any
@@ -58,6 +58,8 @@ class Run(models.Model):
     tool = models.CharField(max_length=64, blank=True)
     arguments = JsonTextField(default=dict)
     context = JsonTextField(default=dict)
+    # The facts that a try-out's session starts with.
+    facts = JsonTextField(default=dict)
     page = models.PositiveIntegerField(default=1)
     session = models.CharField(max_length=200, blank=True)
     conversation = models.ForeignKey(Conversation, models.SET_NULL, null=True, related_name="runs")
@@ -159,6 +161,21 @@ class RunEvent(models.Model):
 
     class Meta:
         ordering = ["id"]
+
+
+class SessionFacts(models.Model):
+    """What successful calls have left in one session."""
+
+    # A hash of the agent or the person, and of the session's name.
+    key = models.CharField(primary_key=True, max_length=64)
+    agent = models.ForeignKey(Agent, models.CASCADE, null=True, related_name="+")
+    session = models.CharField(max_length=200, blank=True)
+    # The fields of a `facts.Facts`.
+    facts = JsonTextField(default=dict)
+    expires_at = models.DateTimeField(db_index=True)
+    # The run that may set facts, for as long as it has this claim.
+    holder = models.UUIDField(null=True)
+    claim = models.UUIDField(null=True)
 
 
 class GoodResult(models.Model):

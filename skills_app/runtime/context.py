@@ -5,7 +5,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Protocol
 
-from skills_app.spec.skill import Tool
+from skills_app.spec.guards import Guard
+from skills_app.spec.skill import Skill, Tool
 
 from .circuit_breaker import CircuitBreaker
 from .handlers import Handler
@@ -31,6 +32,16 @@ class KeptResult:
     kept_at: datetime
 
 
+@dataclass(frozen=True)
+class OwnedGuard:
+    skill: Skill
+    guard: Guard
+    # The tools of the guard's own release, which may not be the run's.
+    lookups: "LookupContext"
+    # Tells it from the call's other guards, among which may be another release's with the same title.
+    name: str
+
+
 class RunContext(Protocol):
     """A run's tools, services and handlers. A method raises ToolError for one that the run lacks."""
 
@@ -47,3 +58,20 @@ class RunContext(Protocol):
     def keep(self, tool: Tool, key: str, result: Any) -> None: ...
 
     def kept(self, tool: Tool, key: str) -> KeptResult | None: ...
+
+    def guards_on(self, tool: Tool) -> list[OwnedGuard]:
+        """Returns the guards of the run's own release, and those that are live for its session now."""
+
+    def lookups_of(self, tool: Tool) -> "LookupContext":
+        """Returns what the look-ups of the tool's confirmation may use."""
+
+    def remembered_by(self, tool: Tool) -> dict[str, str]:
+        """Returns the formulas of the facts that the tool sets, in the run's release or in the live one."""
+
+    def is_fact(self, name: str) -> bool:
+        """Returns whether any tool sets a fact of this name."""
+
+
+class LookupContext(RunContext, Protocol):
+    def lookup_tool(self, name: str) -> Tool:
+        """Returns a tool that only reads, and is open to the team that looks up."""

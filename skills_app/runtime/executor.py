@@ -1,12 +1,14 @@
-"""Runs a tool call with its retries, writing each step down before and after it is taken."""
+"""Runs a tool call with its guards and retries, writing each step down before and after it is taken."""
 
 import hashlib
 import math
 import random
+import threading
 import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from functools import partial
 from itertools import count
 
@@ -19,9 +21,12 @@ from . import arguments, circuit_breaker, fallbacks, results
 from .bindings import send
 from .context import RunContext
 from .errors import ToolError
+from .guards import lookups
+from .guards.calls import GuardedCall
+from .guards.facts import Session
 from .http import responses
 from .http.client import Failure, Reply
-from .journal import Deferred, Journal, NeedsConfirmation, Outcome
+from .journal import LOOKUP, Deferred, Journal, NeedsConfirmation, Outcome, RecordedStep
 from .workflows import rechecks, runner
 
 FIRST_PAUSE_SECONDS = 0.2
@@ -29,6 +34,7 @@ FIRST_PAUSE_SECONDS = 0.2
 _LEAST_SECONDS = 0.1
 
 TOP = "call"
+_ABOUT_FACTS = ("remembered", "not_remembered")
 _UNEXPECTED = "The service's reply was not in the expected form."
 
 
@@ -61,7 +67,7 @@ def _attempt(tool: Tool, send_once: Callable[[float], Reply], seconds: float) ->
     try:
         reply = send_once(seconds)
     except Failure as failure:
-        cause = {"exception": str(failure), "failure": failure.kind}
+        cause = {"exception": str(failure), "failure": failure.kind} | _doubt(tool, failure.maybe_sent)
         return Outcome(error=responses.error_of(failure, tool).as_json(), trace=cause), None
     except ToolError as error:
         return Outcome(error=error.as_json()), None
@@ -70,7 +76,12 @@ def _attempt(tool: Tool, send_once: Callable[[float], Reply], seconds: float) ->
     try:
         return Outcome(responses.result_of(reply, tool), trace=trace), None
     except ToolError as error:
+        trace |= _doubt(tool, reply.status >= 500 and reply.retry_after is None)
         return Outcome(error=error.as_json(), trace=trace), reply.retry_after
+
+
+def _doubt(tool: Tool, maybe_sent: bool) -> JsonObject:
+    return {"maybe_sent": True} if maybe_sent and tool.idempotent and tool.risk != "read" else {}
 
 
 def shows_outage(outcome: Outcome) -> bool:
@@ -88,6 +99,12 @@ class Place:
     is_outermost: bool = True
     # Of the workflow that it is a step of.
     workflow: rechecks.Rechecks | None = None
+    # The calls that it is a step or a fallback of.
+    around: tuple[GuardedCall, ...] = ()
+    # Within a call that holds the session's lock: what its steps that run side by side take turns on.
+    turn: "threading.Lock | None" = None
+    # Of a look-up, before their repairs. A replay finds it by these.
+    inputs: JsonObject | None = None
 
 
 @dataclass
@@ -102,94 +119,219 @@ class Executor:
     uses_breakers: bool = True
     # Takes the token of a NeedsSupervisor.
     is_allowed: Callable[[str], bool] = lambda token: False
+    session: Session | None = None
+    started_at: datetime = field(default_factory=partial(datetime.now, UTC))
     allowance: runner.Allowance = field(default_factory=runner.Allowance)
     # A workflow that has written keeps its slot at the service that it called last. So it does not queue
-    # half done, and has room to read what its own write changed when a wait begins.
+    # half done, and has room to read what its own write changed when a wait begins. A look-up keeps
+    # its slot too, or calls could push each other back into the queue, and look up again, for ever.
     _held_slots: list[circuit_breaker.CircuitBreaker] = field(default_factory=list)
 
     def call(self, name: str, given: JsonObject, place: Place = Place()) -> Outcome:
-        tool = None
-        try:
-            tool = self.run_context.tool(name)
-            if tool.binding.kind == "client":
-                raise send.not_run_here(tool)
-            if isinstance(tool.binding, WorkflowBinding):
-                prepared = runner.prepare(tool, given, self.context, can_ask=place.is_outermost)
-                outcome = self._workflow(tool, tool.binding, prepared, place)
-            else:
-                prepared = arguments.prepare(tool, given, self.context)
-                outcome = self._single(tool, prepared, place)
-        except ToolError as error:
-            # In the journal it stands as a write, so the reads before it will not be set aside.
-            if tool and place.workflow and rechecks.is_write(tool) and self.journal.recorded(place.step):
-                place.workflow.wrote(place.step, is_from_journal=True)
-            self.journal.note(place.step, name, given, outcome := Outcome(error=error.as_json()))
-            return outcome
+        with ExitStack() as held:
+            if place.is_outermost:
+                held.callback(self._release_held_slots)
+            call, earlier = None, self.journal.recorded(place.step)
+            try:
+                call = self._guarded(tool := self.run_context.tool(name), place)
+                if tool.binding.kind == "client":
+                    raise send.not_run_here(tool)
+                if not (earlier and earlier.outcome and not earlier.outcome.error):
+                    place = self._taking_turns(call, place, held)
+                call.fill_context(earlier.trace if earlier else {})
+                outcome = self._run(call, given, place, earlier)
+            except ToolError as error:
+                # In the journal it stands as a write, so the reads before it will not be set aside.
+                if call and place.workflow and rechecks.is_write(call.tool) and earlier:
+                    place.workflow.wrote(place.step, is_from_journal=True)
+                outcome = Outcome(error=error.as_json(), trace=call.trace if call else {})
+                self.journal.note(place.step, name, call.values if call and call.values else given, outcome)
+                return outcome
+            return outcome if LOOKUP in place.step else self._with_fallbacks(call, outcome, place)
 
-        def call_other(other: str, values: JsonObject, step: str) -> Outcome:
-            return self.call(other, values, replace(place, step=step, retries=None, is_outermost=False))
-
-        chain = fallbacks.Chain(
+    def _guarded(self, tool: Tool, place: Place) -> GuardedCall:
+        return GuardedCall(
             tool,
-            prepared.values,
-            self.context,
+            place.step,
             self.journal,
             self.run_context,
-            call_other,
-            not place.is_outermost,
+            self.session,
+            place.around[-1].context if place.around else self.context,
+            place.around,
+            place.deadline,
+            self._look_up,
+            self.is_allowed,
+            self.seconds_waited,
+            is_guarded=not any(
+                mark in place.step for mark in (LOOKUP, rechecks.AT_WAIT, rechecks.AFTER_WAIT)
+            ),
         )
-        return chain.follow(outcome, place.step)
+
+    def _taking_turns(self, call: GuardedCall, place: Place, held: ExitStack) -> Place:
+        """Has a call that may set facts wait until no other can, so that none races past a guard."""
+        if not (self.session and call.is_guarded and self._may_set_facts(call.tool)):
+            return place
+        held.enter_context(place.turn or self.session.turn)
+        if place.turn is None:
+            held.enter_context(self.session.locked(place.step))
+        return replace(place, turn=threading.Lock())
+
+    def _may_set_facts(self, tool: Tool) -> bool:
+        used = map(self.run_context.tool, tool.uses)
+        return bool(self.run_context.remembered_by(tool)) or any(map(self._may_set_facts, used))
+
+    def _run(
+        self, call: GuardedCall, given: JsonObject, place: Place, earlier: RecordedStep | None
+    ) -> Outcome:
+        tool = call.tool
+        if isinstance(tool.binding, WorkflowBinding):
+            prepared = runner.prepare(
+                tool, given, call.context, can_ask=place.is_outermost, needed_first=call.inputs_read
+            )
+            call.values = prepared.values
+            return self._workflow(call, tool.binding, prepared, place, earlier)
+        prepared = arguments.prepare(tool, given, call.context)
+        call.values = prepared.values
+        return self._single(call, prepared, place, earlier)
+
+    def _with_fallbacks(self, call: GuardedCall, outcome: Outcome, place: Place) -> Outcome:
+        inner = replace(place, retries=None, is_outermost=False, around=(*place.around, call))
+
+        def call_other(other: str, values: JsonObject, step: str) -> Outcome:
+            return self.call(other, values, replace(inner, step=step))
+
+        tool, is_step = call.tool, not place.is_outermost
+        chain = fallbacks.Chain(
+            tool, call.values, self.context, self.journal, self.run_context, call_other, is_step
+        )
+        found = chain.follow(outcome, place.step)
+        # An old result or a fixed reply shows nothing, and does nothing.
+        is_done = (found.source and not found.is_stale) if tool.risk == "read" else found.writes
+        if outcome.error and not found.error and is_done:
+            call.remember_fallback(found)
+        return found
+
+    def _look_up(self, request: lookups.Request) -> Outcome:
+        executor = replace(
+            self,
+            run_context=request.run_context,
+            context=request.context,
+            uses_breakers=self.uses_breakers and not request.is_watched,
+            allowance=runner.Allowance(),
+        )
+        retries = 0 if request.is_watched else None
+        place = Place(request.step, retries, request.deadline, is_outermost=False, inputs=request.inputs)
+        return executor.call(request.tool.name, request.inputs, place)
 
     def _workflow(
-        self, tool: Tool, binding: WorkflowBinding, prepared: arguments.Prepared, place: Place
+        self,
+        call: GuardedCall,
+        binding: WorkflowBinding,
+        prepared: arguments.Prepared,
+        place: Place,
+        earlier: RecordedStep | None,
     ) -> Outcome:
-        earlier = self.journal.recorded(place.step)
+        tool, ending = call.tool, earlier and earlier.outcome
+        has_written = bool(earlier) and rechecks.has_written(self.journal, place.step, self.run_context.tool)
+        # A refusal stands, although the facts may have changed since. A request for an input is made again.
+        if ending and ending.error and ending.error["code"] != "missing_argument" and not has_written:
+            return ending
         if not earlier:
             self.run_context.permit(tool)
-        if not (earlier and earlier.outcome):
-            risks = {self.run_context.tool(call.tool).risk for call in binding.calls}
-            # One with a destructive step stops there, once its checks have passed.
-            if "destructive" not in risks and (place.is_outermost or not earlier):
-                self._require_confirmation(tool, prepared.values, place.step)
-            if risks - {"read"} and not place.workflow:
+        if not ending:
+            used = [self.run_context.tool(step.tool) for step in binding.calls]
+            self._admit_workflow(call, used, place, is_new=not earlier, has_written=has_written)
+            if any(each.risk != "read" for each in used) and not place.workflow:
                 rechecks.set_aside_since_last_write(self.journal, place.step, self.run_context.tool)
         if not earlier:
-            self.journal.begin(place.step, tool.name, prepared.values, None)
+            self.journal.begin(place.step, tool.name, prepared.values, None, **call.trace)
         deadline = min(place.deadline, time.monotonic() + tool.seconds_allowed)
         own = rechecks.Rechecks(self.journal, place.workflow)
+        call.excuses = lambda: f"{own.last_write}/{rechecks.AT_WAIT}/guards:{len(place.around)}"
 
-        def call_step(call: Call, given: JsonObject, step: str) -> Outcome:
-            return self.call(
-                call.tool, given, Place(step, call.retries, deadline, is_outermost=False, workflow=own)
-            )
+        def call_step(step: Call, given: JsonObject, key: str) -> Outcome:
+            inner = Place(key, step.retries, deadline, False, own, (*place.around, call), place.turn)
+            return self.call(step.tool, given, inner)
 
-        run = runner.Run(tool, prepared.values, own, self.run_context.tool, call_step, self.allowance)
+        run = runner.Run(
+            tool, prepared.values, own, self.run_context.tool, call_step, self.allowance, self.started_at
+        )
         try:
-            outcome = _with_repairs(_checked(tool, run.through(binding.steps, place.step)), prepared)
-        finally:
-            if not place.workflow:
-                self._release_held_slots()
-        self.journal.finish(place.step, outcome)
-        return _with_notes(tool, outcome)
+            outcome = _with_repairs(_checked(tool, run.through(binding.steps, place.step)), prepared, place)
+            if not outcome.error:
+                call.require_supervisor()
+        except runner.WAITS:
+            if own.has_just_written:
+                call.note_excuses()
+            raise
+        is_new = not (ending or outcome.error) and bool(outcome.writes or not outcome.is_stale)
+        kept = {name: ending.trace[name] for name in _ABOUT_FACTS if name in ending.trace} if ending else {}
+        return _with_notes(
+            tool, call.finish(replace(outcome, trace=outcome.trace | kept), has_succeeded=is_new)
+        )
 
-    def _single(self, tool: Tool, prepared: arguments.Prepared, place: Place) -> Outcome:
-        outcome = self.settled(tool, place.step)
+    def _admit_workflow(
+        self, call: GuardedCall, used: list[Tool], place: Place, *, is_new: bool, has_written: bool
+    ) -> None:
+        """Raises unless a workflow may begin, or go on. One that has written is judged at its next write."""
+        writes = [each for each in used if each.risk != "read"]
+        # One with a destructive step stops there, once its checks have passed.
+        asks_later = any(each.risk == "destructive" for each in writes)
+        call.lends_question = asks_later and all(
+            each.risk == "destructive" and rechecks.is_write(each) and not each.confirm for each in writes
+        )
+        if not has_written:
+            call.judge(asks=True)
+        if call.tool.confirm:
+            asks_now = not (has_written or call.lends_question)
+        else:
+            asks_now = not asks_later and (place.is_outermost or is_new)
+        if asks_now:
+            self._require_confirmation(call)
+        if not (asks_later or any(each.confirm for each in writes)):
+            call.require_supervisor()
+
+    def _single(
+        self, call: GuardedCall, prepared: arguments.Prepared, place: Place, earlier: RecordedStep | None
+    ) -> Outcome:
+        tool = call.tool
+        outcome = self.settled(tool, place.step) if earlier else None
         workflow = place.workflow if tool.risk != "read" else None
-        is_from_journal = bool(workflow and (outcome or self.journal.recorded(place.step)))
         if outcome is None:
             self.run_context.permit(tool)
-            self._require_confirmation(tool, prepared.values, place.step)
             try:
-                if workflow and not is_from_journal:
-                    workflow.verify(place.step)
-                outcome = self._send(tool, prepared, place)
+                self._admit(call, workflow, is_new=not earlier)
+                outcome = self._send(call, prepared, place, is_new=not earlier)
             except ToolError as error:
-                outcome = _with_repairs(Outcome(error=error.as_json()), prepared)
+                if earlier and tool.risk != "read" and "guard" in error.details:
+                    error = _worker_stopped()
+                outcome = _with_repairs(Outcome(error=error.as_json(), trace=call.trace), prepared, place)
                 self.journal.note(place.step, tool.name, prepared.values, outcome)
         if workflow:
-            workflow.wrote(place.step, is_from_journal=is_from_journal)
+            workflow.wrote(place.step, is_from_journal=bool(earlier))
         writes = () if outcome.error or tool.risk == "read" else (tool.name,)
         return _with_notes(tool, replace(outcome, writes=writes))
+
+    def _admit(self, call: GuardedCall, workflow: rechecks.Rechecks | None, *, is_new: bool) -> None:
+        """Raises unless the call may be sent: guards first, then the end user, and a supervisor last."""
+        if not call.is_guarded:
+            return
+        # Its own write may have broken the guards of a workflow, which then only hold back further writes.
+        around = [each for each in call.around if call.tool.risk != "read" or each.tool.risk == "read"]
+        for each in around:
+            try:
+                each.judge_again()
+            except ToolError as error:
+                # No `on_failure` of a step can overrule the guard of its workflow.
+                error.details["recheck"] = each.tool.name
+                raise
+        call.judge(asks=is_new)
+        if is_new:
+            self._require_confirmation(call)
+        if workflow and is_new:
+            workflow.verify(call.step)
+        for each in (*around, call):
+            each.require_supervisor()
 
     def settled(self, tool: Tool, step: str) -> Outcome | None:
         """Returns the outcome of a step that must not be taken again."""
@@ -198,23 +340,37 @@ class Executor:
             return None
         if earlier.outcome:
             return earlier.outcome
-        error = ToolError("outcome_unknown", "The worker stopped while the request was being sent.")
-        self.journal.finish(step, outcome := Outcome(error=error.as_json()))
+        self.journal.finish(step, outcome := Outcome(error=_worker_stopped().as_json(), trace=earlier.trace))
         return outcome
 
-    def _require_confirmation(self, tool: Tool, values: JsonObject, step: str) -> None:
-        if tool.risk != "destructive":
+    def _require_confirmation(self, call: GuardedCall) -> None:
+        tool = call.tool
+        if not call.is_guarded or (tool.risk != "destructive" and not tool.confirm):
             return
-        token = hashlib.sha256(jsontext.dumps([step, tool.name, values]).encode()).hexdigest()
+        lenders = [each for each in call.around[-1:] if each.lends_question]
+        question = next(filter(None, (each.record.get("question") for each in (call, *lenders))), "")
+        asked = {"question": question} if question else {}
+        covered = [call.step, tool.name, call.values, *asked.values()]
+        token = hashlib.sha256(jsontext.dumps(covered).encode()).hexdigest()
         if not self.is_confirmed(token):
-            shown = {name: value for name, value in values.items() if name not in tool.context}
-            message = f"{tool.name} cannot be undone, so the user must confirm it."
-            raise NeedsConfirmation(
-                ToolError("needs_confirmation", message, tool=tool.name, arguments=shown, confirmation=token),
-                token,
+            call.note_wait()
+            shown = {name: value for name, value in call.values.items() if name not in tool.context}
+            reason = "cannot be undone" if tool.risk == "destructive" else "needs a yes"
+            error = ToolError(
+                "needs_confirmation",
+                f"{tool.name} {reason}, so the user must confirm it.",
+                hint="Ask the user the question in its own words, and wait until they confirm." * bool(asked),
+                tool=tool.name,
+                arguments=shown,
+                confirmation=token,
+                **asked,
             )
+            raise NeedsConfirmation(error, token)
 
-    def _send(self, tool: Tool, prepared: arguments.Prepared, place: Place) -> Outcome:
+    def _send(
+        self, call: GuardedCall, prepared: arguments.Prepared, place: Place, *, is_new: bool
+    ) -> Outcome:
+        tool = call.tool
         sender = send.sender_for(tool, prepared.values, self.run_context)
         deadline, breaker = self._deadline(tool, place), sender.breaker
         if breaker and not self._enter(breaker):
@@ -227,19 +383,21 @@ class Executor:
                     retryable=True,
                     retry_after=circuit_breaker.OPEN_SECONDS,
                 )
-            key = self.journal.begin(place.step, tool.name, prepared.values, sender.request)
+            with call.sending():
+                key = self.journal.begin(place.step, tool.name, prepared.values, sender.request, **call.trace)
             most_retries = tool.retries if place.retries is None else place.retries
             outcome = send_with_retries(tool, partial(sender.send, key), most_retries, deadline)
             if breaker and self.uses_breakers:
                 breaker.record(is_down=shows_outage(outcome))
         finally:
             has_written = place.workflow and (tool.risk != "read" or place.workflow.follows_a_write)
-            if breaker and has_written and not self._held_slots:
+            if breaker and (has_written or LOOKUP in place.step) and not self._held_slots:
                 self._held_slots.append(breaker)
             elif breaker:
                 breaker.leave()
-        self.journal.finish(place.step, outcome := _with_repairs(_checked(tool, outcome), prepared))
-        return outcome
+        outcome = _with_repairs(_checked(tool, outcome), prepared, place)
+        did_nothing = is_new and tool.risk != "read" and not rechecks.may_have_acted(outcome)
+        return call.finish(outcome, has_succeeded=not outcome.error, did_nothing=did_nothing)
 
     def _enter(self, breaker: circuit_breaker.CircuitBreaker) -> bool:
         # Steps side by side share the list, so it is changed without being looked at first.
@@ -286,9 +444,12 @@ def _with_notes(tool: Tool, outcome: Outcome) -> Outcome:
     return outcome if outcome.trace.get("is_message") else replace(outcome, source=tool)
 
 
-def _with_repairs(outcome: Outcome, prepared: arguments.Prepared) -> Outcome:
-    return (
-        replace(outcome, trace={**outcome.trace, "repairs": prepared.repairs})
-        if prepared.repairs
-        else outcome
-    )
+def _with_repairs(outcome: Outcome, prepared: arguments.Prepared, place: Place) -> Outcome:
+    added: JsonObject = {"repairs": prepared.repairs} if prepared.repairs else {}
+    if place.inputs is not None and place.inputs != prepared.values:
+        added["inputs"] = place.inputs
+    return replace(outcome, trace=outcome.trace | added) if added else outcome
+
+
+def _worker_stopped() -> ToolError:
+    return ToolError("outcome_unknown", "The worker stopped while the request was being sent.")

@@ -1,5 +1,6 @@
 """The journal of a run's steps, and the interruptions after which a run can resume."""
 
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -7,13 +8,14 @@ from skills_app.spec.guards import Guard
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.skill import Skill, Tool
 
-from .circuit_breaker import CircuitBreaker
 from .errors import ToolError
 
 # In the key of a step that was set aside.
 SET_ASIDE = "#"
 # In the keys under a call's own: its look-ups and the notes of its waits, each followed by a number.
 LOOKUP, HELD = "@lookup:", "@held:"
+# Also under a call's own key: the note of the facts that its fallback set.
+REMEMBER = "@remember"
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,8 @@ class Outcome:
 class RecordedStep:
     # None while the step is being sent, or if its worker died then.
     outcome: Outcome | None
+    # As it was begun, or as it was finished.
+    trace: JsonObject = field(default_factory=dict)
 
 
 class Journal(Protocol):
@@ -53,7 +57,9 @@ class Journal(Protocol):
 
     def recorded(self, step: str) -> RecordedStep | None: ...
 
-    def begin(self, step: str, tool: str, arguments: JsonObject, request: JsonObject | None) -> str:
+    def begin(
+        self, step: str, tool: str, arguments: JsonObject, request: JsonObject | None, **trace: Any
+    ) -> str:
         """Commits the step as `sending`, and returns its stable idempotency key."""
 
     def finish(self, step: str, outcome: Outcome) -> None: ...
@@ -77,7 +83,9 @@ class NullJournal:
     def recorded(self, step: str) -> RecordedStep | None:
         return None
 
-    def begin(self, step: str, tool: str, arguments: JsonObject, request: JsonObject | None) -> str:
+    def begin(
+        self, step: str, tool: str, arguments: JsonObject, request: JsonObject | None, **trace: Any
+    ) -> str:
         return ""
 
     def finish(self, step: str, outcome: Outcome) -> None: ...
@@ -127,12 +135,16 @@ class NeedsInput(Interruption):
     names: list[str]
 
 
+class Busy(Protocol):
+    def when_free(self, waiter: Hashable, wake: Callable[[], None]) -> None: ...
+
+
 @dataclass
 class Deferred(Interruption):
-    """A service is at its cap. The run waits in the queue, where it holds no thread."""
+    """A service is at its cap, or the session is locked. The run waits in the queue, holding no thread."""
 
     step: str
-    breaker: CircuitBreaker
+    breaker: Busy
     seconds_left: float
 
 

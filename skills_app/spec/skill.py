@@ -204,3 +204,12 @@ class Skill(Part):
 
     def tools_guarded_by(self, guard: Guard) -> list[str]:
         return guard.tools or [tool.name for tool in self.tools]
+
+
+def guards_by_tool(skills: Iterable[Skill]) -> dict[str, list[tuple[Skill, Guard]]]:
+    found: dict[str, list[tuple[Skill, Guard]]] = {}
+    for skill in skills:
+        for guard in skill.guards:
+            for name in dict.fromkeys(skill.tools_guarded_by(guard)):
+                found.setdefault(name, []).append((skill, guard))
+    return found

@@ -56,15 +56,18 @@ class Runtime:
     def kept(self, tool, key):
         return self.results.get(key)
 
+    def guards_on(self, tool):
+        return []
+
     def recorded(self, step):
         return self.steps.get(step)
 
-    def begin(self, step, tool, arguments, request):
-        self.steps[step], self.tool_of_step[step] = RecordedStep(None), tool
+    def begin(self, step, tool, arguments, request, **trace):
+        self.steps[step], self.tool_of_step[step] = RecordedStep(None, trace), tool
         return "the-key"
 
     def finish(self, step, outcome):
-        self.steps[step] = RecordedStep(Outcome(outcome.result, outcome.error, outcome.trace))
+        self.steps[step] = RecordedStep(Outcome(outcome.result, outcome.error, outcome.trace), outcome.trace)
 
     def note(self, step, tool, arguments, outcome):
         self.tool_of_step[step] = tool

@@ -47,14 +47,17 @@ class Claim:
             return None
         row = Step.objects.get(run=self.run_id, key=step)
         return RecordedStep(
-            None if row.state == Step.State.SENDING else Outcome(row.result, row.error, row.trace)
+            None if row.state == Step.State.SENDING else Outcome(row.result, row.error, row.trace), row.trace
         )
 
-    def begin(self, step: str, tool: str, arguments: JsonObject, request: JsonObject | None) -> str:
+    def begin(
+        self, step: str, tool: str, arguments: JsonObject, request: JsonObject | None, **trace: Any
+    ) -> str:
         if step in self._steps:
             self._renew()
             return str(Step.objects.get(run=self.run_id, key=step).idempotency_key)
-        return str(self._add(key=step, tool=tool, arguments=arguments, request=request).idempotency_key)
+        row = self._add(key=step, tool=tool, arguments=arguments, request=request, trace=trace)
+        return str(row.idempotency_key)
 
     @transaction.atomic
     def finish(self, step: str, outcome: Outcome) -> None:

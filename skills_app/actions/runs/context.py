@@ -16,8 +16,10 @@ from django.utils import timezone
 from skills_app.actions import handlers
 from skills_app.models import (
     AgentKey,
+    Connection,
     ConnectionValue,
     Deployment,
+    Environment,
     Generation,
     GoodResult,
     Run,
@@ -26,7 +28,7 @@ from skills_app.models import (
 )
 from skills_app.models.encryption import KeyUnavailable
 from skills_app.runtime import circuit_breaker
-from skills_app.runtime.context import InstalledHandler, KeptResult, Service
+from skills_app.runtime.context import InstalledHandler, KeptResult, OwnedGuard, Service
 from skills_app.runtime.errors import ToolError, unknown_tool
 from skills_app.runtime.executor import Executor
 from skills_app.runtime.journal import Journal, Stopped
@@ -34,6 +36,10 @@ from skills_app.spec import documents
 from skills_app.spec.dependencies import Toolbox
 from skills_app.spec.scope import Scope
 from skills_app.spec.skill import Skill, Tool
+
+from . import live_guards
+from .facts import RunSession
+from .live_guards import Rules
 
 # A run that keeps killing its worker must end somehow.
 MOST_ATTEMPTS = 5
@@ -60,6 +66,11 @@ class InstalledRunContext:
     run: Run
     # In a chat, the tool that the model called. Its steps and fallbacks are reached through it.
     entry: str = ""
+    # As `permit` last read it.
+    _generation: int | None = None
+
+    def __post_init__(self) -> None:
+        self.session = RunSession.of(self.run)
 
     @cached_property
     def release(self) -> release_cache.LoadedRelease:
@@ -71,17 +82,31 @@ class InstalledRunContext:
     def skills(self) -> dict[str, Skill]:
         """Returns the skills of the run's release, and in a person's run the drafts laid over them."""
         drafts = map(documents.from_text, filter(None, [*self.run.used_texts, self.run.draft_text]))
-        replaced = self.run.arguments.get("replaced", []) if self.run.kind == Run.Kind.CHAT else []
-        live = {name: each.document for name, each in self.release.skills.items() if name not in replaced}
+        released = self.release.skills.items()
+        live = {name: each.document for name, each in released if name not in self._replaced}
         return live | {each.name: each for each in drafts}
+
+    @cached_property
+    def _replaced(self) -> set[str]:
+        return set(self.run.arguments.get("replaced", []) if self.run.kind == Run.Kind.CHAT else [])
 
     @cached_property
     def toolbox(self) -> Toolbox:
         if self.run.agent_id:
             return self.release.toolbox
+        return Toolbox(self._documents)
+
+    @cached_property
+    def _documents(self) -> list[Skill]:
         # A try-out keeps a skill once for each of its tools that is used.
         texts = [*self.run.used_texts, self.run.draft_text] if self.run.kind == Run.Kind.TRY else []
-        return Toolbox([*self.skills.values(), *map(documents.from_text, texts)])
+        return [*self.skills.values(), *map(documents.from_text, texts)]
+
+    @cached_property
+    def _own_rules(self) -> Rules:
+        if self.run.agent_id:
+            return live_guards.rules_of(self.run.deployment.release_id if self.run.deployment else None)
+        return Rules(self._documents, self.toolbox)
 
     def through(self, entry: str) -> "InstalledRunContext":
         # A copy keeps what was loaded.
@@ -100,6 +125,8 @@ class InstalledRunContext:
             seconds_waited={step: time.time() - since for step, since in run.deferred_since.items()},
             is_allowed=lambda token: run.escalations.filter(token=token, answer="allowed").exists(),
             uses_breakers=run.agent_id is not None,
+            session=self.session,
+            started_at=run.created_at,
         )
 
     def tool(self, name: str) -> Tool:
@@ -121,6 +148,60 @@ class InstalledRunContext:
         if str(self.release.by_tool[tool.name].skill_id) in withdrawn:
             raise ToolError("forbidden", f"{tool.name} has been switched off.", fault="setup")
 
+    def guards_on(self, tool: Tool) -> list[OwnedGuard]:
+        found: dict[str, OwnedGuard] = {}
+        for rules, left_out in self._rules():
+            for name, skill, guard in rules.guards_on(tool):
+                if name not in found and skill.name not in left_out:
+                    found[name] = OwnedGuard(skill, guard, LookupRunContext(self, skill, rules), name)
+        return list(found.values())
+
+    def lookups_of(self, tool: Tool) -> "LookupRunContext":
+        return LookupRunContext(self, self.toolbox.owners[tool.name], self._own_rules)
+
+    def remembered_by(self, tool: Tool) -> dict[str, str]:
+        if not self.run.agent_id:
+            return tool.remember
+        # A newer guard may rest on a fact that the pinned tool does not yet set.
+        return tool.remember | self._rules()[0][0].remembered_by(tool)
+
+    def is_fact(self, name: str) -> bool:
+        return any(name in rules.facts for rules, _left_out in self._rules())
+
+    def _rules(self) -> list[tuple[Rules, set[str]]]:
+        """Returns the rules that apply, the latest first, each with the skills whose guards give way."""
+        run = self.run
+        if run.agent_id:
+            live = live_guards.rules_of(self.live().release_for(run.agent_id, run.session))
+            return [(each, set()) for each in dict.fromkeys([live, self._own_rules])]
+        return self._rules_for_a_person
+
+    @cached_property
+    def _rules_for_a_person(self) -> list[tuple[Rules, set[str]]]:
+        """Returns the run's own rules and the live ones, which a draft replaces except in production."""
+        replaced = {*self.skills, *self._replaced}
+        found = [(self._own_rules, set[str]())]
+        production = Environment.objects.get(slug=Environment.PRODUCTION)
+        is_real = production.pk == self.run.environment_id
+        for environment in (
+            [production] if is_real or self.run.deployment else [self.run.environment, production]
+        ):
+            release_id = environment.live.release_id if environment.live else None
+            skills = _loaded(release_id).skills
+            # The tried skill may have been renamed in its draft.
+            replaced |= {name for name, each in skills.items() if each.skill_id == self.run.skill_id}
+            drafted = set() if is_real else set(replaced)
+            found.append((live_guards.rules_of(release_id), drafted))
+            replaced |= skills.keys()
+        return found
+
+    def live(self) -> live_guards.Live:
+        if not (deployment := self.run.deployment):
+            return live_guards.live_in(self.run.environment)
+        if self._generation is None:
+            self._generation = Generation.current()
+        return live_guards.live_as_of(self._generation, deployment.release_id, deployment)
+
     def scope(self) -> Scope | None:
         """Returns what the run's agent may see now, or None for a person's run.
 
@@ -135,7 +216,7 @@ class InstalledRunContext:
         if run.user_id and not run.agent_id:
             return None
         if run.deployment:
-            generation = Generation.current()
+            self._generation = generation = Generation.current()
             rights = _rights_as_of(generation, run.deployment.release_id, run.key_id, run.deployment)
         else:
             rights = _rights_of(run.key_id, run.environment_id, None)
@@ -190,6 +271,44 @@ class InstalledRunContext:
 
     def withdrawn(self) -> frozenset[str]:
         return _withdrawn_since(self.run.deployment)
+
+
+class LookupRunContext(InstalledRunContext):
+    """A run's context as the look-ups of one skill see it: with the tools of that skill's own release."""
+
+    def __init__(self, outer: InstalledRunContext, skill: Skill, rules: Rules) -> None:
+        self.run, self.toolbox, self._outer, self._skill = outer.run, rules.toolbox, outer, skill
+
+    def lookup_tool(self, name: str) -> Tool:
+        if self.toolbox.unusable(self._skill.team, name) or self.tool(name).risk != "read":
+            raise unknown_tool(name)
+        return self.tool(name)
+
+    def permit(self, tool: Tool) -> None:
+        """Raises for a tool that is switched off, unless it belongs to the guard's own skill."""
+        run, owner = self.run, self.toolbox.owners[tool.name]
+        if run.agent_id and owner.name != self._skill.name:
+            live = self._outer.live()
+            releases = (self._outer.release, _loaded(live.release_for(run.agent_id, run.session)))
+            found = (release.by_tool.get(tool.name) for release in releases)
+            if any(str(each.skill_id) in live.switched_off for each in found if each):
+                raise ToolError("forbidden", f"{tool.name} has been switched off.", fault="setup")
+        elif not run.agent_id and run.environment.slug == Environment.PRODUCTION:
+            self._permit_in_production(tool)
+
+    def _permit_in_production(self, tool: Tool) -> None:
+        """Raises unless an admin lets the tool be tried. A draft's claim that it only reads is no proof."""
+        approved = _loaded(self._outer.live().release_id).toolbox.tools.get(tool.name)
+        is_sound = tool.name == self.run.tool or (
+            approved and approved.binding == tool.binding and approved.risk == "read"
+        )
+        is_allowed = Connection.objects.filter(name=tool.connection, try_in_production=True).exists()
+        if tool.binding.kind != "table" and not (is_sound and is_allowed):
+            raise ToolError("forbidden", f"{tool.name} cannot be tried in production.", fault="setup")
+
+
+def _loaded(release_id: UUID | None) -> release_cache.LoadedRelease:
+    return release_cache.load(release_id) if release_id else release_cache.EMPTY
 
 
 def _withdrawn_since(deployment: Deployment | None) -> frozenset[str]:

@@ -13,11 +13,15 @@ from skills_app.actions.workers import wake
 from skills_app.models import Run, Step
 from skills_app.runtime import arguments
 from skills_app.runtime.errors import ToolError, after_writes
+from skills_app.runtime.executor import TOP
+from skills_app.runtime.guards.verdicts import with_facts
 from skills_app.runtime.workflows import runner
 from skills_app.spec import jsontext, limits, model_view
 from skills_app.spec.jsontext import JsonObject
+from skills_app.spec.skill import Tool
 
 from .context import InstalledRunContext
+from .facts import RunSession
 
 _BATCH = 100
 _UNANSWERED = "抱歉，主管未及时答复，此事未办理。Sorry, no supervisor answered in time, so it was not done."
@@ -165,6 +169,14 @@ def end(run: Run, state: Run.State, error: ToolError, for_chat_user: str = "") -
     wake.callers_of(run.pk)
 
 
+def _context_with_facts(run: Run, tool: Tool) -> JsonObject:
+    """Returns the context as the worker will fill it: a workflow that has begun keeps what it began with."""
+    begun = run.steps.filter(key=TOP).values_list("trace", flat=True).first() or {}
+    session = RunSession.of(run)
+    known = begun.get("checked", {}).get("context") or (session.facts().values if session else {})
+    return with_facts(tool, run.context, known)
+
+
 def _input_error(run: Run, given: JsonObject) -> ToolError | None:
     tool, joined = InstalledRunContext(run).tool(run.tool), run.arguments | given
     if len(jsontext.dumps(joined).encode()) > limits.ARGUMENT_BYTES:
@@ -176,7 +188,9 @@ def _input_error(run: Run, given: JsonObject) -> ToolError | None:
         )
     joined.pop(model_view.PAGE if model_view.takes_page(tool) else "", None)
     try:
-        arguments.prepare(tool, joined, run.context, later=tool.properties.keys() - run.asked)
+        arguments.prepare(
+            tool, joined, _context_with_facts(run, tool), later=tool.properties.keys() - run.asked
+        )
     except ToolError as error:
         return error
     return None

@@ -74,9 +74,11 @@ def try_out(
     arguments: JsonObject,
     context: JsonObject,
     *,
+    facts: JsonObject | None = None,
     production: bool = False,
     kind: str = Draft.Kind.MAIN,
 ) -> Run:
+    """Queues a call of a draft's tool, in a session of its own that starts with `facts`."""
     policy.require_role(actor, Role.EDITOR, skill.team)
     draft = skill.draft(kind)
     document = draft.document
@@ -85,7 +87,7 @@ def try_out(
     tool = next((each for each in document.tools if each.name == tool_name), None)
     if tool is None:
         raise invalid("tool", gettext("The draft has no such tool."))
-    if len(jsontext.dumps([arguments, context]).encode()) > limits.ARGUMENT_BYTES:
+    if len(jsontext.dumps([arguments, context, facts]).encode()) > limits.ARGUMENT_BYTES:
         raise TooLarge(field_problem("arguments", gettext("The arguments can hold at most 1 MB.")))
     if production and not may_try_in_production(skill, document, tool):
         raise Forbidden(
@@ -93,11 +95,8 @@ def try_out(
         )
     environment = Environment.objects.get(slug=Environment.PRODUCTION if production else Environment.STAGING)
     alone = document.model_copy(update={"tools": [tool]})
-    around = toolbox.around(document)
-    used = {
-        name: around.owners[name].model_copy(update={"tools": [around.tools[name]]})
-        for name in around.reached_from(tool)
-    }
+    around, names = _reached(document, tool)
+    used = {name: around.owners[name].model_copy(update={"tools": [around.tools[name]]}) for name in names}
     problems = list(_problems(alone, around, environment))
     problems += [
         each.about(name) for name, owner in used.items() for each in _problems(owner, around, environment)
@@ -115,17 +114,34 @@ def try_out(
         tool=tool.name,
         arguments=arguments,
         context=context,
+        facts=facts or {},
     )
     enqueue(run)
     audit.record(actor, "skill.try", skill.name, tool=tool.name, environment=environment.slug)
     return run
 
 
+def _reached(document: spec.Skill, tool: spec.Tool) -> tuple[Toolbox, set[str]]:
+    """Returns the tools that a call may use, as steps, fallbacks and look-ups, and a toolbox with them."""
+    around = toolbox.around(document)
+    called = {tool.name, *around.reached_from(tool)}
+    guards = spec.guards_by_tool([document, *(around.owners[name] for name in called)])
+    askers = [guard for name in called for _skill, guard in guards.get(name, ())]
+    questions = [confirm for name in called if (confirm := around.tools[name].confirm)]
+    looked_up = {lookup.tool for each in (*askers, *questions) for lookup in each.lookups}
+    if not looked_up <= around.tools.keys():
+        around = toolbox.around(document, looked_up)
+    looked_up &= around.tools.keys()
+    steps = {each for name in looked_up for each in around.reached_from(around.tools[name])}
+    return around, (called | looked_up | steps) - {tool.name}
+
+
 def _problems(alone: spec.Skill, around: Toolbox, environment: Environment) -> Iterator[Problem]:
     yield from completeness.tool_blockers(alone.tools[0])
     yield from toolbox.Connections().problems(alone, environment)
     yield from handlers.problems(alone)
-    yield from around.problems(alone)
+    # A guard that does not fit shows as one that could not be worked out, and only if the call meets it.
+    yield from around.problems(alone.model_copy(update={"guards": []}))
 
 
 def wait_for(run: Run, seconds: float) -> None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Protocol
 
-from skills_app.runtime.journal import HELD, LOOKUP, SET_ASIDE
+from skills_app.runtime.journal import HELD, LOOKUP, REMEMBER, SET_ASIDE
 from skills_app.spec import jsontext
 from skills_app.spec.guards import Guard, GuardCase, Lookup
 from skills_app.spec.jsontext import JsonObject
@@ -63,6 +63,8 @@ class RecordedCall:
     # The editor's words in which the user was, or in a try-out would be, asked to confirm.
     question: str
     remembered: JsonObject
+    # By name, why a fact could not be worked out.
+    not_remembered: dict[str, str]
     # It waited for a user or a supervisor, and went no further.
     is_held: bool
 
@@ -84,7 +86,9 @@ class RecordedCall:
 
     def _recorded_result(self, lookup: Lookup, inputs: JsonObject) -> Any:
         for step in self.lookups:
-            is_same = step.tool == lookup.tool and jsontext.same(step.trace.get("inputs"), inputs)
+            is_same = step.tool == lookup.tool and jsontext.same(
+                step.trace.get("inputs", step.arguments), inputs
+            )
             if is_same and step.finished_at and not step.error:
                 return step.result
         raise verdicts.LookupFailed(f"the look-up {lookup.id} was not recorded")
@@ -100,7 +104,10 @@ def calls_in(steps: Iterable[StoredStep], context: JsonObject) -> list[RecordedC
     for step in by_key.values():
         if record := step.trace.get("checked"):
             key = step.key.partition(SET_ASIDE)[0].partition(f"/{HELD}")[0]
-            calls[key] = _call(key, step, record, by_key, context)
+            call = _call(key, step, record, by_key, context)
+            # A workflow's step is written before the notes of its waits, and finished after them.
+            if key not in calls or call.now > calls[key].now:
+                calls[key] = call
     return list(calls.values())
 
 
@@ -115,6 +122,7 @@ def _call(
             return [result(each) for each in number]
         return found.result if (found := lookup(number)) else None
 
+    setter = by_key.get(f"{key}/{REMEMBER}", step)
     return RecordedCall(
         step=key,
         tool=record.get("tool", step.tool),
@@ -129,6 +137,7 @@ def _call(
         ],
         lookups=[found for number in record.get("lookups", []) if (found := lookup(number))],
         question=record.get("question", ""),
-        remembered=step.trace.get("remembered", {}),
+        remembered=setter.trace.get("remembered", {}),
+        not_remembered=setter.trace.get("not_remembered", {}),
         is_held=f"/{HELD}" in step.key,
     )

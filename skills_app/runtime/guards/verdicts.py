@@ -64,8 +64,8 @@ def judge(guard: Guard, data: JsonObject, fetch: Fetch | None = None) -> Verdict
         look_up(guard.lookups, data, fetch, budget)
     except EvaluationError as cause:
         fault = cause.fault if isinstance(cause, LookupFailed) else None
-        return Verdict("unknown", "", str(cause), fault, _seen(guard, data), data["lookups"])
-    saw = _seen(guard, data)
+        return Verdict("unknown", "", str(cause), fault, values_seen(guard, data), data["lookups"])
+    saw = values_seen(guard, data)
     try:
         if expressions.holds(guard.require, data, budget, is_strict=True):
             return Verdict("passed", saw=saw, lookups=data["lookups"])
@@ -141,7 +141,7 @@ def _inputs(lookup: Lookup, data: JsonObject, budget: Budget) -> JsonObject:
     return values
 
 
-def _seen(guard: Guard, data: JsonObject) -> JsonObject:
+def values_seen(guard: Guard, data: JsonObject) -> JsonObject:
     saw = expressions.values_read(guard.require, data)
     for path in field_paths.in_text(guard.message):
         saw |= expressions.values_read(expressions.spelled(path), data)

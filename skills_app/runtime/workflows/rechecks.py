@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from skills_app.runtime.errors import ToolError
-from skills_app.runtime.journal import SET_ASIDE, Deferred, Journal, Outcome
+from skills_app.runtime.journal import HELD, LOOKUP, REMEMBER, SET_ASIDE, Deferred, Journal, Outcome
 from skills_app.spec.expressions import EvaluationError
 from skills_app.spec.skill import Tool
 
@@ -57,6 +57,11 @@ class Rechecks:
     @property
     def follows_a_write(self) -> bool:
         return any(each.last_write for each in self._outwards())
+
+    @property
+    def has_just_written(self) -> bool:
+        """Returns whether it has written since the run last waited."""
+        return bool(self.last_write) and not self._has_waited
 
     def wrote(self, key: str, *, is_from_journal: bool) -> None:
         for each in self._outwards():
@@ -113,10 +118,30 @@ def is_write(tool: Tool) -> bool:
     return tool.risk != "read" and tool.binding.kind != "workflow"
 
 
+def may_have_acted(outcome: Outcome | None) -> bool:
+    """Returns whether a write with this outcome, or with none yet, may have changed anything."""
+    if outcome is None or not outcome.error or outcome.error["code"] == "outcome_unknown":
+        return True
+    # One that may be sent twice ends as an outage, even if it arrived.
+    attempts = outcome.trace.get("attempts", [])
+    return any(each.get("maybe_sent") for each in attempts)
+
+
+def has_written(journal: Journal, workflow: str, find: Callable[[str], Tool]) -> bool:
+    writes = (key for key, name in _own_steps(journal, workflow) if name and is_write(find(name)))
+    return any((step := journal.recorded(key)) and may_have_acted(step.outcome) for key in writes)
+
+
+def _own_steps(journal: Journal, workflow: str) -> list[tuple[str, str]]:
+    """Returns a workflow's steps, less what their guards and facts have left in the journal."""
+    marks = (LOOKUP, HELD, REMEMBER)
+    return [step for step in journal.steps_within(workflow) if not any(mark in step[0] for mark in marks)]
+
+
 def set_aside_since_last_write(journal: Journal, workflow: str, find: Callable[[str], Tool]) -> None:
     stale: list[str] = []
     last_write = workflow
-    for key, name in journal.steps_within(workflow):
+    for key, name in _own_steps(journal, workflow):
         if name and is_write(find(name)):
             stale, last_write = [], key
         elif SET_ASIDE not in key and not key.startswith(f"{last_write}/{AT_WAIT}/"):

@@ -1,6 +1,6 @@
 """Takes a workflow's steps in order. Whoever runs it says how a step's tool is called."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from copy import copy
@@ -42,6 +42,8 @@ from skills_app.spec.workflow import (
 
 from .rechecks import Check, Read, Rechecks
 
+# The interruptions after which a run is resumed.
+WAITS = (NeedsConfirmation, NeedsInput, NeedsSupervisor, Deferred)
 # A workflow cannot go on past these, whatever its step says.
 _FINAL = ("outcome_unknown", "handoff")
 
@@ -72,9 +74,12 @@ class Allowance:
             self._operations += budget.effort
 
 
-def prepare(tool: Tool, given: JsonObject, context: JsonObject, *, can_ask: bool) -> arguments.Prepared:
+def prepare(
+    tool: Tool, given: JsonObject, context: JsonObject, *, can_ask: bool, needed_first: Collection[str] = ()
+) -> arguments.Prepared:
+    later = [name for name in late_inputs(tool) if can_ask and name not in needed_first]
     try:
-        return arguments.prepare(tool, given, context, later=late_inputs(tool) if can_ask else ())
+        return arguments.prepare(tool, given, context, later=later)
     except ToolError as error:
         fields = error.details.get("fields", [])
         if (
@@ -134,7 +139,7 @@ class Run:
             outcome = Outcome(data["shaped"])
         except _Ended as ended:
             outcome = ended.outcome
-        except (NeedsConfirmation, NeedsInput, NeedsSupervisor, Deferred):
+        except WAITS:
             self.rechecks.begin_wait()
             raise
         writes = tuple(name for each in self._called for name in each.writes)
