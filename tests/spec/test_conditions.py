@@ -16,6 +16,8 @@ from skills_app.spec.conditions.rows import (
     Each,
     Elapsed,
     Keyed,
+    OneItem,
+    Pairs,
     Table,
 )
 from tests.support.builders import TEXT, object_of
@@ -58,6 +60,7 @@ def count(items, condition=None):
 
 FLOWN, GIFT = where("it.status", "is", '"landed"'), Clause("input.card", "starts_with", '"gift"')
 PRICES, BALANCE = Aggregate("sum", FLIGHTS, "it", "it.price"), Keyed(CARDS, "input.card", ("balance",))
+TRAVELLERS, FIRST_AT = Pairs("input.people", FLIGHTS), OneItem("first", FLIGHTS, "it", rest=("at",))
 VERDICTS = [
     (Clause("lookups.trip.tier", "one_of", '["gold","silver"]'), True),
     (Clause("lookups.trip.tier", "not_one_of", '["gold","silver"]'), False),
@@ -99,6 +102,20 @@ VERDICTS = [
     (Clause(Aggregate("sum", FLIGHTS, "it", "it.price", FLOWN), "at_most", BALANCE), True),
     (Clause(Aggregate("min", FLIGHTS, "it", "it.price"), "is", "80.2"), True),
     (Clause(Aggregate("max", FLIGHTS, "it", "it.price"), "below", "120"), False),
+    (Clause(OneItem("first", FLIGHTS, "it", rest=("status",)), "is", '"landed"'), True),
+    (Clause(OneItem("last", FLIGHTS, "it", rest=("status",)), "is", '"landed"'), False),
+    (Clause(OneItem("last", FLIGHTS, "it", FLOWN, ("price",)), "is", "120.1"), True),
+    (Clause(OneItem("first", "input.pay", "it", where("it", "contains", '"2"')), "is", '"voucher_2"'), True),
+    (Each("some", TRAVELLERS, "it", where("it.first", "is", '"b"')), True),
+    (
+        Clause(
+            OneItem("first", TRAVELLERS, "it", where("it.first", "is", '"b"'), ("second", "price")),
+            "is",
+            "80.2",
+        ),
+        True,
+    ),
+    (Clause(Table("lookups.trip.insured", ("true", "false"), (("30",), ("0",))), "is", "0"), True),
     (Clause("input.bags", "at_most", BAGS), False),
     (Clause("input.bags", "at_most", Calculation(BAGS, "*", count("input.people"))), True),
     (
@@ -108,8 +125,8 @@ VERDICTS = [
     (Clause(Calculation("10", "-", Calculation("input.bags", "-", "1")), "is", "7"), True),
     (Clause(Elapsed("since", BOOKED, "-05:00"), "at_most", Duration(24 * 60)), True),
     (Clause(Elapsed("since", BOOKED, "Asia/Shanghai"), "at_most", Duration(24 * 60)), False),
-    (Clause(Elapsed("until", f"{FLIGHTS}[0].at"), "at_least", Duration(24 * 60)), True),
-    (Clause(Elapsed("until", f"{FLIGHTS}[0].at"), "at_least", Duration(24 * 60 + 1)), False),
+    (Clause(Elapsed("until", FIRST_AT), "at_least", Duration(24 * 60)), True),
+    (Clause(Elapsed("until", FIRST_AT), "at_least", Duration(24 * 60 + 1)), False),
     (Condition((GIFT, Clause(BALANCE, "at_least", "201")), "when"), False),
     (Condition((GIFT, Clause(BALANCE, "at_least", "200"), Clause("input.bags", "is", "4")), "when"), True),
     (Condition((Clause("input.bags", "is", "0"), Clause("input.gone", "is", "1")), "when"), True),
@@ -132,6 +149,9 @@ def test_each_kind_of_row_decides_what_it_says(row, verdict):
         Clause(Keyed(CARDS, "session.user", ("balance",)), "at_least", "0"),
         Clause("input.gone", "not_one_of", '["a"]'),
         Each("none", "input.gone", "it", FLOWN),
+        Each("every", Pairs("input.people", "input.pay"), "it", where("it.first", "is_not", "it.second")),
+        Each("every", Pairs("input.card", "input.card"), "it", where("it.first", "is", "it.second")),
+        Clause(OneItem("last", FLIGHTS, "it", where("it.price", "above", "500"), ("price",)), "above", "0"),
         Each("none", FLIGHTS, "it", where("it.gone", "is", "1")),
         Clause(Elapsed("since", BOOKED), "at_most", Duration(24 * 60)),
     ],
@@ -144,7 +164,7 @@ def test_a_row_without_a_sound_answer_stops_a_guard(row):
 class RandomRows:
     """Builds conditions as the form does, with awkward names and texts."""
 
-    NAMES = ("a", "in", "FIELD", "it", "now", "名字", "a b", 'x"y', 0)
+    NAMES = ("a", "in", "FIELD", "it", "now", "名字", "a b", 'x"y', 1)
     TEXTS = ("", "a", "VALUE", " && ", "\\", '"', "\n", "退款", "_", "😀", "// no")
 
     def __init__(self, seed):
@@ -189,7 +209,7 @@ class RandomRows:
         return expressions.spelled((root, *self.chance.choices(self.NAMES, k=self.pick([1, 2]))))
 
     def found(self, depth, loops):
-        kind, variable = self.chance.randrange(10) if depth > 0 else 9, rows.variable(loops)
+        kind, variable = self.chance.randrange(12) if depth > 0 else 9, rows.variable(loops)
         if kind == 0:
             return Keyed(
                 self.field(loops),
@@ -212,6 +232,12 @@ class RandomRows:
                 self.pick("+-*/"),
                 self.found(depth - 1, loops),
             )
+        if kind == 7:
+            test = self.pick([None, self.condition(depth - 1, loops + 1)])
+            rest = tuple(self.chance.choices(self.NAMES, k=self.pick([0, 2])))
+            return OneItem(self.pick(["first", "last"]), self.field(loops), variable, test, rest)
+        if kind == 8:
+            return Pairs(self.field(loops), self.found(depth - 1, loops))
         return "" if kind == 6 else self.field(loops)
 
 
@@ -282,7 +308,7 @@ def test_conditions_that_the_first_rows_stored_keep_their_rows_and_text():
         "input.id in steps.a.ids": Clause("steps.a.ids", "includes", "input.id"),
         "7 in each.a": Clause("each.a", "includes", "7"),
         'errors.a in [null, "", [], {}]': Clause("errors.a", "empty"),
-        '!(steps.a[0] in [null, "", [], {}])': Clause("steps.a[0]", "filled"),
+        '!(steps.a[0] in [null, "", [], {}])': Clause(OneItem("first", "steps.a", "it"), "filled"),
         "status >= 500": Clause("status", "at_least", "500"),
     }
     for joint, separator in (("all", " && "), ("any", " || ")):
@@ -316,6 +342,9 @@ SCHEMA = object_of(
         ('input.n.startsWith("a")', "cannot be compared"),
         ("now - timestamp(input.word) <= 24", "cannot be compared"),
         ("input.n.exists(x, x)", "input.n is not a list."),
+        ("pairs(input.lines, input.n).all(x, x.first.ok)", "input.n is not a list."),
+        ("pairs(input.lines, input.lines).all(x, x.second.ok > 1)", "cannot be compared"),
+        ("input.lines.filter(x, x.price > 1)[0].ok > 1", "cannot be compared"),
         ("input.n", "must come to yes or no"),
         ("input.n > 1 && _ == _", "not finished"),
         ('{"a": _}[input.word] > 1', "not finished"),
@@ -332,4 +361,5 @@ def test_what_is_wrong_with_rows_is_named(source, problem):
 
 def test_a_field_that_items_do_not_declare_is_found():
     source = "input.lines.all(x, x.cost > x.price) && input.cards[input.word].limit > 0"
-    assert list(checks.undeclared_item_fields(source, SCHEMA)) == ["cost", "limit"]
+    source += " && input.lines.filter(x, x.ok)[0].tax > input.lines[0].price"
+    assert list(checks.undeclared_item_fields(source, SCHEMA)) == ["cost", "limit", "tax"]

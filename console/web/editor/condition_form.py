@@ -24,11 +24,14 @@ from skills_app.spec.conditions.rows import (
     Each,
     Elapsed,
     Keyed,
+    OneItem,
+    Pairs,
     Row,
     Table,
     Value,
 )
 from skills_app.spec.jsontext import ABSENT, JsonObject
+from skills_app.spec.problems import Path
 
 from .condition_pieces import DurationForm, Piece, TableForm, with_headings, zone_menu
 from .form_data import Posted
@@ -48,7 +51,10 @@ _OPERATORS_BY_TYPE = {
 }
 _LISTS, _AMOUNTS = ("array", "object"), ("integer", "number", "string")
 _FUNCTIONS, _DIRECTIONS = ("count", "sum", "min", "max"), ("since", "until")
-_ALL_KINDS = (*_FUNCTIONS, "keyed", "table", *_DIRECTIONS, "calculation")
+_ENDS = ("first", "last")
+# The ways to reach into a list or an object.
+_MEMBERS = ("keyed", *_ENDS)
+_ALL_KINDS = (*_FUNCTIONS, *_MEMBERS, "table", *_DIRECTIONS, "calculation")
 _A_DAY = Duration(24 * 60)
 
 
@@ -211,7 +217,7 @@ class RowForm:
     def _fitting(self) -> tuple[str, ...]:
         field = self._clause.field
         unfit: tuple[str, ...] = () if rows.can_be_unset(field) else rows.PRESENCE
-        unfit = unfit if isinstance(field, str | Keyed) else _ANY_TYPE
+        unfit = unfit if isinstance(field, str | Keyed | OneItem) else _ANY_TYPE
         offered = _OPERATORS_BY_TYPE.get(dataflow.type_of(self._schema), _OPERATORS_BY_TYPE[""])
         is_strict = "session" in self._fields.roots or not expressions.as_path(rows.source_of(field))
         careful = rows.IF_SET if is_strict and not unfit else {}
@@ -244,6 +250,8 @@ class RowForm:
         elif operator in rows.OF_TEXTS:
             wanted = {"type": "string"}
         is_among = operator in rows.AMONG
+        # One time less another is a length of time, and the schemas seldom say which texts are times.
+        may_be_time = isinstance(self._clause.field, Calculation) and not wanted
         return OperandForm(
             f"{self.prefix}.value",
             self._clause.value,
@@ -251,7 +259,7 @@ class RowForm:
             self.parent.depth + 1,
             _("Value"),
             wanted=wanted,
-            kinds=("keyed", "table") if is_among else _ALL_KINDS,
+            kinds=(*_MEMBERS, "table") if is_among else (*_ALL_KINDS, *["duration"] * may_be_time),
             types=_LISTS if is_among else (),
         )
 
@@ -335,20 +343,16 @@ class OperandForm:
                         Piece("word", pgettext("sum over a list, of a field", "of")),
                         *parts["of"].pieces,
                     ]
-                if self._where:
-                    pieces.append(Piece("rows", _("only the items where"), value=self._where))
-                elif value.items:
-                    pieces.append(
-                        Piece(
-                            "button",
-                            _("Only some items"),
-                            f"add:{prefix}.where",
-                            f"{prefix}.where.0.field.pick",
-                        )
-                    )
+                pieces += self._where_pieces(value)
+            case OneItem():
+                pieces += [*parts["items"].pieces, *self._rest_pieces(value.items, value.rest)]
+                pieces += self._where_pieces(value)
+            case Pairs():
+                pieces += [*parts["first"].pieces, Piece("word", _("as “first”, and"))]
+                pieces += [*parts["second"].pieces, Piece("word", _("as “second”"))]
             case Keyed():
                 pieces += [*parts["owner"].pieces, Piece("word", _("under the key")), *parts["key"].pieces]
-                pieces += self._rest_pieces(value)
+                pieces += self._rest_pieces(value.owner, value.rest)
             case Table():
                 pieces += [Piece("word", _("rows by")), *parts["row_key"].pieces]
                 pieces += [Piece("word", _("columns by")), *parts["column_key"].pieces]
@@ -379,7 +383,7 @@ class OperandForm:
 
     def as_list(self) -> Value:
         """Returns the list that is picked here already, if any, for a new kind to start from."""
-        if isinstance(self.value, Aggregate):
+        if isinstance(self.value, Aggregate | OneItem):
             return self.value.items
         is_list = checks.type_of(self.value, self.fields.schema) in _LISTS
         return self.value if is_list and rows.path_of(self.value) else ""
@@ -401,7 +405,7 @@ class OperandForm:
     @property
     def _kind(self) -> str:
         match self.value:
-            case Aggregate(kind) | Elapsed(kind):
+            case Aggregate(kind) | OneItem(kind) | Elapsed(kind):
                 return kind
             case str():
                 return self.row_kind
@@ -415,7 +419,7 @@ class OperandForm:
         def part(
             name: str, label: str, fields: Fields = self.fields, **options: Any
         ) -> dict[str, OperandForm]:
-            options = {"kinds": ("keyed",), "types": _AMOUNTS} | options
+            options = {"kinds": _MEMBERS, "types": _AMOUNTS} | options
             return {
                 name: OperandForm(
                     f"{self.prefix}.{name}", getattr(value, name), fields, depth, label, **options
@@ -430,6 +434,13 @@ class OperandForm:
                 return items | part(
                     "of", _("What to take from each item"), self.fields.within(value), kinds=_ALL_KINDS
                 )
+            case OneItem():
+                return {
+                    "items": _list_form(f"{self.prefix}.items", value.items, self.fields, depth, ("array",))
+                }
+            case Pairs():
+                options: dict[str, Any] = {"types": ("array",), "unset": _("Choose a list…")}
+                return part("first", _("The list"), **options) | part("second", _("The list"), **options)
             case Keyed():
                 owner = _list_form(f"{self.prefix}.owner", value.owner, self.fields, depth)
                 return {"owner": owner} | part("key", _("The key"))
@@ -437,28 +448,45 @@ class OperandForm:
                 columns = part("column_key", _("Columns"), unset=_("No columns"))
                 return part("row_key", _("Rows")) | columns
             case Elapsed():
-                return part("moment", _("Time"), kinds=("min", "max", "keyed"))
+                return part("moment", _("Time"), kinds=("min", "max", *_MEMBERS))
             case Calculation():
                 options = {"wanted": {"type": "number"}, "kinds": _ALL_KINDS}
-                return part("left", _("First value"), **options) | part("right", _("Second value"), **options)
+                left = part("left", _("First value"), **options)
+                options["kinds"] += ("duration",) * (value.sign in "+-")
+                return left | part("right", _("Second value"), **options)
         return {}
 
     @cached_property
     def _where(self) -> RowsForm | None:
-        if not isinstance(self.value, Aggregate) or not self.value.where:
+        if not isinstance(self.value, Aggregate | OneItem) or not self.value.where:
             return None
         fields = self.fields.within(self.value)
         return RowsForm(f"{self.prefix}.where", self.value.where, fields, self.depth + 1, is_optional=True)
 
-    def _rest_pieces(self, value: Keyed) -> list[Piece]:
-        held = checks.held_by(checks.schema_of(value.owner, self.fields.schema))
+    def _where_pieces(self, value: Aggregate | OneItem) -> list[Piece]:
+        if self._where:
+            return [Piece("rows", _("only the items where"), value=self._where)]
+        where = f"{self.prefix}.where"
+        adding = Piece("button", _("Only some items"), f"add:{where}", f"{where}.0.field.pick")
+        return [adding] if value.items else []
+
+    def _edited_where(self, posted: Posted) -> Condition | None:
+        where = self._where.edited(posted) if self._where else None
+        where = where or (_one(BLANK) if posted.asks("add", f"{self.prefix}.where") else None)
+        return where if where and where.clauses else None
+
+    def _edited_rest(self, posted: Posted, rest: Path) -> Path:
+        if (text := posted.line(f"{self.prefix}.rest", field_paths.dotted(rest))) is None:
+            return rest
+        return field_paths.parse(text.replace(" › ", ".")) if text else ()
+
+    def _rest_pieces(self, owner: Value, chosen: Path) -> list[Piece]:
+        held = checks.held_by(checks.schema_of(owner, self.fields.schema))
         paths = [path for path, _part in dataflow.fields(held)]
-        if not value.rest and (not value.owner or dataflow.type_of(held) not in ("", "object")):
+        if not chosen and (not owner or dataflow.type_of(held) not in ("", "object")):
             return []
-        name, label, rest = f"{self.prefix}.rest", _("Field of that item"), field_paths.dotted(value.rest)
-        options = {
-            field_paths.dotted(path): " › ".join(map(str, path)) for path in (*paths, value.rest) if path
-        }
+        name, label, rest = f"{self.prefix}.rest", _("Field of that item"), field_paths.dotted(chosen)
+        options = {field_paths.dotted(path): " › ".join(map(str, path)) for path in (*paths, chosen) if path}
         menu = Piece("menu", label, name, rest, {"": _("the whole item")} | options)
         return [Piece("word", "›"), menu if paths else Piece("box", label, name, rest)]
 
@@ -467,20 +495,15 @@ class OperandForm:
         parts: dict[str, Any] = {name: form.edited(posted) for name, form in self._parts.items()}
         match value:
             case Aggregate():
-                where = self._where.edited(posted) if self._where else None
-                where = where or (_one(BLANK) if posted.asks("add", f"{prefix}.where") else None)
-                edited = replace(value, **parts, where=where if where and where.clauses else None)
+                edited = replace(value, **parts, where=self._edited_where(posted))
                 return edited if edited.items == value.items else self._with_something_to_take(edited)
             case Keyed():
-                text = posted.line(f"{prefix}.rest", field_paths.dotted(value.rest))
-                rest = (
-                    value.rest
-                    if text is None
-                    else field_paths.parse(text.replace(" › ", "."))
-                    if text
-                    else ()
-                )
-                return replace(value, **parts, rest=rest)
+                return replace(value, **parts, rest=self._edited_rest(posted, value.rest))
+            case OneItem():
+                rest = self._edited_rest(posted, value.rest)
+                return replace(value, **parts, where=self._edited_where(posted), rest=rest)
+            case Pairs():
+                return replace(value, **parts)
             case Table():
                 table = replace(TableForm(prefix, value, self.wanted or {}).edited(posted), **parts)
                 is_rekeyed = (table.row_key, table.column_key) != (value.row_key, value.column_key)
@@ -498,9 +521,14 @@ class OperandForm:
 
     def _as_kind(self, kind: str) -> Value:
         """Returns a value of a newly picked kind, with what it can keep of this one."""
-        value = self.value
+        value, variable = self.value, rows.variable(len(self.fields.variables))
+        if kind in _ENDS:
+            return (
+                replace(value, end=kind)
+                if isinstance(value, OneItem)
+                else OneItem(kind, self.as_list(), variable)
+            )
         if kind in _FUNCTIONS:
-            variable = rows.variable(len(self.fields.variables))
             start = (
                 value if isinstance(value, Aggregate) else Aggregate(kind, self.as_list(), variable, variable)
             )
@@ -511,6 +539,7 @@ class OperandForm:
             return Elapsed(kind, value if rows.path_of(value) else "")
         return {
             "keyed": Keyed(self.as_list(), ""),
+            "pairs": Pairs(self.as_list(), ""),
             "table": Table("", ("", ""), (("",), ("",))),
             "duration": _A_DAY,
             "calculation": Calculation("" if value == '""' else value, "+", ""),
@@ -524,7 +553,8 @@ class OperandForm:
         return value if is_whole or value.of != value.variable else replace(value, of="")
 
     def _choices(self, key: Value) -> list[str]:
-        choices = checks.schema_of(key, self.fields.schema).get("enum", [])
+        schema = checks.schema_of(key, self.fields.schema)
+        choices = [True, False] if dataflow.type_of(schema) == "boolean" else schema.get("enum", [])
         return [jsontext.as_text(each) for each in choices if each is not None]
 
 
@@ -532,11 +562,11 @@ def _one(row: Row) -> Condition:
     return Condition((row,))
 
 
-def _list_form(prefix: str, items: Value, fields: Fields, depth: int) -> OperandForm:
-    unset = _("Choose a list…")
-    return OperandForm(
-        prefix, items, fields, depth, _("The list"), kinds=("keyed",), types=_LISTS, unset=unset
-    )
+def _list_form(
+    prefix: str, items: Value, fields: Fields, depth: int, types: tuple[str, ...] = _LISTS
+) -> OperandForm:
+    kinds, unset = (*_MEMBERS, "pairs"), _("Choose a list…")
+    return OperandForm(prefix, items, fields, depth, _("The list"), kinds=kinds, types=types, unset=unset)
 
 
 def _fits(literal: Any, wanted: JsonObject, is_ordered: bool) -> bool:

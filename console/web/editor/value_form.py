@@ -49,7 +49,7 @@ class Fields:
         """The names of the current items of the lists around this place, the innermost first."""
         return [root for root in reversed(self.roots) if rows.depth_of(root) is not None]
 
-    def within(self, loop: rows.Each | rows.Aggregate) -> "Fields":
+    def within(self, loop: rows.Loop) -> "Fields":
         return replace(self, schema=checks.within(loop, self.schema))
 
     @cached_property

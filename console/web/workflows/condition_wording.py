@@ -17,6 +17,8 @@ from skills_app.spec.conditions.rows import (
     Each,
     Elapsed,
     Keyed,
+    OneItem,
+    Pairs,
     Row,
     Table,
     Value,
@@ -84,9 +86,17 @@ def _counted(variable: str) -> str:
 def _value(value: Value, plain: Plain) -> str:
     match value:
         case Keyed():
-            found = _("%(owner)s › the item for %(key)s")
+            found = _("%(owner)s › the entry for %(key)s")
             found %= {"owner": _operand(value.owner, plain), "key": _operand(value.key, plain)}
-            return " › ".join([f"({found})" if value.rest else found, *map(str, value.rest)])
+            return _with_rest(found, value)
+        case OneItem():
+            found = (
+                _("the first item in %(list)s") if value.end == "first" else _("the last item in %(list)s")
+            )
+            return _with_rest(found % {"list": _items(value, plain)}, value)
+        case Pairs():
+            sides = {"first": _operand(value.first, plain), "second": _operand(value.second, plain)}
+            return _("the pairs of %(first)s (first) and %(second)s (second)") % sides
         case Aggregate():
             return _aggregate(value, plain)
         case Table():
@@ -112,11 +122,24 @@ def _value(value: Value, plain: Plain) -> str:
 
 
 def _operand(value: Value, plain: Plain) -> str:
-    return _value(value, plain) if isinstance(value, str | Duration) else f"({_value(value, plain)})"
+    """Returns the value's words, in brackets unless it is plain where they end."""
+    is_closed = isinstance(value, str | Duration) or (isinstance(value, Keyed | OneItem) and value.rest)
+    return _value(value, plain) if is_closed else f"({_value(value, plain)})"
+
+
+def _with_rest(words: str, value: Keyed | OneItem) -> str:
+    return " › ".join([f"({words})" if value.rest else words, *map(str, value.rest)])
+
+
+def _items(value: Aggregate | OneItem, plain: Plain) -> str:
+    items = _operand(value.items, plain)
+    if not value.where:
+        return items
+    return _("%(list)s (only where %(condition)s)") % {"list": items, "condition": row(value.where, plain)}
 
 
 def _aggregate(value: Aggregate, plain: Plain) -> str:
-    parts = {"list": _operand(value.items, plain), "value": _operand(value.of, plain)}
+    parts = {"list": _items(value, plain), "value": _operand(value.of, plain)}
     if value.of == value.variable:
         templates = {
             "count": _("the number of items in %(list)s"),
@@ -129,11 +152,6 @@ def _aggregate(value: Aggregate, plain: Plain) -> str:
             "sum": _("the sum of %(value)s over %(list)s"),
             "min": _("the lowest %(value)s in %(list)s"),
             "max": _("the highest %(value)s in %(list)s"),
-        }
-    if value.where:
-        parts["list"] = _("%(list)s (only where %(condition)s)") % {
-            "list": parts["list"],
-            "condition": row(value.where, plain),
         }
     return templates[value.function] % parts
 

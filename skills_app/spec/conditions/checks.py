@@ -9,7 +9,19 @@ from ..jsontext import ABSENT, JsonObject
 from ..problems import Path, Problem, _, problem
 from . import rows
 from .parser import parse
-from .rows import Aggregate, Calculation, Clause, Duration, Each, Elapsed, Keyed, Row, Table, Value
+from .rows import (
+    Aggregate,
+    Calculation,
+    Clause,
+    Duration,
+    Elapsed,
+    Keyed,
+    OneItem,
+    Pairs,
+    Row,
+    Table,
+    Value,
+)
 
 # JSON has no such type, and formulas do.
 DURATION = {"type": "duration"}
@@ -27,6 +39,12 @@ def schema_of(value: Value, data: JsonObject) -> JsonObject:
     match value:
         case Keyed():
             return dataflow.schema_at(held_by(schema_of(value.owner, data)), value.rest) or {}
+        case OneItem():
+            return dataflow.schema_at(schema_of(value.items, data), (0, *value.rest)) or {}
+        case Pairs():
+            sides = {"first": value.first, "second": value.second}
+            pair = {name: member_of(schema_of(each, data)) for name, each in sides.items()}
+            return {"type": "array", "items": dataflow.closed(pair)}
         case Aggregate("count"):
             return {"type": "integer"}
         case Aggregate("sum"):
@@ -72,7 +90,7 @@ def held_by(schema: JsonObject) -> JsonObject:
     return {"type": kind, "properties": fields, "additionalProperties": True}
 
 
-def within(loop: Each | Aggregate, data: JsonObject) -> JsonObject:
+def within(loop: rows.Loop, data: JsonObject) -> JsonObject:
     """Returns what can be read for each item of the list."""
     roots = {**data.get("properties", {}), loop.variable: member_of(schema_of(loop.items, data))}
     return {**data, "properties": roots}
@@ -103,11 +121,11 @@ def problems(source: str, data: JsonObject) -> Iterator[Problem]:
     for part, known in _walk(parse(source) or rows.Condition(), data):
         if isinstance(part, Clause) and not _is_comparable(part, known):
             yield problem(TYPES_DIFFER, field=rows.source_of(part.field))
-        elif isinstance(part, Each | Aggregate | Keyed):
-            items = part.owner if isinstance(part, Keyed) else part.items
-            # `size` also measures a text.
-            if type_of(items, known) in ("boolean", *NUMBERS):
-                yield problem(_("%(field)s is not a list."), field=rows.source_of(items))
+        elif isinstance(part, rows.Loop | Keyed | Pairs):
+            for items in rows.parts(part)[: 2 if isinstance(part, Pairs) else 1]:
+                # `size` also measures a text.
+                if not isinstance(items, Row) and type_of(items, known) in ("boolean", *NUMBERS):
+                    yield problem(_("%(field)s is not a list."), field=rows.source_of(items))
     if dataflow.type_of(dataflow.schema_of(source, data)) not in ("", "boolean"):
         yield problem(_("A condition must come to yes or no."))
 
@@ -122,11 +140,16 @@ def undeclared_item_fields(source: str, data: JsonObject) -> Iterator[str]:
             held = held_by(schema_of(part.owner, known))
             if dataflow.schema_at(held, part.rest) is None:
                 yield field_paths.dotted(part.rest)
+        # A plain path is checked with the formula's other fields.
+        elif isinstance(part, OneItem) and not expressions.as_path(part.source):
+            items = schema_of(part.items, known)
+            if dataflow.schema_at(items, (0, *part.rest)) is None:
+                yield field_paths.dotted(part.rest)
 
 
 def _walk(part: Row | Value, data: JsonObject) -> Iterator[tuple[Row | Value, JsonObject]]:
     yield part, data
-    inner = within(part, data) if isinstance(part, Each | Aggregate) else data
+    inner = within(part, data) if isinstance(part, rows.Loop) else data
     for each in rows.parts(part):
         yield from _walk(each, inner)
 

@@ -11,7 +11,21 @@ from .. import expressions, jsontext, limits
 from ..expressions import tree
 from ..problems import Path
 from . import rows
-from .rows import Aggregate, Calculation, Clause, Condition, Duration, Each, Elapsed, Keyed, Row, Table, Value
+from .rows import (
+    Aggregate,
+    Calculation,
+    Clause,
+    Condition,
+    Duration,
+    Each,
+    Elapsed,
+    Keyed,
+    OneItem,
+    Pairs,
+    Row,
+    Table,
+    Value,
+)
 
 Call, Constant, Field, Loop, Variable = tree.Call, tree.Constant, tree.Field, tree.Loop, tree.Variable
 
@@ -85,6 +99,8 @@ class _Reader:
                 name == "size" or not is_method
             ):
                 return inner._aggregate("count" if name == "size" else name, items)
+            case Call("pairs", (first, second), False):
+                return Pairs(inner._found(first), inner._found(second))
             case Call("duration", (Constant(str(text)),), False):
                 return _duration(text)
             case Call("_-_", (Field(("now",), False), Call("timestamp", moment, False))):
@@ -167,7 +183,7 @@ class _Reader:
                 if rows.can_be_unset(field := self._found(Call("_[_]", arguments))):
                     return Clause(field, "set")
             case _:
-                if isinstance(field := self._found(node), str | Keyed | Table):
+                if isinstance(field := self._found(node), str | Keyed | OneItem | Table):
                     return Clause(field, "yes")
         raise _Unsayable
 
@@ -176,7 +192,7 @@ class _Reader:
         if isinstance(listed := rows.literal_of(many), list):
             is_nothing = jsontext.same(listed, jsontext.loads(rows.NOTHING))
             return Clause(self._found(member), *(("empty",) if is_nothing else ("one_of", many)))
-        roots = {(rows.path_of(each) or ("",))[0] for each in (one, many)}
+        roots = {(rows.path_of(rows.source_of(each)) or ("",))[0] for each in (one, many)}
         if rows.literal_of(one) is not jsontext.ABSENT or (many and not one) or roots <= _WORKFLOW_ROOTS:
             return Clause(self._found(collection), "includes", one)
         return Clause(one, "one_of", self._found(collection))
@@ -194,6 +210,15 @@ class _Reader:
                 of = inner._found(made)
             where, items = inner.condition(test) if test else None, items.items
         return Aggregate(function, self._found(items), variable, of, where)
+
+    def _one_item(self, end: str, items: tree.Node, rest: Path) -> OneItem:
+        where = None
+        if isinstance(items, Loop):
+            test, made = _collected(items)
+            if not test or made != Variable(items.variable):
+                raise _Unsayable
+            where, items = self._within(items).condition(test), items.items
+        return OneItem(end, self._found(items), rows.variable(len(self.variables)), where, rest)
 
     def _elapsed(self, direction: str, arguments: tuple[tree.Node, ...]) -> Elapsed:
         match arguments:
@@ -224,6 +249,13 @@ class _Reader:
 
     def _member(self, node: tree.Node, rest: Path) -> Value:
         match node:
+            case Field(path, False) if 0 in path:
+                place = max(index for index, step in enumerate(path) if step == 0)
+                return self._one_item("first", Field(path[:place]), (*path[place + 1 :], *rest))
+            case Call("_[_]", (owner, Constant(0 as step))) if type(step) is int:
+                return self._one_item("first", owner, rest)
+            case Call("_[_]", (owner, Call("_-_", (Call("size", (same,)), Constant(1))))) if same == owner:
+                return self._one_item("last", owner, rest)
             case Field(path, False) if expressions.as_path(source := expressions.spelled((*path, *rest))):
                 return source
             case Variable(name):

@@ -73,12 +73,39 @@ class Aggregate:
 
     @property
     def source(self) -> str:
-        items = _operand(self.items)
-        if self.where:
-            items += f".filter({self.variable}, {self.where.source})"
+        items = _filtered(self)
         if self.of != self.variable:
             items += f".map({self.variable}, {source_of(self.of)})"
         return f"{'size' if self.function == 'count' else self.function}({items})"
+
+
+@dataclass(frozen=True)
+class OneItem:
+    """The `first` or `last` item of a list, or of those of its items that fit `where`, or a field of it."""
+
+    end: str
+    items: "Value"
+    variable: str
+    where: "Condition | None" = None
+    rest: Path = ()
+
+    @property
+    def source(self) -> str:
+        items = _filtered(self)
+        place = "0" if self.end == "first" else f"size({items}) - 1"
+        return expressions.spelled((f"{items}[{place}]", *self.rest))
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Two lists side by side, as one list whose items have the fields `first` and `second`."""
+
+    first: "Value"
+    second: "Value"
+
+    @property
+    def source(self) -> str:
+        return f"pairs({source_of(self.first)}, {source_of(self.second)})"
 
 
 @dataclass(frozen=True)
@@ -145,7 +172,7 @@ class Calculation:
 
 
 # A text is the CEL of a field or of a literal, or empty while it is still to be chosen.
-Value = str | Keyed | Aggregate | Table | Elapsed | Duration | Calculation
+Value = str | Keyed | Aggregate | OneItem | Pairs | Table | Elapsed | Duration | Calculation
 
 
 @dataclass(frozen=True)
@@ -195,6 +222,8 @@ class Condition:
 
 
 Row = Clause | Each | Condition
+# These give a name to the current item of a list.
+Loop = Each | Aggregate | OneItem
 BLANK = Clause("", "is")
 
 
@@ -229,7 +258,7 @@ def literal_of(value: Value) -> object:
 
 def can_be_unset(value: Value) -> bool:
     """Returns whether `has()` takes the value: CEL allows only a field that is named after a dot."""
-    path = ("", *value.rest) if isinstance(value, Keyed) else path_of(value) or ()
+    path = ("", *value.rest) if isinstance(value, Keyed | OneItem) else path_of(value) or ()
     return len(path) > 1 and expressions.spelled(("", path[-1])).startswith(".")
 
 
@@ -246,6 +275,10 @@ def parts(part: Row | Value) -> list[Row | Value]:
             return [part.owner, part.key]
         case Aggregate():
             return [part.items, part.of, *filter(None, [part.where])]
+        case OneItem():
+            return [part.items, *filter(None, [part.where])]
+        case Pairs():
+            return [part.first, part.second]
         case Table():
             keys = [part.row_key, part.column_key] if part.columns else [part.row_key]
             return [*keys, *(cell for row in part.cells for cell in row)]
@@ -264,6 +297,10 @@ def walk(part: Row | Value) -> Iterator[Row | Value]:
 
 def _operand(value: Value) -> str:
     return f"({value.source})" if isinstance(value, Calculation | Elapsed) else source_of(value)
+
+
+def _filtered(value: Aggregate | OneItem) -> str:
+    return _operand(value.items) + (f".filter({value.variable}, {value.where.source})" if value.where else "")
 
 
 def _object(names: tuple[str, ...], values: list[str]) -> str:

@@ -221,7 +221,7 @@ class Evaluation:
             raise WrongShape(cannot("read a field of", owner, key))
         self.budget.scan(len(key) if isinstance(key, str) else 0)
         # JSON's keys are always texts.
-        value = owner.get(key, owner.get(str(key), ABSENT))
+        value = owner.get(key, owner.get(str(key).lower() if isinstance(key, bool) else str(key), ABSENT))
         if value is ABSENT and not is_tested:
             raise WrongShape("an object lacks a field that the formula reads")
         return value is not ABSENT if is_tested else value

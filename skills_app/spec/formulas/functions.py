@@ -100,6 +100,8 @@ def result_type(name: str, kinds: tuple[str, ...], *, is_method: bool) -> str:
     """Returns the name of the type that a function gives. Raises if it takes no values of these types."""
     if name in _LIST_FUNCTIONS and (kinds in (("list",), ("dyn",)) or (name != "sum" and len(kinds) > 1)):
         return "dyn"
+    if name == "pairs" and len(kinds) == 2 and set(kinds) <= {"list", "dyn"}:
+        return "list"
     if name == "timestamp" and len(kinds) == 2 and set(kinds) <= {"string", "dyn"}:
         return "dyn"
     if not (found := _overload(name, kinds, is_method)):
@@ -203,6 +205,17 @@ def _sum(values: Sequence[Any], budget: Budget) -> Any:
     return total
 
 
+def _pairs(values: Sequence[Any], budget: Budget) -> Any:
+    match values:
+        case [list(firsts), list(seconds)]:
+            if len(firsts) != len(seconds):
+                raise NoAnswer("two lists that are paired differ in length")
+            budget.work(len(firsts))
+            budget.allocate(5 * ITEM * len(firsts))
+            return [{"first": one, "second": other} for one, other in zip(firsts, seconds, strict=True)]
+    return ABSENT
+
+
 def _extreme(order: str, values: Sequence[Any], budget: Budget, *, sorts_words: bool = True) -> Any:
     items = values[0] if len(values) == 1 and isinstance(values[0], list) else values
     if not items:
@@ -228,6 +241,7 @@ _OWN: dict[str, Callable[[Sequence[Any], Budget], Any]] = {
     "math.least": partial(_extreme, "_<_"),
     "max": partial(_extreme, "_>_", sorts_words=False),
     "min": partial(_extreme, "_<_", sorts_words=False),
+    "pairs": _pairs,
     "sum": _sum,
     "timestamp": _timestamp,
 }

@@ -79,7 +79,7 @@ def test_a_gift_card_must_cover_a_sum():
     form.pick("0.field.pick=Only when … then require …")
     assert form.source == '_ == _ ? input.card.startsWith("gift") : true'
     form.pick("0.field.pick=card", "0.operator=is not empty", "1.field.pick=The sum over")
-    assert list(form.options("1.field.items.pick"))[2:-1] == [
+    assert list(form.options("1.field.items.pick"))[2:-4] == [
         *("pay", "other", "trip", "trip › flights", "trip › cards")
     ]
     form.pick("1.field.items.pick=trip › flights", "1.field.of.pick=item › price", "1.operator=is at most")
@@ -117,6 +117,45 @@ def test_time_since_takes_an_amount_a_unit_and_a_zone():
     for typed, cause in (("a week", "must be a number"), ("-1", "from 0 to"), ("0.001", "whole minutes")):
         form.post({"0.value.amount": typed})
         assert cause in form.errors["c.0.value"]
+
+
+def test_one_item_is_found_by_its_place_or_by_a_field():
+    form, flights = Builder(), "lookups.trip.flights"
+    form.pick("0.field.pick=The first item in", "0.field.items.pick=trip › flights", "0.field.rest=price")
+    assert form.pick("0.operator=is at most") == f"{flights}[0].price <= 0"
+    assert form.pick("0.field.pick=The last item in") == f"{flights}[size({flights}) - 1].price <= 0"
+    form.pick("0.field.pick=The first item in")
+    form.post(op="add:c.0.field.where")
+    form.pick("0.field.where.0.field.pick=item › status", "0.field.where.0.value.pick=card")
+    assert form.source == f"{flights}.filter(it, it.status == input.card)[0].price <= 0"
+
+
+def test_two_lists_are_compared_place_by_place():
+    form = Builder()
+    form.pick("0.field.pick=For every item of", "0.items.pick=Two lists, paired in order")
+    form.pick("0.items.first.pick=pay", "0.items.second.pick=trip › flights")
+    form.pick("0.rows.0.field.pick=item › first", "0.rows.0.value.pick=item › second › status")
+    assert form.source == "pairs(input.pay, lookups.trip.flights).all(it, it.first == it.second.status)"
+
+
+def test_the_time_between_two_dates_is_compared_with_a_length_of_time():
+    form = Builder()
+    form.pick("0.field.pick=other", "0.field.pick=A calculation", "0.field.sign=−")
+    form.pick("0.field.right.pick=trip › booked", "0.operator=is at most", "0.value.pick=A length of time")
+    form.post({"0.value.amount": "30", "0.value.unit": "days"})
+    for day, verdict in (("2026-05-31", True), ("2026-06-01", False)):
+        data = {"input": {"other": day}, "lookups": {"trip": {"booked": "2026-05-01"}}}
+        assert expressions.holds(form.source, data, is_strict=True) is verdict
+
+
+def test_a_price_is_summed_over_items_that_are_found_in_another_list():
+    form, found = Builder('input.card == "gift" ? input.bags >= 0 : true'), "1.value.left.of"
+    form.pick("1.value.pick=A calculation", "1.value.left.pick=The sum over", "1.value.left.items.pick=pay")
+    form.pick(f"{found}.pick=An item by its key, in", f"{found}.key.pick=item")
+    form.pick(f"{found}.owner.pick=The first item in", f"{found}.owner.items.pick=other")
+    form.post({f"{found}.owner.rest": "variants", f"{found}.rest": "price"}, f"add:c.{found}.owner.where")
+    form.pick(f"{found}.owner.where.0.field.pick=item", f"{found}.owner.where.0.value.pick=item 2")
+    assert "sum(input.pay.map(it, input.other.filter(it2, it == it2)[0].variants[it].price))" in form.source
 
 
 def test_is_one_of_is_ticked_or_typed():
@@ -225,6 +264,12 @@ def test_a_list_of_numbers_that_is_in_doubt_is_refused(text):
             "input.a in ['x', 'y'] ? !input.b.exists(f, f.c || has(f.d)) : true",
             'when a is one of "x", "y", then (for no item of b, (item › c is yes or item › d is set))',
             '当 a 属于 "x"、"y" 时，(b 中没有一项满足：(该项 › c 为是 或 该项 › d 已设置))',
+        ),
+        (
+            "pairs(input.old, input.new).all(p, p.first != input.all[0].id)",
+            "for every item of the pairs of old (first) and new (second), "
+            "item › first is not (the first item in all) › id",
+            "old（first）与 new（second）的配对 的每一项都满足：该项 › first 不等于 (all 中的第一项) › id",
         ),
         (
             "input.n <= {'gold': {'first': 3}}[input.tier][input.cabin]",
