@@ -1,10 +1,10 @@
-"""The route that picks the skills for a message."""
+"""The route that picks the skills for a message in its conversation."""
 
 import asyncio
 import logging
 import time
 from collections import OrderedDict
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, Literal, TypeVar
@@ -17,6 +17,7 @@ from starlette.responses import JSONResponse, Response
 from skills_app.actions.routing import messages
 from skills_app.formats import catalog, tool_definitions
 from skills_app.queries.routing import decision_as_json
+from skills_app.routing.conversation import Memory, Turn
 from skills_app.routing.decisions import Decision
 from skills_app.routing.router import Router
 from skills_app.spec import limits
@@ -30,22 +31,23 @@ from .snapshot import Caller, Served
 
 Result = TypeVar("Result")
 
-_TOO_LONG = "A message can hold at most 8,000 characters."
+_TOO_LONG = "A message can hold at most 8,000 characters, and `last_reply` 100,000."
 # A character takes up to 12 bytes as JSON escapes.
-_MOST_BODY_BYTES = 13 * limits.MESSAGE_CHARACTERS
+_MOST_BODY_BYTES = 13 * (limits.MESSAGE_CHARACTERS + limits.LAST_REPLY_CHARACTERS)
 # A busy database costs a message its session's memory, but not its answer.
 _DATABASE_SECONDS = 1
 _MOST_SESSIONS = 10_000
 
 logger = logging.getLogger(__name__)
 _threads = ThreadPoolExecutor(8, "routing")
-# When each session was last routed here and to what, for follow-ups while the database is away.
-_sessions: OrderedDict[tuple[int, str], tuple[float, list[str]]] = OrderedDict()
+# When each session was last routed here and what it was about, for follow-ups while the database is away.
+_sessions: OrderedDict[tuple[int, str], tuple[float, Memory]] = OrderedDict()
 
 
 class RouteRequest(Part):
     message: str
     session: str | None = Field(None, max_length=200, pattern=r"^[^\x00]*$")
+    last_reply: str | None = Field(None, description="What the agent last said in this session.")
     format: Literal[tuple(tool_definitions.FORMATS)] | None = Field(None, description="Left out: openai.")  # type: ignore[valid-type]
 
 
@@ -61,11 +63,12 @@ _REQUEST = Body(RouteRequest, "The message.", _MOST_BODY_BYTES, _TOO_LONG)
 async def route(request: Request) -> Response:
     live.authenticate(request)
     asked = await _REQUEST.read(request)
-    if len(asked.message) > limits.MESSAGE_CHARACTERS:
+    last_reply = asked.last_reply or ""
+    if len(asked.message) > limits.MESSAGE_CHARACTERS or len(last_reply) > limits.LAST_REPLY_CHARACTERS:
         raise Refused(413, _TOO_LONG)
     snapshot, caller = live.authenticate(request)
     served = snapshot.resolve(caller, asked.session)
-    decision, warning = await pick(caller, served, asked.message, asked.session)
+    decision, warning = await pick(caller, served, asked.message, asked.session, last_reply)
     skills = [served.visible(caller.scope)[each.name] for each in decision.offered]
     return JSONResponse(
         {
@@ -79,26 +82,34 @@ async def route(request: Request) -> Response:
 
 
 async def pick(
-    caller: Caller, served: Served, message: str, session: str | None, *, record: bool = True
+    caller: Caller,
+    served: Served,
+    message: str,
+    session: str | None,
+    last_reply: str = "",
+    *,
+    record: bool = True,
 ) -> tuple[Decision, str]:
     """Routes a message, and records it as traffic.
 
     Returns the decision, and a warning if only keywords could be matched.
     """
-    previous = await _skills_just_used(caller, served, session) if session else []
-    decision, warning = await _decide(served, caller, message, previous)
+    state = await _session_state(caller, session) if session else messages.SessionState()
+    called, waiting = _owners(served, state.called), _owners(served, state.waiting)
+    turn = Turn(message, last_reply or state.answer, called, waiting)
+    decision, warning = await _decide(served, caller, turn, state.memory)
     if record and message.strip():
-        if session and decision.first:
-            _remember(caller, session, decision)
+        if session:
+            _remember(caller, session, decision.memory)
         team = served.visible(caller.scope)[decision.first].team if decision.first else ""
-        facts = (caller.environment_id, caller.agent_id, session or "", message, decision, team)
+        facts = (caller.environment_id, caller.agent_id, session or "", turn, decision, team)
         await _unless_slow(database.write(messages.record, *facts))
     return decision, warning
 
 
-async def _decide(served: Served, caller: Caller, message: str, previous: list[str]) -> tuple[Decision, str]:
+async def _decide(served: Served, caller: Caller, turn: Turn, memory: Memory) -> tuple[Decision, str]:
     def decide(router: Router) -> Decision:
-        return router.route(message, visible=served.visible(caller.scope).keys(), previous=previous)
+        return router.route_turn(turn, memory, visible=served.visible(caller.scope).keys())
 
     loop = asyncio.get_running_loop()
     try:
@@ -109,23 +120,26 @@ async def _decide(served: Served, caller: Caller, message: str, previous: list[s
         return decision, "The routing model is unavailable, so only keywords and patterns were matched."
 
 
-async def _skills_just_used(caller: Caller, served: Served, session: str) -> list[str]:
-    stored = await _unless_slow(database.read(messages.last_used, caller.agent_id, session))
-    names, tool = stored or (_recalled(caller, session), "")
-    called = served.release.by_tool.get(tool)
-    return list(dict.fromkeys([called.document.name, *names])) if called else names
+async def _session_state(caller: Caller, session: str) -> messages.SessionState:
+    stored = await _unless_slow(database.read(messages.session_state, caller.agent_id, session))
+    return stored or messages.SessionState(_recalled(caller, session))
 
 
-def _remember(caller: Caller, session: str, decision: Decision) -> None:
-    _sessions[caller.agent_id, session] = time.monotonic(), [each.name for each in decision.served]
+def _owners(served: Served, tools: Sequence[str]) -> list[str]:
+    owners = (served.release.by_tool.get(tool) for tool in tools)
+    return list(dict.fromkeys(owner.document.name for owner in owners if owner))
+
+
+def _remember(caller: Caller, session: str, memory: Memory) -> None:
+    _sessions[caller.agent_id, session] = time.monotonic(), memory
     _sessions.move_to_end((caller.agent_id, session))
     if len(_sessions) > _MOST_SESSIONS:
         _sessions.popitem(last=False)
 
 
-def _recalled(caller: Caller, session: str) -> list[str]:
-    routed_at, names = _sessions.get((caller.agent_id, session), (0, []))
-    return names if time.monotonic() - routed_at < messages.FOLLOW_UP_TIME.total_seconds() else []
+def _recalled(caller: Caller, session: str) -> Memory:
+    routed_at, memory = _sessions.get((caller.agent_id, session), (0, {}))
+    return memory if time.monotonic() - routed_at < messages.FOLLOW_UP_TIME.total_seconds() else {}
 
 
 async def _unless_slow(work: Coroutine[Any, Any, Result]) -> Result | None:

@@ -13,6 +13,7 @@ from skills_app.actions.routing import indexes, messages
 from skills_app.actions.skills.save import create_skill
 from skills_app.formats import imports
 from skills_app.models import Agent, AuditEntry, Change, Connection, Environment, Role, Team, User
+from skills_app.routing.conversation import Turn
 from skills_app.spec.skill import Skill
 
 from .shop import CUSTOMER
@@ -92,7 +93,7 @@ def _route_sample_messages(agent: Agent, skills: list[Skill]) -> None:
     for text in files(__package__).joinpath("messages.txt").read_text("utf-8").splitlines():
         decision = router.route(text)
         team = router.skills[decision.first].team if decision.first else ""
-        messages.record(agent.environment_id, agent.pk, "", text, decision, team)
+        messages.record(agent.environment_id, agent.pk, "", Turn(text), decision, team)
 
 
 def _password() -> str:

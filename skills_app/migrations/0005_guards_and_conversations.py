@@ -17,6 +17,11 @@ class Migration(migrations.Migration):
             field=models.ManyToManyField(blank=True, related_name='+', to='skills_app.team'),
         ),
         migrations.AddField(
+            model_name='conversation',
+            name='memory',
+            field=skills_app.models.fields.JsonTextField(default=dict),
+        ),
+        migrations.AddField(
             model_name='routedmessage',
             name='called',
             field=skills_app.models.fields.JsonTextField(default=list),

@@ -1,8 +1,10 @@
 """The skills that are offered without being routed to: companions, and those that are always offered."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from skills_app.spec.skill import Skill
+
+from .decisions import Pick
 
 
 def needed_by(names: Iterable[str], skills: Mapping[str, Skill], seen: Collection[str]) -> dict[str, str]:
@@ -17,3 +19,23 @@ def needed_by(names: Iterable[str], skills: Mapping[str, Skill], seen: Collectio
                 found[companion] = name
                 reached.append(companion)
     return found
+
+
+def within_places(
+    picks: Iterable[Pick],
+    places: int,
+    always: Sequence[str],
+    skills: Mapping[str, Skill],
+    seen: Collection[str],
+) -> list[Pick]:
+    """Returns the first picks that fill the places. One that would be offered anyway takes none."""
+    served: list[Pick] = []
+    placed: list[str] = []
+    for pick in picks:
+        served.append(pick)
+        if pick.name not in always and pick.name not in needed_by([*placed, *always], skills, seen):
+            needed = needed_by([pick.name], skills, seen)
+            placed = [*(name for name in placed if name not in needed), pick.name]
+        if len(placed) == places:
+            break
+    return served

@@ -1,14 +1,14 @@
 """Where a message went, and why."""
 
 from dataclasses import asdict, dataclass, field
-from typing import Literal
+from typing import Literal, get_args
 
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import Problem, _, problem
 
-from .conversation import Memory
+from .conversation import Memory, Source
 
-Cause = Literal["keyword", "pattern", "model", "follow_up", "veto", "companion", "always"]
+Cause = Literal["keyword", "pattern", "model", "request", "veto", "companion", "always", Source]
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,20 @@ class Pick:
                 template = _("Ruled out: the message contains its negative keyword “%(evidence)s”.")
             case "follow_up":
                 return problem(_("The message follows up on the last one, which used this skill."))
+            case "called":
+                return problem(_("The agent has just used this skill."))
+            case "waiting":
+                return problem(_("A call of this skill is waiting for an answer."))
+            case "reply":
+                return problem(_("The agent's last reply speaks of this skill."))
+            case "related":
+                template = _("It is close to “%(evidence)s”, which the conversation is about.")
+            case "request":
+                template = _(
+                    "The message holds several requests, and it scores %(score)s for one of them. "
+                    "Its text closest to that one is “%(evidence)s”."
+                )
+                return problem(template, score=f"{self.score:.2f}", evidence=self.evidence)
             case "companion":
                 template = _("“%(evidence)s” is offered, and needs this skill.")
             case "always":
@@ -60,6 +74,14 @@ class Decision:
         return self.served + self.companions
 
     @property
+    def is_follow_up(self) -> bool:
+        """Whether the first skill is owed to the conversation, so that the message means little alone."""
+        if not self.served:
+            return False
+        first = self.served[0]
+        return first.cause in get_args(Source) or (first.cause == "model" and first.score < self.cut_off)
+
+    @property
     def first(self) -> str | None:
         return self.served[0].name if self.served else None
 
@@ -67,7 +89,7 @@ class Decision:
     def reason(self) -> Problem:
         """Says why nothing was served, or else why anything was."""
         figures = {"score": f"{self.best_score:.2f}", "cut_off": f"{self.cut_off:.2f}"}
-        if self.served and self.served[0].cause != "model":
+        if self.served and (self.served[0].cause != "model" or self.is_follow_up):
             return self.served[0].reason
         if self.served:
             return Problem(_("The best score, %(score)s, reaches the cut-off of %(cut_off)s."), figures)

@@ -1,74 +1,32 @@
-"""Routes a message: by vetoes, then keywords and patterns, then the model, and last as a follow-up."""
+"""Routes a message: by vetoes, then keywords and patterns, then the model and the conversation so far."""
 
 import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, cached_property
 from itertools import islice
 
-import numpy as np
-import regex
-
 from skills_app.spec.skill import Skill
 
-from . import companions, texts
-from .conversation import Memory, Turn
-from .decisions import Cause, Decision, Pick
+from . import companions, conversation, splitting, texts
+from .conversation import Context, Memory, Turn
+from .decisions import Decision
 from .encoders import Encoder, EncoderUnavailable, NoEncoder, encode_in_steps
-from .index import Index, Scores, fit
+from .index import Index, fit
 from .progress import Progress, unwatched
+from .ranking import Ranking
+from .ranking import Weighing as Weighing
 from .rules import Hit, Rules
-from .words import runs
+from .selection import Selection
+from .vocabulary import Vocabulary
 
-_FRAGMENT_WORDS = 2
-_REPLY_WORDS = 8
-# An email address, or a code of five or more characters with a digit in it.
-_IDENTIFIER = regex.compile(r"[a-z0-9._+\-]+@[a-z0-9.\-]+|(?=[a-z#_\-]*\d)[a-z0-9#_\-]{5,}")
-# Wording that points back, such as "the blue one", "and in Paris?" or "那明天呢".
-_POINTS_BACK = regex.compile(
-    r"^(and|or|what about|how about) |\b(the|that|this) (\w+ ){0,2}ones?\b|\bthe other\b|\binstead\b"
-    r"|^那.{1,8}呢|^.{1,4}呢\W*$|的那[个件款]|^.{1,4}的吧?\W*$"
-)
-# Another skill that scores this many times the cut-off is a subject of its own.
-_CLEAR_SUBJECT = 1.5
-
-_RANKED = 3
 _MESSAGES_A_STEP = 200
-
-
-def is_small_talk(scores: Scores) -> bool:
-    return scores.small_talk >= max(0.35, scores.reply, scores.request)
-
-
-def carries_on(plain_message: str, scores: Scores, rival_score: float) -> bool:
-    """Returns whether the message follows up on the last one.
-
-    `rival_score` is the best among the skills that the last message did not use.
-    """
-    rest, identifiers = _IDENTIFIER.subn(" ", plain_message)
-    # Two characters make the usual word of an unspaced script.
-    length = sum(1 if word else len(unspaced) / 2 for word, unspaced in runs(rest))
-    if not length:
-        return bool(identifiers) or "?" in rest
-    points_back = bool(identifiers or _POINTS_BACK.search(rest))
-    if length > _REPLY_WORDS or (is_small_talk(scores) and not points_back):
-        return False
-    is_reply = scores.reply >= max(0.45, scores.request + 0.2)
-    if rival_score > _CLEAR_SUBJECT * scores.cut_off:
-        return is_reply and scores.reply >= rival_score
-    is_request = rival_score > scores.cut_off or scores.request >= scores.reply + 0.3
-    return is_reply or points_back or (length <= _FRAGMENT_WORDS and not is_request)
-
-
-@dataclass(frozen=True, eq=False)
-class Weighing:
-    """All that is known of a message before anything is picked."""
-
-    plain_message: str
-    hits: dict[str, Hit]
-    scores: Scores
-    # The skills that the conversation so far was about.
-    previous: Sequence[str] = ()
+# A message is halved this often at most, which gives four requests.
+_SPLITS = 2
+# How many skills an agent's reply is compared with.
+_ECHOES = 10
+# The chance from which a skill's request counts as open.
+_OPEN = 0.1
 
 
 class Router:
@@ -81,101 +39,71 @@ class Router:
         self.most_skills = most_skills
         self._index = index or _index_of_nothing()
         self._encoder = NoEncoder() if self._index.encoder_name == NoEncoder.name else encoder
-        self._quotes: dict[str, dict[str, str]] = {}
+        self._ranking = Ranking(self.skills, self._index)
+        self._offerable = frozenset(name for name, skill in self.skills.items() if skill.offer != "never")
+        self._always = [name for name, skill in self.skills.items() if skill.offer == "always"]
 
-    def route(
-        self, message: str, *, visible: Collection[str] | None = None, previous: Sequence[str] = ()
-    ) -> Decision:
-        [weighing] = self.weigh([message])
-        return self.decide(weighing, visible=visible, previous=previous)
-
-    def route_turn(self, turn: Turn, memory: Memory, *, visible: Collection[str] | None = None) -> Decision:
-        """Routes one turn of a conversation. `memory` is that of the last decision, and empty at first."""
-        return self.decide(self.weigh_turn(turn, memory, visible=visible), visible=visible)
-
-    def replay(self, turns: Iterable[Turn], *, visible: Collection[str] | None = None) -> list[Decision]:
-        return [decision for _weighing, decision in self.weigh_turns(turns, visible=visible)]
-
-    def weigh_turns(
-        self, turns: Iterable[Turn], *, visible: Collection[str] | None = None
-    ) -> Iterator[tuple[Weighing, Decision]]:
-        """Routes a conversation from its start. Each weighing is what `lead` takes for that turn."""
-        memory: Memory = {}
-        for turn in turns:
-            weighing = self.weigh_turn(turn, memory, visible=visible)
-            decision = self.decide(weighing, visible=visible)
-            memory = decision.memory
-            yield weighing, decision
-
-    def weigh_turn(self, turn: Turn, memory: Memory, *, visible: Collection[str] | None = None) -> Weighing:
-        [weighing] = self.weigh([turn.message])
-        return replace(weighing, previous=list(dict.fromkeys([*turn.waiting, *turn.called, *memory])))
+    def route(self, message: str, *, visible: Collection[str] | None = None) -> Decision:
+        return self.route_turn(Turn(message), {}, visible=visible)
 
     def route_many(self, messages: Sequence[str], progress: Progress = unwatched) -> list[Decision]:
         return [self.decide(weighing) for weighing in self.weigh(messages, progress)]
 
+    def route_turn(self, turn: Turn, memory: Memory, *, visible: Collection[str] | None = None) -> Decision:
+        """Routes one turn of a conversation. `memory` is that of the last decision, and empty at first."""
+        [(_weighing, decision)] = self.weigh_turns([turn], memory, visible=visible)
+        return decision
+
+    def replay(self, turns: Iterable[Turn], *, visible: Collection[str] | None = None) -> list[Decision]:
+        return [decision for _weighing, decision in self.weigh_turns(turns, visible=visible)]
+
+    def search(self, query: str, *, visible: Collection[str] | None = None) -> Decision:
+        """Finds skills for a model that lacks one. It gets near misses too, which it can judge itself."""
+        [weighing] = self.weigh([query])
+        if name := self._by_any_name.get(query.strip()):
+            weighing = replace(weighing, hits={name: Hit(name, "keyword", query.strip())})
+        return self._selection(weighing, visible).decision(lenient=True)
+
     def weigh(self, messages: Sequence[str], progress: Progress = unwatched) -> Iterator[Weighing]:
-        if self._encoder.name != self._index.encoder_name:
-            fitted, given = self._index.encoder_name, self._encoder.name
-            raise EncoderUnavailable(f"The index was fitted with {fitted}, but the encoder is {given}.")
+        """Weighs each message as the first of a conversation."""
         for start in range(0, len(messages), _MESSAGES_A_STEP):
             step = messages[start : start + _MESSAGES_A_STEP]
-            plain = [texts.plain(message) for message in step]
-            vectors = encode_in_steps(self._encoder, plain, unwatched)
-            for message, text, vector in zip(step, plain, vectors, strict=True):
-                yield Weighing(text, self._rules.hits(message), self._index.score(text, vector))
+            yield from self._with_parts(self._weigh_whole(step))
             progress((start + len(step)) / len(messages))
 
-    def decide(
-        self, weighing: Weighing, *, visible: Collection[str] | None = None, previous: Sequence[str] = ()
-    ) -> Decision:
-        seen = self._offerable if visible is None else self._offerable.intersection(visible)
-        previous = previous or weighing.previous
-        hits = [hit for hit in weighing.hits.values() if hit.skill in seen]
-        picks = [self._pick(weighing, hit.skill, hit.cause, hit.rule) for hit in hits]
-        picks.sort(key=lambda pick: (-pick.score, pick.name))
-        vetoed = [pick for pick in picks if pick.cause == "veto"]
-        nominated = [pick for pick in picks if pick.cause != "veto"]
-        nominated.sort(key=lambda pick: -self.skills[pick.name].priority)
+    def weigh_turns(
+        self, turns: Iterable[Turn], memory: Memory | None = None, *, visible: Collection[str] | None = None
+    ) -> Iterator[tuple[Weighing, Decision]]:
+        """Routes a conversation. Each weighing is what `lead` takes for that turn."""
+        turns, seen = list(turns), self._seen(visible)
+        for turn, whole in zip(turns, self._weigh_whole([turn.message for turn in turns]), strict=True):
+            context = self._context(whole, turn, memory or {}, seen)
+            [weighing] = self._with_parts([replace(whole, context=context)])
+            decision = self.decide(weighing, visible=seen)
+            memory = decision.memory
+            yield weighing, decision
 
-        barred = {pick.name for pick in vetoed}
-        best = self._best(weighing, seen, barred, max(_RANKED, self.most_skills) + len(previous))
-        cut_off = weighing.scores.cut_off
-        best_score = self.score(weighing, best[0]) if best else 0.0
-        modelled = [self._pick(weighing, name, "model") for name in best]
-        accepted = modelled if best and best_score >= cut_off else []
-
-        kept = [name for name in previous if name in seen and name not in barred]
-        rival = next((pick.score for pick in modelled if pick.name not in kept), 0.0)
-        new_subject = any(pick.cause == "keyword" and pick.name not in kept for pick in nominated)
-        followed = []
-        if kept and not new_subject and carries_on(weighing.plain_message, weighing.scores, rival):
-            followed = [self._pick(weighing, name, "follow_up") for name in kept]
-
-        served = _first_of_each(nominated + followed + accepted)[: self.most_skills]
-        ranked = _first_of_each(nominated + followed + modelled)[:_RANKED]
-        small_talk = not served and is_small_talk(weighing.scores)
-        beside = self._beside(weighing, [pick.name for pick in served], seen)
-        memory = dict.fromkeys([pick.name for pick in served] or previous, 1.0)
-        return Decision(served, ranked, vetoed, best_score, cut_off, small_talk, beside, memory)
-
-    def _beside(self, weighing: Weighing, served: list[str], seen: Collection[str]) -> list[Pick]:
-        always = [name for name in self._always if name in seen and name not in served]
-        needed = companions.needed_by(served + always, self.skills, seen)
-        return [
-            *(self._pick(weighing, name, "companion", self.skills[by].label) for name, by in needed.items()),
-            *(self._pick(weighing, name, "always") for name in always),
-        ]
+    def decide(self, weighing: Weighing, *, visible: Collection[str] | None = None) -> Decision:
+        return self._selection(weighing, visible).decision()
 
     def score(self, weighing: Weighing, name: str) -> float:
-        place = self._places.get(name)
-        return 0.0 if place is None else round(float(weighing.scores.skills[place]), 4)
+        return self._ranking.score(weighing, name)
 
     def lead(self, weighing: Weighing, name: str, places: int) -> float:
         """Returns how far the scores could move before the skill left the first `places` served.
 
         Negative when it has none. Infinite when rules alone settle the matter.
         """
+        selection = self._selection(weighing, None)
+        served = [pick.name for pick in selection.decision().served]
+        has_place = name in (served if places >= self.most_skills else served[:places])
+        alone = [self._lead_alone(each, name, places) for each in (weighing, *weighing.parts)]
+        distance = abs(alone[0] if places == 1 else max(alone))
+        if weighing.context and name in selection.chances and name not in weighing.hits:
+            distance = conversation.distance(selection.chances, name, places) * weighing.scores.cut_off
+        return distance if has_place else -distance
+
+    def _lead_alone(self, weighing: Weighing, name: str, places: int) -> float:
         hits = weighing.hits
         barred = {other for other, hit in hits.items() if hit.cause == "veto"}
         priorities = {other: self.skills[other].priority for other in hits.keys() - barred}
@@ -185,11 +113,12 @@ class Router:
                 other for other in priorities if other != name and priorities[other] == priorities[name]
             ]
             clearance = math.inf
-        elif name in barred or name not in self._places or name not in self._offerable:
+        elif name in barred or name not in self._ranking.places or name not in self._offerable:
             return -math.inf
         else:
             places -= len(priorities)
-            best = self._best(weighing, self._offerable, barred, self.most_skills + len(priorities) + 1)
+            count = self.most_skills + len(priorities) + 1
+            best = self._ranking.best(weighing.scores.skills, self._offerable - barred, count)
             rivals = [other for other in best if other != name and other not in priorities]
             clearance = self.score(weighing, best[0]) - weighing.scores.cut_off
         if places <= 0:
@@ -197,45 +126,99 @@ class Router:
         ahead = sorted((self.score(weighing, other) for other in rivals), reverse=True)[places - 1 :]
         return min(clearance, self.score(weighing, name) - ahead[0]) if ahead else clearance
 
-    def _best(self, weighing: Weighing, seen: Collection[str], barred: set[str], count: int) -> list[str]:
-        order = np.argsort(-weighing.scores.skills, kind="stable")
-        names = (self._index.names[place] for place in order)
-        return list(islice((name for name in names if name in seen and name not in barred), count))
+    def _weigh_whole(self, messages: Sequence[str]) -> list[Weighing]:
+        if self._encoder.name != self._index.encoder_name:
+            fitted, given = self._index.encoder_name, self._encoder.name
+            raise EncoderUnavailable(f"The index was fitted with {fitted}, but the encoder is {given}.")
+        plain = [texts.plain(message) for message in messages]
+        vectors = encode_in_steps(self._encoder, plain, unwatched)
+        return [
+            Weighing(text, self._rules.hits(message), self._index.score(text, vector))
+            for message, text, vector in zip(messages, plain, vectors, strict=True)
+        ]
 
-    def _pick(self, weighing: Weighing, name: str, cause: Cause, evidence: str = "") -> Pick:
-        if cause == "model":
-            evidence = self._nearest_text(weighing, self.skills[name])
-        return Pick(name, self.score(weighing, name), cause, evidence)
+    def _with_parts(self, weighings: list[Weighing], splits: int = _SPLITS) -> list[Weighing]:
+        """Gives each message its parts, if their words point at different skills."""
+        cuts = [splitting.best_cut(each.plain_message, each.scores, self._vocabulary) for each in weighings]
+        # Weighing the halves doubles a turn's time, and a conversation has more to go by.
+        worth_it = [
+            cut if cut and not (whole.context and cut.is_plain_to_see) else None
+            for whole, cut in zip(weighings, cuts, strict=True)
+        ]
+        halves = [half for cut in worth_it if cut for half in cut.halves]
+        weighed = self._weigh_whole(halves) if halves else []
+        parts = iter(self._with_parts(weighed, splits - 1) if weighed and splits > 1 else weighed)
+        found = []
+        for whole, cut, is_weighed in zip(weighings, cuts, worth_it, strict=True):
+            if is_weighed:
+                whole = replace(
+                    whole, parts=[each for half in islice(parts, 2) for each in (half, *half.parts)]
+                )
+            elif cut:
+                whole = replace(whole, mentioned=[self._index.names[place] for place in cut.skills])
+            found.append(whole)
+        return found
 
-    def _nearest_text(self, weighing: Weighing, skill: Skill) -> str:
-        if skill.name not in self._quotes:
-            self._quotes[skill.name] = dict(texts.of_skill(skill))
-        quotes = self._quotes[skill.name]
-        nearest = self._index.nearest_texts(skill.name, weighing.scores)
-        return next((quotes[text] for text in nearest if text in quotes), skill.description or skill.label)
+    def _context(
+        self, weighing: Weighing, turn: Turn, memory: Memory, seen: frozenset[str]
+    ) -> Context | None:
+        memory = {name: chance for name, chance in memory.items() if name in seen}
+        # To call a companion is a step in the request that needs it, and no change of subject.
+        steps = companions.needed_by([name for name in memory if memory[name] >= _OPEN], self.skills, seen)
+        called = [name for name in dict.fromkeys(turn.called) if name in seen and name not in steps]
+        reply = texts.plain(turn.last_reply[-conversation.REPLY_CHARACTERS :])
+        context = Context.of(memory, called, [name for name in turn.waiting if name in seen], reply)
+        if reply:
+            self._read_reply(context, reply, weighing, seen)
+        if conversation.has_words(weighing.plain_message):
+            for name in context.main_subjects:
+                context.add_related(
+                    name, [each for each in self._vocabulary.neighbours(name) if each in seen]
+                )
+        return context if context.subjects else None
+
+    def _read_reply(self, context: Context, reply: str, weighing: Weighing, seen: frozenset[str]) -> None:
+        """Adds the skills that the agent spoke of, going by its words.
+
+        The encoder reads the reply only if the user may be answering a proposal of something new.
+        """
+        ranking, likeness = self._ranking, self._vocabulary.likeness(reply)
+        echoes = {
+            name: float(likeness[ranking.places[name]]) for name in ranking.best(likeness, seen, _ECHOES)
+        }
+        best_fit = max(
+            (ranking.fit(weighing, n) for n in ranking.best(weighing.scores.skills, seen, 1)), default=0
+        )
+        is_answer = conversation.is_answer(weighing.plain_message, weighing.scores, best_fit)
+        is_answer = is_answer or (best_fit < 1 and context.is_answered_by(weighing.plain_message))
+        hits = self._rules.hits(reply).values()
+        spoken_of = [hit.skill for hit in hits if hit.cause != "veto" and hit.skill in seen]
+        is_new = context.subjects.keys().isdisjoint(islice(echoes, 1))
+        if not spoken_of and is_new and (is_answer or (best_fit < 1 and not context.subjects)):
+            [read] = self._weigh_whole([reply])
+            spoken_of = [n for n in ranking.best(read.scores.skills, seen, 1) if ranking.fit(read, n) >= 1]
+        context.add_reply(spoken_of, echoes, is_answered=is_answer)
+
+    def _selection(self, weighing: Weighing, visible: Collection[str] | None) -> Selection:
+        seen = self._seen(visible)
+        always = [name for name in self._always if name in seen]
+        return Selection(self._ranking, weighing, seen, always, self.most_skills)
+
+    def _seen(self, visible: Collection[str] | None) -> frozenset[str]:
+        return self._offerable if visible is None else self._offerable.intersection(visible)
 
     @cached_property
     def _rules(self) -> Rules:
         return Rules([skill for skill in self.skills.values() if skill.offer != "never"])
 
     @cached_property
-    def _offerable(self) -> frozenset[str]:
-        return frozenset(name for name, skill in self.skills.items() if skill.offer != "never")
+    def _vocabulary(self) -> Vocabulary:
+        return Vocabulary(self._index)
 
     @cached_property
-    def _always(self) -> list[str]:
-        return [name for name, skill in self.skills.items() if skill.offer == "always"]
-
-    @cached_property
-    def _places(self) -> dict[str, int]:
-        return {name: place for place, name in enumerate(self._index.names)}
-
-
-def _first_of_each(picks: list[Pick]) -> list[Pick]:
-    by_name: dict[str, Pick] = {}
-    for pick in picks:
-        by_name.setdefault(pick.name, pick)
-    return list(by_name.values())
+    def _by_any_name(self) -> dict[str, str]:
+        owners = {tool.name: name for name, skill in self.skills.items() for tool in skill.tools}
+        return owners | {name: name for name in self.skills}
 
 
 @cache

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from skills_app.routing.conversation import Turn
 from skills_app.routing.decisions import Decision
 from skills_app.routing.encoders import NoEncoder
 from skills_app.routing.index import fit
@@ -94,38 +95,6 @@ def test_a_stale_index_serves_no_removed_skill_and_quotes_no_removed_example():
     assert first.evidence == "Use when a buyer wants money back for an order."
 
 
-@pytest.mark.parametrize(
-    "message", ["20261225001", "A1001", "it's A-77310", "pat@mail.test", "yes", "the blue one", "那明天呢"]
-)
-def test_a_follow_up_keeps_the_skills_just_used(ruled, message):
-    decision = ruled.route(message, previous=["refunds", "delivery"])
-    assert [(pick.name, pick.cause) for pick in decision.served[:2]] == [
-        ("refunds", "follow_up"),
-        ("delivery", "follow_up"),
-    ]
-    assert "follows up" in decision.reason.text()
-
-
-@pytest.mark.parametrize(
-    ("message", "first"),
-    [
-        ("How long does shipping take", "delivery"),
-        ("parcel A1001", "sizes"),
-        ("thanks", None),
-        ("Which volcano erupted most often during the last two centuries", None),
-    ],
-)
-def test_a_change_of_subject_leaves_them(ruled, message, first):
-    decision = ruled.route(message, previous=["refunds"])
-    assert decision.first == first
-    assert "follow_up" not in [pick.cause for pick in decision.served]
-
-
-def test_a_follow_up_keeps_nothing_vetoed_hidden_or_gone(ruled):
-    assert ruled.route("card 20261225001", previous=["refunds"]).served == []
-    assert ruled.route("20261225001", previous=["refunds", "gone"], visible={"sizes"}).served == []
-
-
 @pytest.fixture(scope="module")
 def ruled():
     return router(shop(sizes=PARCEL, refunds={"negative_keywords": ["card"]}), most_skills=2)
@@ -138,7 +107,7 @@ some_skills = st.lists(st.sampled_from(["refunds", "delivery", "sizes", "gift_wr
 
 @given(messages, some_skills, some_skills)
 def test_any_decision_keeps_the_rules(ruled, message, visible, previous):
-    decision = ruled.route(message, visible=visible, previous=previous)
+    decision = ruled.route_turn(Turn(message), dict.fromkeys(previous, 0.5), visible=visible)
     served = names(decision.served)
     assert len(set(served)) == len(served) <= 2
     assert served == names(decision.ranked)[: len(served)]

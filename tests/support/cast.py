@@ -27,6 +27,7 @@ from skills_app.models import (
     User,
 )
 from skills_app.models.bootstrap import APPEND_ONLY
+from skills_app.routing.conversation import Turn
 from skills_app.routing.encoders import NoEncoder
 from skills_app.routing.index import fit, index_key
 from skills_app.spec import documents
@@ -95,7 +96,7 @@ class Cast:
             text, visible=[name for name, each in router.skills.items() if scope.view(each)]
         )
         team = router.skills[decision.first].team if decision.first else ""
-        messages.record(self.production.pk, agent.pk, "", text, decision, team)
+        messages.record(self.production.pk, agent.pk, "", Turn(text), decision, team)
         return RoutedMessage.objects.first()
 
     def publish(self, change, by=None):

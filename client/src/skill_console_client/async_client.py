@@ -29,8 +29,10 @@ class AsyncClient(BaseClient):
         self._following = self._following or asyncio.create_task(self._follow())
         return self
 
-    async def route(self, message: str, *, session: str | None = None) -> Routing:
-        return await self._run(self._route(message, session))
+    async def route(
+        self, message: str, *, session: str | None = None, last_reply: str | None = None
+    ) -> Routing:
+        return await self._run(self._route(message, session, last_reply))
 
     async def skill(self, name: str) -> JsonObject:
         return await self._run(self._skill(name))

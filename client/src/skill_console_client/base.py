@@ -78,9 +78,11 @@ class BaseClient:
             self._feed.reject(error)
             raise
 
-    def _route(self, message: str, session: str | None) -> Steps[Routing]:
+    def _route(self, message: str, session: str | None, last_reply: str | None) -> Steps[Routing]:
         format_name = None if self._format in ("native", "summary") else self._format
-        body = calls.encoded({"message": message, "session": session, "format": format_name})
+        fields = {"message": message, "session": session, "format": format_name}
+        # An older server refuses a field that it does not know.
+        body = calls.encoded(fields | ({"last_reply": last_reply} if last_reply else {}))
         return parsed(accepted((yield Send("POST", "route", body=body))), read_routing)
 
     def _skill(self, name: str) -> Steps[JsonObject]:

@@ -33,9 +33,12 @@ class Client(BaseClient):
         self._start_following()
         _open_clients.add(self)
 
-    def route(self, message: str, *, session: str | None = None) -> Routing:
-        """The skills for one message, maybe none, with their tools and rules."""
-        return self._run(self._route(message, session))
+    def route(self, message: str, *, session: str | None = None, last_reply: str | None = None) -> Routing:
+        """The skills for one message, maybe none, with their tools and rules.
+
+        `last_reply` is what the agent last said in the session, which the message may answer.
+        """
+        return self._run(self._route(message, session, last_reply))
 
     def skill(self, name: str) -> JsonObject:
         """One skill in full, with its reference files."""

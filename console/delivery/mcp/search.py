@@ -7,6 +7,7 @@ from pydantic import Field, ValidationError
 from console import responses
 from console.delivery import routing
 from skills_app.formats import tool_definitions
+from skills_app.routing import companions
 from skills_app.runtime.errors import ToolError
 from skills_app.spec import documents, limits, model_view
 from skills_app.spec.jsontext import JsonObject
@@ -25,7 +26,13 @@ TOOLS: list[JsonObject] = [
         "description": "Finds the skills for what the user wants, with their rules and tools. Use it first.",
         "inputSchema": {
             "type": "object",
-            "properties": {"query": {"type": "string", "description": "The request, in the user's words."}},
+            "properties": {
+                "query": {"type": "string", "description": "The request, in the user's words."},
+                "last_reply": {
+                    "type": "string",
+                    "description": "What you last said, if the user answers it.",
+                },
+            },
             "required": ["query"],
         },
         "annotations": {"readOnlyHint": True, "destructiveHint": False, "idempotentHint": True},
@@ -53,6 +60,7 @@ TOOLS: list[JsonObject] = [
 
 class Query(Part):
     query: str = Field(min_length=1, max_length=limits.MESSAGE_CHARACTERS)
+    last_reply: str | None = Field(None, max_length=limits.LAST_REPLY_CHARACTERS)
 
 
 class Call(Part):
@@ -69,14 +77,16 @@ def parse(arguments: JsonObject, shape: type[Arguments]) -> Arguments:
 
 
 async def find(mcp_request: McpRequest, arguments: JsonObject) -> JsonObject:
-    query = parse(arguments, Query).query
-    visible = mcp_request.served.visible(mcp_request.caller.scope)
-    if named := visible.get(query.strip()):
-        return {"skills": [_in_full(named)]}
+    asked, caller = parse(arguments, Query), mcp_request.caller
+    visible = mcp_request.served.visible(caller.scope)
+    offerable = {name for name, skill in visible.items() if skill.offer != "never"}
+    if (name := asked.query.strip()) in offerable:
+        named = [name, *companions.needed_by([name], visible, offerable)]
+        return {"skills": [_in_full(visible[each]) for each in named]}
     decision, warning = await routing.pick(
-        mcp_request.caller, mcp_request.served, query, mcp_request.conversation.session
+        caller, mcp_request.served, asked.query, mcp_request.conversation.session, asked.last_reply or ""
     )
-    found: JsonObject = {"skills": [_in_full(visible[pick.name]) for pick in decision.served]}
+    found: JsonObject = {"skills": [_in_full(visible[pick.name]) for pick in decision.offered]}
     if not decision.served:
         # A model can judge a near miss for itself.
         found["nearest"] = [_in_short(visible[pick.name]) for pick in decision.ranked]

@@ -10,6 +10,7 @@ from skills_app.actions.runs import masking
 from skills_app.actions.runs.context import InstalledRunContext
 from skills_app.actions.skills.cases import edit_cases
 from skills_app.models import Draft, Run, Skill, Step, User
+from skills_app.routing.decisions import Decision
 from skills_app.spec import jsontext
 from skills_app.spec.masking import MASK
 from skills_app.spec.skill import Case, ExpectedCall, Tool
@@ -27,7 +28,7 @@ def save_turn_as_case(actor: User, run: Run) -> Draft:
     if not (run.turn and run.turn["skills"]):
         raise Conflict(_("This message reached no skill. Add it to the right skill's examples first."))
     toolbox, routed = InstalledRunContext(run).toolbox, run.turn["skills"]
-    if any(pick["cause"] == "follow_up" for pick in run.steps.get(key=Step.ROUTE).result["served"]):
+    if Decision.from_json(run.steps.get(key=Step.ROUTE).result).is_follow_up:
         raise Conflict(
             _("This message follows up on another, and means nothing alone. Keep the first one instead.")
         )

@@ -1,6 +1,7 @@
 """The skills that a chat may use, and those that its message is routed to."""
 
 import logging
+from collections.abc import Callable
 from functools import lru_cache
 from uuid import UUID
 
@@ -9,6 +10,7 @@ from skills_app.actions.routing import encoders, indexes
 from skills_app.actions.runs.context import InstalledRunContext
 from skills_app.formats import tool_definitions
 from skills_app.models import Deployment, Environment, Release, Role, RoutingIndex, release_cache
+from skills_app.routing.conversation import Memory, Turn
 from skills_app.routing.decisions import Decision
 from skills_app.routing.encoders import EncoderUnavailable
 from skills_app.routing.index import UnreadableIndex
@@ -51,14 +53,24 @@ def usable_skills(run_context: InstalledRunContext, skills: dict[str, Skill]) ->
     }
 
 
-def route(
-    run_context: InstalledRunContext, skills: dict[str, Skill], message: str, previous: list[str]
+def route(run_context: InstalledRunContext, skills: dict[str, Skill], turn: Turn, memory: Memory) -> Decision:
+    return _decide(run_context, skills, lambda router: router.route_turn(turn, memory, visible=skills.keys()))
+
+
+def search(run_context: InstalledRunContext, skills: dict[str, Skill], query: str) -> list[str]:
+    """Returns the skills for a model that asks for more than it was given."""
+    decision = _decide(run_context, skills, lambda router: router.search(query, visible=skills.keys()))
+    return [pick.name for pick in decision.served]
+
+
+def _decide(
+    run_context: InstalledRunContext, skills: dict[str, Skill], decide: Callable[[Router], Decision]
 ) -> Decision:
     try:
-        return _router(run_context).route(message, visible=skills.keys(), previous=previous)
+        return decide(_router(run_context))
     except (EncoderUnavailable, RoutingIndex.DoesNotExist, UnreadableIndex) as error:
         logger.warning("Routing by keywords alone: %s", error)
-        return indexes.router(list(skills.values()), "").route(message, previous=previous)
+        return decide(indexes.router(list(skills.values()), ""))
 
 
 @lru_cache(maxsize=64)

@@ -3,7 +3,8 @@
 import hashlib
 import math
 import time
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from uuid import UUID
 
 from django.conf import settings
@@ -18,6 +19,7 @@ from skills_app.actions.runs import masking
 from skills_app.actions.runs.claims import WAITING_TIME, Claim
 from skills_app.actions.runs.context import InstalledRunContext
 from skills_app.models import ChatSetup, Conversation, Escalation, Run, RunEvent, Step
+from skills_app.routing import conversation as routing
 from skills_app.routing.decisions import Decision
 from skills_app.runtime import circuit_breaker
 from skills_app.runtime.chat.offers import Offer
@@ -35,6 +37,7 @@ from skills_app.runtime.journal import (
 from skills_app.runtime.workflows import runner
 from skills_app.spec import jsontext
 from skills_app.spec.jsontext import JsonObject
+from skills_app.spec.masking import hidden
 from skills_app.spec.skill import Skill, Tool
 
 from . import held_calls, skills
@@ -157,16 +160,13 @@ def take_turn(run: Run, claim: Claim, run_context: InstalledRunContext) -> None:
 def _take_turn(run: Run, claim: Claim, run_context: InstalledRunContext) -> None:
     scope, conversation = run_context.scope(), run.conversation or Conversation()
     competing = skills.routable_skills(run_context, scope)
-    decision = _decision(run, claim, run_context, competing, conversation)
     setup = ChatSetup.of(run.agent_id or run.arguments.get("settings_of"))
     chat_settings, usable = setup.settings(), skills.usable_skills(run_context, competing)
     unfinished = {name: each for name, each in conversation.unfinished.items() if each["until"] > time.time()}
-    # Whatever the message looks like, it may be the input that a workflow has asked for.
-    waiting = [
-        run_context.toolbox.owners[name].name for name in unfinished if name in run_context.toolbox.owners
-    ]
-    routed = list(dict.fromkeys([*(pick.name for pick in decision.served), *waiting]))
-    offer = Offer(chat_settings, usable, routed, is_small_talk=decision.small_talk and not routed)
+    decision = _decision(run, claim, run_context, competing, conversation, list(unfinished))
+    routed = [pick.name for pick in decision.offered]
+    is_small_talk = decision.small_talk and all(pick.cause != "waiting" for pick in decision.offered)
+    offer = Offer(chat_settings, usable, routed, is_small_talk, partial(skills.search, run_context, usable))
     record: JsonObject = {
         "skills": routed,
         "teams": [],
@@ -201,16 +201,26 @@ def _decision(
     run_context: InstalledRunContext,
     competing: dict[str, Skill],
     conversation: Conversation,
+    unfinished_tools: list[str],
 ) -> Decision:
     if (earlier := claim.recorded(Step.ROUTE)) and earlier.outcome:
         return Decision.from_json(earlier.outcome.result)
-    message = run.arguments["message"]
-    decision = skills.route(run_context, competing, message, conversation.skills)
+    owners = run_context.toolbox.owners
+    asking = Run.objects.filter(conversation=conversation.pk, waiting_for=Run.Wait.CONFIRMATION)
+    # Whatever the message looks like, it may be the input that a workflow has asked for.
+    tools = [*unfinished_tools, *(error.get("tool") for error in asking.values_list("error", flat=True))]
+    waiting = list(dict.fromkeys(owners[name].name for name in tools if name in owners))
+    turn = routing.Turn(
+        run.arguments["message"], conversation.history.last_reply, conversation.skills, waiting
+    )
+    decision = skills.route(run_context, competing, turn, conversation.memory)
     with transaction.atomic():
         claim.note(Step.ROUTE, "", {}, Outcome(decision.as_json()))
+        Conversation.objects.filter(pk=conversation.pk).update(memory=decision.memory)
         if run.agent_id:
             team = competing[decision.first].team if decision.first else ""
-            messages.record(run.environment_id, run.agent_id, run.session, message, decision, team)
+            turn = replace(turn, last_reply=hidden(turn.last_reply, set(conversation.sensitive)))
+            messages.record(run.environment_id, run.agent_id, run.session, turn, decision, team)
     return decision
 
 
@@ -252,14 +262,13 @@ def _end(
     calls: ToolCaller,
 ) -> None:
     conversation = locked(run.conversation) if run.conversation else Conversation(pk=run.pk.hex)
-    owners, given = run_context.toolbox.owners, turn.offer.given
-    used = [owners[each.call.name].name for each in turn.called if each.call.name in turn.offer.tools]
+    owners, given, offered = run_context.toolbox.owners, turn.offer.given, turn.offer.ever_offered
+    used = [owners[each.call.name].name for each in turn.called if each.call.name in offered]
     conversation.past = asdict(conversation.history.with_turn(str(run.pk), turn.messages, turn.line(ending)))
-    conversation.skills = list(dict.fromkeys([*used[::-1], *given])) or conversation.skills
+    conversation.skills = list(dict.fromkeys(used[::-1]))
+    conversation.memory = routing.with_found(conversation.memory, turn.offer.found)
     conversation.unfinished = calls.unfinished
-    called = (
-        owners[name].team for name in run.steps.values_list("tool", flat=True) if name in turn.offer.tools
-    )
+    called = (owners[name].team for name in run.steps.values_list("tool", flat=True) if name in offered)
     conversation.teams = sorted({*conversation.teams, *called, *turn.offer.teams_read})
     found = masking.sensitive_values(run, run_context.toolbox)
     conversation.sensitive = list(dict.fromkeys([*conversation.sensitive, *sorted(found)]))[-_MOST_SENSITIVE:]

@@ -1,8 +1,8 @@
 """Real messages: recording where they went, and handling those that no skill took."""
 
 from collections import defaultdict
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 from datetime import timedelta
 
 from django.db import transaction
@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from skills_app.actions import audit, policy
 from skills_app.models import Environment, Role, RoutedMessage, Run, Team, User
+from skills_app.routing.conversation import REPLY_CHARACTERS, Memory, Turn
 from skills_app.routing.decisions import Decision
 from skills_app.routing.encoders import EncoderUnavailable, NoEncoder
 from skills_app.routing.likeness import group_alike
@@ -22,35 +23,70 @@ from . import encoders
 FOLLOW_UP_TIME = timedelta(minutes=30)
 
 _NEWEST_READ, _MOST_TEXTS = 5_000, 500
+_MOST_RUNS = 20
 
 
 def record(
-    environment_id: int, agent_id: int, session: str, text: str, decision: Decision, team: str
+    environment_id: int, agent_id: int, session: str, turn: Turn, decision: Decision, team: str
 ) -> None:
     RoutedMessage.objects.create(
         environment_id=environment_id,
         agent_id=agent_id,
         session=session,
-        # PostgreSQL cannot store a null character.
-        text=text.replace("\x00", " ").strip(),
+        text=_storable(turn.message),
+        last_reply=_storable(turn.last_reply[-REPLY_CHARACTERS:]),
+        called=list(turn.called),
+        waiting=list(turn.waiting),
+        memory=decision.memory,
         served=[pick.name for pick in decision.served],
-        is_follow_up=any(pick.cause == "follow_up" for pick in decision.served),
+        is_follow_up=decision.is_follow_up,
         is_small_talk=decision.small_talk and not decision.served,
         skill_name=decision.first or "",
         team_id=Subquery(Team.objects.filter(slug=team).values("pk")) if team else None,
     )
 
 
-def last_used(agent_id: int, session: str) -> tuple[list[str], str]:
-    """Returns the skills last served in the session, and the tool called since then, if any."""
+def _storable(text: str) -> str:
+    # PostgreSQL cannot store a null character.
+    return text.replace("\x00", " ").strip()
+
+
+@dataclass(frozen=True)
+class SessionState:
+    memory: Memory = field(default_factory=dict)
+    # Tools, the latest first: those called since the last message, and those with a run that waits.
+    called: Sequence[str] = ()
+    waiting: Sequence[str] = ()
+    # What the agent reported as its answer to the last message.
+    answer: str = ""
+
+
+def session_state(agent_id: int, session: str) -> SessionState:
+    """Reads where a session stands, so that any web process can route its next message."""
     since = timezone.now() - FOLLOW_UP_TIME
     messages = RoutedMessage.objects.filter(agent=agent_id, session=session, created_at__gt=since)
-    served, routed_at = messages.exclude(skill_name="").values_list("served", "created_at").first() or (
+    memory, served, routed_at = messages.values_list("memory", "served", "created_at").first() or (
+        {},
         [],
         since,
     )
-    calls = Run.objects.filter(agent=agent_id, session=session, created_at__gt=routed_at)
-    return served, calls.order_by("-created_at").values_list("tool", flat=True).first() or ""
+    runs = (
+        Run.objects.filter(agent=agent_id, session=session, kind__in=[Run.Kind.CALL, Run.Kind.REPORT])
+        .filter(Q(created_at__gt=routed_at) | Q(state=Run.State.WAITING))
+        .order_by("-created_at")
+        .values_list("tool", "state", "created_at", "turn")
+    )
+    called, waiting, answer = [], [], ""
+    for tool, state, created_at, report in runs[:_MOST_RUNS]:
+        if state == Run.State.WAITING:
+            waiting.append(tool)
+        if report:
+            called += [call["tool"] for call in reversed(report["calls"])]
+            answer = answer or report["answer"]
+        elif created_at > routed_at:
+            called.append(tool)
+    # A message that an earlier version recorded has no memory.
+    return SessionState(memory or dict.fromkeys(served, 1.0), called, waiting, answer)
 
 
 @dataclass(frozen=True)

@@ -91,7 +91,7 @@ def uses_in_run(run: Run, toolbox: Toolbox) -> list[Use]:
         return [_of_direct_call(run, toolbox)]
     turn = run.turn or {"skills": [], "calls": []}
     first = next(iter(turn.get("given") or turn["skills"]), "")
-    calls = [each for each in turn["calls"] if each["tool"] not in (offers.LOAD, offers.READ)]
+    calls = [each for each in turn["calls"] if each["tool"] not in (offers.FIND, offers.LOAD, offers.READ)]
     uses = [_of_turns_call(each, turn, first, toolbox) for each in calls]
     if run.state == Run.State.WAITING:
         asked = toolbox.owners.get(run.error["tool"])

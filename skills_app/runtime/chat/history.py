@@ -29,6 +29,10 @@ class History:
             history = history._folded()
         return history
 
+    @property
+    def last_reply(self) -> str:
+        return str(self.turns[-1]["messages"][-1].get("content") or "") if self.turns else ""
+
     def without(self, run: str) -> "History":
         return History([turn for turn in self.turns if turn["run"] != run], self.lines, self.forgotten)
 

@@ -29,6 +29,10 @@ _FOR_THE_MODEL = ("code", "message", "hint", "tool", "arguments", "guard", "ques
 # For the user, if the model gives no words.
 _WAITS = "此事需要主管批准，请稍候。This needs a supervisor's approval. Please wait."
 _DONE = "主管已批准，此事已办理。A supervisor allowed this, and it is done."
+_NOW_OFFERED = (
+    "This tool was not on offer, so nothing was run. You have it now: "
+    "read its description and rules, and call it again if it fits."
+)
 
 _GROUND_RULES = (
     "Answer in the user's language. Use tools for facts and actions, and never make up a result. "
@@ -48,6 +52,8 @@ class Called:
     # A workflow has reached a step that needs another input. That is no mistake of the model's.
     asks_the_user: bool = False
     milliseconds: int = 0
+    # A real tool that routing had left out. That is no mistake of the model's either.
+    was_not_offered: bool = False
 
     @property
     def code(self) -> str:
@@ -67,10 +73,14 @@ class ToolCalls:
     caller: Caller
     deadline: float
     _writes_sent: set[str] = field(default_factory=set)
+    # The tools that the model had when it made these calls, and those that the calls have brought in.
+    _shown: dict[str, Tool] = field(default_factory=dict)
+    _brought: set[str] = field(default_factory=set)
 
     def run(self, calls: list[tuple[str, ToolCall]]) -> Iterator[Called]:
         """Runs the calls, each under its key in the journal. Nothing more is begun once the reader stops."""
-        tools = self.offer.tools
+        tools = self._shown = self.offer.tools
+        self._brought.clear()
         for is_read, group in groupby(
             calls, lambda pair: pair[1].name in tools and tools[pair[1].name].risk == "read"
         ):
@@ -93,12 +103,13 @@ class ToolCalls:
             return self._answered(step, call)
         except ToolError as refusal:
             self.journal.note(step, call.name, call.arguments or {}, Outcome(error=refusal.as_json()))
-            return Called(call, step, error=refusal.as_json())
+            return Called(
+                call, step, error=refusal.as_json(), was_not_offered=refusal.message == _NOW_OFFERED
+            )
 
     def _answered(self, step: str, call: ToolCall) -> Called:
-        tool, arguments = self.offer.tools.get(call.name), call.arguments
-        if tool is None and call.name not in self.offer.own_tools:
-            raise unknown_tool(call.name)
+        tool = None if call.name in self.offer.own_tools else self._tool(call.name)
+        arguments = call.arguments
         if arguments is None:
             raise ToolError(
                 "invalid_argument", "The arguments are not a valid JSON object, so nothing was run."
@@ -131,6 +142,18 @@ class ToolCalls:
         if not 0 < page <= len(answer.pages):
             return Called(call, step, error=results.bad_page(f"there are {len(answer.pages)}").as_json())
         return Called(call, step, answer.page(page), fell_back=outcome.fell_back, milliseconds=milliseconds)
+
+    def _tool(self, name: str) -> Tool:
+        if tool := self._shown.get(name):
+            return tool
+        before = self.offer.tools
+        if (tool := before.get(name) or self.offer.bring(name)) is None:
+            raise unknown_tool(name)
+        self._brought |= self.offer.tools.keys() - before.keys()
+        # A model must have seen a skill's rules before it changes anything with it.
+        if name in self._brought and tool.risk != "read":
+            raise ToolError("unknown_tool", _NOW_OFFERED)
+        return tool
 
 
 @dataclass(frozen=True)
@@ -245,7 +268,8 @@ class Turn:
             content = self._reply_to(done.call.id, done.reply)
             if done.error and done.code == "handoff":
                 raise Stop("handoff", done.error.get("queue", ""), done.error["message"])
-            if stop := rules.count(done.call.name, done.code, f"{done.call.arguments} {content}"):
+            code = "" if done.was_not_offered else done.code
+            if stop := rules.count(done.call.name, code, f"{done.call.arguments} {content}"):
                 raise stop
         if len(allowed) < len(asked):
             raise Stop("too_many_calls")
