@@ -17,6 +17,7 @@ pytest_plugins = [
     "tests.support.scene",
     "tests.support.server",
     "tests.support.model_server",
+    "tests.support.refund_desk",
 ]
 
 # As the commands do.
