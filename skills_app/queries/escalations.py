@@ -14,9 +14,10 @@ from skills_app.actions import policy
 from skills_app.actions.errors import Forbidden
 from skills_app.actions.runs.context import InstalledRunContext
 from skills_app.actions.runs.masking import sensitive_values
-from skills_app.models import Escalation, RoutedMessage, Run, User
+from skills_app.models import Escalation, RoutedMessage, Run, Step, User
 from skills_app.runtime.errors import ToolError
 from skills_app.runtime.journal import Stopped
+from skills_app.runtime.workflows import rechecks
 from skills_app.spec import masking
 from skills_app.spec.jsontext import JsonObject
 
@@ -81,6 +82,20 @@ def failure_after_allow(escalation: Escalation) -> JsonObject | None:
     if escalation.step in errors:
         return errors[escalation.step]
     return errors.get(top) or run.error or {"code": "unavailable"}
+
+
+def writes_before(escalation: Escalation) -> list[str]:
+    """Returns the tools with which the held call's workflow has already changed data."""
+    tools, top = InstalledRunContext(escalation.run).toolbox.tools, escalation.step.partition("/")[0]
+    steps = escalation.run.steps.filter(key__startswith=f"{top}/", state=Step.State.SUCCEEDED)
+    names = dict.fromkeys(steps.values_list("tool", flat=True))
+    return [name for name in names if name in tools and rechecks.is_write(tools[name])]
+
+
+def is_in_doubt(escalation: Escalation) -> bool:
+    """Tells whether the call may have been sent: its worker died, or a backup was restored over its wait."""
+    error = failure_after_allow(escalation) if escalation.answer else escalation.run.error
+    return bool(error and error["code"] == "outcome_unknown")
 
 
 def conversation(escalation: Escalation) -> list[Line]:

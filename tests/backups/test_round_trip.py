@@ -8,6 +8,8 @@ from django.db import IntegrityError, connection
 
 from skills_app.actions.backups import tables
 from skills_app.actions.backups.back_up import back_up
+from skills_app.actions.errors import Conflict
+from skills_app.actions.escalations.answer import allow
 from skills_app.actions.execute import execute
 from skills_app.actions.runs import start
 from skills_app.actions.runs.usage import record_usage
@@ -20,7 +22,7 @@ AWKWARD = {"z": 1e-7, "a": ["\x00", "\u2028\r\n", "😀 %s", 2**70, None], "": {
 
 
 def test_every_row_of_every_table_comes_back(cast, scene, tmp_path):
-    Run.objects.filter(state__in=Run.BUSY).update(state="failed", trace=AWKWARD)
+    Run.objects.filter(state__in=[*Run.BUSY, Run.State.WAITING]).update(state="failed", trace=AWKWARD)
     before = everything()
     command("backup", tmp_path)
     (file,) = tmp_path.iterdir()
@@ -76,3 +78,18 @@ def test_a_write_that_ran_after_the_backup_is_not_sent_again(cast, upstream, tmp
     execute(run)
     record_usage()
     assert (len(upstream.requests), Run.objects.get().error["code"]) == (1, "outcome_unknown")
+
+
+def test_a_held_call_that_was_allowed_after_the_backup_cannot_be_allowed_again(cast, refunds, tmp_path):
+    run = refunds.call()
+    command("backup", file := tmp_path / "backup.zip")
+    allow(refunds.supervisor, run)
+    refunds.work_on(run)
+    empty_the_database()
+
+    command("restore", file)
+    with pytest.raises(Conflict):
+        allow(refunds.supervisor, run)
+    assert (refunds.work_on(run).error["code"], refunds.amounts) == ("outcome_unknown", [900])
+    page = cast.browser(refunds.supervisor).get(f"/escalations/{run.pk}/").text
+    assert ("not known whether" in page, "was not sent" in page) == (True, False)

@@ -66,6 +66,7 @@ def escalation(request: HttpRequest, id: UUID) -> HttpResponse:
         "earlier": earlier,
         "is_waiting": is_waiting,
         "is_blocked": is_waiting and not escalations.can_be_sent(row),
+        "is_in_doubt": escalations.is_in_doubt(row),
         "failure": row.answer == Escalation.State.ALLOWED and escalations.failure_after_allow(row),
         "same_calls": escalations.same_calls(user, row),
         **_in_words(row),
@@ -81,8 +82,10 @@ def _in_words(row: Escalation) -> dict[str, Any]:
     owner = InstalledRunContext(row.run).toolbox.owners.get(row.tool)
     words = Wording.of_skills([owner] if owner else [])
     saw = {path: value for path, value in row.saw.items() if path.partition(".")[0] != "input"}
+    done = escalations.writes_before(row) if row.state == Escalation.State.WAITING else []
     return {
         "tool": words.tool(row.tool),
+        "done": [words.tool(name) for name in done],
         "rule": words.condition(row.require),
         "arguments": _table([(words.parameter(name), value) for name, value in row.arguments.items()]),
         "saw": _table([(words.field(tuple(path.split("."))), value) for path, value in saw.items()]),

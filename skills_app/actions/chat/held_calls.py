@@ -43,6 +43,8 @@ def for_the_model(run: Run) -> str:
 
 def _standing(escalation: Escalation) -> str:
     run = escalation.run
+    if run.error and run.error["code"] == "outcome_unknown":
+        return "may or may not have been done. Do not call it again"
     if escalation.state == Escalation.State.DENIED and escalation.note:
         return f"{_STANDINGS[escalation.state]}. Their note: {jsontext.dumps(escalation.note)}"
     if escalation.state != Escalation.State.ALLOWED:

@@ -1,6 +1,7 @@
 """The supervisors' pages, routes and notices."""
 
 import json
+from socket import SHUT_RDWR
 
 from skills_app.actions.access import people
 from skills_app.actions.admin import webhooks
@@ -74,6 +75,19 @@ def test_a_stale_page_allows_nothing_and_keeps_the_note(cast, refunds):
     assert "The call went through." in browser.get(url).text
     closed = cast.api(refunds.supervisor).send("GET", "escalations?closed=true").json()["results"]
     assert [(each["answered_by"], each["note"]) for each in closed] == [("lead", "ok"), ("admin", "")]
+
+
+def test_the_page_names_earlier_writes_and_an_outcome_that_is_not_known(cast, refunds):
+    run, browser = refunds.call("settle"), cast.browser(refunds.supervisor)
+    url = f"/escalations/{run.pk}/"
+    assert "a denial does not undo: note" in browser.get(url).text
+    allow(refunds.supervisor, run)
+    refunds.upstream.behaviour = lambda handler: (
+        refunds.reply(handler) if handler.received.method == "GET" else handler.connection.shutdown(SHUT_RDWR)
+    )
+    assert refunds.work_on(run).error["code"] == "outcome_unknown"
+    page = browser.get(url).text
+    assert ("not known whether" in page, "did not go through" in page) == (True, False)
 
 
 def test_a_note_past_the_limit_is_refused_and_answers_nothing(cast, refunds):
