@@ -7,8 +7,9 @@ from celery import shared_task
 from .actions.execute import execute
 from .actions.publishing import checks, publish
 from .actions.routing import indexes, live_index
+from .actions.skills import proposals
 from .actions.workers import wake
-from .models import Check, Fitting
+from .models import Check, Fitting, ProposalJob
 
 
 @shared_task(name=wake.RUN_TASK)
@@ -28,3 +29,9 @@ def fit(fitting_id: int) -> None:
     if asked := Fitting.objects.filter(pk=fitting_id).first():
         indexes.run_fitting(asked)
         live_index.catch_up()
+
+
+@shared_task(name=wake.PROPOSE_TASK)
+def propose(job_id: int) -> None:
+    if asked := ProposalJob.objects.filter(pk=job_id).first():
+        proposals.run_job(asked)

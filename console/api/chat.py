@@ -1,6 +1,7 @@
 """Talking to the built-in agent as a person, and asking a model for proposals."""
 
 import secrets
+import time
 from dataclasses import asdict
 from uuid import UUID
 
@@ -14,10 +15,10 @@ from rest_framework.response import Response
 
 from console import responses
 from skills_app.actions.chat import cases, start
-from skills_app.actions.skills.proposals import propose
+from skills_app.actions.skills.proposals import ask_for_proposals
 from skills_app.actions.workers import jobs
 from skills_app.actions.workers.presence import activity_of
-from skills_app.models import Agent, Role, Run
+from skills_app.models import Agent, ProposalJob, Role, Run
 from skills_app.spec import limits
 
 from . import bodies
@@ -67,11 +68,15 @@ def keep(request: Request, id: UUID) -> Response:
     return draft_response(cases.save_turn_as_case(actor(request), _own_turn(request, id)))
 
 
-@extend_schema(request=None, responses=OpenApiTypes.OBJECT)
+@extend_schema(request=None, responses={200: OpenApiTypes.OBJECT, 202: OpenApiTypes.OBJECT})
 @api_view(["POST"])
 def proposals(request: Request, name: str) -> Response:
-    """Lists of `examples` and `not_for` that a language model proposes. Nothing is saved."""
-    return Response(asdict(propose(actor(request), skill_for(request, name, Role.EDITOR))))
+    """Lists of `examples` and `not_for` that a language model proposes. Nothing is saved. 202: ask again."""
+    skill, deadline = skill_for(request, name, Role.EDITOR), time.monotonic() + WAIT_SECONDS
+    while isinstance(answer := ask_for_proposals(actor(request), skill), ProposalJob):
+        if time.monotonic() >= deadline or jobs.stopping.wait(0.2):
+            return Response({"activity": activity_of(answer)}, 202)
+    return Response(asdict(answer))
 
 
 def _own_turn(request: Request, id: UUID) -> Run:

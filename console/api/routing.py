@@ -14,8 +14,8 @@ from rest_framework.response import Response
 
 from console import responses
 from skills_app.actions import policy
-from skills_app.actions.routing import lint, messages, previews
-from skills_app.actions.skills import cases
+from skills_app.actions.routing import lint, messages, previews, sessions
+from skills_app.actions.skills import cases, companions, toolbox
 from skills_app.actions.workers import jobs
 from skills_app.actions.workers.presence import activity_of
 from skills_app.formats import pasted_rows
@@ -34,8 +34,22 @@ from .skills.drafts import DRAFT_REPLY, draft_response, skill_for
 FIT_WAIT_SECONDS = 30
 
 
-class Probe(Shape):
+class Earlier(Shape):
+    role = serializers.ChoiceField(["user", "agent"])
+    text = serializers.CharField(max_length=limits.MESSAGE_CHARACTERS, trim_whitespace=False)
+
+
+class Conversation(Shape):
     message = serializers.CharField(max_length=limits.MESSAGE_CHARACTERS)
+    earlier = serializers.ListField(
+        child=Earlier(),
+        required=False,
+        max_length=limits.EARLIER_MESSAGES,
+        help_text="The conversation before it.",
+    )
+
+
+class Probe(Conversation):
     environment = bodies.environment_field(default=None, help_text="Left out: production.")
 
 
@@ -46,8 +60,34 @@ class Expecting(Shape):
     must_pass = serializers.BooleanField(required=False, help_text="Left out: no, or what a known case has.")
 
 
-class NewCase(Expecting):
-    message = serializers.CharField(max_length=limits.MESSAGE_CHARACTERS)
+class NewCase(Conversation, Expecting):
+    pass
+
+
+class KnownCase(Conversation):
+    message = serializers.CharField(max_length=limits.MESSAGE_CHARACTERS, trim_whitespace=False)
+
+
+class Rewording(Shape):
+    case = KnownCase()
+    to = Conversation()
+
+
+class NewExamples(Shape):
+    add = serializers.ListField(child=serializers.CharField(max_length=limits.MESSAGE_CHARACTERS))
+    model_written = serializers.BooleanField(
+        default=False, help_text="Mark them so, as accepted proposals are."
+    )
+
+
+class NewCompanions(Shape):
+    add = serializers.ListField(child=serializers.CharField(max_length=64), max_length=limits.COMPANIONS)
+
+
+class KeptMessage(Shape):
+    skill = serializers.CharField(
+        max_length=64, required=False, help_text="Left out: the one that it went to."
+    )
 
 
 class PastedText(Shape):
@@ -71,6 +111,7 @@ class CaseEdits(Shape):
     remove = serializers.ListField(
         child=serializers.CharField(trim_whitespace=False), default=list, help_text="Messages."
     )
+    remove_conversations = serializers.ListField(child=KnownCase(), default=list)
 
 
 class MessageFilter(serializers.Serializer[Any]):
@@ -86,6 +127,7 @@ class RealMessage(Shape):
     text = serializers.SerializerMethodField(help_text="Masked.")
     skills = serializers.ListField(child=serializers.CharField(), source="served")
     agent = serializers.CharField(source="agent.name")
+    is_follow_up = serializers.BooleanField()
     created_at = serializers.DateTimeField()
 
     def get_text(self, message: RoutedMessage) -> str:
@@ -101,19 +143,27 @@ class Handled(Shape):
 @extend_schema(request=Probe, responses={200: OpenApiTypes.OBJECT, 202: OpenApiTypes.OBJECT})
 @api_view(["POST"])
 def probe(request: Request, name: str) -> Response:
-    """Where a message goes `live`, and with the `draft`. If fitting outlasts 30 seconds, 202: ask again."""
+    """Where a message goes `live`, and with the `draft`. `turns` has the same for each message up to it.
+
+    If fitting outlasts 30 seconds, 202: ask again.
+    """
     skill, values = skill_for(request, name, Role.EDITOR), bodies.body(request, Probe)
     environment = values["environment"] or Environment.objects.get(slug=Environment.PRODUCTION)
-    deadline = time.monotonic() + FIT_WAIT_SECONDS
-    while not (
-        preview := previews.preview(actor(request), skill, environment, [values["message"]])
-    ).decisions:
+    deadline, case = time.monotonic() + FIT_WAIT_SECONDS, _case(values)
+    while not (preview := previews.preview(actor(request), skill, environment, [case])).turns:
         if time.monotonic() >= deadline or jobs.stopping.wait(0.2):
             fitting = preview.fitting
             assert fitting
             return Response({"percent_done": fitting.percent_done, "activity": activity_of(fitting)}, 202)
-    [(live, draft)] = preview.decisions
-    return Response({"live": routing.decision_as_json(live), "draft": routing.decision_as_json(draft)})
+    turns = [
+        {"live": routing.decision_as_json(live), "draft": routing.decision_as_json(draft)}
+        for live, draft in preview.turns[0]
+    ]
+    return Response({**turns[-1], "turns": turns})
+
+
+def _case(values: dict[str, Any]) -> Case:
+    return Case.model_validate({field: values[field] for field in Case.model_fields if field in values})
 
 
 @extend_schema(responses=OpenApiTypes.OBJECT)
@@ -130,8 +180,54 @@ def lint_draft(request: Request, name: str) -> Response:
 def edit_cases(request: Request, name: str) -> Response:
     """Adds regression cases to the draft, or removes them. A known case keeps the fields left out."""
     skill, values = skill_for(request, name, Role.EDITOR), bodies.body(request, CaseEdits)
-    added = [Case(**each) for each in values["add"]]
-    return draft_response(cases.edit_cases(actor(request), skill, added, set(values["remove"])))
+    removed = {*values["remove"], *(_case(each).key for each in values["remove_conversations"])}
+    return draft_response(cases.edit_cases(actor(request), skill, list(map(_case, values["add"])), removed))
+
+
+@extend_schema(request=Rewording, responses=DRAFT_REPLY)
+@api_view(["POST"])
+def reword_case(request: Request, name: str) -> Response:
+    """Gives a case another message or conversation. It keeps what it expects."""
+    skill, values = skill_for(request, name, Role.EDITOR), bodies.body(request, Rewording)
+    words = _case(values["to"]).model_dump(exclude_unset=True)
+    return draft_response(cases.change_case(actor(request), skill, _case(values["case"]).key, {}, words))
+
+
+@extend_schema(request=KeptMessage, responses=DRAFT_REPLY)
+@api_view(["POST"])
+def keep_conversation(request: Request, id: int) -> Response:
+    """Adds a real message, masked and with the conversation before it, to a draft's cases."""
+    policy.require_any_team(actor(request), Role.EDITOR)
+    message, name = get_object_or_404(RoutedMessage, pk=id), bodies.body(request, KeptMessage).get("skill")
+    skill = skill_for(request, name, Role.EDITOR) if name else None
+    return draft_response(sessions.keep_as_case(actor(request), message, skill))
+
+
+@extend_schema(request=NewExamples, responses=DRAFT_REPLY)
+@api_view(["POST"])
+def add_examples(request: Request, name: str) -> Response:
+    """Adds examples to the draft, such as those accepted from `proposals`."""
+    skill, values = skill_for(request, name, Role.EDITOR), bodies.body(request, NewExamples)
+    draft = cases.add_examples(actor(request), skill, values["add"], model_written=values["model_written"])
+    return draft_response(draft)
+
+
+@extend_schema(methods=["GET"], responses=OpenApiTypes.OBJECT)
+@extend_schema(methods=["POST"], request=NewCompanions, responses=DRAFT_REPLY)
+@api_view(["GET", "POST"])
+def skill_companions(request: Request, name: str) -> Response:
+    """The draft's `needs`, the skills that it is `needed_by`, and `suggestions`. POST adds companions."""
+    if request.method == "POST":
+        skill = skill_for(request, name, Role.EDITOR)
+        added = bodies.body(request, NewCompanions)["add"]
+        return draft_response(companions.add_companions(actor(request), skill, added))
+    document = (skill := skill_for(request, name)).main_draft().document
+    suggestions = [
+        {"name": each.name, "source": each.source, "reason": each.reason.text(gettext)}
+        for each in companions.suggest(skill, document)
+    ]
+    needed_by = [each.skill.name for each in toolbox.needing(name)]
+    return Response({"needs": document.needs, "needed_by": needed_by, "suggestions": suggestions})
 
 
 @extend_schema(request=PastedCaseText, responses=OpenApiTypes.OBJECT)
@@ -144,14 +240,14 @@ def paste_cases(request: Request, name: str) -> Response:
     pasted = read_cases(values["text"], document, stated, whole_lines=values["whole_lines"])
     if (added := pasted.cases(picked)) and not values["preview"]:
         cases.edit_cases(actor(request), skill, added)
-    known, taken = {case.message: case for case in document.cases}, {e.number for e in pasted.taken(picked)}
+    known, taken = {case.key: case for case in document.cases}, {e.number for e in pasted.taken(picked)}
     lines = []
     for line in pasted.lines:
         case, state = line.outcome(known)
         lines.append(
             {
                 "line": line.number,
-                **case.model_dump(exclude={"calls"}),
+                **case.model_dump(exclude={"calls"} if case.earlier else {"calls", "earlier"}),
                 "state": state if line.number in taken else "left_out",
                 "doubt": line.doubt.text(gettext) if line.doubt else "",
             }

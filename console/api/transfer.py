@@ -49,7 +49,8 @@ class ImportOptions(serializers.Serializer[Any]):
         required=False,
         help_text="`name:number`, from a preview's `revisions`. What was saved since then stays.",
     )
-    prefix = bodies.text_field(max_length=30, help_text="Put before the names of imported tools.")
+    prefix = bodies.text_field(max_length=30, help_text="Put before the names of imported skills and tools.")
+    auto_prefix = _flag("If other teams hold some of the names, take the `suggested_prefix` at once.")
     only = _names("Take only the skills of these names.")
     operation = _names('Take only these OpenAPI operations: by name, operationId, tag or "GET /path".')
     connection = bodies.text_field(max_length=64, help_text="The connection that the tools call.")
@@ -92,7 +93,7 @@ def import_file(request: Request) -> Response:
     """Makes drafts from the body.
 
     Lists `created`, `updated`, `unchanged`, `warnings`, `errors`, `clashes`, the drafts' `revisions`,
-    and the `operations` to pick from.
+    and the `operations` to pick from. If other teams hold `taken_names`, it has a `suggested_prefix`.
     """
     asked = bodies.query(request, ImportOptions)
     options = imports.Options(
@@ -105,6 +106,7 @@ def import_file(request: Request) -> Response:
         _source(request, asked),
         options,
         update=asked["update"],
+        auto_prefix=asked["auto_prefix"],
         preview=asked["preview"],
         only=dict.fromkeys(asked.get("only", [])) or None,
         overwrite=asked["overwrite"],

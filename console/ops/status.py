@@ -12,7 +12,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from skills_app.actions.workers import presence, redis_outage, wake
-from skills_app.models import Check, Fitting, Run
+from skills_app.models import Check, Fitting, ProposalJob, Run
 from skills_app.models.workers import Process
 
 from . import startup
@@ -100,7 +100,10 @@ def queues(processes: list[Process]) -> list[Queue]:
     free = Q(claim=None) | Q(due_at__lte=timezone.now())
     counts = {"waiting": Count("pk", filter=free), "running": Count("pk", filter=~free)}
     runs = Run.objects.filter(due_at__isnull=False, state__in=Run.BUSY)
-    jobs = [model.objects.filter(due_at__isnull=False).aggregate(**counts) for model in (Check, Fitting)]
+    jobs = [
+        model.objects.filter(due_at__isnull=False).aggregate(**counts)
+        for model in (Check, Fitting, ProposalJob)
+    ]
     return [
         Queue(
             wake.RUNS_QUEUE,

@@ -63,7 +63,8 @@ def discard(
     skills = [drafts.draft_to_edit(actor, skill, None).skill for skill in require_some(skills)]
     new = {skill for skill in skills if remove_new and not skill.versions.exists()}
     for skill in new:
-        if callers := [str(each.skill) for each in toolbox.callers(skill) if each.skill not in skills]:
+        users = [each.skill for each in (*toolbox.callers(skill), *toolbox.needing(skill.name))]
+        if callers := [str(each) for each in dict.fromkeys(users) if each not in skills]:
             message = _("%(skill)s would be removed, but %(callers)s uses it. Remove it on its own page.")
             raise Conflict(message % {"skill": skill, "callers": ", ".join(callers)})
     # The new ones first, since undoing a tool's renaming edits the drafts that use it.

@@ -20,6 +20,7 @@ from skills_app.models import (
     Environment,
     Fitting,
     GoodResult,
+    ProposalJob,
     RoutedMessage,
     RoutingIndex,
     Run,
@@ -57,6 +58,7 @@ def sweep() -> None:
     _run_isolated(_requeue_runs)
     _run_isolated(_requeue_jobs, Check, wake.worker_for_check)
     _run_isolated(_requeue_jobs, Fitting, wake.worker_for_fitting)
+    _run_isolated(_requeue_jobs, ProposalJob, wake.worker_for_proposals)
     _run_isolated(live_index.catch_up)
     # A worker may have stopped between a check's verdict and the publish that waited for it.
     for change in Change.objects.filter(state=Change.State.PUBLISHING):
@@ -81,7 +83,7 @@ def _requeue_runs() -> None:
             wake.worker_for_run(run_id)
 
 
-def _requeue_jobs(model: type[Check | Fitting], wake_worker: Callable[[int], None]) -> None:
+def _requeue_jobs(model: type[Check | Fitting | ProposalJob], wake_worker: Callable[[int], None]) -> None:
     overdue = model.objects.filter(due_at__lt=timezone.now())
     for job_id in overdue.values_list("pk", flat=True)[:_REQUEUE_BATCH]:
         if overdue.filter(pk=job_id).update(claim=None, due_at=wake.reminder_time()):
@@ -115,6 +117,7 @@ def purge_routing_rows() -> None:
     # What is this new may be about to be used by the check that fitted it.
     RoutingIndex.objects.exclude(key__in=kept).filter(created_at__lt=now - timedelta(minutes=5)).delete()
     Fitting.objects.filter(failed_at__lt=now - timedelta(hours=1)).delete()
+    ProposalJob.objects.filter(created_at__lt=now - timedelta(hours=1)).delete()
     Embedding.objects.filter(used_on__lt=(now - _EMBEDDING_LIFETIME).date()).delete()
     RoutedMessage.objects.filter(created_at__lt=now - timedelta(days=settings.MESSAGE_DAYS)).delete()
 

@@ -54,13 +54,18 @@ class Options:
     mcp_path: str | None = None
     # A description with more operations is only listed, until some are picked.
     most_unpicked: float = math.inf
-    # Put before the names of imported tools, to keep them apart from those of another service.
+    # Put before the names of imported skills and tools, to keep them apart from another team's or service's.
     prefix: str = ""
 
     # What the installation knows, and a file does not.
     connection_urls: Collection[str] = ()
     existing_tool: Callable[[str], Tool | None] = lambda _name: None
     handler: Callable[[str], Handler | None] = lambda _name: None
+    has_skill: Callable[[str], bool] = lambda _name: False
+
+    @property
+    def name_start(self) -> str:
+        return self.prefix and f"{self.prefix.rstrip('_')}_"
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import InputError, Problem, _, problem
 from skills_app.spec.skill import Skill, Tool
 
-from . import detection, files, naming, tool_lists, updates, values, workflow_files
+from . import detection, files, naming, prefixes, tool_lists, updates, values, workflow_files
 from .batch import Addition, Batch, Entry, Operation, Options, Place
 from .marks import Marked
 from .skill_folders import MANIFESTS, SCHEMA_FILE, SKILL_FILE
@@ -52,7 +52,25 @@ def assembled(batch: Batch) -> Reading:
             entry, called = workflow_files.entry(workflow, place, checker.tool_named)
             batch.warn(place, *workflow_files.misfits(checker.add(entry), called))
     _apply_additions(batch, checker.reading)
+    if batch.options.prefix:
+        _apply_prefix(batch.options, checker)
     return checker.reading
+
+
+def _apply_prefix(options: Options, checker: "_Checker") -> None:
+    """Gives the prefix to the skills that are not definitions, which got theirs when they were named."""
+    reading = checker.reading
+    tools = {name: tool.name for name, tool in checker.tools.items()}
+    skills = prefixes.prefixed(reading.skills, reading.definitions_only, tools, options)
+    names = {old.name: new.name for old, new in zip(reading.skills, skills, strict=True)}
+    reading.skills, reading.partial = skills, {names[name] for name in reading.partial}
+    reading.places = {names[name]: place for name, place in reading.places.items()}
+    reading.empty_cells = {names[name]: cells for name, cells in reading.empty_cells.items()}
+    # Under other names, an export makes copies, and leaves the skills that it was made from alone.
+    reading.marked = {}
+    for addition in reading.additions:
+        if options.has_skill(name := naming.skill_name(options.name_start + addition.skill)):
+            addition.skill, addition.marked = name, None
 
 
 def _apply_additions(batch: Batch, reading: Reading) -> None:
@@ -87,7 +105,9 @@ class _Checker:
     def tool_named(self, name: str) -> Tool | None:
         # The draft of an imported tool knows how it runs, and what the system fills.
         own = self.tools.get(name)
-        existing = self.batch.options.existing_tool(own.name if own else naming.tool_name(name))
+        options = self.batch.options
+        tried = [own.name] if own else [naming.tool_name(each) for each in (options.name_start + name, name)]
+        existing = next(filter(None, map(options.existing_tool, tried)), None)
         if own and existing:
             return updates.with_definition(existing, own, [])
         return own or existing
@@ -128,8 +148,7 @@ class _Checker:
 
     def _named(self, entry: Entry) -> JsonObject:
         spelled, tools = entry.document["name"], []
-        prefix = self.batch.options.prefix if entry.extent == "definition" else ""
-        prefix = prefix and f"{prefix.rstrip('_')}_"
+        prefix = self.batch.options.name_start if entry.extent == "definition" else ""
         document = {**entry.document, "name": self.skill_names.take(naming.skill_name(prefix + spelled))}
         for tool in entry.document.get("tools", []):
             named = {**tool, "name": self.tool_names.take(naming.tool_name(prefix + tool["name"]))}

@@ -10,7 +10,7 @@ from .escalations import Escalation
 from .exports import ExportedFile, ExportedSkill
 from .people import Membership, PersonalToken, Role, SetupLink, Team, User
 from .releases import Deployment, Environment, Generation, LiveSkill, Release, SwitchOff
-from .routing import Embedding, Fitting, RoutedMessage, RoutingIndex
+from .routing import Embedding, Fitting, ProposalJob, RoutedMessage, RoutingIndex
 from .runs import GoodResult, Run, RunEvent, SessionFacts, Step
 from .skills import Contribution, Draft, DraftRevision, Skill, ToolName, Version
 from .trials import Trial
@@ -47,6 +47,7 @@ __all__ = [
     "Membership",
     "Override",
     "PersonalToken",
+    "ProposalJob",
     "Release",
     "Review",
     "Role",

@@ -6,8 +6,9 @@ from skills_app.routing.conversation import Turn
 
 from .agents import Agent
 from .fields import JsonTextField
-from .people import Team
+from .people import Team, User
 from .releases import Environment, Release
+from .skills import Skill
 from .workers import Job
 
 
@@ -31,6 +32,24 @@ class Fitting(Job):
     draft_text = models.TextField(blank=True)
     error = models.TextField(blank=True)
     failed_at = models.DateTimeField(null=True)
+
+
+class ProposalJob(Job):
+    """Examples that someone has asked a language model for. The row goes once they have the answer."""
+
+    skill = models.ForeignKey(Skill, models.CASCADE, related_name="+")
+    draft_kind = models.CharField(max_length=16)
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    # Of the error, which the worker words.
+    language = models.CharField(max_length=16)
+    proposals = JsonTextField(null=True)
+    error = models.TextField(blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["skill", "draft_kind", "user"], name="one_proposal_job")
+        ]
 
 
 class Embedding(models.Model):

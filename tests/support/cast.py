@@ -10,7 +10,7 @@ from skills_app.actions.chat import start
 from skills_app.actions.execute import execute
 from skills_app.actions.publishing import checks, publish, review, submit
 from skills_app.actions.routing import indexes, live_index, messages
-from skills_app.actions.skills import save
+from skills_app.actions.skills import proposals, save
 from skills_app.models import (
     Agent,
     AgentKey,
@@ -20,6 +20,7 @@ from skills_app.models import (
     Fitting,
     LanguageModel,
     Membership,
+    ProposalJob,
     RoutedMessage,
     Run,
     Skill,
@@ -83,6 +84,10 @@ class Cast:
         for asked in Fitting.objects.all():
             indexes.run_fitting(asked)
         live_index.catch_up()
+
+    def run_proposals(self):
+        for asked in ProposalJob.objects.all():
+            proposals.run_job(asked)
 
     def router(self):
         """As a web process would load it for production."""

@@ -43,7 +43,10 @@ class Command(ActingCommand):
         for side, holder in (("mine", "file"), ("theirs", "draft")):
             help_text = f"in this clash, keep the {holder}'s value; repeatable"
             parser.add_argument(f"--{side}", action="append", default=[], metavar="KEY", help=help_text)
-        parser.add_argument("--prefix", default="", help="put before the names of imported tools")
+        parser.add_argument("--prefix", default="", help="put before the names of imported skills and tools")
+        parser.add_argument(
+            "--auto-prefix", action="store_true", help="choose a prefix if other teams hold some of the names"
+        )
         self.add_reading_arguments(parser)
         parser.add_argument(
             "--rows-for", default="", metavar="SKILL", help="whose look-up table a sheet holds"
@@ -63,6 +66,7 @@ class Command(ActingCommand):
                     options, **{key: options[key] for key in ("rows_for", "messages_for", "prefix")}
                 ),
                 update=options["update"],
+                auto_prefix=options["auto_prefix"],
                 preview=options["preview"],
                 only=dict.fromkeys(options["only"] or []) or None,
                 overwrite=options["overwrite"],
@@ -70,6 +74,11 @@ class Command(ActingCommand):
             )
         self.report("Warning", report.warnings)
         self.report("Left out", report.errors)
+        if report.suggested_prefix:
+            names = ", ".join(report.taken_names[:10])
+            self.stderr.write(
+                f"Other teams hold {names}. To keep both, add --prefix {report.suggested_prefix}."
+            )
         self.stdout.write(jsontext.dumps(report.as_json(responses.problem_entry, clash_entry), indent=2))
         if report.errors:
             raise CommandError("Some entries were left out.")

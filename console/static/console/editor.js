@@ -245,6 +245,7 @@ function onProposal({ target }) {
     });
   } else if (accepts) {
     const text = byId(accepts);
+    if (accepts === "examples") byId("model_written").value += `${target.value}\n`;
     text.value = `${text.value.trim()}\n${target.value}`.trim() + (accepts === "examples" ? "\n" : "");
     text.dispatchEvent(new Event("input", { bubbles: true }));
     target.closest("li").remove();
@@ -347,8 +348,11 @@ if (saveState) {
   form.addEventListener("paste", onPaste);
   form.addEventListener("focusout", () => setTimeout(applyCorrections));
   form.addEventListener("submit", (event) => event.preventDefault());
-  byId("probe").addEventListener("submit", onProbe);
-  byId("probe-result").addEventListener("htmx:afterSwap", () => byId("probe-result").classList.remove("outdated"));
+  for (const id of ["probe", "probe-next", "probe-again"]) byId(id).addEventListener("submit", onProbe);
+  byId("probe-result").addEventListener("htmx:afterSwap", () => {
+    byId("probe-result").classList.remove("outdated");
+    if (document.activeElement === document.body) byId("probe-then")?.focus();
+  });
   ["try-body", "guard-templates-body"].forEach((id) => byId(id).addEventListener("htmx:afterSwap", onDialogFilled));
   byId("try").addEventListener("close", onTryClosed);
   document.addEventListener("click", onClick);

@@ -86,7 +86,7 @@ class Highlight:
 def highlights(change: Change) -> list[Highlight]:
     items = list(change.items.select_related("skill", "version", "replaces"))
     pairs = [item.documents for item in items]
-    found = [*_risk(change, pairs), *_ownership(pairs)]
+    found = [*_risk(change, pairs), *_ownership(pairs), *_offers(pairs)]
     for agent in change.environment.agents.prefetch_related("teams"):
         found += _gained_and_lost(agent.name, agent.scope(), pairs)
     if change.state in Change.UNDER_WAY:
@@ -131,6 +131,29 @@ def _ownership(pairs: list[tuple[Skill | None, Skill | None]]) -> Iterator[Highl
         if before and after and before.team != after.team:
             values = {"skill": after.label, "old": before.team, "new": after.team}
             yield Highlight(_("%(skill)s moves from the team %(old)s to %(new)s.") % values, is_warning=True)
+
+
+def _offers(pairs: list[tuple[Skill | None, Skill | None]]) -> Iterator[Highlight]:
+    templates = {
+        "always": _("%(skill)s will be offered with every message."),
+        "never": _("%(skill)s will never be offered."),
+        "matched": _("%(skill)s will be offered only when a message matches it."),
+    }
+    for before, after in pairs:
+        if after is None:
+            continue
+        old, values = before or Skill(name=after.name), {"skill": after.label}
+        if old.offer != after.offer:
+            yield Highlight(templates[after.offer] % values, bool(before) or after.offer == "always")
+        if added := [name for name in after.needs if name not in old.needs]:
+            text = _("Whenever %(skill)s is offered, agents will also get %(names)s.")
+            yield Highlight(text % (values | {"names": _first_names(added)}))
+        if dropped := [name for name in old.needs if name not in after.needs]:
+            text = _("%(skill)s will no longer bring %(names)s with it.")
+            yield Highlight(text % (values | {"names": _first_names(dropped)}), is_warning=True)
+        if written := set(after.model_written).intersection(after.examples).difference(old.examples):
+            text = _("New examples of %(skill)s that a model wrote: %(number)s.")
+            yield Highlight(text % (values | {"number": len(written)}))
 
 
 def _gained_and_lost(

@@ -11,6 +11,7 @@ from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.skill import Skill
 from skills_app.spec.tool_references import pin_upstream_name, with_references_renamed
 
+from . import companion_form
 from .form_data import Posted, lines
 from .guard_form import GuardForm
 from .guard_renames import RenamedInTools
@@ -104,6 +105,7 @@ class SkillForm:
         changed |= {name: posted.text(name, document[name]) for name in _TEXTS}
         changed |= {name: posted.items(name, document[name], split) for name, split in _LISTS.items()}
         document |= {name: value for name, value in changed.items() if value is not None}
+        document |= companion_form.edited(self.skill, document["examples"], posted)
         if (text := posted.line("priority", str(self.skill.priority))) is not None:
             with posted.checking("priority"):
                 document["priority"] = typed_values.read(text or "0", "integer")

@@ -17,11 +17,11 @@ from skills_app.actions import handlers, policy
 from skills_app.actions.errors import Conflict, StaleDraft
 from skills_app.actions.routing import lint
 from skills_app.actions.skills.guards import add_guard
-from skills_app.actions.skills.proposals import propose
+from skills_app.actions.skills.proposals import ask_for_proposals
 from skills_app.actions.skills.save import save_draft
 from skills_app.formats import catalog, tool_definitions
 from skills_app.formats.pasted_rows import read_table
-from skills_app.models import Connection, Draft, LanguageModel, Role, Skill, Team
+from skills_app.models import Connection, Draft, LanguageModel, ProposalJob, Role, Skill, Team
 from skills_app.queries import skills
 from skills_app.spec import documents, jsontext, model_view
 from skills_app.spec import skill as spec
@@ -29,6 +29,7 @@ from skills_app.spec.problems import InputError
 from skills_app.spec.scope import WIDEST
 
 from . import notes, tool_guards
+from .companion_form import CompanionForm
 from .form_data import Posted
 from .guard_templates import TEMPLATES
 from .schema_form import Row
@@ -85,7 +86,8 @@ def tips(request: HttpRequest, id: UUID) -> HttpResponse:
 def proposals(request: HttpRequest, id: UUID) -> HttpResponse:
     skill = skill_for(request, id, Role.EDITOR)
     try:
-        context: dict[str, Any] = {"proposals": propose(actor(request), skill, draft_kind(request))}
+        answer = ask_for_proposals(actor(request), skill, draft_kind(request))
+        context: dict[str, Any] = {"job" if isinstance(answer, ProposalJob) else "proposals": answer}
     except Conflict as refusal:
         context = {"refusal": refusal}
     return render(request, "editor/proposals.html", context)
@@ -194,6 +196,7 @@ def _form_context(request: HttpRequest, skill: Skill, form: SkillForm) -> dict[s
     granted = Connection.objects.filter(teams__slug=form.skill.team)
     return {
         "form": form,
+        "companions": CompanionForm(skill, form.skill, form.earlier),
         "skill_id": skill.pk,
         "kind": draft_kind(request),
         "has_model": LanguageModel.objects.exists(),

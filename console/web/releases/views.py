@@ -25,7 +25,7 @@ from console.web.shortcuts import (
 )
 from skills_app.actions import policy
 from skills_app.actions.errors import Conflict
-from skills_app.actions.publishing import conflicts, lifecycle, undo
+from skills_app.actions.publishing import companion_checks, conflicts, lifecycle, undo
 from skills_app.actions.publishing import switch_off as switch_off_actions
 from skills_app.actions.publishing.deploy import Moves, moves_between
 from skills_app.models import Change, Environment, Role, Skill, User, Version
@@ -108,8 +108,13 @@ def revert(request: HttpRequest, id: int) -> HttpResponse:
         messages.success(request, _("The change is undone. Agents have the earlier versions now."))
         return redirect("change", id)
     lifecycle.require(actor(request), change, Change.Step.UNDO)
-    moves = moves_between(change.environment.live_versions(), conflicts.versions_without(change))
-    return render(request, "releases/revert.html", {"change": change, "moves": _described(moves)})
+    versions = conflicts.versions_without(change)
+    context = {
+        "change": change,
+        "moves": _described(moves_between(change.environment.live_versions(), versions)),
+        "lost_companions": companion_checks.lost_by_undo(change.environment, versions),
+    }
+    return render(request, "releases/revert.html", context)
 
 
 def confirmed_step(

@@ -4,16 +4,39 @@ import hashlib
 from typing import Any
 
 from django import forms
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from console.web import labels
 from skills_app.actions import policy
 from skills_app.formats.pasted_cases import Line, PastedCases
 from skills_app.models import Role, Skill, Team, User
-from skills_app.spec import limits, lists
+from skills_app.spec import documents, limits, lists, transcripts
+from skills_app.spec.problems import InputError
+from skills_app.spec.skill import EarlierMessage
 
 # Of a longer paste, the preview lists these and the lines in doubt.
 _LINES_PREVIEWED = 200
+
+
+class TranscriptField(forms.CharField):
+    """The conversation before a test case's message, typed as lines."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            label=_("Earlier in the conversation"),
+            required=False,
+            help_text=_("For a follow-up such as “yes”. Start each line with “User:” or “Agent:”."),
+            widget=forms.Textarea(
+                {"rows": 3, "placeholder": _("User: I want to return this\nAgent: Shall I book a pick-up?")}
+            ),
+        )
+
+    def clean(self, value: Any) -> list[EarlierMessage]:
+        try:
+            return transcripts.read(super().clean(value))
+        except InputError as error:
+            raise forms.ValidationError(error.problems[0].text(gettext)) from None
 
 
 class ExpectationForm(forms.Form):
@@ -26,11 +49,12 @@ class ExpectationForm(forms.Form):
 
     def stated(self) -> dict[str, Any]:
         """Returns the fields to set on added cases. An empty box leaves "must pass" on a case that has it."""
-        return {name: value for name in ("expect", "must_pass") if (value := self.cleaned_data[name])}
+        names = ("expect", "must_pass", "earlier")
+        return {name: value for name in names if (value := self.cleaned_data.get(name))}
 
 
 class AddCasesForm(ExpectationForm):
-    field_order = ["text"]
+    field_order = ["text", "earlier"]
 
     text = forms.CharField(
         label=_("Messages"),
@@ -38,6 +62,7 @@ class AddCasesForm(ExpectationForm):
         help_text=_("One a line. Paste as many as you like, from a spreadsheet too."),
         widget=forms.Textarea({"rows": 4}),
     )
+    earlier = TranscriptField()
 
     # The preview draws the controls that the rest of this form reads.
     @property
@@ -70,13 +95,46 @@ class ChangeCaseForm(ExpectationForm):
         return {name: value for name, value in values.items() if value not in (None, "")}
 
 
+class RewordCaseForm(forms.Form):
+    key = forms.JSONField(widget=forms.HiddenInput)
+    earlier = TranscriptField()
+    message = forms.CharField(
+        label=_("Message"), max_length=limits.MESSAGE_CHARACTERS, widget=forms.Textarea({"rows": 2})
+    )
+
+    def clean_message(self) -> str:
+        return "\n".join(self.cleaned_data["message"].splitlines())
+
+
 def previewed_lines(pasted: PastedCases) -> list[Line]:
     doubted = [each for each in pasted.lines[_LINES_PREVIEWED:] if each.doubt]
     return pasted.lines[:_LINES_PREVIEWED] + doubted[-_LINES_PREVIEWED:]
 
 
 class ProbeForm(forms.Form):
-    message = forms.CharField(max_length=limits.MESSAGE_CHARACTERS)
+    # The conversation so far, as a test case's `earlier` has it.
+    said = forms.JSONField(required=False)
+    reply = forms.CharField(max_length=limits.MESSAGE_CHARACTERS, required=False)
+    message = forms.CharField(max_length=limits.MESSAGE_CHARACTERS, required=False)
+
+    def clean(self) -> None:
+        """Sets `case` to the conversation. Without a new message, it is the one so far."""
+        values = self.cleaned_data
+        said = values["said"] if isinstance(values.get("said"), list) else []
+        if values.get("message"):
+            typed = (("agent", values.get("reply")), ("user", values["message"]))
+            said = [*said, *({"role": role, "text": text} for role, text in typed if text)]
+        match said:
+            case [*earlier, {"text": message}] if len(earlier) <= limits.EARLIER_MESSAGES:
+                case = {"message": message, "earlier": earlier}
+                try:
+                    [values["case"]] = documents.parse({"name": "probe", "cases": [case]}).cases
+                except InputError as error:
+                    raise forms.ValidationError(error.problems[0].text(gettext)) from None
+            case [_first, *_rest]:
+                raise forms.ValidationError(_("This conversation is as long as one can be. Start again."))
+            case _ if not self.errors:
+                self.add_error("message", _("This is required."))
 
 
 class UseForm(ExpectationForm):

@@ -8,7 +8,7 @@ from uuid import UUID
 from django.contrib import messages
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse, QueryDict
-from django.shortcuts import redirect, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST, require_safe
@@ -28,12 +28,13 @@ from console.web.skills.forms import proposed_name
 from skills_app.actions import policy
 from skills_app.actions.errors import invalid
 from skills_app.actions.routing import messages as message_actions
-from skills_app.actions.routing import previews
-from skills_app.actions.skills.cases import add_examples, edit_cases, teach
+from skills_app.actions.routing import previews, sessions
+from skills_app.actions.skills.cases import add_examples, edit_cases, keep_case, teach
 from skills_app.actions.skills.save import create_skill
-from skills_app.models import Cause, Draft, Environment, Role, Run, Skill, User
+from skills_app.models import Cause, Draft, Environment, Role, RoutedMessage, Run, Skill, User
 from skills_app.queries import routing, runs, skills
-from skills_app.spec import documents
+from skills_app.routing.regression import turns_of
+from skills_app.spec import documents, jsontext
 from skills_app.spec.masking import mask
 from skills_app.spec.skill import Case
 
@@ -45,19 +46,37 @@ _MOST_LISTED = 5
 
 @require_POST
 def try_message(request: HttpRequest, id: UUID) -> HttpResponse:
-    skill, form, preview = skill_for(request, id, Role.EDITOR), ProbeForm(request.POST), None
-    kind = draft_kind(request)
+    user, skill, kind = actor(request), skill_for(request, id, Role.EDITOR), draft_kind(request)
+    if (step := request.POST.get("step")) == "clear":
+        return HttpResponse()
+    context: dict[str, Any] = {"skill": skill, "kind": kind, "form": (form := ProbeForm(request.POST))}
     if form.is_valid():
-        production = environment_named(Environment.PRODUCTION)
-        preview = previews.preview(actor(request), skill, production, [form.cleaned_data["message"]], kind)
-    context = {
-        "skill": skill,
-        "kind": kind,
-        "form": form,
-        "preview": preview,
-        "titles": skills.skill_titles(),
-    }
+        case = form.cleaned_data["case"]
+        preview = previews.preview(user, skill, environment_named(Environment.PRODUCTION), [case], kind)
+        said = jsontext.dumps([*map(dict, case.earlier), {"role": "user", "text": case.message}])
+        context |= {
+            "preview": preview,
+            "said": said,
+            "again": jsontext.dumps({"said": said, "step": step or ""}),
+            "keep": jsontext.dumps({"said": said, "step": "keep"}),
+            "titles": skills.skill_titles(),
+        }
+        if preview.turns:
+            context["turns"] = [(t, *pair) for t, pair in zip(turns_of(case), preview.turns[0], strict=True)]
+            if step == "keep":
+                context["is_kept"] = keep_case(user, skill, case.message, case.earlier, kind)
     return render(request, "routing/probe.html", context)
+
+
+@require_POST
+def keep_conversation(request: HttpRequest, id: int) -> HttpResponse:
+    message = get_object_or_404(RoutedMessage, pk=id)
+    draft = sessions.keep_as_case(actor(request), message)
+    done = _(
+        "Added to the draft. Take out names and addresses before you submit: versions are kept for ever."
+    )
+    messages.success(request, done)
+    return redirect("skill-cases", draft.skill_id)
 
 
 @require_safe
@@ -159,7 +178,7 @@ def misrouted_runs(
         if each.skill and each.run.created_at >= since and len(newest) < _MOST_LISTED:
             newest.setdefault((_phrase_of(each.run), each.skill), each.run)
     drafts = Draft.objects.filter(kind=Draft.Kind.MAIN, skill__in=[needed for _phrase, needed in newest])
-    cases = {(case.message, draft.skill_id) for draft in drafts for case in draft.document.cases}
+    cases = {(case.key, draft.skill_id) for draft in drafts for case in draft.document.cases}
     return [
         Misrouted(
             run, phrase, next(iter((run.turn or {})["skills"]), ""), needed, (phrase, needed.pk) in cases

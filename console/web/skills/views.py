@@ -104,6 +104,7 @@ def remove_skill(request: HttpRequest, id: UUID) -> HttpResponse:
     header = skill_header(request, skill)
     live = [each for each in header["standings"] if each.version]
     callers = [draft.skill for draft in toolbox.callers(skill)]
+    header["needed_by"] = [draft.skill for draft in toolbox.needing(skill.name)]
     return show(
         request, "skills/remove.html", form, live=live, callers=callers, draft=skill.main_draft(), **header
     )

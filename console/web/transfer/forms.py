@@ -102,6 +102,13 @@ class ImportForm(TeamForm):
     # Each ticked skill, as its name and the revision that the preview showed.
     take = _Texts(required=False)
 
+    def __init__(self, data: Any = None, *args: Any, **options: Any) -> None:
+        # The button that takes the suggested prefix fills in its field.
+        if data and data.get("use_prefix"):
+            data = data.copy()
+            data["name_prefix"] = data["use_prefix"]
+        super().__init__(data, *args, **options)
+
     def clean_take(self) -> Picks:
         pairs = (each.partition(" ") for each in self.cleaned_data["take"])
         field = forms.IntegerField(min_value=0)

@@ -15,7 +15,7 @@ from skills_app.routing.encoders import EncoderUnavailable
 from skills_app.runtime.chat.language_model import ModelError
 from skills_app.spec.problems import problem
 
-from . import findings, lifecycle, routing_check
+from . import companion_checks, findings, lifecycle, routing_check
 from .settle import settle
 
 logger = logging.getLogger(__name__)
@@ -55,7 +55,7 @@ def run_check(check: Check) -> None:
 def _results(check: Check, hold: jobs.JobClaim) -> dict[str, Any]:
     if problems := list(findings.in_release(check.release.versions)):
         return Check.verdict(problems)
-    problems = list(findings.in_connections_and_agents(check.change))
+    problems = [*findings.in_connections_and_agents(check.change), *companion_checks.missing(check)]
     reason = "The worker stopped each time that it tried."
     try:
         if check.attempts < jobs.MOST_ATTEMPTS:

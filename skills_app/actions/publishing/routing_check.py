@@ -12,6 +12,7 @@ from skills_app.routing.progress import Progress, part_of
 from skills_app.routing.router import Router
 from skills_app.spec.jsontext import JsonObject
 
+from . import companion_checks
 from .rehearsals import chain_key, rehearse_cases
 
 MESSAGES_REPLAYED = 1_000
@@ -43,6 +44,7 @@ def check_routing(check: Check, progress: Progress) -> JsonObject:
     touched = set(check.change.items.values_list("skill", flat=True))
     changed = [each.document for each in would_be.skills.values() if each.skill_id in touched]
     lint = of_change(changed, check.release_id, indexes.load(key))
+    lint = [*companion_checks.warnings(environment, would_be, changed), *lint]
     rehearsed = rehearse_cases(before.router, after.router, [each.name for each in changed], renamed)
     return {
         "rehearsals": rehearsed,

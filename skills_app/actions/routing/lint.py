@@ -26,7 +26,7 @@ _TEXTS_TRIED, _RIVALS_TRIED, _EXAMPLES_COMPARED = 5, 4, 30
 
 def of_draft(skill: Skill, document: spec.Skill) -> list[Problem]:
     production = Environment.objects.select_related("live").get(slug=Environment.PRODUCTION)
-    found = list(_of_its_own(document))
+    found = [*_of_its_own(document), *_unknown_companions(skill, document)]
     if production.live:
         release = release_cache.load(production.live.release_id)
         own_name = next((name for name, each in release.skills.items() if each.skill_id == skill.pk), "")
@@ -49,6 +49,12 @@ def of_change(changed: Sequence[spec.Skill], release_id: UUID, index: Index) -> 
         )
     )
     return list(islice(found, _MOST_A_CHANGE))
+
+
+def _unknown_companions(skill: Skill, draft: spec.Skill) -> Iterator[Problem]:
+    others = Skill.objects.filter(name__in=draft.needs, removed_at=None).exclude(pk=skill.pk)
+    for name in sorted(set(draft.needs) - set(others.values_list("name", flat=True))):
+        yield problem(_("No other skill is named %(name)s."), "needs", name=name)
 
 
 def _broken_by(release: release_cache.LoadedRelease, own_name: str, draft: spec.Skill) -> Iterator[Problem]:

@@ -9,22 +9,34 @@ from django.utils.translation import gettext as _
 from skills_app.actions import policy
 from skills_app.actions.errors import Conflict
 from skills_app.models import Draft, Environment, Fitting, Role, Skill, User, release_cache
+from skills_app.routing.conversation import Turn
 from skills_app.routing.decisions import Decision
 from skills_app.routing.encoders import EncoderUnavailable
 from skills_app.routing.index import UnreadableIndex, index_key
+from skills_app.routing.regression import turns_of
+from skills_app.spec.skill import Case
 
 from . import encoders, indexes
 
 
 @dataclass(frozen=True)
 class Preview:
-    # For each message: where it goes live, and where it would go with the draft. None while the worker fits.
-    decisions: list[tuple[Decision, Decision]] | None
+    # For each turn of each conversation: where it goes live, and with the draft. None while the worker fits.
+    turns: list[list[tuple[Decision, Decision]]] | None
     fitting: Fitting | None = None
+
+    @property
+    def decisions(self) -> list[tuple[Decision, Decision]] | None:
+        """Those for the last message of each conversation."""
+        return None if self.turns is None else [each[-1] for each in self.turns]
 
 
 def preview(
-    actor: User, skill: Skill, environment: Environment, messages: Sequence[str], kind: str = Draft.Kind.MAIN
+    actor: User,
+    skill: Skill,
+    environment: Environment,
+    messages: Sequence[str | Case],
+    kind: str = Draft.Kind.MAIN,
 ) -> Preview:
     policy.require_role(actor, Role.EDITOR, skill.team)
     release = environment.live.release if environment.live else None
@@ -50,10 +62,11 @@ def preview(
                 {each.name for each in with_draft} - hidden | {with_draft[-1].name},
             ),
         )
-        before, after = (
-            [router.route(each, visible=visible) for each in messages] for router, visible in sides
+        conversations = [[Turn(each)] if isinstance(each, str) else turns_of(each) for each in messages]
+        replays = (
+            [router.replay(each, visible=visible) for router, visible in sides] for each in conversations
         )
-        return Preview(list(zip(before, after, strict=True)))
+        return Preview([list(zip(before, after, strict=True)) for before, after in replays])
 
 
 @contextmanager

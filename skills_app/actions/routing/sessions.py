@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from django.utils.translation import gettext as _
 
 from skills_app.actions import policy
-from skills_app.actions.errors import Conflict
-from skills_app.actions.skills.cases import edit_cases
-from skills_app.models import Draft, Environment, RoutedMessage, Skill, SkillUse, User
+from skills_app.actions.errors import Conflict, Forbidden
+from skills_app.actions.skills.cases import keep_case
+from skills_app.models import Draft, Environment, Role, RoutedMessage, Skill, SkillUse, User
 from skills_app.spec import limits
 from skills_app.spec.masking import mask
-from skills_app.spec.skill import Case, EarlierMessage
+from skills_app.spec.skill import EarlierMessage
 
 from .messages import FOLLOW_UP_TIME
 
@@ -68,14 +68,11 @@ def keep_as_case(actor: User, message: RoutedMessage, skill: Skill | None = None
 
     Left out, the skill is the one that the message went to.
     """
+    if not policy.messages(actor, Role.EDITOR).filter(pk=message.pk).exists():
+        raise Forbidden(_("Only an editor of the team that a message went to can use it."))
     if (skill := skill or Skill.objects.filter(name=message.skill_name, removed_at=None).first()) is None:
         raise Conflict(_("Choose the skill that this conversation needs."))
-    earlier = _earlier(actor, message)
-    text = _masked(message.text)
-    case = Case(message=text, earlier=earlier, expect="served" if earlier else "first")
-    # What is a case already may have been tuned since.
-    is_known = any(each.key == case.key for each in skill.main_draft().document.cases)
-    return edit_cases(actor, skill, [] if is_known else [case])
+    return keep_case(actor, skill, _masked(message.text), _earlier(actor, message))
 
 
 def _earlier(actor: User, message: RoutedMessage) -> list[EarlierMessage]:

@@ -11,7 +11,7 @@ from skills_app.formats import updates
 from skills_app.models import Draft, Skill, User
 from skills_app.spec import documents
 from skills_app.spec.merge import Choices
-from skills_app.spec.skill import Case
+from skills_app.spec.skill import Case, EarlierMessage
 
 from . import drafts
 from .save import save_draft
@@ -34,6 +34,17 @@ def edit_cases(
     removed = set(remove) & {case.key for case in known}
     cases = [case for case in updates.with_cases(known, add) if case.key not in removed]
     return _save(actor, draft, cases=[case.model_dump() for case in cases])
+
+
+@transaction.atomic
+def keep_case(
+    actor: User, skill: Skill, message: str, earlier: list[EarlierMessage], kind: str = Draft.Kind.MAIN
+) -> Draft:
+    """Keeps a message that the skill should take as a test case. One that is there already stays as it is."""
+    case = Case(message=message, earlier=earlier, expect="served" if earlier else "first")
+    draft = drafts.draft_to_edit(actor, skill, None, kind)
+    is_known = any(each.key == case.key for each in draft.document.cases)
+    return draft if is_known else edit_cases(actor, skill, [case], kind=kind)
 
 
 @transaction.atomic

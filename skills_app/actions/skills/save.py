@@ -61,7 +61,13 @@ def save_draft(
 
 
 def follow_renamed_tools(actor: User, draft: Draft, before: spec.Skill) -> None:
-    """Renames this draft's tools in the other drafts that call them, where the actor may edit those."""
+    """Renames this skill and its tools in the other drafts that name them, where the actor may edit those."""
+    old, new = before.name, draft.document.name
+    for other in toolbox.needing(old) if old != new else ():
+        if policy.has_role(actor, Role.EDITOR, other.skill.team):
+            needs = list(dict.fromkeys(new if name == old else name for name in other.document.needs))
+            document = other.document.model_copy(update={"needs": needs})
+            save_draft(actor, other.skill, document, None, while_typing=True, base=other.document)
     new_names = merge.renamed_tools(before, draft.document)
     for caller in toolbox.callers(draft.skill, new_names):
         if policy.has_role(actor, Role.EDITOR, caller.skill.team):

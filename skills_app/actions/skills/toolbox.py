@@ -88,6 +88,17 @@ def callers(skill: Skill, tools: Collection[str] | None = None) -> list[Draft]:
     ]
 
 
+def needing(name: str) -> list[Draft]:
+    """Returns the main drafts of the other skills that have this one as a companion."""
+    drafts = Draft.objects.filter(text__contains='"needs":["', kind=Draft.Kind.MAIN, skill__removed_at=None)
+    mentioning = drafts.filter(text__contains=f'"{name}"').exclude(skill__name=name)
+    return [
+        draft
+        for draft in mentioning.select_related("skill__team").order_by("skill__name")
+        if name in draft.document.needs
+    ]
+
+
 def guards_naming(document: spec.Skill, tools: Collection[str]) -> list[str]:
     """Returns the titles of the skill's guards that name one of these tools, or look it up."""
     return [

@@ -87,6 +87,7 @@ def plan(actor: User, team: Team, found: Reading, asked: Instructions) -> Report
         refusals=planner.errors,
         operations=found.operations,
         calls_a_service=bool(found.operations or found.base_urls),
+        taken_names=planner.names_of_other_teams(),
     )
 
 
@@ -117,6 +118,16 @@ class _Planner:
             yield
         except InputError as error:
             self.errors += [each.about(str(Place(place.file, place.line, name))) for each in error.problems]
+
+    def names_of_other_teams(self) -> list[str]:
+        teams = dict(Skill.objects.values_list("pk", "team__slug"))
+        found = set()
+        for document in self.found.skills:
+            own = (None, self.team.slug, document.team if self.has_several_teams else None)
+            holders = [(tool.name, self.tool_owners.get(tool.name)) for tool in document.tools]
+            holders.append((document.name, self.skill_ids.get(document.name)))
+            found |= {name for name, holder in holders if holder and teams.get(holder) not in own}
+        return sorted(found)
 
     def take_export(self, origin: Origin, place: Place, name: str, *, is_addition: bool = False) -> None:
         """Plans an entry of this console's own export, which goes to the skill that it was made from."""

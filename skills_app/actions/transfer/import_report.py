@@ -75,6 +75,11 @@ class Report:
     operations: list[Operation]
     # Whether its tools take their connection from the import's options.
     calls_a_service: bool
+    # The file's names that other teams hold, and a prefix that would keep them all apart.
+    taken_names: list[str] = field(default_factory=list)
+    suggested_prefix: str = ""
+    # The one that the names were given.
+    prefix: str = ""
 
     @property
     def warnings(self) -> list[Problem]:
@@ -111,6 +116,9 @@ class Report:
             ],
             "revisions": {each.name: each.revision for each in (*self.outcomes, *self.undecided)},
             "operations": list(map(asdict, self.operations)),
+            "taken_names": self.taken_names,
+            "suggested_prefix": self.suggested_prefix,
+            "prefix": self.prefix,
         }
 
     def _names(self, state: State) -> list[str]:

@@ -3,17 +3,29 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
+from itertools import count
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Q
 
 from skills_app.actions import audit, handlers, policy
 from skills_app.actions.errors import Forbidden, StaleDraft, field_problem
 from skills_app.actions.skills import drafts
 from skills_app.actions.skills.save import follow_renamed_tools
-from skills_app.formats import imports
+from skills_app.formats import imports, naming
 from skills_app.formats.imports import Options, Reading
-from skills_app.models import Connection, ConnectionValue, Draft, Environment, Role, Team, User, encryption
+from skills_app.models import (
+    Connection,
+    ConnectionValue,
+    Draft,
+    Environment,
+    Role,
+    Skill,
+    Team,
+    User,
+    encryption,
+)
 from skills_app.runtime.bindings import mcp
 from skills_app.runtime.http import client
 from skills_app.spec import bindings, jsontext
@@ -34,19 +46,40 @@ def import_from(
     options: Options,
     *,
     preview: bool = False,
+    auto_prefix: bool = False,
     **instructions: Any,
 ) -> Report:
     """Makes drafts, each in its own transaction, so that one bad entry loses no other.
 
-    With `preview`, it gives the same report and writes nothing. `Instructions` lists the other arguments.
+    With `preview`, it gives the same report and writes nothing. With `auto_prefix`, it takes the prefix that
+    it would otherwise suggest. `Instructions` lists the other arguments.
     """
     policy.require_role(actor, Role.EDITOR, team)
     report = import_plan.plan(
         actor, team, source(_with_installed_parts(options, team)), Instructions(**instructions)
     )
+    report.prefix = options.prefix
+    if report.taken_names:
+        report.suggested_prefix = _free_prefix(team, options.prefix)
+        if auto_prefix:
+            options = replace(options, prefix=report.suggested_prefix)
+            return import_from(actor, team, source, options, preview=preview, **instructions)
     if not preview:
         report.outcomes = [each for each in report.outcomes if _written(actor, each, report)]
     return report
+
+
+def _free_prefix(team: Team, tried: str) -> str:
+    """Returns a prefix that begins no other team's name. It stays the same from one import to the next."""
+    stem, others = naming.skill_name(team.slug)[:26].rstrip("_-"), Skill.objects.exclude(team=team)
+    return next(
+        prefix
+        for prefix in (f"{stem}{number if number > 1 else ''}" for number in count(1))
+        if prefix != tried
+        and not others.filter(
+            Q(name__startswith=f"{prefix}_") | Q(tool_names__name__startswith=f"{prefix}_")
+        ).exists()
+    )
 
 
 def granted_connection(team: Team, name: str) -> Connection:
@@ -61,7 +94,11 @@ def _with_installed_parts(options: Options, team: Team) -> Options:
     if options.connection:
         urls = [each.base_url for each in granted_connection(team, options.connection).values.all()]
     existing_tool, handler = cache(partial(_drafted_tool, team)), handlers.installed().get
-    return replace(options, connection_urls=urls, existing_tool=existing_tool, handler=handler)
+    skills = Skill.objects.filter(team=team, removed_at=None)
+    has_skill = cache(lambda name: skills.filter(name=name).exists())
+    return replace(
+        options, connection_urls=urls, existing_tool=existing_tool, handler=handler, has_skill=has_skill
+    )
 
 
 def _drafted_tool(team: Team, name: str) -> spec.Tool | None:

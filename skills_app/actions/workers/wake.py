@@ -16,6 +16,7 @@ from skills_app.actions import correlation
 from .redis_outage import is_redis_down, logger, postponed, redis_client, report_redis_outage
 
 RUN_TASK, CHECK_TASK, FIT_TASK = "skills.run", "skills.check", "skills.fit"
+PROPOSE_TASK = "skills.propose"
 RUNS_QUEUE, CHECKS_QUEUE = "runs", "checks"
 SETTLED_CHANNEL = "skill-console:settled"
 REQUEST_HEADER = "request_id"
@@ -36,6 +37,10 @@ def worker_for_check(check_id: int) -> None:
 
 def worker_for_fitting(fitting_id: int) -> None:
     transaction.on_commit(lambda: _send(FIT_TASK, fitting_id, CHECKS_QUEUE))
+
+
+def worker_for_proposals(job_id: int) -> None:
+    transaction.on_commit(lambda: _send(PROPOSE_TASK, job_id, CHECKS_QUEUE))
 
 
 def callers_of(run_id: UUID) -> None:
