@@ -71,7 +71,6 @@ OTHERWISE = {
     "handoff": _("Hand over to a person"),
 }
 GUARD_MODES = {"enforce": _("Enforce"), "watch": _("Only watch")}
-OFFERS = {"matched": _("When a message matches"), "always": _("Always"), "never": _("Never")}
 SHAPE_FIELDS = {
     "fields": _("Only these fields"),
     "top": _("Rows of each list"),

@@ -62,6 +62,7 @@ class Options:
     existing_tool: Callable[[str], Tool | None] = lambda _name: None
     handler: Callable[[str], Handler | None] = lambda _name: None
     has_skill: Callable[[str], bool] = lambda _name: False
+    has_tool: Callable[[str], bool] = lambda _name: False
 
     @property
     def name_start(self) -> str:

@@ -1,13 +1,20 @@
 """Putting a prefix before imported names, and before every reference to them."""
 
-from collections.abc import Collection, Mapping, Sequence
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from skills_app.spec import documents
+from skills_app.spec.find_replace import rewrite_descriptions
+from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.skill import Skill
 from skills_app.spec.tool_references import with_references_renamed, with_tools_renamed
 
 from . import naming
 from .batch import Options
+
+# A word that is no part of an address or of a path in braces. Chinese may touch it on either side.
+_WORD = re.compile(r"(?<![\w/.@{=-])\w[\w-]*+(?![/@]|\.\w)", re.ASCII)
+_SPELLED_AS_A_NAME = re.compile(r"_|[a-z][A-Z]")
 
 
 def prefixed(
@@ -31,11 +38,14 @@ def prefixed(
 
     def tool_name(name: str) -> str:
         new = naming.tool_name(start + name)
-        return own_tools.get(name) or tool_names.get(name) or (new if options.existing_tool(new) else name)
+        return own_tools.get(name) or tool_names.get(name) or (new if options.has_tool(new) else name)
 
     def skill_name(name: str) -> str:
         new = naming.skill_name(start + name)
         return own_skills.get(name) or (new if new in done or options.has_skill(new) else name)
+
+    def either_name(name: str) -> str:
+        return new if (new := tool_name(name)) != name else skill_name(name)
 
     def renamed(skill: Skill) -> Skill:
         if skill.name in done:
@@ -45,6 +55,7 @@ def prefixed(
             named = {*skill.named_tools, *called, *(tool.name for tool in skill.tools)} - {""}
             document = with_tools_renamed(skill.model_dump(), {name: tool_name(name) for name in named})
             document |= {"name": own_skills[skill.name], "needs": list(map(skill_name, skill.needs))}
+        _rename_in_instructions(document, either_name)
         # What the file does not state stays unstated, so that importing again leaves it as people set it.
         new = documents.parse(document)
         fields = {field: getattr(new, field) for field in skill.model_fields_set}
@@ -56,3 +67,23 @@ def prefixed(
         return skill.model_copy(update=fields)
 
     return list(map(renamed, skills))
+
+
+def _rename_in_instructions(document: JsonObject, new_name: Callable[[str], str]) -> None:
+    """Renames tools and skills in what a model reads. A plain word such as "refund" counts only as code."""
+    parameters = {name for tool in document["tools"] for name in tool["parameters"].get("properties", ())}
+
+    def renamed(found: re.Match[str]) -> str:
+        word, before = found[0], found.string[max(found.start() - 1, 0) : found.start()]
+        is_code = before == "`" or found.string.startswith("()", found.end())
+        is_name = (is_code or _SPELLED_AS_A_NAME.search(word)) and word not in parameters
+        return new_name(word) if is_name else word
+
+    def rewrite(text: str) -> str:
+        return _WORD.sub(renamed, text)
+
+    title = document["title"]
+    rewrite_descriptions(document, rewrite)
+    document["title"] = title
+    for rule in (*document["guards"], *(each for tool in document["tools"] for each in tool["errors"])):
+        rule["message"] = rewrite(rule["message"])

@@ -109,4 +109,24 @@ class Migration(migrations.Migration):
                 'constraints': [models.UniqueConstraint(condition=models.Q(('answer', '')), fields=('run',), name='one_unanswered_escalation_per_run')],
             },
         ),
+        migrations.CreateModel(
+            name='ProposalJob',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('claim', models.UUIDField(null=True)),
+                ('attempts', models.PositiveSmallIntegerField(default=0)),
+                ('due_at', models.DateTimeField(db_index=True, null=True)),
+                ('percent_done', models.PositiveSmallIntegerField(default=0)),
+                ('draft_kind', models.CharField(max_length=16)),
+                ('language', models.CharField(max_length=16)),
+                ('proposals', skills_app.models.fields.JsonTextField(null=True)),
+                ('error', models.TextField(blank=True)),
+                ('created_at', models.DateTimeField(auto_now_add=True)),
+                ('skill', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='skills_app.skill')),
+                ('user', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to=settings.AUTH_USER_MODEL)),
+            ],
+            options={
+                'constraints': [models.UniqueConstraint(fields=('skill', 'draft_kind', 'user'), name='one_proposal_job')],
+            },
+        ),
     ]

@@ -62,7 +62,11 @@ def apply(skill: Skill, replacement: Replacement) -> tuple[Skill, int]:
         return pattern.sub(replaced, text)
 
     document = skill.model_dump()
-    for place, rewriter in (("descriptions", _descriptions), ("phrases", _phrases), ("answers", _answers)):
+    for place, rewriter in (
+        ("descriptions", rewrite_descriptions),
+        ("phrases", _phrases),
+        ("answers", _answers),
+    ):
         if place in replacement.places:
             rewriter(document, rewrite)
     if "choices" in replacement.places:
@@ -79,7 +83,7 @@ def _inside_technical_words(text: str, tools: Collection[str]) -> set[int]:
     return inside
 
 
-def _descriptions(document: JsonObject, rewrite: Rewrite) -> None:
+def rewrite_descriptions(document: JsonObject, rewrite: Rewrite) -> None:
     for field in ("title", "description", "not_for", "returns", "rules"):
         document[field] = rewrite(document[field])
     document["references"] = _texts(document["references"], rewrite)

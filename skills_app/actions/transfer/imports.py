@@ -95,9 +95,14 @@ def _with_installed_parts(options: Options, team: Team) -> Options:
         urls = [each.base_url for each in granted_connection(team, options.connection).values.all()]
     existing_tool, handler = cache(partial(_drafted_tool, team)), handlers.installed().get
     skills = Skill.objects.filter(team=team, removed_at=None)
-    has_skill = cache(lambda name: skills.filter(name=name).exists())
+    held = cache(lambda field: set(skills.values_list(field, flat=True)))
     return replace(
-        options, connection_urls=urls, existing_tool=existing_tool, handler=handler, has_skill=has_skill
+        options,
+        connection_urls=urls,
+        existing_tool=existing_tool,
+        handler=handler,
+        has_skill=lambda name: name in held("name"),
+        has_tool=lambda name: name in held("tool_names__name"),
     )
 
 

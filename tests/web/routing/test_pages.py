@@ -34,7 +34,7 @@ def test_a_bad_paste_is_refused_with_the_text_kept(cast):
 
 
 CALLS = [{"tool": "gift_wrap", "arguments": {}, "result": None}]
-GUARDED = {"message": "Is it free?", "expect": "first", "must_pass": True, "calls": CALLS}
+GUARDED = {"message": "Is it free?", "expect": "first", "must_pass": True, "calls": CALLS, "earlier": []}
 
 
 def cases_of(skill):
