@@ -1,9 +1,12 @@
 """The list of a team's rules, on its page and by API."""
 
 import pytest
+from django.template.loader import render_to_string
 
+from console.web.workflows.wording import AS_WRITTEN
 from skills_app.actions.publishing import review, trials, undo
 from skills_app.models import Deployment
+from skills_app.spec.guards import Guard
 from tests.support import html
 from tests.support.builders import TEXT, object_of
 
@@ -58,6 +61,34 @@ def test_live_rules_are_listed_in_plain_words_with_who_approved_them(cast, rules
     assert "Only a draft" not in text
     assert "order › user_id 等于 会话的 user_id" in page(cast, accept_language="zh-hans")
     assert "No guard of this team is live here." in page(cast, "staging/shop/")
+
+
+def test_a_long_rule_is_an_outline_with_its_tables_drawn():
+    require = (
+        "input.legs.all(x, x.open || x.seats > 0) && (input.paid == 0"
+        " ? input.bags <= {'gold': {'first': 3, 'basic': 2}}[input.tier][input.cabin] : true)"
+    )
+    outline = AS_WRITTEN.guard_outline(Guard(title="Bags", require=require))
+    drawn = html.soup(render_to_string("guards/outline.html", {"lines": outline}))
+    assert [(len(each.find_parents("li")), each.contents[0].strip()) for each in drawn.select("li")] == [
+        (0, "All of these hold"),
+        (1, "for every item of legs,"),
+        (2, "Any of these holds"),
+        (3, "item › open is yes"),
+        (3, "item › seats is more than 0"),
+        (1, "Only when"),
+        (2, "paid is 0"),
+        (2, "then require"),
+        (3, "bags is at most the value for tier × cabin in the table below"),
+    ]
+    assert [each.text for each in drawn.select("th, td")] == [
+        "tier × cabin",
+        "first",
+        "basic",
+        "gold",
+        "3",
+        "2",
+    ]
 
 
 def test_another_teams_guard_on_a_tool_is_listed_for_both_teams(cast, rules):

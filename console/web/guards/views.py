@@ -41,6 +41,7 @@ def _in_words(rules: TeamRules, team: Team, readable: list[Team]) -> dict[str, A
         return {
             **live._asdict(),
             "words": wording.guard_parts(live.skill, live.guard),
+            "outline": wording.guard_outline(live.guard),
             "otherwise": labels.OTHERWISE[live.guard.otherwise],
             "team": rules.teams[live.skill.team],
             "may_open": rules.teams[live.skill.team] in readable,

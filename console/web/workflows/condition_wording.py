@@ -1,6 +1,7 @@
 """A condition's rows in plain words. `plain` words one field or literal, which needs the names around it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext, pgettext
@@ -27,6 +28,15 @@ from skills_app.spec.conditions.rows import (
 Plain = Callable[[str], str]
 
 
+class Line(NamedTuple):
+    """A line of an outline, with the lines and the small tables under it."""
+
+    text: str
+    lines: Sequence["Line"] = ()
+    # Each table's first row and first column are headings.
+    tables: Sequence[list[list[str]]] = ()
+
+
 def series(parts: Iterable[str]) -> str:
     return pgettext("between the items of a list", ", ").join(parts)
 
@@ -44,16 +54,7 @@ def row(part: Row, plain: Plain) -> str:
         case Clause():
             return f"{_value(part.field, plain)} {comparison(part, plain)}"
         case Each():
-            templates = {
-                "every": _("for every %(item)s of %(list)s, %(condition)s"),
-                "some": _("for at least one %(item)s of %(list)s, %(condition)s"),
-                "none": _("for no %(item)s of %(list)s, %(condition)s"),
-            }
-            return templates[part.quantifier] % {
-                "item": _counted(part.variable),
-                "list": _value(part.items, plain),
-                "condition": _enclosed(part.condition, plain),
-            }
+            return _each(part, _enclosed(part.condition, plain), plain)
     if len(part.clauses) == 1:
         return row(part.clauses[0], plain)
     words = [_enclosed(each, plain) for each in part.clauses]
@@ -63,10 +64,42 @@ def row(part: Row, plain: Plain) -> str:
     return _("when %(premise)s, then %(required)s") % {"premise": words[0], "required": joint.join(words[1:])}
 
 
+def outline(part: Row, plain: Plain) -> list[Line]:
+    """Returns the same words a row to a line, where nesting stands in for brackets."""
+
+    def lines(inner: Iterable[Row]) -> list[Line]:
+        return [line for each in inner for line in outline(each, plain)]
+
+    match part:
+        case Each():
+            return [Line(_each(part, "", plain).rstrip(), outline(part.condition, plain))]
+        case Condition((_only,)):
+            return lines(part.clauses)
+        case Condition((premise, *required), "when"):
+            return [Line(_("Only when"), [*lines([premise]), Line(_("then require"), lines(required))])]
+        case Condition():
+            return [Line(str(labels.JOINTS[part.joint]), lines(part.clauses))]
+    text, tables = row(part, plain), [each for each in rows.walk(part) if isinstance(each, Table)]
+    for table in tables:
+        below = _("the value for %(keys)s in the table below") % {"keys": _keys(table, plain)}
+        text = text.replace(_table(table, plain), below)
+    return [Line(text, tables=[_grid(each, plain) for each in tables])]
+
+
 def comparison(clause: Clause, plain: Plain) -> str:
     """Returns the words that follow the clause's field."""
     operator = str(labels.OPERATORS[clause.operator])
     return operator if clause.operator in rows.WITHOUT_VALUE else f"{operator} {_value(clause.value, plain)}"
+
+
+def _each(part: Each, condition: str, plain: Plain) -> str:
+    templates = {
+        "every": _("for every %(item)s of %(list)s, %(condition)s"),
+        "some": _("for at least one %(item)s of %(list)s, %(condition)s"),
+        "none": _("for no %(item)s of %(list)s, %(condition)s"),
+    }
+    words = {"item": _counted(part.variable), "list": _value(part.items, plain), "condition": condition}
+    return templates[part.quantifier] % words
 
 
 def _enclosed(part: Row, plain: Plain) -> str:
@@ -156,14 +189,26 @@ def _aggregate(value: Aggregate, plain: Plain) -> str:
     return templates[value.function] % parts
 
 
-def _table(table: Table, plain: Plain) -> str:
+def _keys(table: Table, plain: Plain) -> str:
     keys = [table.row_key, table.column_key] if table.columns else [table.row_key]
+    return " × ".join(_operand(each, plain) for each in keys)
+
+
+def _grid(table: Table, plain: Plain) -> list[list[str]]:
+    body = zip(table.rows, table.cells, strict=True)
+    return [
+        [_keys(table, plain), *(table.columns or [_("Value")])],
+        *([heading, *(_value(each, plain) for each in cells)] for heading, cells in body),
+    ]
+
+
+def _table(table: Table, plain: Plain) -> str:
     cells = [
         f"{' × '.join(filter(None, [heading, column]))} → {_value(cell, plain)}"
         for heading, cells in zip(table.rows, table.cells, strict=True)
         for column, cell in zip(table.columns or ("",), cells, strict=True)
     ]
     return _("the value for %(keys)s in the table (%(cells)s)") % {
-        "keys": " × ".join(_operand(each, plain) for each in keys),
+        "keys": _keys(table, plain),
         "cells": "; ".join(cells),
     }

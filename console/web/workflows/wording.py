@@ -156,8 +156,7 @@ class Wording:
         return template % parts + (f" [{series(inputs)}]" if inputs else "")
 
     def guard_parts(self, skill: Skill, guard: Guard) -> GuardWords:
-        # A parameter must not pass for a look-up of the same name.
-        words = replace(self, steps={each.id: each.id for each in guard.lookups})
+        words = self._within(guard)
         otherwise = {
             "refuse": _("refuse"),
             "escalate": _("ask a supervisor"),
@@ -170,6 +169,17 @@ class Wording:
             otherwise[guard.otherwise],
             words.text(guard.message),
         )
+
+    def guard_outline(self, guard: Guard) -> list[condition_wording.Line]:
+        """Returns what the guard requires, a row to a line."""
+        words, parsed = self._within(guard), conditions.parse(guard.require)
+        if parsed is None:
+            return [condition_wording.Line(words.value(guard.require))]
+        return condition_wording.outline(parsed, words.value)
+
+    def _within(self, guard: Guard) -> "Wording":
+        # A parameter must not pass for a look-up of the same name.
+        return replace(self, steps={each.id: each.id for each in guard.lookups})
 
     def guard(self, skill: Skill, guard: Guard) -> str:
         """Returns the whole guard as a sentence."""
