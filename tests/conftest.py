@@ -14,6 +14,7 @@ from tests.support.upstream import Upstream
 pytest_plugins = [
     "tests.support.cast",
     "tests.support.desk",
+    "tests.support.guarded_shop",
     "tests.support.scene",
     "tests.support.server",
     "tests.support.model_server",

@@ -8,10 +8,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from console import responses
 from skills_app.actions import policy
 from skills_app.actions.admin.environments import save_environment
 from skills_app.actions.publishing import undo
+from skills_app.actions.publishing.guard_check import Comparison
 from skills_app.models import Deployment, Environment, Skill
+from skills_app.queries import guard_review
 
 from . import bodies, revisions
 from .authentication import actor, admin
@@ -44,6 +47,7 @@ class RollBackPlan(Shape):
     live = serializers.IntegerField()
     skills = serializers.ListField(child=serializers.CharField())
     changes = serializers.ListField(child=serializers.IntegerField())
+    weakened_guards = serializers.ListField(child=serializers.DictField())
 
 
 class RollBack(Shape):
@@ -91,7 +95,15 @@ class RollBackView(APIView):
         plan = undo.plan_rollback(target, target.environment)
         skills = Skill.objects.filter(pk__in=plan.moves).values_list("name", flat=True)
         changes = [change.pk for change in plan.undone_changes]
-        return Response({"live": target.environment.live_number, "skills": list(skills), "changes": changes})
+        guards = guard_review.headlines(Comparison.with_live(target.environment, target.release.versions))
+        return Response(
+            {
+                "live": target.environment.live_number,
+                "skills": list(skills),
+                "changes": changes,
+                "weakened_guards": list(map(responses.problem_entry, guards.weakened)),
+            }
+        )
 
     @extend_schema(request=RollBack, responses=ReleaseDetail)
     def post(self, request: Request, slug: str, number: int) -> Response:

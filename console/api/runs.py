@@ -114,6 +114,6 @@ def trace(request: Request, id: UUID) -> Response:
 @extend_schema(parameters=[Period], responses=OpenApiTypes.OBJECT)
 @api_view(["GET"])
 def dashboard(request: Request, slug: str) -> Response:
-    """Counts in `total`, `by_day`, `by_skill` and `by_release`."""
+    """Counts in `total`, `by_day`, `by_skill`, `by_release` and `by_guard`."""
     environment = get_object_or_404(Environment, slug=slug)
     return Response(asdict(figures(actor(request), environment, **bodies.query(request, Period))))

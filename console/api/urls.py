@@ -74,6 +74,7 @@ urlpatterns = [
     path("changes", change_views.ChangesView.as_view()),
     path("changes/<int:id>", change_views.show),
     path("changes/<int:id>/diff", change_views.compare),
+    path("changes/<int:id>/guards", change_views.review_guards),
     path("changes/<int:id>/comments", change_views.add_comment),
     path("changes/<int:id>/approve", change_views.approve),
     path("changes/<int:id>/request-changes", change_views.request_changes),

@@ -17,6 +17,11 @@ class Migration(migrations.Migration):
             field=models.ManyToManyField(blank=True, related_name='+', to='skills_app.team'),
         ),
         migrations.AddField(
+            model_name='check',
+            name='guards',
+            field=skills_app.models.fields.JsonTextField(null=True),
+        ),
+        migrations.AddField(
             model_name='conversation',
             name='memory',
             field=skills_app.models.fields.JsonTextField(default=dict),
@@ -77,6 +82,26 @@ class Migration(migrations.Migration):
                 ('claim', models.UUIDField(null=True)),
                 ('agent', models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='skills_app.agent')),
             ],
+        ),
+        migrations.CreateModel(
+            name='DailyGuardUsage',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('day', models.DateField()),
+                ('guard', models.CharField(max_length=200)),
+                ('calls', models.PositiveBigIntegerField(default=0)),
+                ('stopped', models.PositiveBigIntegerField(default=0)),
+                ('unworkable', models.PositiveBigIntegerField(default=0)),
+                ('would_stop', models.PositiveBigIntegerField(default=0)),
+                ('escalated', models.PositiveBigIntegerField(default=0)),
+                ('allowed', models.PositiveBigIntegerField(default=0)),
+                ('denied', models.PositiveBigIntegerField(default=0)),
+                ('environment', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='skills_app.environment')),
+                ('skill', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='skills_app.skill')),
+            ],
+            options={
+                'constraints': [models.UniqueConstraint(fields=('environment', 'day', 'skill', 'guard'), name='one_daily_guard_usage')],
+            },
         ),
         migrations.CreateModel(
             name='Escalation',

@@ -14,7 +14,7 @@ from .routing import Embedding, Fitting, ProposalJob, RoutedMessage, RoutingInde
 from .runs import GoodResult, Run, RunEvent, SessionFacts, Step
 from .skills import Contribution, Draft, DraftRevision, Skill, ToolName, Version
 from .trials import Trial
-from .usage import Cause, DailyUsage, SkillUse
+from .usage import Cause, DailyGuardUsage, DailyUsage, SkillUse
 
 __all__ = [
     "Agent",
@@ -30,6 +30,7 @@ __all__ = [
     "ConnectionValue",
     "Contribution",
     "Conversation",
+    "DailyGuardUsage",
     "DailyUsage",
     "Deployment",
     "Draft",

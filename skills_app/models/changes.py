@@ -212,6 +212,8 @@ class Check(Job):
     replay = JsonTextField(null=True)
     # What a language model did with the cases: `ran`, the `failed` chains, and `answers` before and after.
     rehearsals = JsonTextField(null=True)
+    # If it bears on a guard: `warnings`, and what each guard that differs made of the calls `replayed`.
+    guards = JsonTextField(null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["change", "base_number"], name="one_check_per_base")]
@@ -223,6 +225,10 @@ class Check(Job):
     @property
     def warnings(self) -> list[Problem]:
         return [Problem.from_json(each) for each in self.lint]
+
+    @property
+    def guard_warnings(self) -> list[Problem]:
+        return [Problem.from_json(each) for each in self.guards["warnings"]] if self.guards else []
 
     @cached_property
     def report(self) -> GateReport | None:

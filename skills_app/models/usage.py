@@ -77,3 +77,31 @@ class DailyUsage(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["environment", "day", "release", "skill"], name="one_tally")
         ]
+
+
+class DailyGuardUsage(models.Model):
+    """A day's counts for one guard, by its title. These outlive the runs too."""
+
+    COUNTS = ("calls", "stopped", "unworkable", "would_stop", "escalated", "allowed", "denied")
+
+    day = models.DateField()
+    environment = models.ForeignKey(Environment, models.PROTECT, related_name="+", db_index=False)
+    skill = models.ForeignKey(Skill, models.CASCADE, related_name="+")
+    guard = models.CharField(max_length=200)
+
+    calls = models.PositiveBigIntegerField(default=0)
+    # Refused or handed over, and those of them for which it could not be worked out.
+    stopped = models.PositiveBigIntegerField(default=0)
+    unworkable = models.PositiveBigIntegerField(default=0)
+    # While it only watched.
+    would_stop = models.PositiveBigIntegerField(default=0)
+    escalated = models.PositiveBigIntegerField(default=0)
+    allowed = models.PositiveBigIntegerField(default=0)
+    denied = models.PositiveBigIntegerField(default=0)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["environment", "day", "skill", "guard"], name="one_daily_guard_usage"
+            )
+        ]

@@ -1,17 +1,18 @@
 """The dashboard's figures. They are sums of daily counts, so more runs cost no more."""
 
+from collections import Counter
 from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any
 
-from django.db.models import QuerySet, Sum
+from django.db.models import Count, QuerySet, Sum
 from django.utils import timezone
 
 from skills_app.actions import policy
 from skills_app.actions.runs import usage
-from skills_app.models import DailyUsage, Environment, User
+from skills_app.models import DailyGuardUsage, DailyUsage, Environment, Escalation, Skill, User
 
-_MOST_SKILLS, _MOST_RELEASES = 50, 12
+_MOST_SKILLS, _MOST_RELEASES, _MOST_GUARDS = 50, 12, 200
 
 Counts = dict[str, Any]
 
@@ -22,6 +23,7 @@ class Figures:
     by_day: list[Counts]
     by_skill: list[Counts]
     by_release: list[Counts]
+    by_guard: list[Counts]
 
 
 def figures(viewer: User, environment: Environment, days: int, skill: str = "") -> Figures:
@@ -42,7 +44,34 @@ def figures(viewer: User, environment: Environment, days: int, skill: str = "") 
         by_day,
         sorted(by_skill, key=lambda row: (-row["failures"], -row["uses"]))[:_MOST_SKILLS],
         _sums(daily_usage, "release")[::-1][:_MOST_RELEASES],
+        _by_guard(environment, first_day, policy.skills(viewer).filter(**{"name": skill} if skill else {})),
     )
+
+
+def _by_guard(environment: Environment, first_day: date, skills: QuerySet[Skill]) -> list[Counts]:
+    """Returns each guard's sums, with the calls that wait for a supervisor now. Those are in no sum yet."""
+    names = DailyGuardUsage.COUNTS
+    daily = DailyGuardUsage.objects.filter(environment=environment, day__gte=first_day, skill__in=skills)
+    sums = daily.values_list("skill", "guard").annotate(*map(Sum, names))
+    rows = {
+        (skill, guard): Counter(dict(zip(names, map(int, counts), strict=True)))
+        for skill, guard, *counts in sums
+    }
+    held = Escalation.objects.waiting().filter(run__environment=environment).order_by()
+    waiting = list(held.values_list("skill_name", "guard").annotate(Count("pk")))
+    live = environment.live_skills.filter(skill__in=skills, version__name__in=[row[0] for row in waiting])
+    ids = dict(live.values_list("version__name", "skill"))
+    for name, guard, count in waiting:
+        if name in ids:
+            rows.setdefault((ids[name], guard), Counter()).update(calls=count, escalated=count, waiting=count)
+    owners = skills.only("name", "title").in_bulk({skill for skill, _guard in rows})
+    found: list[Counts] = [
+        {"skill": skill, "name": owners[skill].name, "title": owners[skill].title, "guard": guard}
+        | {name: counts[name] for name in (*names, "waiting")}
+        for (skill, guard), counts in rows.items()
+    ]
+    found.sort(key=lambda row: (-row["stopped"] - row["escalated"] - row["would_stop"], row["guard"]))
+    return found[:_MOST_GUARDS]
 
 
 def _sums(daily_usage: QuerySet[DailyUsage], *keys: str) -> list[Counts]:

@@ -13,6 +13,7 @@ from skills_app.actions.runs.context import InstalledRunContext
 from skills_app.actions.runs.masking import masked_steps
 from skills_app.models import Environment, Run, Skill, SkillUse, Step, User
 from skills_app.routing.decisions import Decision
+from skills_app.runtime.journal import LOOKUP
 from skills_app.spec import masking
 from skills_app.spec.dependencies import Toolbox
 from skills_app.spec.jsontext import JsonObject
@@ -79,6 +80,8 @@ def trace(viewer: User, run_id: UUID) -> Trace:
     routed = next((step for step in steps if step.key == Step.ROUTE), None)
     steps = [step for step in steps if step is not routed]
     own = {team.slug for team in policy.teams(viewer)}
+    if run.agent_id and not viewer.is_admin:
+        _hide_others_lookups(steps, toolbox, own)
     is_turn = run.kind in (Run.Kind.CHAT, Run.Kind.REPORT) and run.agent_id and not viewer.is_admin
     is_whole = not is_turn or bool(run.turn and own.issuperset(run.turn["teams"]))
     if not is_whole:
@@ -103,6 +106,14 @@ def trace(viewer: User, run_id: UUID) -> Trace:
             if step.request and "messages" in step.request:
                 step.request = _without_others(step.request, toolbox, own)
     return Trace(run, toolbox, Decision.from_json(routed.result) if routed else None, steps, is_whole)
+
+
+def _hide_others_lookups(steps: list[Step], toolbox: Toolbox, own: set[str]) -> None:
+    """Hides what another team's guard read with an unshared tool. Its verdict shows what it used."""
+    for step in steps:
+        if LOOKUP in step.key and not any(toolbox.is_open_to(team, step.tool) for team in own):
+            step.result, step.request, step.trace = masking.MASK, None, {}
+            step.error = step.error and {"code": step.error["code"], "message": ""}
 
 
 def _has_others_agent(viewer: User, run: Run) -> bool:

@@ -1,12 +1,14 @@
 """What becomes of each guard between two releases, and of the tools that it rests on."""
 
 from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from . import guard_fields, merge, risk
 from .dependencies import Toolbox
+from .guard_checks import of_guard
 from .guards import Guard
+from .problems import Problem
 from .skill import PythonBinding, Skill, Tool
 from .tool_references import with_references_renamed
 
@@ -27,6 +29,9 @@ class OwnedGuard:
     def tools(self) -> list[str]:
         return self.skill.tools_guarded_by(self.guard)
 
+    def named_in(self, found: Problem) -> Problem:
+        return of_guard(found, self.guard, self.skill.guards.index(self.guard)).about(self.skill.name)
+
 
 @dataclass(frozen=True)
 class GuardChange:
@@ -34,6 +39,8 @@ class GuardChange:
     after: OwnedGuard | None
     # Whether the guard itself differs in more than its tests and the names of renamed tools.
     is_edited: bool = True
+    # Whether its condition or its look-ups are among those edits.
+    has_new_rule: bool = False
     # The tools that stay but are no longer guarded, and those that are newly guarded.
     lost: tuple[str, ...] = ()
     gained: tuple[str, ...] = ()
@@ -41,6 +48,8 @@ class GuardChange:
     twins: tuple[str, ...] = ()
     # Tools that changed in what it reads of them: a look-up, a fact, a parameter or the confirmation.
     foundations: tuple[str, ...] = ()
+    # Tools that would get out from under it by being renamed or moved, though nobody took it off them.
+    shed: tuple[str, ...] = ()
 
     @property
     def latest(self) -> OwnedGuard:
@@ -55,7 +64,8 @@ def between(before: Skills, after: Skills) -> list[GuardChange]:
     changes = (
         sides.compare(old, new) if old and new else GuardChange(old, new) for old, new in sides.pairs()
     )
-    return [each for each in changes if each != GuardChange(each.before, each.after, is_edited=False)]
+    changed = (each for each in changes if each != GuardChange(each.before, each.after, is_edited=False))
+    return [replace(each, shed=sides.shed(each)) for each in changed]
 
 
 def tools_under_edited_guards(before: Skill | None, after: Skill | None) -> set[str]:
@@ -96,10 +106,7 @@ class _Sides:
 
     def pairs(self) -> Iterator[tuple[OwnedGuard | None, OwnedGuard | None]]:
         """Yields each guard with what it was. One may have got a new title, or moved to another skill."""
-        old, new = (
-            [OwnedGuard(key, skill, guard) for key, skill in side.items() for guard in skill.guards]
-            for side in (self.before, self.after)
-        )
+        old, new = _guards_in(self.before), self._new_guards
         for identity in (
             lambda each: (each.key, each.guard.title),
             lambda each: (each.key, each.guard.require),
@@ -119,21 +126,45 @@ class _Sides:
         document = {"cases": [], "tools": [], "guards": [before.guard.model_dump()]}
         [old] = with_references_renamed(document, self.renamed)["guards"]
         is_same = old | {"cases": []} == after.guard.model_dump() | {"cases": []}
-        targets = {_target(self.old.tools.get(name)) for name in before.tools} - {None}
-        twins = tuple(
-            now.name
-            for was, now in self.changed
-            if now and now.name not in (*after.tools, *lost) and _target(now) in targets - {_target(was)}
-        )
+        rule = after.guard.model_dump(include={"require", "lookups"})
         return GuardChange(
             before,
             after,
             is_edited=not is_same or before.skill.team != after.skill.team,
+            has_new_rule=any(old[name] != value for name, value in rule.items()),
             lost=lost,
             gained=tuple(name for name in after.tools if name not in was_on),
-            twins=twins,
+            twins=tuple(name for name in self._twins(before) if name not in (*after.tools, *lost)),
             foundations=tuple(self._foundations(after)),
         )
+
+    def shed(self, change: GuardChange) -> tuple[str, ...]:
+        before, after = change.before, change.after
+        if before is None or before.guard.mode == "watch":
+            return ()
+        named = [self.renamed.get(name, name) for name in before.guard.tools]
+        # Someone edited its list of tools, or deleted it. Removing a skill does that only to those it names.
+        if after.guard.tools != named if after else (named or before.key in self.after):
+            return ()
+        tools = self.new.tools
+        still = {name for each in self._new_guards if self._is_copy(each, change) for name in each.tools}
+        reached = {_target(tools.get(name)) for name in still}
+        moved = [self.renamed.get(name, name) for name in before.tools]
+        in_its_place = [name for name in self._twins(before) if _target(tools[name]) not in reached]
+        return tuple(name for name in dict.fromkeys([*moved, *in_its_place]) if name in tools.keys() - still)
+
+    @cached_property
+    def _new_guards(self) -> list[OwnedGuard]:
+        return _guards_in(self.after)
+
+    def _is_copy(self, owned: OwnedGuard, change: GuardChange) -> bool:
+        guard = change.latest.guard
+        return (owned.guard.require, owned.guard.mode) == (guard.require, guard.mode)
+
+    def _twins(self, before: OwnedGuard) -> list[str]:
+        """Returns the tools that have come to reach what one that it guarded did."""
+        targets = {_target(self.old.tools.get(name)) for name in before.tools} - {None}
+        return [now.name for was, now in self.changed if now and _target(now) in targets - {_target(was)}]
 
     def _foundations(self, owned: OwnedGuard) -> Iterator[str]:
         looked_up = {each.tool for each in owned.guard.lookups} & self.new.tools.keys()
@@ -169,6 +200,10 @@ class _Sides:
             is_moved = was and now and name in owned.tools and guarded_parts(was) != guarded_parts(now)
             if is_moved or rested_on(was, name) != rested_on(now, name):
                 yield name
+
+
+def _guards_in(skills: Skills) -> list[OwnedGuard]:
+    return [OwnedGuard(key, skill, guard) for key, skill in skills.items() for guard in skill.guards]
 
 
 def _target(tool: Tool | None) -> tuple[str, ...] | None:

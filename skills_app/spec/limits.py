@@ -31,6 +31,11 @@ LOOKUPS = 10
 LOOKUP_CALLS = 100
 # For the look-ups that only guards in watch mode need.
 WATCH_SECONDS = 5
+# Of the real calls that a change's guards are tried on.
+REPLAY_DAYS = 7
+CALLS_REPLAYED = 5_000
+REPLAY_SECONDS = 10
+REPLAYED_CALLS_LISTED = 50
 FACT_BYTES = 16 * 1024
 FACT_HOURS = 24
 GUARD_MESSAGE_CHARACTERS = 4_000

@@ -53,7 +53,7 @@ class Checks(Shape):
         return [responses.problem_entry(each) for each in (*check.problems, *broken)]
 
     def get_warnings(self, check: Check) -> list[JsonObject]:
-        return [responses.problem_entry(each) for each in check.warnings]
+        return [responses.problem_entry(each) for each in (*check.guard_warnings, *check.warnings)]
 
     def get_cases(self, check: Check) -> JsonObject | None:
         if (report := check.report) is None:
@@ -73,6 +73,36 @@ class Checks(Shape):
             losses = routing.lost_in_conversations(self.context["viewer"], check)
             traffic["conversations"] = conversations | {"losses": list(map(routing.move_as_json, losses))}
         return traffic
+
+
+class ReplayedCall(Shape):
+    run = serializers.UUIDField()
+    tool = serializers.CharField()
+    arguments = serializers.JSONField()
+    at = serializers.DateTimeField()
+
+
+class ReplayedGuard(Shape):
+    skill = serializers.CharField()
+    title = serializers.CharField()
+    tools = serializers.ListField(child=serializers.CharField())
+    mode = serializers.CharField(allow_null=True, help_text="Null: it is removed.")
+    otherwise = serializers.CharField(allow_null=True)
+    calls = serializers.IntegerField()
+    stopped = serializers.IntegerField()
+    unworkable = serializers.IntegerField(help_text="Of those stopped: it cannot be worked out for them.")
+    unjudged = serializers.IntegerField(help_text="What it looks up was not recorded.")
+    from_earlier_reads = serializers.IntegerField(help_text="Judged on an earlier read of their session.")
+    let_through = serializers.IntegerField(help_text="They break it as it is live, and would get past it.")
+    stopped_calls = ReplayedCall(many=True, help_text="The latest whose traces the caller may see.")
+    let_through_calls = ReplayedCall(many=True)
+
+
+class GuardReview(Shape):
+    weakened = serializers.ListField(child=serializers.DictField(), help_text="What may loosen a guard.")
+    others = serializers.ListField(child=serializers.DictField(), help_text="New and tightened guards.")
+    replayed = ReplayedGuard(many=True, allow_null=True, help_text="Null until the checks have got that far.")
+    is_whole = serializers.BooleanField(help_text="False if only the latest calls were replayed.")
 
 
 class Item(Shape):
@@ -123,7 +153,9 @@ class ChangeDetail(ChangeSummary):
     approvals_needed = serializers.SerializerMethodField(
         help_text="`teams`: how many more; `admin`: from one."
     )
-    affected_teams = serializers.SerializerMethodField(help_text="The other teams whose messages it takes.")
+    affected_teams = serializers.SerializerMethodField(
+        help_text="The other teams whose messages it takes, or whose tools it guards."
+    )
     supersedes = serializers.SerializerMethodField(help_text="The changes that it replaced.")
     allowed_steps = serializers.SerializerMethodField(help_text="What the caller may do with it now.")
 

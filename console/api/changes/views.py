@@ -12,6 +12,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from console import responses
 from console.api import bodies
 from console.api.authentication import actor
 from console.api.bodies import Shape
@@ -30,10 +31,10 @@ from skills_app.actions.errors import invalid
 from skills_app.actions.publishing import checks, lifecycle, publish, review, submit, undo
 from skills_app.actions.skills import merge
 from skills_app.models import Change, ChangeItem, Draft, Role, Skill
-from skills_app.queries import changes
+from skills_app.queries import changes, guard_review
 from skills_app.spec import limits
 
-from .serializers import ChangeDetail, ChangeSummary
+from .serializers import ChangeDetail, ChangeSummary, GuardReview
 
 PUBLISH_WAIT_SECONDS = 30
 
@@ -149,6 +150,21 @@ def compare(request: Request, id: int) -> Response:
             for before, after in [item.documents]
         }
     )
+
+
+@extend_schema(responses=GuardReview)
+@api_view(["GET"])
+def review_guards(request: Request, id: int) -> Response:
+    """What the change does to guards, and how they would have judged the last week's real calls."""
+    check = change_for(request, id).latest_check()
+    headlines = guard_review.headlines_of(check)
+    found = {
+        "weakened": list(map(responses.problem_entry, headlines.weakened)),
+        "others": list(map(responses.problem_entry, headlines.others)),
+        "replayed": guard_review.replayed(actor(request), check) if check.gate else None,
+        "is_whole": check.guards["is_whole"] if check.guards else True,
+    }
+    return Response(GuardReview(found).data)
 
 
 @extend_schema(request=Remark, responses={201: ChangeDetail})

@@ -13,6 +13,7 @@ from skills_app.actions.errors import Conflict
 from skills_app.actions.publishing import approvals, conflicts, lifecycle, publish, routing_check
 from skills_app.actions.publishing.lifecycle import Step
 from skills_app.models import Change, Check, Environment, Role, User, Version
+from skills_app.queries import guard_review
 from skills_app.spec.scope import Scope
 from skills_app.spec.skill import Skill, Tool
 
@@ -45,6 +46,7 @@ def status_panel(user: User, change: Change) -> dict[str, Any]:
         "would_complete": is_last_approval and not change.publish_at and policy.is_party(user, change),
         "blocking_cases": len(routing_check.blocking_cases(change, check)),
         "taken_messages": _taken_messages(change),
+        "guarded_teams": list(change.guarded_teams.all()),
         "promotions": _promotions(change) if Step.PROMOTE in steps else [],
         "why_not_undo": _why_not_undo(user, change) if Step.UNDO not in steps else "",
         "outlasted": publish.outlasted_by(change),
@@ -53,7 +55,8 @@ def status_panel(user: User, change: Change) -> dict[str, Any]:
 
 def _taken_messages(change: Change) -> list[tuple[Any, int]]:
     lost = approvals.teams_losing_messages(change) if (teams := list(change.affected_teams.all())) else {}
-    return [(team, lost.get(team, 0)) for team in teams]
+    guarded = set(change.guarded_teams.all()) if teams else set()
+    return [(team, lost.get(team, 0)) for team in teams if team in lost or team not in guarded]
 
 
 def _promotions(change: Change) -> list[tuple[Environment, list[Any]]]:
@@ -86,7 +89,7 @@ class Highlight:
 def highlights(change: Change) -> list[Highlight]:
     items = list(change.items.select_related("skill", "version", "replaces"))
     pairs = [item.documents for item in items]
-    found = [*_risk(change, pairs), *_ownership(pairs), *_offers(pairs)]
+    found = [*_guards(change), *_risk(change, pairs), *_ownership(pairs), *_offers(pairs)]
     for agent in change.environment.agents.prefetch_related("teams"):
         found += _gained_and_lost(agent.name, agent.scope(), pairs)
     if change.state in Change.UNDER_WAY:
@@ -96,6 +99,16 @@ def highlights(change: Change) -> list[Highlight]:
             text = _("%(skills)s is switched off, and stays off after this is published.")
             found.append(Highlight(text % {"skills": _first_names(names)}, is_warning=True))
     return sorted(found, key=lambda each: not each.is_warning)
+
+
+def _guards(change: Change) -> Iterator[Highlight]:
+    headlines = guard_review.headlines_of(change.latest_check())
+    yield from (Highlight(each.text(_), is_warning=True) for each in headlines.weakened)
+    yield from (Highlight(each.text(_)) for each in headlines.others[:_NAMES_SHOWN])
+    if (more := len(headlines.others) - _NAMES_SHOWN) > 0:
+        yield Highlight(
+            _("More changes to guards, which loosen none, are below: %(number)s.") % {"number": more}
+        )
 
 
 def _risk(change: Change, pairs: list[tuple[Skill | None, Skill | None]]) -> Iterator[Highlight]:

@@ -38,7 +38,7 @@ from skills_app.actions.publishing import checks, lifecycle, publish, review, su
 from skills_app.actions.publishing.drafts import ended_changes_left_in
 from skills_app.actions.skills import merge
 from skills_app.models import Change, ChangeItem, Check, Draft, Environment, Role, Skill, User
-from skills_app.queries import changes, routing, skills
+from skills_app.queries import changes, guard_review, routing, skills
 from skills_app.spec import completeness, documents
 from skills_app.spec.problems import InputError, Problem
 
@@ -239,6 +239,7 @@ def _routing_effects(request: HttpRequest, check: Check) -> dict[str, Any]:
     titles = skills.skill_titles() if check.gate else {}
     return {
         "titles": titles,
+        "guards_replayed": guard_review.replayed(actor(request), check),
         "failed_chains": routing.failed_chains(check),
         "case_flows": routing.flows(routing.moved_cases(check), titles),
         "conversation_flows": routing.flows(routing.lost_in_conversations(actor(request), check), titles),

@@ -28,7 +28,9 @@ from skills_app.actions.errors import Conflict
 from skills_app.actions.publishing import companion_checks, conflicts, lifecycle, undo
 from skills_app.actions.publishing import switch_off as switch_off_actions
 from skills_app.actions.publishing.deploy import Moves, moves_between
+from skills_app.actions.publishing.guard_check import Comparison
 from skills_app.models import Change, Environment, Role, Skill, User, Version
+from skills_app.queries import guard_review
 
 from .forms import RollBackForm, SwitchOffForm
 
@@ -113,6 +115,7 @@ def revert(request: HttpRequest, id: int) -> HttpResponse:
         "change": change,
         "moves": _described(moves_between(change.environment.live_versions(), versions)),
         "lost_companions": companion_checks.lost_by_undo(change.environment, versions),
+        "guards": guard_review.headlines(Comparison.with_live(change.environment, versions)),
     }
     return render(request, "releases/revert.html", context)
 
@@ -142,6 +145,7 @@ def roll_back(request: HttpRequest, environment: str, number: int) -> HttpRespon
             return redirect("releases", environment)
     plan = undo.plan_rollback(target, where)
     context = {"target": target, "environment": where, "changes": plan.undone_changes}
+    context["guards"] = guard_review.headlines(Comparison.with_live(where, target.release.versions))
     return show(request, "releases/roll_back.html", form, moves=_described(plan.moves), **context)
 
 

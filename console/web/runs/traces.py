@@ -14,6 +14,8 @@ from skills_app.queries import skills
 from skills_app.queries.runs import Trace
 from skills_app.runtime.chat.language_model import Completion
 
+from . import verdicts
+
 
 class Remedy(NamedTuple):
     cause: str
@@ -68,6 +70,7 @@ class Entry:
     step: Step
     steps: list[ShownStep]
     diagram: Diagram | None
+    checked: list[verdicts.CheckedCall]
     # What the model was told of a call.
     told: Any = None
 
@@ -105,10 +108,17 @@ def _entries(trace: Trace) -> list[Entry]:
         groups.setdefault(step.key.partition("/")[0], []).append(step)
     entries, told = [], _told(trace.steps)
     for key, steps in groups.items():
-        top = next((step for step in steps if step.key == key), steps[0])
+        checked = verdicts.of_steps(steps, trace.run.context)
+        # A call that waits has no step of its own yet.
+        held = [
+            Step(key=key, tool=it.call.tool, arguments=it.call.arguments)
+            for it in checked
+            if it.call.step == key
+        ]
+        top = next((step for step in (*steps, *held) if step.key == key), steps[0])
         shown, tool = [ShownStep(step) for step in steps], trace.toolbox.tools.get(top.tool)
         diagram = on_diagram(tool, shown, key) if tool and len(steps) > 1 else None
-        entries.append(Entry(top, shown, diagram, told.get(key)))
+        entries.append(Entry(top, shown, diagram, checked, told.get(key)))
     return entries
 
 

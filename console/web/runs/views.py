@@ -55,6 +55,7 @@ def dashboard(request: HttpRequest, environment: str) -> HttpResponse:
         "saved_chart": _bar_chart(found.by_day, ("tokens_saved",)),
         "by_skill": _with_bars(found.by_skill),
         "by_release": _with_bars(found.by_release),
+        "by_guard": found.by_guard,
         "editable": set(editable.values_list("pk", flat=True)),
         "misrouted": misrouted_runs(viewer, where, timezone.now() - timedelta(days=int(days)), skill),
         "titles": skills.skill_titles,

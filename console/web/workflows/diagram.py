@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from console.web import labels
 from skills_app import models
-from skills_app.runtime.journal import SET_ASIDE
+from skills_app.runtime.journal import HELD, LOOKUP, REMEMBER, SET_ASIDE
 from skills_app.runtime.workflows.rechecks import AFTER_WAIT, AT_WAIT
 from skills_app.spec import conditions
 from skills_app.spec.skill import Tool, WorkflowBinding
@@ -160,9 +160,15 @@ class ShownStep:
     def label(self) -> str:
         key, is_set_aside, _number = self.step.key.partition(SET_ASIDE)
         *write, read = re.split(f"/(?:{AT_WAIT}|{AFTER_WAIT})(?=/)", key)
-        label = " › ".join(read.split("/")[1:])
+        label = " › ".join(read.split("/")[1:]).replace(LOOKUP, _("Look-up") + " ")
         label = _("%(step)s (read again)") % {"step": label} if write else label
         return _("%(step)s (before the wait)") % {"step": label} if is_set_aside else label
+
+    @property
+    def is_note(self) -> bool:
+        """Tells whether the step only holds verdicts or facts, which are shown apart from the steps."""
+        name = self.step.key.rpartition("/")[2]
+        return name.startswith((HELD, REMEMBER)) or f"/{AT_WAIT}/guards:" in self.step.key
 
     @property
     def query(self) -> str:

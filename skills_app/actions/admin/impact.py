@@ -67,6 +67,7 @@ def cut_off_from(connection: str) -> set[LiveUse]:
             for name, tool in toolbox.tools.items()
             if name in failing or failing & toolbox.reached_from(tool)
         }
+        found |= _looking_up(failing, environment, release)
     return found
 
 
@@ -74,13 +75,38 @@ def lacking_context(agent: Agent, among: Collection[str]) -> set[LiveUse]:
     """Returns the live skills that the agent sees, and that need one of these names, which it lacks."""
     if not (lacking := set(among) - agent.known_context):
         return set()
-    scope = agent.scope()
-    return {
-        LiveUse(environment, view.name, view.title)
-        for environment, release in _served(Environment.objects.filter(pk=agent.environment_id))
-        for view in filter(None, map(scope.view, release.documents))
-        if any(lacking.intersection(tool.context) for tool in view.tools)
+    scope, found = agent.scope(), set()
+    for environment, release in _served(Environment.objects.filter(pk=agent.environment_id)):
+        toolbox, views = release.toolbox, list(filter(None, map(scope.view, release.documents)))
+        unfilled = lacking - {fact for tool in toolbox.tools.values() for fact in tool.remember}
+        failing = {name for name, tool in toolbox.tools.items() if unfilled.intersection(tool.context)}
+        seen = [(view, tool) for view in views for tool in view.tools]
+        found |= {LiveUse(environment, view.name, view.title) for view, tool in seen if tool.name in failing}
+        reached = {name for _view, tool in seen for name in (tool.name, *toolbox.reached_from(tool))}
+        found |= _looking_up(failing, environment, release, reached)
+    return found
+
+
+def _looking_up(
+    failing: set[str],
+    environment: Environment,
+    release: release_cache.LoadedRelease,
+    among: set[str] | None = None,
+) -> set[LiveUse]:
+    """Returns the skills with a tool whose every call a guard would stop, since its look-up would fail."""
+    toolbox = release.toolbox
+    stopped = {
+        name
+        for skill in (each.document for each in release.skills.values() if failing)
+        for guard in skill.guards
+        for used in (toolbox.tools.get(each.tool) for each in guard.lookups)
+        if used and guard.mode == "enforce" and failing & {used.name, *toolbox.reached_from(used)}
+        for name in skill.tools_guarded_by(guard)
     }
+    owners = (
+        toolbox.owners[name] for name in stopped & toolbox.owners.keys() if among is None or name in among
+    )
+    return {LiveUse(environment, each.name, each.title) for each in owners}
 
 
 def _served(environments: QuerySet[Environment]) -> Iterator[tuple[Environment, release_cache.LoadedRelease]]:

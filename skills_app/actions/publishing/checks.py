@@ -1,6 +1,7 @@
 """A change's checks: asked for by an action, run by the worker, and overridden by an admin."""
 
 import logging
+from dataclasses import asdict
 from typing import Any
 
 from django.db import Error as DatabaseError
@@ -15,7 +16,8 @@ from skills_app.routing.encoders import EncoderUnavailable
 from skills_app.runtime.chat.language_model import ModelError
 from skills_app.spec.problems import problem
 
-from . import companion_checks, findings, lifecycle, routing_check
+from . import companion_checks, findings, guard_replay, lifecycle, routing_check
+from .guard_check import Comparison
 from .settle import settle
 
 logger = logging.getLogger(__name__)
@@ -37,7 +39,7 @@ def check_against_live(change: Change) -> Check:
 def final_check(change: Change) -> Check:
     """Returns the check against live, failed if connections or agents have changed for the worse since."""
     check = check_against_live(change)
-    if check.status == Check.Status.PASSED and (problems := list(findings.in_connections_and_agents(change))):
+    if check.status == Check.Status.PASSED and (problems := list(findings.in_connections_and_agents(check))):
         Check.objects.filter(pk=check.pk).update(**Check.verdict(problems))
         check.refresh_from_db()
     return check
@@ -55,11 +57,13 @@ def run_check(check: Check) -> None:
 def _results(check: Check, hold: jobs.JobClaim) -> dict[str, Any]:
     if problems := list(findings.in_release(check.release.versions)):
         return Check.verdict(problems)
-    problems = [*findings.in_connections_and_agents(check.change), *companion_checks.missing(check)]
+    problems = [*findings.in_connections_and_agents(check), *companion_checks.missing(check)]
+    guards = Comparison.of_check(check)
+    problems += [*guards.guards_shed(), *guards.fields_taken(), *guards.failing_tests()]
     reason = "The worker stopped each time that it tried."
     try:
         if check.attempts < jobs.MOST_ATTEMPTS:
-            results = routing_check.check_routing(check, hold.progress)
+            results = routing_check.check_routing(check, hold.progress) | {"guards": _of_guards(guards)}
             blocking = routing_check.blocking_cases(check.change, Check(**results))
             return results | Check.verdict(problems, is_blocked=bool(blocking))
     except DatabaseError:
@@ -73,6 +77,13 @@ def _results(check: Check, hold: jobs.JobClaim) -> dict[str, Any]:
     return Check.verdict([*problems, problem(template, reason=reason)])
 
 
+def _of_guards(comparison: Comparison) -> dict[str, Any] | None:
+    warnings = [asdict(each) for each in comparison.warnings()]
+    if not (warnings or comparison.changes or any(comparison.confirmations_dropped())):
+        return None
+    return {"warnings": warnings, **guard_replay.replay(comparison)}
+
+
 def recheck(actor: User, change: Change) -> None:
     with lifecycle.lock_for_step(actor, change, Change.Step.RECHECK) as change:
         check_afresh(change)
@@ -84,6 +95,7 @@ def check_afresh(change: Change) -> None:
     if check.status != Check.Status.PENDING:
         check.status, check.due_at = Check.Status.PENDING, wake.reminder_time()
         check.findings, check.lint, check.gate, check.replay, check.rehearsals = [], [], None, None, None
+        check.guards = None
         check.attempts = check.percent_done = 0
         check.save()
         wake.worker_for_check(check.pk)

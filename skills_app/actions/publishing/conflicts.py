@@ -1,5 +1,6 @@
 """What stands between a change and live: the skills that others have moved since it was written."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from django.db.models import Exists, OuterRef, QuerySet
@@ -8,8 +9,10 @@ from django.utils.translation import gettext as _
 from skills_app.actions.errors import Conflict
 from skills_app.models import Change, ChangeItem, Deployment, Draft, Environment, Skill, Version
 from skills_app.models.releases import VersionMap
+from skills_app.spec.problems import Problem
 
 from . import findings
+from .guard_check import Comparison
 
 
 def moved_skills(change: Change) -> list[Skill]:
@@ -79,6 +82,17 @@ def versions_without(change: Change) -> VersionMap:
     versions = {
         skill: version for skill, version in (change.environment.live_versions() | earlier).items() if version
     }
-    if problems := list(findings.in_release(versions)):
-        raise Conflict(" ".join(replace(each, path=()).line(_) for each in problems[:10]))
+    _refuse(findings.in_release(versions))
+    require_working_lookups(change.environment, versions)
     return versions
+
+
+def require_working_lookups(environment: Environment, versions: VersionMap) -> None:
+    """Refuses to return to versions in which a guard could no longer look up what it needs."""
+    guards = Comparison.with_live(environment, versions)
+    _refuse([*guards.fields_taken(), *guards.lookups_without_connection()])
+
+
+def _refuse(found: Iterable[Problem]) -> None:
+    if problems := list(found):
+        raise Conflict(" ".join(replace(each, path=()).line(_) for each in problems[:10]))

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 
 from skills_app.actions import handlers
 from skills_app.actions.skills.toolbox import Connections
-from skills_app.models import Change, Version, release_cache
+from skills_app.models import Check, Version, release_cache
 from skills_app.models.releases import VersionMap
 from skills_app.runtime.workflows import cases
 from skills_app.spec import limits
 from skills_app.spec.problems import Problem, _, problem
+
+from .guard_check import Comparison
 
 
 def in_release(versions: VersionMap) -> Iterator[Problem]:
@@ -45,8 +47,9 @@ def _name_clashes(versions: VersionMap) -> Iterator[Problem]:
             yield problem(template, name=name, skills=", ".join(sorted(skills)))
 
 
-def in_connections_and_agents(change: Change) -> Iterator[Problem]:
+def in_connections_and_agents(check: Check) -> Iterator[Problem]:
     """Yields problems with connections and agents, which admins can change at any time."""
+    change, guards = check.change, Comparison.of_check(check)
     environment, connections = change.environment, Connections()
     agents = [(agent, agent.scope()) for agent in environment.agents.prefetch_related("teams")]
     for version in Version.objects.filter(change_items__change=change):
@@ -55,10 +58,13 @@ def in_connections_and_agents(change: Change) -> Iterator[Problem]:
         for agent, scope in agents:
             view = scope.view(document)
             needed = {name for tool in (view.tools if view else []) for name in tool.context}
-            if lacking := needed - agent.known_context:
+            if lacking := needed - agent.known_context - guards.facts:
                 template = _(
                     "The agent %(agent)s would see this skill, but does not send %(context)s. "
                     "An admin can add that to the agent's context."
                 )
                 found.append(problem(template, agent=agent.name, context=", ".join(sorted(lacking))))
         yield from (each.about(document.name) for each in found)
+    yield from guards.lookups_without_connection()
+    for agent, _scope in agents:
+        yield from guards.lookups_without_context(agent)

@@ -38,7 +38,7 @@ def begin_publish(change: Change) -> None:
     """Starts to publish a locked change, in the name of its `publisher`."""
     if change.state == State.TRIAL:
         # Refused now, since later it would leave the change neither on trial nor live.
-        if problems := list(findings.in_connections_and_agents(change)):
+        if problems := list(findings.in_connections_and_agents(checks.check_against_live(change))):
             raise Conflict(" ".join(each.text(_) for each in problems[:10]))
         trials.record_trial_ending(change.trial, Trial.Ending.FINISHED)
     lifecycle.move(change, Step.PUBLISH)

@@ -77,6 +77,7 @@ def plan_rollback(target: Deployment, environment: Environment) -> RollbackPlan:
     deploy.require_still_published(environment, moves)
     if removals := _undone_removals(target, moves):
         raise deploy.needs_new_approval(removals[:20])
+    conflicts.require_working_lookups(environment, target.release.versions)
     since = environment.deployments.filter(number__gt=target.number, kind=Deployment.Kind.PUBLISH)
     published = Change.objects.filter(deployments__in=since, state=Change.State.PUBLISHED)
     return RollbackPlan(moves, [*published.distinct(), *environment.changes.filter(state=Change.State.TRIAL)])

@@ -15,6 +15,7 @@ from skills_app.spec.guards import Guard, GuardCase, Lookup
 from skills_app.spec.jsontext import JsonObject
 
 from . import verdicts
+from .verdicts import Verdict
 
 
 class StoredStep(Protocol):
@@ -57,18 +58,18 @@ class RecordedCall:
     # The names of the facts that were in doubt.
     unsure: list[str]
     now: datetime
-    verdicts: list[RecordedVerdict]
+    verdicts: list[RecordedVerdict] = field(default_factory=list)
     # The steps of the look-ups that were made for it, failed ones too.
-    lookups: list[StoredStep]
+    lookups: list[StoredStep] = field(default_factory=list)
     # The editor's words in which the user was, or in a try-out would be, asked to confirm.
-    question: str
-    remembered: JsonObject
+    question: str = ""
+    remembered: JsonObject = field(default_factory=dict)
     # By name, why a fact could not be worked out.
-    not_remembered: dict[str, str]
+    not_remembered: dict[str, str] = field(default_factory=dict)
     # It waited for a user or a supervisor, and went no further.
-    is_held: bool
+    is_held: bool = False
 
-    def replay(self, guard: Guard) -> verdicts.Verdict:
+    def replay(self, guard: Guard) -> Verdict:
         """Judges any guard on the recorded values. It is unknown if it needs a look-up that was not made."""
         data = verdicts.call_data(self.arguments, self.context, self.facts, self.now, self.unsure)
         return verdicts.judge(guard, data, self._recorded_result)

@@ -152,6 +152,7 @@ API = routes(
     ("POST", "changes", EDITORS, {**STAGING, "skills": ["gift_wrap"], "remove": [], "title": "", "note": ""}),
     ("GET", "changes/{open}", TEAM),
     ("GET", "changes/{open}/diff", TEAM),
+    ("GET", "changes/{open}/guards", TEAM),
     ("POST", "changes/{open}/comments", TEAM, {"text": "Why?"}),
     ("POST", "changes/{open}/approve", APPROVERS),
     ("POST", "changes/{open}/request-changes", APPROVERS, {"text": "No."}),

@@ -1,0 +1,164 @@
+"""What a change, an undo or a rollback would do to guards: which differ, and which would break."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from uuid import UUID
+
+from skills_app.actions.skills.toolbox import Connections
+from skills_app.models import Agent, Check, Deployment, Environment, release_cache
+from skills_app.models.releases import VersionMap
+from skills_app.runtime.guards import cases
+from skills_app.spec import guard_changes
+from skills_app.spec.dependencies import UNDECLARED, Toolbox
+from skills_app.spec.guard_changes import GuardChange, OwnedGuard
+from skills_app.spec.problems import Problem, _, problem
+from skills_app.spec.skill import Skill, Tool
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """An environment's skills by their ids, before and after. One that stays is the same object in both."""
+
+    environment: Environment
+    before: dict[UUID, Skill]
+    after: dict[UUID, Skill]
+
+    @classmethod
+    def of_check(cls, check: Check) -> "Comparison":
+        environment = check.change.environment
+        base = _released(environment.deployments.filter(number=check.base_number).first())
+        return cls(environment, _by_id(base), _by_id(release_cache.load(check.release_id)))
+
+    @classmethod
+    def with_live(cls, environment: Environment, versions: VersionMap) -> "Comparison":
+        live = _released(environment.live)
+        return cls(environment, _by_id(live), _by_id(release_cache.of_versions(versions)))
+
+    @cached_property
+    def old(self) -> Toolbox:
+        return Toolbox(self.before.values())
+
+    @cached_property
+    def new(self) -> Toolbox:
+        return Toolbox(self.after.values())
+
+    @cached_property
+    def changes(self) -> list[GuardChange]:
+        return guard_changes.between(self.before, self.after)
+
+    @cached_property
+    def facts(self) -> set[str]:
+        return {name for tool in self.new.tools.values() for name in tool.remember}
+
+    @cached_property
+    def _concerned(self) -> dict[UUID, Skill]:
+        """The skills that move, and those with a guard that rests on one that does."""
+        resting = {each.after.key for each in self.changes if each.after}
+        moved = {key for key, skill in self.after.items() if self.before.get(key) is not skill}
+        tools = {tool.name for key in moved for tool in self.after[key].tools}
+        return {
+            key: skill
+            for key, skill in self.after.items()
+            if key in moved or key in resting or (skill.guards and tools & skill.named_tools)
+        }
+
+    def warnings(self) -> list[Problem]:
+        """Returns what may keep a guard from being worked out. Another skill's old faults are left out."""
+        found = []
+        for key, skill in self._concerned.items():
+            known = list(self.old.warnings(skill)) if self.before.get(key) is skill else []
+            found += [each.about(skill.name) for each in self.new.warnings(skill) if each not in known]
+        return found
+
+    def confirmations_dropped(self) -> Iterator[Problem]:
+        renamed = guard_changes.renamed_tools(self.before, self.after)
+        for name, was in self.old.tools.items():
+            now = self.new.tools.get(renamed.get(name, name))
+            if was.confirm and now and not now.confirm:
+                template = _("The user will no longer be asked the question of %(name)s.")
+                yield problem(template, name=now.name).about(self.new.owners[now.name].name)
+
+    def failing_tests(self) -> Iterator[Problem]:
+        """Yields the guard tests that would fail.
+
+        A test that follows the clock may come to fail by itself. That holds up only its own skill's edits.
+        """
+        for key, skill in self._concerned.items():
+            found = list(cases.failures(skill, self.new.tools))
+            if found and self.before.get(key) is skill:
+                known = {each.path for each in cases.failures(skill, self.old.tools)}
+                found = [each for each in found if each.path not in known]
+            yield from (each.about(skill.name) for each in found)
+
+    def fields_taken(self) -> Iterator[Problem]:
+        """Yields the fields that a guard goes by, and that its look-ups' tools would stop declaring."""
+        for change in self.changes:
+            before, after = change.before, change.after
+            if before and after and change.foundations and before.guard.require == after.guard.require:
+                template = _("It reads %(field)s, which the look-up's tool would no longer give.")
+                for name in sorted(_undeclared(self.new, after) - _undeclared(self.old, before)):
+                    yield after.named_in(problem(template, "lookups", field=name))
+
+    def guards_shed(self) -> Iterator[Problem]:
+        template = _(
+            "The tool %(name)s would leave it behind by being renamed or moved. "
+            "Name the tool in the guard, or first take the guard off it in a change of its own."
+        )
+        for change in self.changes:
+            yield from (change.latest.named_in(problem(template, "tools", name=name)) for name in change.shed)
+
+    def lookups_without_connection(self) -> Iterator[Problem]:
+        """Yields the guards whose look-ups would come to need a connection that is not there."""
+        if not self._looked_up:
+            return
+        connections = Connections()
+        for owned, used in self._looked_up:
+            owner = self.new.owners[used.name].model_copy(update={"tools": [used]})
+            for each in connections.problems(owner, self.environment):
+                yield owned.named_in(replace(each, path=("lookups",)))
+
+    def lookups_without_context(self, agent: Agent) -> Iterator[Problem]:
+        """Yields the guards that would stop all of the agent's calls, since it lacks a look-up's context."""
+        for owned, used in self._looked_up:
+            lacking = set(used.context) - agent.known_context - self.facts
+            if lacking and self._reaches(agent, owned.tools):
+                template = _(
+                    "Its look-up needs %(context)s, which the agent %(agent)s does not send. "
+                    "An admin can add that to the agent's context."
+                )
+                names = ", ".join(sorted(lacking))
+                yield owned.named_in(problem(template, "lookups", agent=agent.name, context=names))
+
+    @cached_property
+    def _looked_up(self) -> list[tuple[OwnedGuard, Tool]]:
+        """Each enforced guard that differs, with each tool that its look-ups call."""
+        found, tools = [], self.new.tools
+        for owned in (each.after for each in self.changes):
+            if owned and owned.guard.mode == "enforce":
+                names = {each.tool for each in owned.guard.lookups} & tools.keys()
+                names |= {name for each in names for name in self.new.reached_from(tools[each])}
+                found += [(owned, tools[name]) for name in sorted(names)]
+        return found
+
+    def _reaches(self, agent: Agent, names: list[str]) -> bool:
+        views = filter(None, map(agent.scope().view, self.after.values()))
+        seen = (tool for view in views for tool in view.tools)
+        return any(not {tool.name, *self.new.reached_from(tool)}.isdisjoint(names) for tool in seen)
+
+
+def _undeclared(toolbox: Toolbox, owned: OwnedGuard) -> set[str]:
+    return {
+        each.values["field"]
+        for each in toolbox.warnings(owned.skill)
+        if each.template == UNDECLARED and each.guard == owned.guard.title.strip()
+        if "message" not in each.path
+    }
+
+
+def _released(deployment: Deployment | None) -> release_cache.LoadedRelease:
+    return release_cache.load(deployment.release_id) if deployment else release_cache.EMPTY
+
+
+def _by_id(release: release_cache.LoadedRelease) -> dict[UUID, Skill]:
+    return {each.skill_id: each.document for each in release.skills.values()}
