@@ -3,7 +3,7 @@
 import argparse
 import random
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 from benchmarks import catalogs, edits, encoders, tables
@@ -11,7 +11,6 @@ from benchmarks.catalogs import Catalog
 from skills_app.routing import local_encoder, regression
 from skills_app.routing.encoders import Encoder
 from skills_app.routing.index import fit
-from skills_app.routing.progress import Progress, unwatched
 from skills_app.routing.router import Router, Weighing
 
 HARMLESS_EDITS, HARMFUL_EDITS = 100, 40
@@ -23,10 +22,10 @@ class Live(Router):
     @cached_property
     def _weighed(self) -> dict[str, Weighing]:
         messages = [case.message for skill in self.skills.values() for case in skill.cases]
-        return dict(zip(messages, super().weigh(messages), strict=True))
+        return dict(zip(messages, super().weigh_whole(messages), strict=True))
 
-    def weigh(self, messages: Sequence[str], progress: Progress = unwatched) -> Iterator[Weighing]:
-        return (self._weighed[message] for message in messages)
+    def weigh_whole(self, messages: Sequence[str]) -> list[Weighing]:
+        return [self._weighed[message] for message in messages]
 
 
 def main() -> None:

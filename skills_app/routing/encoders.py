@@ -13,6 +13,7 @@ Floats = NDArray[np.float32]
 # Ends the name of an encoder whose rows have two halves: what a text means, and how it is worded.
 WITH_WORDING = "+wording"
 _TEXTS_A_STEP = 200
+_TEXTS_KEPT = 5_000
 
 
 class EncoderUnavailable(Exception):
@@ -35,6 +36,22 @@ class NoEncoder:
 
     def encode(self, texts: Sequence[str]) -> Floats:
         return np.zeros((len(texts), 0), np.float32)
+
+
+class Recent:
+    """Keeps an encoder's latest vectors, for routers in one thread that read the same messages in turn."""
+
+    def __init__(self, encoder: Encoder) -> None:
+        self.name = encoder.name
+        self._encoder = encoder
+        self._vectors: dict[str, Floats] = {}
+
+    def encode(self, texts: Sequence[str]) -> Floats:
+        if len(self._vectors) > _TEXTS_KEPT:
+            self._vectors.clear()
+        if missing := [text for text in texts if text not in self._vectors]:
+            self._vectors.update(zip(missing, self._encoder.encode(missing), strict=True))
+        return np.array([self._vectors[text] for text in texts]) if texts else self._encoder.encode([])
 
 
 def encode_in_steps(encoder: Encoder, texts: Sequence[str], progress: Progress) -> Floats:

@@ -24,7 +24,7 @@ from .progress import Progress, part_of, unwatched
 MODEL_VERSION = 2
 
 _STOCK = (texts.SMALL_TALK, texts.REPLIES, texts.EVERYDAY_REQUESTS + texts.REQUESTS)
-_STOCK_TEXTS = [texts.plain(line) for lines in _STOCK for line in lines]
+STOCK_TEXTS = [texts.plain(line) for lines in _STOCK for line in lines]
 # A stock line this like a skill's text is that skill's business, as a greeting may be.
 _STOCK_LINE_CLAIMED = 0.5
 # Everyday requests keep a few skills from taking every message. But a skill may be meant, so they count less.
@@ -71,17 +71,21 @@ class Index:
     def cut_off(self) -> float:
         return ridge.cut_off(self._sizes, has_encoder=bool(self.space.width))
 
-    def score(self, plain_message: str, vector: Floats) -> Scores:
-        if len(vector) != self.space.width:
+    def score(self, plain_messages: Sequence[str], vectors: Floats) -> list[Scores]:
+        if vectors.shape[1] != self.space.width:
             raise EncoderUnavailable(f"{self.encoder_name} no longer gives vectors of the fitted length.")
-        likeness = self.space.to_message(plain_message, vector)
-        scores = np.zeros(len(self.names), np.float32)
+        likeness = self.space.to_messages(plain_messages, vectors)
+        scores = np.zeros((len(plain_messages), len(self.names)), np.float32)
         for block, weights in zip(self.blocks, self._weights, strict=True):
-            scores[block.skills] = weights @ likeness[block.rows]
-        scores *= self._gains.get(words.script(plain_message), self._gains[_ANY_OTHER_SCRIPT])
-        small_talk, reply, request = (self.stock_weights @ likeness[-self.stock_weights.shape[1] :]).tolist()
-        cut_off = max(self.cut_off, ridge.cut_off_for_small_talk(small_talk))
-        return Scores(scores + self._head_starts, likeness, small_talk, reply, request, cut_off)
+            scores[:, block.skills] = likeness.take(block.rows, axis=1) @ weights.T
+        other = self._gains[_ANY_OTHER_SCRIPT]
+        scores *= np.array([self._gains.get(words.script(message), other) for message in plain_messages])
+        scores += self._head_starts
+        kinds = (likeness[:, -self.stock_weights.shape[1] :] @ self.stock_weights.T).tolist()
+        return [
+            Scores(own, near, talk, reply, request, max(self.cut_off, ridge.cut_off_for_small_talk(talk)))
+            for own, near, (talk, reply, request) in zip(scores, likeness, kinds, strict=True)
+        ]
 
     def nearest_texts(self, name: str, scores: Scores) -> list[str]:
         order = np.argsort(-scores.likeness[self._rows[name]], kind="stable")
@@ -127,7 +131,8 @@ class Index:
         ]
         arrays += [ngrams.weights, *(a for b in self.blocks for a in (b.skills, b.rows, b.weights))]
         stored = io.BytesIO()
-        np.savez_compressed(stored, np.frombuffer(json.dumps(header).encode(), np.uint8), *arrays)
+        # Compressing would save about a fifth, and take longer than the rest of storing and loading.
+        np.savez(stored, np.frombuffer(json.dumps(header).encode(), np.uint8), *arrays)
         return stored.getvalue()
 
     @classmethod
@@ -182,9 +187,9 @@ def index_key(skills: Iterable[Skill], encoder_name: str) -> str:
 def fit(skills: Iterable[Skill], encoder: Encoder, progress: Progress = unwatched) -> Index:
     by_name = _texts_by_name(skills)
     own = [text for each in by_name.values() for text in each]
-    vectors = encode_in_steps(encoder, own + _STOCK_TEXTS, part_of(progress, 0, 0.8))
+    vectors = encode_in_steps(encoder, own + STOCK_TEXTS, part_of(progress, 0, 0.8))
     sizes = np.array([len(each) for each in by_name.values()], np.intp)
-    space = Space.of(own + _STOCK_TEXTS, vectors, encoder.name, ridge.weight_of_wording(sizes))
+    space = Space.of(own + STOCK_TEXTS, vectors, encoder.name, ridge.weight_of_wording(sizes))
 
     own_rows, stock_rows = np.split(np.arange(len(vectors)), [len(own)])
     owners = np.full(len(vectors), ridge.NO_SKILL)
@@ -192,7 +197,7 @@ def fit(skills: Iterable[Skill], encoder: Encoder, progress: Progress = unwatche
     claimed = space.in_subject(stock_rows, own_rows).max(axis=1, initial=0) >= _STOCK_LINE_CLAIMED
     doubts = np.zeros(len(vectors), np.float32)
     doubts[stock_rows] = _EVERYDAY_DOUBT * np.isin(
-        _STOCK_TEXTS, list(map(texts.plain, texts.EVERYDAY_REQUESTS))
+        STOCK_TEXTS, list(map(texts.plain, texts.EVERYDAY_REQUESTS))
     )
     usable = np.concatenate([own_rows, stock_rows[~claimed]])
     blocks = ridge.blocks(space, owners, usable, doubts, part_of(progress, 0.8, 1))

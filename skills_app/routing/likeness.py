@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,12 +12,13 @@ from .encoders import WITH_WORDING, Encoder, Floats, encode_in_steps, unit_rows
 from .ngrams import Ngrams
 from .progress import unwatched
 
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
 Rows = NDArray[np.intp]
 
 _SHARE_OF_SPELLING = 0.35
+# Fewer messages than this are quicker to compare one by one.
+_MANY = 16
+# So many numbers fit in a processor's cache.
+_CELLS_A_PASS = 50_000
 # Texts on unrelated subjects are alike by exp(-1.6) in meaning and exp(-1.2) in wording, with any encoder.
 _UNRELATED = (1.6, 1.2)
 
@@ -56,21 +56,25 @@ class Space:
     def meanings(self) -> Floats:
         return self._vectors[0]
 
-    def to_message(self, message: str, vector: Floats) -> Floats:
-        parts = unit_rows(vector.reshape(len(self.vectors), -1))
-        likeness = self._with_meaning(self.ngrams.cosines(message), self.meanings @ parts[0])
-        return self._with_wording(likeness, self._vectors[1] @ parts[1]) if self.wording else likeness
+    def to_messages(self, messages: Sequence[str], vectors: Floats) -> Floats:
+        """Returns a row for each message, of its likeness to each text."""
+        if len(messages) < _MANY:
+            spelling = np.array([self.ngrams.cosines(message) for message in messages])
+        else:
+            spelling = self.ngrams.cosines_of_many(messages)
+        parts = [unit_rows(part) for part in np.hsplit(vectors, len(self.vectors))]
+        likeness = self._with_meaning(spelling, parts[0] @ self.meanings.T)
+        return self._with_wording(likeness, parts[1] @ self._vectors[1].T) if self.wording else likeness
 
     def between(self, rows: Rows, others: Rows) -> Floats:
         likeness = self.in_subject(rows, others)
         if not self.wording:
             return likeness
-        return self._with_wording(likeness, self._vectors[1][rows] @ self._vectors[1][others].T)
+        return self._with_wording(likeness, _products(self._vectors[1], rows, others))
 
     def in_subject(self, rows: Rows, others: Rows) -> Floats:
         """Returns the likeness without wording, so that a figure means the same in every catalog."""
-        spelling = (self._spellings[rows] @ self._spellings[others].T).toarray()
-        return self._with_meaning(spelling, self.meanings[rows] @ self.meanings[others].T)
+        return self._with_meaning(self.ngrams.between(rows, others), _products(self.meanings, rows, others))
 
     def _with_meaning(self, spelling: Floats, cosines: Floats) -> Floats:
         return (
@@ -84,19 +88,23 @@ class Space:
     def _vectors(self) -> list[Floats]:
         return [unit_rows(part.astype(np.float32)) for part in self.vectors]
 
-    @cached_property
-    def _spellings(self) -> "csr_array[np.float32]":
-        return self.ngrams.matrix()
+
+def _products(vectors: Floats, rows: Rows, others: Rows) -> Floats:
+    some = vectors[rows]
+    return some @ (some if others is rows else vectors[others]).T
 
 
 def _blend(likeness: Floats, cosines: Floats, sharpness: float, share: float) -> Floats:
     """Blends the cosines into the likeness. It overwrites both, since they may be large."""
-    cosines -= 1
-    cosines *= sharpness
-    np.exp(cosines, out=cosines)
-    cosines *= share
-    likeness *= 1 - share
-    likeness += cosines
+    step = _CELLS_A_PASS // max(likeness.shape[1], 1) + 1
+    for start in range(0, len(likeness), step):
+        blended, added = likeness[start : start + step], cosines[start : start + step]
+        added -= 1
+        added *= sharpness
+        np.exp(added, out=added)
+        added *= share
+        blended *= 1 - share
+        blended += added
     return likeness
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from typing import Literal
 
 from skills_app.spec.jsontext import JsonObject
@@ -11,7 +12,7 @@ from . import companions, ridge, texts
 from .conversation import Turn
 from .decisions import Decision
 from .progress import Progress, unwatched
-from .router import Router, Weighing
+from .router import MESSAGES_A_STEP, Router, Weighing
 
 Blocker = Literal["must_pass", "keyword", "offer", "margin"]
 
@@ -125,15 +126,35 @@ def compare(
     return GateReport(passed_before, cases_before, passed_after, cases_after, moved)
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Outcome:
+    """What a release makes of a message. Most cases need only `first`, so the rest is worked out lazily."""
+
     router: Router
-    weighing: Weighing
-    decision: Decision
+    whole: Weighing
+    visible: Collection[str] | None = None
+    sure_first: str | None = None
+    # The same with its parts and its conversation.
+    full: Weighing | None = None
     # The turn before this one in its conversation.
     previous: "_Outcome | None" = None
 
+    @property
+    def weighing(self) -> Weighing:
+        self.full = self.full or self.router.with_parts([self.whole])[0]
+        return self.full
+
+    @cached_property
+    def decision(self) -> Decision:
+        return self.router.decide(self.weighing, visible=self.visible)
+
+    @property
+    def first(self) -> str | None:
+        return self.sure_first or self.decision.first
+
     def passes(self, owner: str, case: Case) -> bool:
+        if self.sure_first and (case.expect == "first" or self.sure_first == owner):
+            return (self.sure_first == owner) == (case.expect != "not_served")
         return meets(self.decision, owner, case.expect)
 
     def margin(self, owner: str, expect: Expectation) -> float:
@@ -168,14 +189,51 @@ def _outcomes(
 ) -> Iterator[tuple[str, _Outcome, _Outcome]]:
     """Yields each case's key, with what either release makes of its last message."""
     messages = [case.message for case in cases if not case.earlier]
-    for old, new, message in zip(
-        before.weigh(messages), after.weigh(messages, progress), messages, strict=True
-    ):
-        yield message, _Outcome(before, old, before.decide(old)), _Outcome(after, new, after.decide(new))
+    unlimited = [None] * len(messages)
+    sides = _of_messages(before, messages, unlimited), _of_messages(after, messages, unlimited, progress)
+    yield from zip(messages, *sides, strict=True)
     for case in cases:
         if case.earlier:
             turns = turns_of(case)
             yield case.key, _of_turns(before, turns)[-1], _of_turns(after, turns)[-1]
+
+
+def _of_messages(
+    router: Router,
+    messages: Sequence[str],
+    visible: Sequence[Collection[str] | None],
+    progress: Progress = unwatched,
+) -> Iterator[_Outcome]:
+    for start in range(0, len(messages), MESSAGES_A_STEP):
+        step = slice(start, start + MESSAGES_A_STEP)
+        found = [
+            _Outcome(router, whole, seen, router.sure_first(whole, visible=seen))
+            for whole, seen in zip(router.weigh_whole(messages[step]), visible[step], strict=True)
+        ]
+        unsure = [each for each in found if not each.sure_first]
+        for each, full in zip(unsure, router.with_parts([each.whole for each in unsure]), strict=True):
+            each.full = full
+        yield from found
+        progress((start + len(found)) / len(messages))
+
+
+def rerouted(
+    routers: tuple[Router, Router],
+    messages: Sequence[str],
+    visible: Sequence[tuple[Collection[str], Collection[str]]],
+    renamed: Mapping[str, str],
+    progress: Progress = unwatched,
+) -> Iterator[tuple[int, Decision, Decision]]:
+    """Yields the place of each message whose first skill would change, with both releases' decisions."""
+    live = _of_messages(routers[0], messages, [seen for seen, _new in visible])
+    would_be = _of_messages(routers[1], messages, [seen for _old, seen in visible], progress)
+    for place, (old, new) in enumerate(zip(live, would_be, strict=True)):
+        if _goes_elsewhere(old, new, renamed):
+            yield place, old.decision, new.decision
+
+
+def _goes_elsewhere(live: _Outcome, would_be: _Outcome, renamed: Mapping[str, str]) -> bool:
+    return (live.first and renamed.get(live.first, live.first)) != would_be.first
 
 
 def _of_turns(
@@ -183,7 +241,8 @@ def _of_turns(
 ) -> list[_Outcome]:
     found: list[_Outcome] = []
     for weighing, decision in router.weigh_turns(turns, visible=visible):
-        found.append(_Outcome(router, weighing, decision, found[-1] if found else None))
+        found.append(_Outcome(router, weighing, full=weighing, previous=found[-1] if found else None))
+        found[-1].decision = decision
     return found
 
 
@@ -215,8 +274,7 @@ def _moved(
     elif not passes and passed and earlier:
         why = _cause(live, would_be, live_owner, case.expect, renamed)
 
-    first = live.decision.first
-    went_elsewhere = (first and renamed.get(first, first)) != would_be.decision.first
+    went_elsewhere = _goes_elsewhere(live, would_be, renamed)
     if not (why or went_elsewhere or passed != passes or not (earlier or passes)):
         return None
     sides = (live.decision, would_be.decision)

@@ -18,6 +18,8 @@ _SMOOTHING = 0.15
 _SHARING, _SHARING_FALLOFF = 0.7, 4
 # Solving is cubic in the texts. Past this many, skills are solved in groups, each against those near it.
 MOST_TEXTS_SOLVED_TOGETHER = 4_000
+# The shares of that number for a group's own texts at most, and for the others that it is solved against.
+_OWN, _OTHERS = 0.25, 0.35
 
 # A description and ten examples.
 _USUAL_TEXTS = 11
@@ -82,7 +84,7 @@ def _block(space: Space, owners: Rows, doubts: Floats, skills: Rows, rows: Rows)
 
 def _groups(skills: Rows, centres: NDArray[np.floating], sizes: Rows) -> Iterator[Rows]:
     """Halves the skills along the direction in which their meanings differ most, until each half is small."""
-    if len(skills) == 1 or sizes[skills].sum() <= MOST_TEXTS_SOLVED_TOGETHER // 4:
+    if len(skills) == 1 or sizes[skills].sum() <= _OWN * MOST_TEXTS_SOLVED_TOGETHER:
         yield np.sort(skills)
         return
     if centres.shape[1]:
@@ -98,10 +100,12 @@ def _neighbourhood(space: Space, owners: Rows, usable: Rows, group: Rows) -> Row
     own = np.flatnonzero(np.isin(owners, group))
     fixed = np.union1d(own, usable[owners[usable] == NO_SKILL])
     others = np.setdiff1d(usable, fixed)
+    # Three texts of a skill are enough to find its neighbours, and this is most of a large fit's work.
+    firsts = own[own - np.searchsorted(owners[: own[-1] + 1], owners[own]) < 3]
     parts = np.array_split(others, len(others) // MOST_TEXTS_SOLVED_TOGETHER + 1)
-    nearness = np.concatenate([space.in_subject(part, own).max(axis=1) for part in parts])
+    nearness = np.concatenate([space.in_subject(part, firsts).max(axis=1) for part in parts])
     others = others[np.argsort(-nearness, kind="stable")]
-    room = max(MOST_TEXTS_SOLVED_TOGETHER - len(fixed), 2)
+    room = int(_OTHERS * MOST_TEXTS_SOLVED_TOGETHER)
     near, far = np.split(others, [room * 2 // 3])
     sample = far[np.linspace(0, len(far) - 1, min(room - len(near), len(far))).astype(np.intp)]
     return np.sort(np.concatenate([fixed, near, sample]))

@@ -11,16 +11,17 @@ from skills_app.spec.skill import Skill
 from . import companions, conversation, splitting, texts
 from .conversation import Context, Memory, Turn
 from .decisions import Decision
-from .encoders import Encoder, EncoderUnavailable, NoEncoder, encode_in_steps
+from .encoders import Encoder, NoEncoder
 from .index import Index, fit
 from .progress import Progress, unwatched
 from .ranking import Ranking
 from .ranking import Weighing as Weighing
-from .rules import Hit, Rules
+from .reading import Reader
+from .rules import Hit
 from .selection import Selection
 from .vocabulary import Vocabulary
 
-_MESSAGES_A_STEP = 200
+MESSAGES_A_STEP = 200
 # A message is halved this often at most, which gives four requests.
 _SPLITS = 2
 # How many skills an agent's reply is compared with.
@@ -38,7 +39,8 @@ class Router:
         self.skills = {skill.name: skill for skill in sorted(skills, key=lambda skill: skill.name)}
         self.most_skills = most_skills
         self._index = index or _index_of_nothing()
-        self._encoder = NoEncoder() if self._index.encoder_name == NoEncoder.name else encoder
+        encoder = NoEncoder() if self._index.encoder_name == NoEncoder.name else encoder
+        self._reader = Reader([s for s in self.skills.values() if s.offer != "never"], self._index, encoder)
         self._ranking = Ranking(self.skills, self._index)
         self._offerable = frozenset(name for name, skill in self.skills.items() if skill.offer != "never")
         self._always = [name for name, skill in self.skills.items() if skill.offer == "always"]
@@ -66,19 +68,27 @@ class Router:
 
     def weigh(self, messages: Sequence[str], progress: Progress = unwatched) -> Iterator[Weighing]:
         """Weighs each message as the first of a conversation."""
-        for start in range(0, len(messages), _MESSAGES_A_STEP):
-            step = messages[start : start + _MESSAGES_A_STEP]
-            yield from self._with_parts(self._weigh_whole(step))
+        for start in range(0, len(messages), MESSAGES_A_STEP):
+            step = messages[start : start + MESSAGES_A_STEP]
+            yield from self.with_parts(self._reader.weigh(step))
             progress((start + len(step)) / len(messages))
+
+    def weigh_whole(self, messages: Sequence[str]) -> list[Weighing]:
+        """Weighs messages without looking for several requests in them, which `with_parts` does."""
+        return self._reader.weigh(messages)
+
+    def sure_first(self, whole: Weighing, *, visible: Collection[str] | None = None) -> str | None:
+        """Returns the skill that a first message gets first whatever its parts are, if there is one."""
+        return self._selection(whole, visible).sure_first
 
     def weigh_turns(
         self, turns: Iterable[Turn], memory: Memory | None = None, *, visible: Collection[str] | None = None
     ) -> Iterator[tuple[Weighing, Decision]]:
         """Routes a conversation. Each weighing is what `lead` takes for that turn."""
         turns, seen = list(turns), self._seen(visible)
-        for turn, whole in zip(turns, self._weigh_whole([turn.message for turn in turns]), strict=True):
+        for turn, whole in zip(turns, self._reader.weigh([turn.message for turn in turns]), strict=True):
             context = self._context(whole, turn, memory or {}, seen)
-            [weighing] = self._with_parts([replace(whole, context=context)])
+            [weighing] = self.with_parts([replace(whole, context=context)])
             decision = self.decide(weighing, visible=seen)
             memory = decision.memory
             yield weighing, decision
@@ -126,18 +136,7 @@ class Router:
         ahead = sorted((self.score(weighing, other) for other in rivals), reverse=True)[places - 1 :]
         return min(clearance, self.score(weighing, name) - ahead[0]) if ahead else clearance
 
-    def _weigh_whole(self, messages: Sequence[str]) -> list[Weighing]:
-        if self._encoder.name != self._index.encoder_name:
-            fitted, given = self._index.encoder_name, self._encoder.name
-            raise EncoderUnavailable(f"The index was fitted with {fitted}, but the encoder is {given}.")
-        plain = [texts.plain(message) for message in messages]
-        vectors = encode_in_steps(self._encoder, plain, unwatched)
-        return [
-            Weighing(text, self._rules.hits(message), self._index.score(text, vector))
-            for message, text, vector in zip(messages, plain, vectors, strict=True)
-        ]
-
-    def _with_parts(self, weighings: list[Weighing], splits: int = _SPLITS) -> list[Weighing]:
+    def with_parts(self, weighings: list[Weighing], splits: int = _SPLITS) -> list[Weighing]:
         """Gives each message its parts, if their words point at different skills."""
         cuts = [splitting.best_cut(each.plain_message, each.scores, self._vocabulary) for each in weighings]
         # Weighing the halves doubles a turn's time, and a conversation has more to go by.
@@ -146,8 +145,8 @@ class Router:
             for whole, cut in zip(weighings, cuts, strict=True)
         ]
         halves = [half for cut in worth_it if cut for half in cut.halves]
-        weighed = self._weigh_whole(halves) if halves else []
-        parts = iter(self._with_parts(weighed, splits - 1) if weighed and splits > 1 else weighed)
+        weighed = self._reader.weigh(halves) if halves else []
+        parts = iter(self.with_parts(weighed, splits - 1) if weighed and splits > 1 else weighed)
         found = []
         for whole, cut, is_weighed in zip(weighings, cuts, worth_it, strict=True):
             if is_weighed:
@@ -191,11 +190,11 @@ class Router:
         )
         is_answer = conversation.is_answer(weighing.plain_message, weighing.scores, best_fit)
         is_answer = is_answer or (best_fit < 1 and context.is_answered_by(weighing.plain_message))
-        hits = self._rules.hits(reply).values()
+        hits = self._reader.rules.hits(reply).values()
         spoken_of = [hit.skill for hit in hits if hit.cause != "veto" and hit.skill in seen]
         is_new = context.subjects.keys().isdisjoint(islice(echoes, 1))
         if not spoken_of and is_new and (is_answer or (best_fit < 1 and not context.subjects)):
-            [read] = self._weigh_whole([reply])
+            [read] = self._reader.weigh([reply])
             spoken_of = [n for n in ranking.best(read.scores.skills, seen, 1) if ranking.fit(read, n) >= 1]
         context.add_reply(spoken_of, echoes, is_answered=is_answer)
 
@@ -206,10 +205,6 @@ class Router:
 
     def _seen(self, visible: Collection[str] | None) -> frozenset[str]:
         return self._offerable if visible is None else self._offerable.intersection(visible)
-
-    @cached_property
-    def _rules(self) -> Rules:
-        return Rules([skill for skill in self.skills.values() if skill.offer != "never"])
 
     @cached_property
     def _vocabulary(self) -> Vocabulary:

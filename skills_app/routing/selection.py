@@ -63,6 +63,13 @@ class Selection:
             self._memory(names, small_talk),
         )
 
+    @property
+    def sure_first(self) -> str | None:
+        """The first skill of a message alone, if a rule or the whole message's score settles that."""
+        if self._nominated:
+            return self._nominated[0].name
+        return self._best[0] if self._best_fit >= 1 else None
+
     @cached_property
     def chances(self) -> Memory:
         """How likely the conversation is to be about each skill after this message, the likeliest first."""

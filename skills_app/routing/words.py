@@ -12,6 +12,7 @@ _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khm
 _LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--{_UNSPACED}]"
 _TOKEN = regex.compile(rf"(?V1)[a-z](?:\+\+|#)|{_LETTER}+|[^\s\p{{Pd}}_]")
 _RUN = regex.compile(rf"(?V1)({_LETTER}+)|({_UNSPACED}+)")
+_LATIN_WORD = regex.compile(r"(?<![a-zA-Z0-9])[a-zA-Z]")
 _HAN = regex.compile(r"\p{Han}")
 _INVISIBLE = regex.compile(r"[\p{Cf}\p{Cs}\p{Variation_Selector}]")
 # Regional spellings that OpenCC keeps apart, since each is also a simplified character.
@@ -50,6 +51,8 @@ def runs(folded: str) -> list[tuple[str, str]]:
 
 def script(folded: str) -> str:
     """Returns the writing system of most of the text, such as LATIN or CJK, or "" if it has no letters."""
+    if folded.isascii():
+        return "LATIN" if _LATIN_WORD.search(folded) else ""
     found = Counter[str]()
     for word, unspaced in runs(folded):
         if (first := (word or unspaced)[0]).isalpha():

@@ -3,11 +3,14 @@
 from dataclasses import asdict, dataclass
 from functools import cache
 
+from django.conf import settings
+
 from skills_app.actions.routing import encoders, indexes, live_index, sessions
 from skills_app.actions.routing.lint import of_change
 from skills_app.models import Agent, Change, Check, Environment, release_cache
 from skills_app.models.release_cache import LoadedRelease
 from skills_app.routing import regression
+from skills_app.routing.encoders import Recent
 from skills_app.routing.progress import Progress, part_of
 from skills_app.routing.router import Router
 from skills_app.spec.jsontext import JsonObject
@@ -34,8 +37,9 @@ def check_routing(check: Check, progress: Progress) -> JsonObject:
     live_key = indexes.ensure_index(live.documents, encoder, part_of(progress, 0, 0.1))
     key = indexes.ensure_index(would_be.documents, encoder, part_of(progress, 0.1, 0.6))
     live_index.assign_encoder(check.release, encoder.name)
-    before = _Side(live, indexes.router(live.documents, live_key, caching=True))
-    after = _Side(would_be, indexes.router(would_be.documents, key, caching=True))
+    shared = Recent(encoders.with_cache(encoder))
+    before = _Side(live, Router(live.documents, indexes.load(live_key), shared, settings.ROUTE_SKILLS))
+    after = _Side(would_be, Router(would_be.documents, indexes.load(key), shared, settings.ROUTE_SKILLS))
 
     names = {each.skill_id: name for name, each in would_be.skills.items()}
     renamed = {old: new for old, each in live.skills.items() if (new := names.get(each.skill_id, old)) != old}
@@ -76,20 +80,17 @@ def _replay(
     recent = environment.messages.filter(is_follow_up=False).values_list("pk", "agent", "text")
     rows = list(recent[:MESSAGES_REPLAYED])
     texts = [text for _pk, _agent, text in rows]
-    moved = []
-    weighed = zip(rows, before.router.weigh(texts), after.router.weigh(texts, progress), strict=True)
-    for (pk, agent_id, _text), old, new in weighed:
-        seen_before, seen_after = visible_to(agent_id)
-        was = before.router.decide(old, visible=seen_before)
-        would_be = after.router.decide(new, visible=seen_after)
-        if (was.first and renamed.get(was.first, was.first)) != would_be.first:
-            # By id, so that the text goes when the message expires.
-            moved.append({"message": pk, "before": was.as_json(), "after": would_be.as_json()})
+    routers, seen = (before.router, after.router), [visible_to(agent_id) for _pk, agent_id, _text in rows]
+    # By id, so that the text goes when the message expires.
+    moved = [
+        {"message": rows[place][0], "before": was.as_json(), "after": would_be.as_json()}
+        for place, was, would_be in regression.rerouted(routers, texts, seen, renamed, progress)
+    ]
     replay: JsonObject = {"replayed": len(rows), "moved": moved}
     if conversations := sessions.with_calls(environment, MESSAGES_REPLAYED):
         losses = []
         for messages, called in conversations:
-            routers, visible = (before.router, after.router), visible_to(messages[0].agent_id)
+            visible = visible_to(messages[0].agent_id)
             if loss := regression.first_loss(routers, visible, [m.turn for m in messages], called, renamed):
                 sides = {"before": loss.before.as_json(), "after": loss.after.as_json()}
                 losses.append({"message": messages[loss.turn].pk, "skill": loss.skill, **sides})
