@@ -98,7 +98,7 @@ async def one_skill(request: Request) -> Response:
     skill = served.view(served.release.skills.get(request.path_params["skill"]), caller.scope)
     if skill is None:
         raise Refused(404, "This key sees no skill of that name.")
-    context = sorted(catalog.context_keys([skill]) - caller.pinned_context.keys())
+    context = served.context_needed([skill], caller)
     return JSONResponse({"release": served.number, **catalog.in_full(skill), "context": context})
 
 
@@ -112,7 +112,7 @@ def _rendering(served: Served, caller: Caller, format_name: str) -> asyncio.Futu
 
 def _render(served: Served, caller: Caller, format_name: str) -> tuple[bytes, str]:
     skills = list(served.visible(caller.scope).values())
-    context = sorted(catalog.context_keys(skills) - caller.pinned_context.keys())
+    context = served.context_needed(skills, caller)
     body = jsontext.dumps(
         {"release": served.number, **catalog.contents(skills, format_name), "context": context}
     )

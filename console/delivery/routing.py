@@ -75,7 +75,7 @@ async def route(request: Request) -> Response:
             "release": served.number,
             **decision_as_json(decision),
             **catalog.contents(skills, asked.format or "openai"),
-            "context": sorted(catalog.context_keys(skills) - caller.pinned_context.keys()),
+            "context": served.context_needed(skills, caller),
             **({"warning": warning} if warning else {}),
         }
     )

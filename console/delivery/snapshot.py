@@ -1,6 +1,7 @@
 """All that this process needs to answer agents, as of one generation."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import cached_property
@@ -8,6 +9,7 @@ from uuid import UUID
 
 from django.utils import timezone
 
+from skills_app.formats import catalog
 from skills_app.models import (
     Agent,
     AgentKey,
@@ -60,13 +62,19 @@ class Served:
     _visible: dict[Scope, dict[str, Skill]] = field(default_factory=dict, compare=False)
 
     def view(self, skill: ReleasedSkill | None, scope: Scope) -> Skill | None:
-        return None if skill is None or skill.skill_id in self.switched_off else scope.view(skill.document)
+        if skill is None or skill.skill_id in self.switched_off:
+            return None
+        return scope.view(self.release.for_models[skill.document.name])
 
     def visible(self, scope: Scope) -> dict[str, Skill]:
         if scope not in self._visible:
             views = (self.view(skill, scope) for skill in self.release.skills.values())
             self._visible[scope] = {view.name: view for view in views if view}
         return self._visible[scope]
+
+    def context_needed(self, skills: Sequence[Skill], caller: Caller) -> list[str]:
+        """Returns the context keys that the host must send, since nothing else can fill them."""
+        return sorted(catalog.context_keys(skills) - caller.pinned_context.keys() - self.release.facts)
 
     def owner_of(self, tool: str, scope: Scope) -> UUID | None:
         found = self.release.find_tool(tool, scope)

@@ -5,6 +5,7 @@ from functools import cached_property, lru_cache
 from uuid import UUID
 from weakref import WeakValueDictionary
 
+from skills_app.spec import model_view
 from skills_app.spec import skill as spec
 from skills_app.spec.dependencies import Toolbox
 from skills_app.spec.scope import WIDEST, Scope
@@ -33,6 +34,15 @@ class LoadedRelease:
     @cached_property
     def toolbox(self) -> Toolbox:
         return Toolbox(skill.document for skill in self.skills.values())
+
+    @cached_property
+    def for_models(self) -> dict[str, spec.Skill]:
+        """Returns the skills by name, with each tool's rules in its description."""
+        return model_view.with_rules(skill.document for skill in self.skills.values())
+
+    @cached_property
+    def facts(self) -> set[str]:
+        return {name for tool in self.toolbox.tools.values() for name in tool.remember}
 
     def find_tool(self, name: str, scope: Scope) -> tuple[ReleasedSkill, spec.Tool] | None:
         if (skill := self.by_tool.get(name)) and (view := scope.view(skill.document)):

@@ -6,12 +6,16 @@ from collections.abc import Iterable
 
 from . import choices, masking, schemas
 from .dataflow import late_inputs
+from .dependencies import Toolbox
+from .guards import Guard
 from .jsontext import JsonObject
-from .skill import Skill, Tool
+from .skill import Skill, Tool, guards_by_tool
 
 EXAMPLES_SHOWN = 3
 # The argument with which a model asks for more of a result that was cut.
 PAGE = "result_page"
+# For a tool's rules. Some providers take only about 1,000 characters for its whole description.
+_RULES_CHARACTERS = 500
 
 
 def description(skill: Skill, tool: Tool | None = None) -> str:
@@ -25,6 +29,44 @@ def description(skill: Skill, tool: Tool | None = None) -> str:
         ("", own_words),
     ]
     return "\n".join(label + text for label, text in parts if text.strip())
+
+
+def with_rules(skills: Iterable[Skill]) -> dict[str, Skill]:
+    """Returns copies to show to a model, by name, in which each tool's description ends with its rules.
+
+    They are the titles of the enforced guards on it and on the tools that it uses, whoever owns those.
+    """
+    by_name = {skill.name: skill for skill in skills}
+    if not (guards := guards_by_tool(by_name.values())):
+        return by_name
+    toolbox = Toolbox(by_name.values())
+
+    def told(skill: Skill, tool: Tool) -> Tool:
+        names = [tool.name, *sorted(toolbox.reached_from(tool))]
+        if not (rules := _rules(guard for name in names for _owner, guard in guards.get(name, ()))):
+            return tool
+        own_words = "" if tool.description == skill.description else tool.description
+        return tool.model_copy(update={"description": f"{own_words}\n{rules}".strip()})
+
+    for name, skill in by_name.items():
+        if (tools := [told(skill, tool) for tool in skill.tools]) != skill.tools:
+            by_name[name] = skill.model_copy(update={"tools": tools})
+    return by_name
+
+
+def _rules(guards: Iterable[Guard]) -> str:
+    endings = {
+        "refuse": "",
+        "escalate": " (or else it waits for a supervisor)",
+        "handoff": " (or else a person takes over)",
+    }
+    enforced = (each for each in guards if each.mode == "enforce")
+    titles = list(dict.fromkeys(" ".join(each.title.split()) + endings[each.otherwise] for each in enforced))
+    shown = list(titles)
+    while len("; ".join(shown)) > _RULES_CHARACTERS:
+        shown.pop()
+    more = [f"and {len(titles) - len(shown)} more"] if shown != titles else []
+    return f"Rules that are checked on each call: {'; '.join(shown + more)}" if titles else ""
 
 
 def parameters(tool: Tool) -> JsonObject:

@@ -22,14 +22,15 @@ ON_DELIVERED = ["return_delivered_order_items", "exchange_delivered_order_items"
 SWAPS = ["modify_pending_order_items", "exchange_delivered_order_items"]
 WRITES = [*ON_PENDING, *ON_DELIVERED, "modify_user_address"]
 WITH_PAYMENT = [*SWAPS, "modify_pending_order_payment", "return_delivered_order_items"]
+SWAP = "Swap for another available option of the same product"
 
 _ORDER = {"id": "order", "tool": "get_order_details", "inputs": {"order_id": "input.order_id"}}
 _CUSTOMER = {"id": "customer", "tool": "get_user_details", "inputs": {"user_id": "session.user_id"}}
-_OLD_ITEMS = "input.item_ids.map(id, lookups.order.items.filter(line, line.item_id == id)[0])"
+_OLD_PRICES = "input.item_ids.map(id, lookups.order.items.filter(line, line.item_id == id)[0].price)"
 _PRODUCTS = {
     "id": "products",
     "tool": "get_product_details",
-    "for_each": _OLD_ITEMS,
+    "for_each": "lookups.order.items",
     "inputs": {"product_id": "item.product_id"},
 }
 _METHOD = "lookups.customer.payment_methods[input.payment_method_id]"
@@ -138,12 +139,11 @@ GUARDS = [
         _ORDER,
     ),
     _guard(
-        "Swap for another available option of the same product",
+        SWAP,
         SWAPS,
-        "size(input.new_item_ids) == size(input.item_ids) && size(input.item_ids) <= 10"
-        " && [0, 1, 2, 3, 4, 5, 6, 7, 8, 9].filter(n, n < size(input.item_ids)).all(n,"
-        " input.new_item_ids[n] != input.item_ids[n] && input.new_item_ids[n] in lookups.products[n].variants"
-        " && lookups.products[n].variants[input.new_item_ids[n]].available)",
+        "size(input.item_ids) == size(input.new_item_ids)"
+        " && pairs(input.item_ids, input.new_item_ids).all(a, a.first != a.second && lookups.products.exists("
+        "b, a.first in b.variants && a.second in b.variants && b.variants[a.second].available))",
         "Each item can only become a different option of the same product that is in stock.",
         _ORDER,
         _PRODUCTS,
@@ -152,7 +152,7 @@ GUARDS = [
         "A gift card must cover the difference",
         SWAPS,
         f'{_METHOD}.source != "gift_card"'
-        f" || {_METHOD}.balance >= sum({_NEW_PRICES}) - sum({_OLD_ITEMS}.map(line, line.price))",
+        f" || {_METHOD}.balance >= sum({_NEW_PRICES}) - sum({_OLD_PRICES})",
         "The gift card does not cover the difference in price.",
         _ORDER,
         _CUSTOMER,
@@ -190,6 +190,11 @@ def skills():
         {"name": "desk", "description": "Use for orders, returns and the customer's profile.", "tools": desk},
         {"name": "desk_rules", "description": "The policy.", "tools": [], "offer": "never", "guards": GUARDS},
     ]
+
+
+def ship(cast, service):
+    cast.connect(service.url)
+    assert cast.ship(*(cast.create(**each) for each in skills())).state == "published"
 
 
 def tasks():

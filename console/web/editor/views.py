@@ -21,8 +21,8 @@ from skills_app.actions.skills.proposals import ask_for_proposals
 from skills_app.actions.skills.save import save_draft
 from skills_app.formats import catalog, tool_definitions
 from skills_app.formats.pasted_rows import read_table
-from skills_app.models import Connection, Draft, LanguageModel, ProposalJob, Role, Skill, Team
-from skills_app.queries import skills
+from skills_app.models import Connection, Draft, Environment, LanguageModel, ProposalJob, Role, Skill, Team
+from skills_app.queries import guards, skills
 from skills_app.spec import documents, jsontext, model_view
 from skills_app.spec import skill as spec
 from skills_app.spec.problems import InputError
@@ -215,7 +215,9 @@ def _form_context(request: HttpRequest, skill: Skill, form: SkillForm) -> dict[s
 
 
 def _preview_context(document: spec.Skill, format_name: str) -> dict[str, Any]:
-    shown = WIDEST.view(document)
+    production = Environment.objects.select_related("live").get(slug=Environment.PRODUCTION)
+    guarding = guards.on_tools(production, [tool.name for tool in document.tools])
+    shown = WIDEST.view(model_view.with_rules([*(each.skill for each in guarding), document])[document.name])
     contents = catalog.contents(
         [shown] if shown else [], format_name if format_name in tool_definitions.FORMATS else "openai"
     )

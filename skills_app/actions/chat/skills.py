@@ -17,6 +17,7 @@ from skills_app.routing.index import UnreadableIndex
 from skills_app.routing.progress import unwatched
 from skills_app.routing.router import Router
 from skills_app.runtime.chat import history, offers
+from skills_app.spec import model_view
 from skills_app.spec.scope import WIDEST, Scope
 from skills_app.spec.skill import Skill
 
@@ -32,7 +33,11 @@ def routable_skills(run_context: InstalledRunContext, scope: Scope | None) -> di
     off = {
         name for name, each in run_context.release.skills.items() if str(each.skill_id) in withdrawn
     } - set(replaced)
-    views = ((scope or WIDEST).view(each) for name, each in run_context.skills.items() if name not in off)
+    is_released = run_context.run.agent_id
+    told = (
+        run_context.release.for_models if is_released else model_view.with_rules(run_context.skills.values())
+    )
+    views = ((scope or WIDEST).view(each) for name, each in told.items() if name not in off)
     return {each.name: each for view in views if view and (each := offers.runnable(view))}
 
 
@@ -75,7 +80,7 @@ def _decide(
 
 @lru_cache(maxsize=64)
 def tokens_of_all_tools(release_id: UUID, scope: Scope) -> int:
-    views = filter(None, map(scope.view, release_cache.load(release_id).documents))
+    views = filter(None, map(scope.view, release_cache.load(release_id).for_models.values()))
     return history.tokens(tool_definitions.definitions(views, "openai"))
 
 

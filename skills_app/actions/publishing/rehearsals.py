@@ -10,7 +10,7 @@ from skills_app.routing.router import Router
 from skills_app.runtime.chat import offers
 from skills_app.runtime.chat.language_model import Model
 from skills_app.runtime.chat.rehearsal import Rehearsal, rehearse
-from skills_app.spec import jsontext
+from skills_app.spec import jsontext, model_view
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.scope import WIDEST
 from skills_app.spec.skill import Case, Skill, case_key
@@ -28,7 +28,7 @@ class _Stage:
 
     @classmethod
     def of(cls, model: Model, router: Router, cases: Collection[Case]) -> "_Stage":
-        views = (WIDEST.view(each) for each in router.skills.values())
+        views = (WIDEST.view(each) for each in model_view.with_rules(router.skills.values()).values())
         skills = {each.name: each for view in views if view and (each := offers.runnable(view))}
         messages = [case.message for case in cases if not case.earlier]
         decisions = dict(zip(messages, router.route_many(messages), strict=True))

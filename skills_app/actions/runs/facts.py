@@ -66,8 +66,7 @@ class RunSession:
         try:
             yield
         finally:
-            self._row.filter(claim=run.claim).update(holder=None, claim=None)
-            self._wake_waiting()
+            self._unlock()
 
     @contextmanager
     def saving(self, facts: Facts) -> Iterator[None]:
@@ -89,8 +88,9 @@ class RunSession:
         """Returns whether a run holds the lock. It ends with the claim, so a dead worker keeps none."""
         return bool(holder) and Run.objects.filter(pk=holder, claim=claim).exists()
 
-    def _wake_waiting(self) -> None:
+    def _unlock(self) -> None:
         run = self._run
+        self._row.filter(claim=run.claim).update(holder=None, claim=None)
         queued = Run.objects.filter(agent=run.agent_id, session=run.session, state=Run.State.QUEUED)
         for run_id in queued.order_by("created_at").values_list("pk", flat=True)[:_MOST_WOKEN]:
             wake.worker_for_run(run_id)

@@ -6,6 +6,8 @@ from skills_app.actions.runs import resume, start
 from skills_app.models import Environment, Run, release_cache
 from skills_app.runtime import circuit_breaker, executor
 
+from .shop import Shop
+
 
 class Caller:
     """An agent's calls, as the web process accepts them and the worker runs them."""
@@ -47,3 +49,8 @@ def call(cast, monkeypatch):
     monkeypatch.setattr(executor, "FIRST_PAUSE_SECONDS", 0.001)
     monkeypatch.setattr(circuit_breaker, "_breakers", {})
     return Caller(cast)
+
+
+@pytest.fixture
+def shop(cast, upstream):
+    return Shop(cast, upstream)

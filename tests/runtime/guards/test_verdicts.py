@@ -1,0 +1,62 @@
+"""A guard means what its reader thinks, or it has no answer."""
+
+from datetime import UTC, datetime
+
+import pytest
+
+from skills_app.runtime.guards import verdicts
+from skills_app.spec.guards import Guard
+
+GIVEN = {
+    "nothing": None,
+    "level": "high",
+    "amounts": ["0.10", 0.2],
+    "items": [{"kind": "book", "price": 5}, {"price": 7}],
+    "nulls": [{"kind": "book"}, {"kind": None}],
+    "words": ["a", None],
+    "none": [],
+    "made": "2031-05-14T15:00:00",
+    "day": "2031-05-01",
+}
+NOW = datetime(2031, 5, 15, 15, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    ("outcome", "require"),
+    [
+        ("unknown", "input.absent != 'x'"),
+        ("unknown", "!(input.absent == 'x')"),
+        ("unknown", "input.nothing != 'x'"),
+        ("unknown", "input.nothing == input.nothing"),
+        ("unknown", "!(input.nothing in ['x'])"),
+        ("unknown", "!('x' in input.words)"),
+        ("unknown", "!input.nothing"),
+        ("unknown", "size(input.nothing) == 0"),
+        ("unknown", "input.absent.all(each, each > 0)"),
+        ("unknown", "input.items.all(each, each.kind != 'gun')"),
+        ("unknown", "!input.items.exists(each, each.kind == 'gun')"),
+        ("unknown", "size(input.items.filter(each, each.kind == 'gun')) == 0"),
+        ("unknown", "input.nulls.all(each, each.kind != 'gun')"),
+        ("unknown", "input.nulls.all(each, !(each.kind in ['gun']))"),
+        ("unknown", "!('gun' in input.nulls.map(each, each.kind))"),
+        ("unknown", "sum(input.nulls.map(each, each.kind)) < 9"),
+        ("unknown", "max(input.none) < 9"),
+        ("unknown", "input.level > 'low'"),
+        ("unknown", "max([input.level, 'low']) == 'low'"),
+        ("unknown", "session.user_id != 'x'"),
+        ("unknown", "context.user_id != 'x'"),
+        ("unknown", "now - timestamp(input.made) <= duration('24h')"),
+        ("passed", "now - timestamp(input.made, '-05:00') <= duration('24h')"),
+        ("failed", "now - timestamp(input.made, 'Asia/Shanghai') <= duration('24h')"),
+        ("passed", "timestamp('2031-05-15T15:00:00') - timestamp(input.made) <= duration('24h')"),
+        ("passed", "now - timestamp(input.day) <= duration('720h')"),
+        ("passed", "sum(input.amounts) == 0.3 && min(input.amounts) == 0.1 && sum(input.none) == 0"),
+        ("passed", "input.nothing == null && !has(input.absent) && !has(session.user_id)"),
+        ("passed", "input.items.all(each, !has(each.kind) || each.kind == 'book')"),
+        ("passed", "input.absent > 1 || input.level == 'high'"),
+        ("failed", "input.items.all(each, each.kind == 'gun')"),
+    ],
+)
+def test_what_a_formula_comes_to(outcome, require):
+    verdict = verdicts.judge(Guard(require=require), verdicts.call_data(GIVEN, {}, {}, NOW))
+    assert verdict.outcome == outcome, verdict.reason
