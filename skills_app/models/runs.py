@@ -166,7 +166,7 @@ class RunEvent(models.Model):
 class SessionFacts(models.Model):
     """What successful calls have left in one session."""
 
-    # A hash of the agent or the person, and of the session's name.
+    # A hash of the environment, the agent or the person, and the session's name.
     key = models.CharField(primary_key=True, max_length=64)
     agent = models.ForeignKey(Agent, models.CASCADE, null=True, related_name="+")
     session = models.CharField(max_length=200, blank=True)

@@ -151,8 +151,7 @@ GUARDS = [
     _guard(
         "A gift card must cover the difference",
         SWAPS,
-        f'{_METHOD}.source != "gift_card"'
-        f" || {_METHOD}.balance >= sum({_NEW_PRICES}) - sum({_OLD_PRICES})",
+        f'{_METHOD}.source != "gift_card" || {_METHOD}.balance >= sum({_NEW_PRICES}) - sum({_OLD_PRICES})',
         "The gift card does not cover the difference in price.",
         _ORDER,
         _CUSTOMER,

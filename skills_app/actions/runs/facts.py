@@ -32,7 +32,8 @@ class RunSession:
 
     def __init__(self, run: Run) -> None:
         self._run, self.run, self.turn = run, run.pk.hex, threading.Lock()
-        owner = [self.run] if run.kind == Run.Kind.TRY else [run.agent_id, run.user_id, run.session]
+        named = [run.environment_id, run.agent_id, run.user_id, run.session]
+        owner = self.run if run.kind == Run.Kind.TRY else named
         self._key = hashlib.sha256(json.dumps(owner).encode()).hexdigest()
 
     @classmethod

@@ -170,11 +170,15 @@ class Evaluation:
 
     def _includes(self, nodes: tuple[Node, ...], value: Any, collection: Any) -> bool:
         node, place = nodes
-        if self.is_strict and value is None and Constant(None) not in children(place):
+        refuses_null = self.is_strict and Constant(None) not in (node, *children(place))
+        if refuses_null and value is None:
             raise WrongShape(_NULL)
 
         def is_it(item: Any) -> bool:
-            self._require_answers((node, Constant(item)), [value, item])
+            if refuses_null and item is None:
+                raise WrongShape(_NULL)
+            if not self.is_strict:
+                self._require_answers((node, Constant(item)), [value, item])
             return self._equal(value, item)
 
         return comparisons.any_passes(comparisons.candidates(value, collection, self.budget), is_it)

@@ -30,6 +30,14 @@ def test_a_fact_belongs_to_one_agent_and_one_session_and_a_later_value_replaces_
     assert stopped_by(call("refund", LITTLE)) == "Own order"
 
 
+@pytest.mark.parametrize("reply", [b"ann", b'"ann"'])
+def test_a_reply_that_is_only_a_text_can_be_remembered(shop, call, reply):
+    shop.ship(OWN, tools=[tool("identify", remember={"user_id": "result"})])
+    shop.instead["identify"] = lambda handler: handler.reply(reply, Content_Type="text/plain")
+    identified = call("identify", {"name": "ann"})
+    assert call("refund", LITTLE).state == "succeeded", identified.answer
+
+
 def test_a_refused_write_sets_no_fact_and_a_successful_one_does(shop, call):
     shop.ship(ONCE)
     shop.instead["voucher"] = lambda handler: handler.reply({"error": "no"}, 400)

@@ -68,6 +68,13 @@ def test_each_item_is_looked_up_once_and_too_many_are_refused_before_any(shop, c
     assert call("refund", {"ids": ["mine", "theirs", "theirs"]}).state == "succeeded"
 
 
+def test_a_lookup_can_be_made_only_when_it_is_needed(shop, call):
+    listed = "has(input.order_id) ? [input.order_id] : []"
+    each = {"id": "orders", "tool": "get_order", "for_each": listed, "inputs": {"order_id": "item"}}
+    shop.ship(guard("lookups.orders.all(o, o.total < 100)", lookups=[each]))
+    assert [stopped_by(call("refund", given)) for given in ({}, LITTLE)] == [None, "The rule"]
+
+
 def test_refusing_wins_over_handing_over_and_that_over_escalating(shop, call):
     shop.ship(
         guard("input.amount < 10", "Ask", otherwise="escalate"),

@@ -54,6 +54,7 @@ NOW = datetime(2031, 5, 15, 15, tzinfo=UTC)
         ("passed", "input.nothing == null && !has(input.absent) && !has(session.user_id)"),
         ("passed", "input.items.all(each, !has(each.kind) || each.kind == 'book')"),
         ("passed", "input.absent > 1 || input.level == 'high'"),
+        ("passed", "'a' in input.words && null in input.words && input.nothing in ['x', null]"),
         ("failed", "input.items.all(each, each.kind == 'gun')"),
     ],
 )
