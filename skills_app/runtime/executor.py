@@ -103,8 +103,6 @@ class Place:
     around: tuple[GuardedCall, ...] = ()
     # Within a call that holds the session's lock: what its steps that run side by side take turns on.
     turn: "threading.Lock | None" = None
-    # Of a look-up, before their repairs. A replay finds it by these.
-    inputs: JsonObject | None = None
 
 
 @dataclass
@@ -220,7 +218,7 @@ class Executor:
             allowance=runner.Allowance(),
         )
         retries = 0 if request.is_watched else None
-        place = Place(request.step, retries, request.deadline, is_outermost=False, inputs=request.inputs)
+        place = Place(request.step, retries, request.deadline, is_outermost=False)
         return executor.call(request.tool.name, request.inputs, place)
 
     def _workflow(
@@ -257,7 +255,7 @@ class Executor:
             tool, prepared.values, own, self.run_context.tool, call_step, self.allowance, self.started_at
         )
         try:
-            outcome = _with_repairs(_checked(tool, run.through(binding.steps, place.step)), prepared, place)
+            outcome = _with_repairs(_checked(tool, run.through(binding.steps, place.step)), prepared)
             if not outcome.error:
                 call.require_supervisor()
         except runner.WAITS:
@@ -305,7 +303,7 @@ class Executor:
             except ToolError as error:
                 if earlier and tool.risk != "read" and "guard" in error.details:
                     error = _worker_stopped()
-                outcome = _with_repairs(Outcome(error=error.as_json(), trace=call.trace), prepared, place)
+                outcome = _with_repairs(Outcome(error=error.as_json(), trace=call.trace), prepared)
                 self.journal.note(place.step, tool.name, prepared.values, outcome)
         if workflow:
             workflow.wrote(place.step, is_from_journal=bool(earlier))
@@ -395,7 +393,7 @@ class Executor:
                 self._held_slots.append(breaker)
             elif breaker:
                 breaker.leave()
-        outcome = _with_repairs(_checked(tool, outcome), prepared, place)
+        outcome = _with_repairs(_checked(tool, outcome), prepared)
         did_nothing = is_new and tool.risk != "read" and not rechecks.may_have_acted(outcome)
         return call.finish(outcome, has_succeeded=not outcome.error, did_nothing=did_nothing)
 
@@ -444,11 +442,10 @@ def _with_notes(tool: Tool, outcome: Outcome) -> Outcome:
     return outcome if outcome.trace.get("is_message") else replace(outcome, source=tool)
 
 
-def _with_repairs(outcome: Outcome, prepared: arguments.Prepared, place: Place) -> Outcome:
-    added: JsonObject = {"repairs": prepared.repairs} if prepared.repairs else {}
-    if place.inputs is not None and place.inputs != prepared.values:
-        added["inputs"] = place.inputs
-    return replace(outcome, trace=outcome.trace | added) if added else outcome
+def _with_repairs(outcome: Outcome, prepared: arguments.Prepared) -> Outcome:
+    return (
+        replace(outcome, trace=outcome.trace | {"repairs": prepared.repairs}) if prepared.repairs else outcome
+    )
 
 
 def _worker_stopped() -> ToolError:

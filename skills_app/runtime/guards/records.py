@@ -10,12 +10,8 @@ from datetime import datetime
 from typing import Any, Protocol
 
 from skills_app.runtime.journal import HELD, LOOKUP, REMEMBER, SET_ASIDE
-from skills_app.spec import jsontext
-from skills_app.spec.guards import Guard, GuardCase, Lookup
+from skills_app.spec.guards import GuardCase
 from skills_app.spec.jsontext import JsonObject
-
-from . import verdicts
-from .verdicts import Verdict
 
 
 class StoredStep(Protocol):
@@ -69,11 +65,6 @@ class RecordedCall:
     # It waited for a user or a supervisor, and went no further.
     is_held: bool = False
 
-    def replay(self, guard: Guard) -> Verdict:
-        """Judges any guard on the recorded values. It is unknown if it needs a look-up that was not made."""
-        data = verdicts.call_data(self.arguments, self.context, self.facts, self.now, self.unsure)
-        return verdicts.judge(guard, data, self._recorded_result)
-
     def as_case(self, verdict: RecordedVerdict) -> GuardCase:
         return GuardCase(
             tool=self.tool,
@@ -84,15 +75,6 @@ class RecordedCall:
             now=self.now.isoformat(timespec="seconds"),
             allowed=verdict.outcome == "passed",
         )
-
-    def _recorded_result(self, lookup: Lookup, inputs: JsonObject) -> Any:
-        for step in self.lookups:
-            is_same = step.tool == lookup.tool and jsontext.same(
-                step.trace.get("inputs", step.arguments), inputs
-            )
-            if is_same and step.finished_at and not step.error:
-                return step.result
-        raise verdicts.LookupFailed(f"the look-up {lookup.id} was not recorded")
 
 
 def calls_in(steps: Iterable[StoredStep], context: JsonObject) -> list[RecordedCall]:
