@@ -13,11 +13,13 @@ from skills_app.actions.escalations.answer import allow, deny
 from skills_app.actions.periodic import purge_old_rows
 from skills_app.actions.publishing import switch_off, undo
 from skills_app.actions.runs import resume, start
+from skills_app.actions.runs.facts import purge_facts
 from skills_app.actions.runs.usage import Counts, record_usage
-from skills_app.models import AuditEntry, DailyUsage, Escalation, Run
+from skills_app.models import AuditEntry, DailyUsage, Escalation, Run, SessionFacts
 from skills_app.models.notices import Notice
 from skills_app.queries import escalations
 from tests.actions.test_races import at_once
+from tests.support.builders import http_tool
 from tests.support.refund_desk import LARGE, Desk
 
 
@@ -108,6 +110,36 @@ def test_an_allow_runs_the_other_guards_again(refunds):
     refunds.order["status"] = "cancelled"
     assert (refunds.work_on(run).error["guard"], refunds.writes) == ("Paid orders", [])
     assert escalations.failure_after_allow(Escalation.objects.get())["guard"] == "Paid orders"
+
+
+def test_a_guard_that_goes_live_during_the_wait_applies_too(cast, refunds):
+    run = refunds.call()
+    freeze = {"title": "Freeze", "tools": ["refund"], "require": "input.amount < 100", "message": "Not now."}
+    cast.ship(cast.create("freeze", tools=[], guards=[freeze]))
+    allow(refunds.supervisor, run)
+    assert (refunds.work_on(run).error["guard"], refunds.writes) == ("Freeze", [])
+
+
+def test_a_fallback_is_held_for_a_day_and_its_sessions_facts_last_as_long(cast, refunds):
+    tools = [
+        http_tool("identify", remember={"status": "result.status"}),
+        http_tool("stock", path="/down", retries=0, fallback=[{"kind": "tool", "tool": "reserve"}]),
+        http_tool("reserve", path="/reserve"),
+    ]
+    guard = {"title": "Reserve", "require": "session.status == 'vip'", "otherwise": "escalate"}
+    cast.ship(cast.create("stock", tools=tools, guards=[guard | {"tools": ["reserve"], "message": "Ask."}]))
+    refunds.upstream.behaviour = lambda handler: handler.reply(
+        refunds.order, 500 if handler.received.path == "/down" else 200
+    )
+    refunds.call("identify", {})
+    run = refunds.call("stock", {})
+    assert (run.error["code"], run.error["tool"]) == ("escalated", "reserve")
+    assert timedelta(hours=23) < run.due_at - timezone.now() <= timedelta(hours=24)
+    SessionFacts.objects.update(expires_at=timezone.now())
+    purge_facts()
+    allow(refunds.supervisor, run)
+    assert refunds.work_on(run).state == "succeeded"
+    assert [each.path for each in refunds.upstream.requests] == ["/items", "/down", "/reserve"]
 
 
 def test_changed_values_ask_again_and_an_answer_to_the_old_question_does_not_count(refunds):

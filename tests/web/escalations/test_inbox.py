@@ -11,6 +11,7 @@ from skills_app.actions.routing import messages
 from skills_app.actions.runs import reports
 from skills_app.models import AuditEntry, Escalation
 from skills_app.models.notices import Delivery, Webhook
+from skills_app.routing.conversation import Turn
 from tests.support import html
 from tests.support.refund_desk import LARGE
 from tests.support.upstream import Upstream
@@ -22,7 +23,7 @@ def test_a_supervisor_sees_the_call_the_rule_the_values_and_the_conversation(cas
     said, turn = f"refund <b>A1</b> to {CARD}", refunds.queue(session="earlier")
     decision = cast.router().route(said, visible=["refunds"])
     for session, text in (("s1", said), ("other", "another customer")):
-        messages.record(cast.production.pk, turn.agent_id, session, text, decision, "shop")
+        messages.record(cast.production.pk, turn.agent_id, session, Turn(text), decision, "shop")
     reported = cast.queued_run("refund")
     reported.session, reported.tool = "s1", ""
     report = reports.Report(message=said, answer=f"Is {PHONE} your number?")
