@@ -18,10 +18,10 @@ from .workflow_checks import of_step
 _NO_SUCH_TOOL = _("There is no tool named %(name)s. If it is new, put its skill in the same change.")
 _NO_SUCH_FIELD = _("There is no field %(field)s at this point.")
 UNDECLARED = _("%(field)s is not among the fields that its tool declares, and may be missing.")
-_NEVER_REMEMBERED = _("No tool remembers the fact %(name)s, so it is never set.")
+NEVER_REMEMBERED = _("No tool remembers the fact %(name)s, so it is never set.")
 _NOT_OF_EVERY_TOOL = _("The tool %(name)s has no parameter %(parameter)s to read.")
 # These only warn: a service may send more than its tool declares, and a condition may never reach the field.
-_DOUBTS = (TYPES_DIFFER, UNDECLARED, _NEVER_REMEMBERED, _NOT_OF_EVERY_TOOL)
+_DOUBTS = (TYPES_DIFFER, UNDECLARED, NEVER_REMEMBERED, _NOT_OF_EVERY_TOOL)
 
 
 class Toolbox:
@@ -244,7 +244,7 @@ def _field_problems(read: Iterable[expressions.Field], data: JsonObject, *place:
             template = UNDECLARED if is_doubtful else _NO_SUCH_FIELD
             yield problem(template, *place, field=field_paths.dotted(path))
         elif path[0] == "session" and path[1:] and path[1] not in roots["session"]["properties"]:
-            yield problem(_NEVER_REMEMBERED, *place, name=path[1])
+            yield problem(NEVER_REMEMBERED, *place, name=path[1])
 
 
 def _is_only_undeclared(schema: JsonObject, path: Path) -> bool:

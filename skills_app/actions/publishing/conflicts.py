@@ -90,7 +90,11 @@ def versions_without(change: Change) -> VersionMap:
 def require_working_lookups(environment: Environment, versions: VersionMap) -> None:
     """Refuses to return to versions in which a guard could no longer look up what it needs."""
     guards = Comparison.with_live(environment, versions)
-    _refuse([*guards.fields_taken(), *guards.lookups_without_connection()])
+    # A look-up that fails already is no reason to keep a change.
+    known = [each.text() for each in Comparison(environment, guards.after, guards.before).failing_lookups()]
+    _refuse(
+        [*guards.fields_taken(), *(each for each in guards.failing_lookups() if each.text() not in known)]
+    )
 
 
 def _refuse(found: Iterable[Problem]) -> None:

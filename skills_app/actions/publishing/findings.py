@@ -65,6 +65,4 @@ def in_connections_and_agents(check: Check) -> Iterator[Problem]:
                 )
                 found.append(problem(template, agent=agent.name, context=", ".join(sorted(lacking))))
         yield from (each.about(document.name) for each in found)
-    yield from guards.lookups_without_connection()
-    for agent, _scope in agents:
-        yield from guards.lookups_without_context(agent)
+    yield from guards.failing_lookups()

@@ -10,7 +10,7 @@ from skills_app.models import Agent, Check, Deployment, Environment, release_cac
 from skills_app.models.releases import VersionMap
 from skills_app.runtime.guards import cases
 from skills_app.spec import guard_changes
-from skills_app.spec.dependencies import UNDECLARED, Toolbox
+from skills_app.spec.dependencies import NEVER_REMEMBERED, UNDECLARED, Toolbox
 from skills_app.spec.guard_changes import GuardChange, OwnedGuard
 from skills_app.spec.problems import Problem, _, problem
 from skills_app.spec.skill import Skill, Tool
@@ -92,13 +92,12 @@ class Comparison:
             yield from (each.about(skill.name) for each in found)
 
     def fields_taken(self) -> Iterator[Problem]:
-        """Yields the fields that a guard goes by, and that its look-ups' tools would stop declaring."""
+        """Yields the fields that a guard's look-ups would stop giving, and the facts that they would lack."""
         for change in self.changes:
             before, after = change.before, change.after
-            if before and after and change.foundations and before.guard.require == after.guard.require:
-                template = _("It reads %(field)s, which the look-up's tool would no longer give.")
-                for name in sorted(_undeclared(self.new, after) - _undeclared(self.old, before)):
-                    yield after.named_in(problem(template, "lookups", field=name))
+            if before and after and change.foundations and not change.has_new_rule:
+                known = _lookup_doubts(self.old, before)
+                yield from (after.named_in(it) for it in _lookup_doubts(self.new, after) if it not in known)
 
     def guards_shed(self) -> Iterator[Problem]:
         template = _(
@@ -108,27 +107,24 @@ class Comparison:
         for change in self.changes:
             yield from (change.latest.named_in(problem(template, "tools", name=name)) for name in change.shed)
 
-    def lookups_without_connection(self) -> Iterator[Problem]:
-        """Yields the guards whose look-ups would come to need a connection that is not there."""
+    def failing_lookups(self) -> Iterator[Problem]:
+        """Yields the guards that differ, and whose look-ups lack a connection, or context from an agent."""
         if not self._looked_up:
             return
-        connections = Connections()
+        connections, agents = Connections(), list(self.environment.agents.prefetch_related("teams"))
         for owned, used in self._looked_up:
             owner = self.new.owners[used.name].model_copy(update={"tools": [used]})
             for each in connections.problems(owner, self.environment):
                 yield owned.named_in(replace(each, path=("lookups",)))
-
-    def lookups_without_context(self, agent: Agent) -> Iterator[Problem]:
-        """Yields the guards that would stop all of the agent's calls, since it lacks a look-up's context."""
-        for owned, used in self._looked_up:
-            lacking = set(used.context) - agent.known_context - self.facts
-            if lacking and self._reaches(agent, owned.tools):
-                template = _(
-                    "Its look-up needs %(context)s, which the agent %(agent)s does not send. "
-                    "An admin can add that to the agent's context."
-                )
-                names = ", ".join(sorted(lacking))
-                yield owned.named_in(problem(template, "lookups", agent=agent.name, context=names))
+            for agent in agents:
+                lacking = set(used.context) - agent.known_context - self.facts
+                if lacking and self._reaches(agent, owned.tools):
+                    template = _(
+                        "Its look-up needs %(context)s, which the agent %(agent)s does not send. "
+                        "An admin can add that to the agent's context."
+                    )
+                    names = ", ".join(sorted(lacking))
+                    yield owned.named_in(problem(template, "lookups", agent=agent.name, context=names))
 
     @cached_property
     def _looked_up(self) -> list[tuple[OwnedGuard, Tool]]:
@@ -147,13 +143,17 @@ class Comparison:
         return any(not {tool.name, *self.new.reached_from(tool)}.isdisjoint(names) for tool in seen)
 
 
-def _undeclared(toolbox: Toolbox, owned: OwnedGuard) -> set[str]:
-    return {
-        each.values["field"]
-        for each in toolbox.warnings(owned.skill)
-        if each.template == UNDECLARED and each.guard == owned.guard.title.strip()
-        if "message" not in each.path
-    }
+def _lookup_doubts(toolbox: Toolbox, owned: OwnedGuard) -> list[Problem]:
+    found = []
+    for each in toolbox.warnings(owned.skill):
+        if each.guard != owned.guard.title.strip() or "message" in each.path:
+            continue
+        if each.template == UNDECLARED:
+            template = _("It reads %(field)s, which the look-up's tool would no longer give.")
+            found.append(problem(template, "lookups", **each.values))
+        elif each.template == NEVER_REMEMBERED and "lookups" in each.path:
+            found.append(problem(NEVER_REMEMBERED, "lookups", **each.values))
+    return found
 
 
 def _released(deployment: Deployment | None) -> release_cache.LoadedRelease:

@@ -151,6 +151,23 @@ def test_going_back_to_a_look_up_whose_connection_is_gone_is_refused(guarded, ca
             go_back()
 
 
+def test_a_look_up_that_fails_already_holds_up_no_undo(guarded, cast):
+    connection = cast.connect()
+    guarded.release(guarded.orders, tools=[http_tool("get_order", parameters={"order_id": TEXT})])
+    guarded.release(guarded.rules, guards=[PAID])
+    latest = guarded.release(guarded.rules, guards=[PAID | {"message": "Not paid."}])
+    connections.save_connection(cast.admin, connection, teams=[])
+    undo.revert(cast.approver, latest)
+    assert cast.live()["rules"] == 1
+
+
+def test_the_fact_that_a_look_up_is_made_with_cannot_be_taken_away(guarded):
+    lookup = PAID["lookups"][0] | {"inputs": {"order_id": "session.user_id"}}
+    guarded.release(guarded.rules, guards=[PAID | {"lookups": [lookup]}])
+    change = guarded.propose(guarded.people, tools=[identify(remember={})])
+    assert "Guard “Paid orders”: No tool remembers the fact user_id" in problems(change)
+
+
 def test_a_look_up_needs_its_context_from_the_agent_or_from_a_fact(guarded, cast):
     agent = cast.agent(max_risk="write")
 

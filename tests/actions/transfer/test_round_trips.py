@@ -21,6 +21,7 @@ from skills_app.spec import documents
 from tests.formats.helpers import lines, openapi, zipped
 from tests.support import builders
 from tests.support.builders import TEXT
+from tests.support.guarded_shop import KNOWN, LIMIT, PAID, get_order, identify, refund
 from tests.support.imports import import_file
 
 CALLS = [{"tool": "gift_wrap", "arguments": {"size": "S"}, "result": None}]
@@ -351,3 +352,43 @@ def test_a_second_service_with_the_same_operation_names_takes_over_no_live_skill
     assert send("/people", prefix="crm").created == ["crm_find"]
     assert [draft(name).tools[0].binding.path for name in ("find", "crm_find")] == ["/orders", "/people"]
     assert send("/v2/orders", only={"find": None}).updated == ["find"]
+
+
+def guarded_fields():
+    asking = refund(confirm={"text": "Refund {input.amount}?", "lookups": PAID["lookups"]})
+    case = {"title": "大额", "arguments": {"amount": 900.5}, "allowed": False}
+    return {"tools": [asking, get_order(), identify()], "guards": [LIMIT | {"cases": [case]}, PAID]}
+
+
+@pytest.mark.parametrize("format_name", exports.FORMATS)
+def test_an_export_holds_guards_whole_or_says_that_it_cannot(format_name):
+    skill = builders.skill(**guarded_fields())
+    export = exports.export([skill], format_name)
+    warns = any("cannot hold guards" in each.text() for each in export.warnings)
+    assert warns == (format_name not in ("native", "yaml"))
+
+
+@pytest.mark.parametrize("format_name", ["native", "yaml"])
+def test_guards_come_back_whole_and_removing_one_is_named(cast, format_name):
+    skill = cast.create(**guarded_fields())
+    original, file = draft(), File(cast, format_name)
+    cast.edit(skill, guards=[], tools=[refund()])
+    file.send(overwrite=True)
+    assert draft() == original
+
+    cast.edit(skill, guards=[LIMIT, PAID, KNOWN])
+    assert "This removes these guards: Known customers" in str(file.send(overwrite=True))
+
+
+@pytest.mark.parametrize("format_name", ["skill-md", "csv", "xlsx", "openai"])
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_a_file_that_cannot_hold_guards_takes_none_away(cast, format_name, overwrite):
+    skill = cast.create(tools=[refund(), get_order(), identify(remember={})], guards=[PAID])
+    file = File(cast, format_name).replace("Use for gift wrap.", "Use for refunds.")
+    kept = cast.edit(skill, **guarded_fields()).document
+    file.send(overwrite=overwrite)
+    assert draft().guards == kept.guards
+    assert [(it.remember, it.confirm) for it in draft().tools] == [
+        (it.remember, it.confirm) for it in kept.tools
+    ]
+    assert format_name == "openai" or draft().description == "Use for refunds."
