@@ -81,11 +81,11 @@ class Catalog:
 
 
 def load(name: str) -> Catalog:
-    return _read(_folder() / name)
+    return _read(shared("routing") / name)
 
 
 def load_all() -> list[Catalog]:
-    return [_read(path.parent) for path in sorted(_folder().glob("*/skills.json"))]
+    return [_read(path.parent) for path in sorted(shared("routing").glob("*/skills.json"))]
 
 
 def fitted(skills: Sequence[Skill], encoder: Encoder) -> Router:
@@ -120,11 +120,11 @@ def percent(outcomes: Iterable[bool]) -> float:
     return 100 * fmean(outcomes)
 
 
-def _folder() -> Path:
-    shared = os.environ.get("TEST_SHARED_DATA", "")
-    if not (shared and (Path(shared) / "routing").is_dir()):
-        sys.exit("Set TEST_SHARED_DATA to the folder that holds routing/NAME/skills.json and cases.jsonl.")
-    return Path(shared) / "routing"
+def shared(name: str) -> Path:
+    folder = os.environ.get("TEST_SHARED_DATA", "")
+    if not (folder and (Path(folder) / name).is_dir()):
+        sys.exit(f"Set TEST_SHARED_DATA to the folder that holds {name}/, as docs/benchmarks.md describes.")
+    return Path(folder) / name
 
 
 def _read(folder: Path) -> Catalog:

@@ -1,55 +1,101 @@
-"""Follow-ups, small talk and changes of subject, after a message that used some skill."""
+"""Recorded conversations: how often the skill that the agent needed was on offer."""
 
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import NamedTuple
+
+from skills_app.formats import imports
+from skills_app.routing.conversation import Memory, Turn
 from skills_app.routing.router import Router
+from skills_app.spec.skill import Skill
 
 from . import catalogs, encoders, tables
-from .catalogs import Catalog
 
-# Both lists are model-written and model-labelled. The router was not adjusted to them.
-FOLLOW_UPS = """
-88210457|ZX-440912|+44 20 7946 0958|pat@mail.test|yup|no, the earlier one|the green ones|small|three of them
-next tuesday|and for saturday?|what about berlin|the code is K77Q21|please do|not really|correct, go ahead
-the third option|at noon|how come?|Priya Nair|same address|under 50 dollars|i meant march|sounds good, do that
-编号是 66310928|要的|不用|黑色那款|第二种|那周六呢|广州的呢
-改成两个|中午十二点|王芳|就按这个来|大号|一百块以内|还是昨天那个
-"""
-SMALL_TALK = """
-hey, good to see you|hello again|evening!|how are things|thanks a million|thank you, goodbye|perfect, thanks
-you've been a great help|catch you later|hahaha|that made my day|are you human
-have a lovely weekend|ugh, mondays
-嗨，你好|大家早|最近好吗|非常感谢|谢了哈|明天见|笑死我了|你真聪明|你是人吗|节日快乐|buenos días|merci beaucoup
-"""
+
+class Exchange(NamedTuple):
+    message: str
+    # The skills that the agent needed after the message, and what it then said.
+    calls: list[str]
+    reply: str
+
+
+@dataclass(frozen=True)
+class Recorded:
+    name: str
+    skills: list[Skill]
+    conversations: list[list[Exchange]]
+
+
+class Figures(NamedTuple):
+    """Percentages of the needed skills and of the conversations, and the mean over all turns."""
+
+    on_offer: float
+    skills_a_turn: float
+    whole: float
+
+    def __str__(self) -> str:
+        return f"{self.on_offer:.1f} / {self.skills_a_turn:.2f} / {self.whole:.0f}"
 
 
 def main() -> None:
     encoder = encoders.Remembering(encoders.from_arguments(__doc__))
-    titles = ("Follow-ups kept", "Small talk given none", "Other requests leave", "Out-of-scope ones leave")
-    tables.header("Catalog", *titles)
-    for catalog in catalogs.load_all():
-        _report(catalog, catalogs.fitted(catalog.skills, encoder))
+    tables.header("On offer / skills a turn / whole", "Half", "With last_reply", "Without", "The last five kept")
+    for recorded in load_all():
+        router = catalogs.fitted(recorded.skills, encoder)
+        for half, conversations in enumerate((recorded.conversations[0::2], recorded.conversations[1::2]), 1):
+            ways = (with_reply, without_reply, last_five)
+            tables.row(recorded.name, half, *(figures(way, router, conversations) for way in ways))
 
 
-def _report(catalog: Catalog, router: Router) -> None:
-    last = catalog.skills[0].name
-
-    def served(messages: list[str]) -> list[list[tuple[str, str]]]:
-        decisions = (router.route(message, previous=[last]) for message in messages)
-        return [[(pick.name, pick.cause) for pick in decision.served] for decision in decisions]
-
-    others = [each.message for each in catalog.labelled if each.skill not in (None, last)]
-    strays = [each.message for each in catalog.labelled if not each.skill]
-    kept = (last, "follow_up")
-    found = [
-        catalogs.percent(kept in picks for picks in served(_split(FOLLOW_UPS))),
-        catalogs.percent(not picks for picks in served(_split(SMALL_TALK))),
-        catalogs.percent(kept not in picks for picks in served(others)),
-        catalogs.percent(kept not in picks for picks in served(strays)),
-    ]
-    tables.row(catalog.name, *(f"{figure:.0f}" for figure in found))
+def with_reply(router: Router, conversation: Sequence[Exchange]) -> Iterator[list[str]]:
+    """Yields each turn's skills. Like an agent, it calls a skill that it needs only if that is on offer."""
+    memory: Memory = {}
+    reply, called = "", list[str]()
+    for exchange in conversation:
+        decision = router.route_turn(Turn(exchange.message, reply, called), memory)
+        offered = [pick.name for pick in decision.offered]
+        memory, reply = decision.memory, exchange.reply
+        called = [name for name in reversed(exchange.calls) if name in offered]
+        yield offered
 
 
-def _split(text: str) -> list[str]:
-    return [message for line in text.strip().splitlines() for message in line.split("|")]
+def without_reply(router: Router, conversation: Sequence[Exchange]) -> Iterator[list[str]]:
+    return with_reply(router, [exchange._replace(reply="") for exchange in conversation])
+
+
+def last_five(router: Router, conversation: Sequence[Exchange]) -> Iterator[list[str]]:
+    """The plain alternative: route each message alone, and keep the five skills last served or called."""
+    kept: list[str] = []
+    for exchange in conversation:
+        kept = list(dict.fromkeys([*(pick.name for pick in router.route(exchange.message).served), *kept]))[:5]
+        yield kept
+        kept = sorted(kept, key=lambda name: name not in exchange.calls)
+
+
+def figures(
+    way: Callable[[Router, Sequence[Exchange]], Iterator[list[str]]],
+    router: Router,
+    conversations: Sequence[Sequence[Exchange]],
+) -> Figures:
+    played = [list(zip(each, way(router, each), strict=True)) for each in conversations]
+    found = [[name in offered for turn, offered in turns for name in turn.calls] for turns in played]
+    return Figures(
+        catalogs.percent(each for needs in found for each in needs),
+        fmean(len(offered) for turns in played for _turn, offered in turns),
+        catalogs.percent(map(all, found)),
+    )
+
+
+def load_all() -> list[Recorded]:
+    found = []
+    for path in sorted(catalogs.shared("conversations").glob("*/conversations.jsonl")):
+        lines = map(json.loads, path.read_bytes().splitlines())
+        conversations = [[Exchange(t["message"], t["calls"], t["reply"]) for t in line] for line in lines]
+        skills = imports.read((path.parent / "skills.json").read_bytes()).skills
+        found.append(Recorded(path.parent.name, skills, conversations))
+    return found
 
 
 if __name__ == "__main__":

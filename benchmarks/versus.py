@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 from statistics import fmean, median
 from typing import Any
 
@@ -13,10 +14,12 @@ from skills_app.routing import local_encoder, texts
 from skills_app.routing.encoders import Encoder
 from skills_app.spec.skill import Skill, Tool
 
-from . import catalogs, encoders, tables
+from . import catalogs, conversation, encoders, tables
 from .catalogs import Answer, Catalog
+from .conversation import Recorded
 
 OURS = "Skill Console"
+CONVERSATIONS_TIMED = 30
 # Its default looks at five texts, which often name fewer than three routes.
 THEIR_SETTINGS: dict[str, dict[str, Any]] = {
     "semantic-router, defaults": {},
@@ -31,6 +34,30 @@ def main() -> None:
     tables.header("Catalog", "Tokens of every tool", "Mean tokens served", "Share")
     for name, every, served in tokens:
         tables.row(name, every, f"{served:.0f}", f"{served / every:.1%}")
+    compare_turns(encoder)
+
+
+def compare_turns(encoder: Encoder) -> None:
+    tables.header("Conversations", "Median ms a turn", "Theirs, for the message", "Ratio", "Ratio of means")
+    for recorded in conversation.load_all():
+        ours, theirs = _time_turns(recorded, encoder)
+        ratios = (f"{average(ours) / average(theirs):.2f}" for average in (median, fmean))
+        tables.row(recorded.name, *(f"{median(each) * 1000:.1f}" for each in (ours, theirs)), *ratios)
+
+
+def _time_turns(recorded: Recorded, encoder: Encoder) -> tuple[list[float], list[float]]:
+    router = catalogs.fitted(recorded.skills, encoder)
+    peer = _theirs(Catalog(recorded.name, recorded.skills, []), encoder, {})
+    ours, theirs = list[float](), list[float]()
+    for exchanges in recorded.conversations[1::2][:CONVERSATIONS_TIMED]:
+        turns = conversation.with_reply(router, exchanges)
+        for exchange in exchanges:
+            steps = [(ours, partial(next, turns)), (theirs, partial(peer, exchange.message))]
+            for seconds, step in steps[:: -1 if len(ours) % 2 else 1]:
+                started = time.process_time()
+                step()
+                seconds.append(time.process_time() - started)
+    return ours, theirs
 
 
 def _compare(catalog: Catalog, encoder: Encoder) -> tuple[int, float]:

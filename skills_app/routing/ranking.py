@@ -26,6 +26,7 @@ class Weighing:
     scores: Scores
     # The message's parts, if it may hold several requests.
     parts: Sequence["Weighing"] = ()
+    is_long: bool = False
     # In their place, where weighing them would tell little more: the skills that their words point at.
     mentioned: Sequence[str] = ()
     # None at the start of a conversation.

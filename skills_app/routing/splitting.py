@@ -1,4 +1,4 @@
-"""Finds where a message turns from one request to another, with or without a word that joins them."""
+"""Finds the parts of a message that may be requests of their own: its sentences, or else its two halves."""
 
 from bisect import bisect_right
 from dataclasses import dataclass
@@ -24,6 +24,10 @@ _LEAST_GAIN = 0.15
 _USUAL_WORDS = 16
 # In cut-offs. A message that scores less holds no request at all.
 _LEAST_FIT = 0.8
+_SENTENCE_END = regex.compile(r"(?<=[.!?;]) +|(?<=。|\p{Han}[!?;])")
+# A long message has this many sentences and words. Of a very long one, several sentences are read together.
+_FEWEST_SENTENCES, _FEWEST_WORDS, _MOST_PARTS = 3, 30, 8
+_SHORTEST_SENTENCE = 4
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,18 @@ class Cut:
     skills: tuple[int, int]
     # Both are among the whole message's best three.
     is_plain_to_see: bool
+
+
+def sentences(plain_message: str) -> list[str]:
+    """Returns the sentences of a long message, whose requests are lost in the whole. A short one gives none."""
+    found = [each for each in _SENTENCE_END.split(plain_message) if _length(each) >= _SHORTEST_SENTENCE]
+    if len(found) < _FEWEST_SENTENCES or _length(plain_message) < _FEWEST_WORDS:
+        return []
+    return [" ".join(group) for group in np.array_split(np.array(found, object), min(len(found), _MOST_PARTS))]
+
+
+def _length(plain_text: str) -> float:
+    return sum(0.5 if character else 1 for character in _TOKEN.findall(plain_text))
 
 
 def best_cut(plain_message: str, scores: Scores, vocabulary: Vocabulary) -> Cut | None:

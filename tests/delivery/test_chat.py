@@ -24,7 +24,7 @@ def test_stock_then_delivery_with_the_order_number_asked_for(server, chatting):
     first = chat(server, "P10023 有货吗？到上海几天能到？我之前那单发货了吗", zone="Asia/Shanghai")
     assert (first["stop_reason"], "订单号" in first["answer"]) == ("answered", True)
     assert {"query_stock", "query_order", "estimate_delivery"} <= set(chatting.tool_names(0))
-    assert chatting.last_told()["result"]["days"] == (1)
+    assert chatting.last_told()["result"]["days"] == 1
     second = chat(server, "A1002", session=first["session"])
     assert (second["answer"], chatting.last_told()["result"]["status"]) == (
         "订单 A1002 已付款，还没发货。",

@@ -28,7 +28,7 @@ def test_small_talk_gets_no_skill(server, message):
 
 
 @pytest.mark.parametrize(
-    ("body", "status"), [({"message": "退" * 8001}, 413), ({}, 422), ({"message": "a", "format": "xml"}, 422)]
+    ("body", "status"), [({"message": "退" * 8001}, 413), ({"message": "a", "last_reply": "a" * 100_001}, 413), ({}, 422), ({"message": "a", "format": "xml"}, 422)]
 )
 def test_a_bad_request_is_refused(server, body, status):
     assert server.agent.post("route", json=body).status_code == status
@@ -50,6 +50,27 @@ def test_a_follow_up_keeps_the_skills_and_a_new_subject_leaves_them(server):
     assert names(route(server, "Could I see the size chart?", session=session))[0] == "size_guide"
     ok(server.call("query_stock", {"product_id": "P10023"}, session=session))
     assert names(route(server, "20261225001", session=session))[0] == "query_stock"
+
+
+def test_a_yes_gets_what_the_agent_proposed_or_reported(server):
+    proposal, session = "Sorry.\x00 " * 2_000 + "Would you like a refund?", unique("session")
+    assert names(route(server, "yes please", session=unique("other"))) == []
+    reply = route(server, "yes please", session=unique("other"), last_reply=proposal)
+    assert (names(reply)[0], reply["skills"][0]["cause"]) == ("refund_order", "reply")
+    ok(server.agent.post("reports", json={"message": "hello", "session": session, "answer": "A refund?"}))
+    assert names(route(server, "yes please", session=session))[0] == "refund_order"
+
+
+def test_a_run_that_waits_keeps_its_skill_on_offer_with_its_companions(server):
+    name, session = unique("erase"), unique("session")
+    erasing = {"name": name, "risk": "destructive", "binding": {"kind": "table", "reply": "Gone."}}
+    server.ship(server.put(name, tools=[erasing], needs=["query_stock"]))
+    run = ok(server.call(name, session=session))["run"]
+    for message in ("Could I see the size chart?", "我要退款"):
+        causes = {each["name"]: each["cause"] for each in route(server, message, session=session)["skills"]}
+        assert (causes[name], "query_stock" in causes) == ("waiting", True)
+    ok(server.agent.post(f"runs/{run}/decline"))
+    assert "waiting" not in [each["cause"] for each in route(server, "我要退款", session=session)["skills"]]
 
 
 def test_routing_follows_publish_switch_off_and_undo_at_once(server):

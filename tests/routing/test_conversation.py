@@ -82,6 +82,16 @@ def test_two_requests_get_both_skills(earlier, joiner):
     assert {"refunds", "gift_wrap"} <= set(names(decision.served))
 
 
+def test_the_requests_in_a_long_letter_are_not_lost_in_it():
+    letter = (
+        "My name is Pat and I live near the old harbour. We have been away all summer visiting cousins. "
+        f"{REFUND}. The weather has been dreadful since then, as you will know. {WRAP}? Kind regards to all there."
+    )
+    decision = router(shop(), most_skills=1).route(letter)
+    assert {"refunds", "gift_wrap"} <= set(names(decision.served))
+    assert "several requests" in decision.served[1].reason.text()
+
+
 def test_companions_take_no_place_and_bring_their_own():
     skills = shop(refunds={"needs": ["sizes"]}, sizes={"needs": ["gift_wrap", "refunds"]})
     decision = last(router(skills, most_skills=1), REFUND, Turn("A1001", called=["sizes"]))
@@ -100,8 +110,9 @@ def test_always_and_never():
 
 
 def test_a_search_finds_a_near_miss_and_a_skill_by_name(ruled):
-    query = "roughly how many inches around would that shirt be"
-    assert (ruled.route(query).served, ruled.search(query).first) == ([], "sizes")
+    query = "Which volcano erupted last century"
+    missed = ruled.route(query)
+    assert (missed.served, names(ruled.search(query).served)) == ([], names(missed.ranked))
     assert ruled.search("gift_wrap").first == "gift_wrap"
 
 

@@ -10,7 +10,7 @@ from skills_app.actions.publishing import switch_off
 from skills_app.actions.publishing.checks import override
 from skills_app.actions.runs import resume
 from skills_app.actions.skills.proposals import propose
-from skills_app.models import LanguageModel, Run
+from skills_app.models import LanguageModel, RoutedMessage, Run
 from tests.support import html
 from tests.support.builders import TEXT, call, finish, http_tool, object_of, workflow
 from tests.support.model_server import calls
@@ -55,6 +55,14 @@ def test_a_session_belongs_to_one_key_and_one_user(cast, orders, model):
     ):
         cast.chat("and now?", key=other_key, user_id=user)
         assert ("my secret order" in str(model.asked[-1])) == is_remembered
+
+
+def test_a_skill_that_the_model_asked_for_is_there_in_the_next_turn(cast, orders, model):
+    model.says(calls(("skills__find", {"query": "orders"})), "Which number?", "Thanks.")
+    first = cast.chat("Which volcano erupted last century")
+    assert (model.tool_names(0), "lookup" in model.tool_names(1)) == (["skills__find"], True)
+    assert cast.chat("20261225001", key=first.key).turn["skills"] == ["orders"]
+    assert RoutedMessage.objects.first().last_reply == "Which number?"
 
 
 def test_a_confirmation_outlasts_a_turn_and_only_the_host_can_give_it(cast, orders, model, upstream):

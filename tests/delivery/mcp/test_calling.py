@@ -57,6 +57,12 @@ async def test_a_session_lets_a_search_follow_up_on_a_call(connect, shop):
     assert [skill["name"] for skill in found.structured_content["skills"]] == [shop.skill]
 
 
+async def test_a_search_reads_the_last_reply(server, connect):
+    async with connect(server.demo["agent_key"], "?mode=search") as client:
+        found = await client.call_tool("find_skills", {"query": "好的", "last_reply": "要帮您退款吗？"})
+    assert found.structured_content["skills"][0]["name"] == "refund_order"
+
+
 async def test_a_repeated_idempotency_key_runs_once(connect, shop):
     meta = {**AS_U1, "skill-console/idempotency_key": unique("key")}
     async with connect(shop.key) as client:

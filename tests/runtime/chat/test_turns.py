@@ -7,7 +7,7 @@ import pytest
 from skills_app.formats import tool_definitions
 from skills_app.runtime.chat.history import History, tokens
 from skills_app.runtime.chat.language_model import Model
-from skills_app.runtime.chat.offers import LOAD, READ, Offer
+from skills_app.runtime.chat.offers import FIND, LOAD, READ, Offer
 from skills_app.runtime.chat.stop_rules import ChatSettings
 from skills_app.runtime.chat.turn import Turn
 from skills_app.runtime.executor import Executor, Place
@@ -38,13 +38,13 @@ MANY = {f"skill_{n}": builders.skill(f"skill_{n}", tools=[tool(f"tool_{n}")]) fo
 
 @pytest.fixture
 def take(runtime, model):
-    def turn(message="Help", skills=None, routed=("shop",), history=None, **settings):
+    def turn(message="Help", skills=None, routed=("shop",), history=None, search=None, **settings):
         skills = skills or {"shop": SHOP}
         runtime.steps.clear()
         runtime.tools = {each.name: each for skill in skills.values() for each in skill.tools}
         executor, offer = (
             Executor(runtime, runtime, {"user": "me"}),
-            Offer(ChatSettings(**settings), skills, routed),
+            Offer(ChatSettings(**settings), skills, routed, search=search),
         )
 
         def call(tool, given, step, deadline):
@@ -94,6 +94,39 @@ def test_from_a_short_index_the_model_loads_a_skill_and_reads_its_file(take, mod
         True,
         ["a"],
     )
+
+
+def test_a_model_that_lacks_a_tool_can_ask_for_more(take, model, upstream):
+    model.says(calls((FIND, {})), calls((FIND, {"query": "keep it"})), calls(("save", {"id": "a"})), "Done.")
+    take(skills={"shop": SHOP, **MANY}, routed=["skill_1"], search={"keep it": ["shop"]}.get)
+    assert [each.code for each in take.last.called] == ["invalid_argument", "", ""]
+    assert (model.tool_names(0), upstream.paths) == (["tool_1", FIND], ["a"])
+    assert "Be brief." in model.asked[2]["messages"][0]["content"]
+
+
+def test_a_real_read_that_was_not_offered_runs(take, model, upstream):
+    model.says(calls(("tool_2", {"id": "a"})), calls(("tool_3", {"id": "b"})), "Done.")
+    assert (take(skills=MANY, routed=["skill_1"], most_tools=1).reason, upstream.paths) == ("answered", ["a", "b"])
+    assert take.last.offer.ever_offered == {"tool_1", "tool_2", "tool_3"}
+
+
+def test_a_write_that_was_not_offered_runs_once_the_model_has_seen_its_rules(take, model, upstream):
+    model.says(calls(("save", {"id": "a"}), ("save", {"id": "b"})), calls(("save", {"id": "c"})), "Done.")
+    assert (take(routed=[], most_tools=1).reason, upstream.paths) == ("answered", ["c"])
+    assert ("Be brief." in str(model.asked[0]), "Be brief." in str(model.asked[1])) == (False, True)
+
+
+def test_a_skill_that_is_never_offered_cannot_be_brought_in(take, model, upstream):
+    model.says(calls(("look", {"id": "a"})), calls(("look", {"id": "b"})))
+    ending = take(skills={"shop": SHOP.model_copy(update={"offer": "never"})})
+    assert (ending.reason, upstream.paths) == ("repeated_failures", [])
+
+
+def test_under_the_cap_companions_come_before_the_next_skill(take, model):
+    changes = {"skill_1": {"needs": ["skill_5"]}, "skill_9": {"offer": "always"}}
+    skills = {name: each.model_copy(update=changes.get(name)) for name, each in MANY.items()}
+    take(skills=skills, routed=["skill_1", "skill_2", "skill_5", "skill_9"], most_tools=3)
+    assert model.tool_names() == ["tool_1", "tool_5", "tool_9"]
 
 
 def test_reads_run_side_by_side_and_writes_in_order(take, model, upstream):
