@@ -41,7 +41,9 @@ class Figures(NamedTuple):
 
 def main() -> None:
     encoder = encoders.Remembering(encoders.from_arguments(__doc__))
-    tables.header("On offer / skills a turn / whole", "Half", "With last_reply", "Without", "The last five kept")
+    tables.header(
+        "On offer / skills a turn / whole", "Half", "With last_reply", "Without", "The last five kept"
+    )
     for recorded in load_all():
         router = catalogs.fitted(recorded.skills, encoder)
         for half, conversations in enumerate((recorded.conversations[0::2], recorded.conversations[1::2]), 1):
@@ -69,7 +71,9 @@ def last_five(router: Router, conversation: Sequence[Exchange]) -> Iterator[list
     """The plain alternative: route each message alone, and keep the five skills last served or called."""
     kept: list[str] = []
     for exchange in conversation:
-        kept = list(dict.fromkeys([*(pick.name for pick in router.route(exchange.message).served), *kept]))[:5]
+        kept = list(dict.fromkeys([*(pick.name for pick in router.route(exchange.message).served), *kept]))[
+            :5
+        ]
         yield kept
         kept = sorted(kept, key=lambda name: name not in exchange.calls)
 

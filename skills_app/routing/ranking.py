@@ -26,6 +26,7 @@ class Weighing:
     scores: Scores
     # The message's parts, if it may hold several requests.
     parts: Sequence["Weighing"] = ()
+    # Its parts are then its sentences.
     is_long: bool = False
     # In their place, where weighing them would tell little more: the skills that their words point at.
     mentioned: Sequence[str] = ()

@@ -137,26 +137,27 @@ class Router:
         return min(clearance, self.score(weighing, name) - ahead[0]) if ahead else clearance
 
     def with_parts(self, weighings: list[Weighing], splits: int = _SPLITS) -> list[Weighing]:
-        """Gives each message its parts, if their words point at different skills."""
-        cuts = [splitting.best_cut(each.plain_message, each.scores, self._vocabulary) for each in weighings]
-        # Weighing the halves doubles a turn's time, and a conversation has more to go by.
-        worth_it = [
-            cut if cut and not (whole.context and cut.is_plain_to_see) else None
-            for whole, cut in zip(weighings, cuts, strict=True)
-        ]
-        halves = [half for cut in worth_it if cut for half in cut.halves]
-        weighed = self._reader.weigh(halves) if halves else []
-        parts = iter(self.with_parts(weighed, splits - 1) if weighed and splits > 1 else weighed)
+        """Gives each message its sentences if it is long, or its halves if they point at different skills."""
+        planned = list(map(self._parts_to_weigh, weighings))
+        if not any(parts for _whole, parts in planned):
+            return [whole for whole, _parts in planned]
+        weighed = iter(self._reader.weigh([text for _whole, parts in planned for text in parts]))
         found = []
-        for whole, cut, is_weighed in zip(weighings, cuts, worth_it, strict=True):
-            if is_weighed:
-                whole = replace(
-                    whole, parts=[each for half in islice(parts, 2) for each in (half, *half.parts)]
-                )
-            elif cut:
-                whole = replace(whole, mentioned=[self._index.names[place] for place in cut.skills])
-            found.append(whole)
+        for whole, part_texts in planned:
+            parts = list(islice(weighed, len(part_texts)))
+            if splits > 1 and not whole.is_long:
+                parts = [each for half in self.with_parts(parts, splits - 1) for each in (half, *half.parts)]
+            found.append(replace(whole, parts=parts))
         return found
+
+    def _parts_to_weigh(self, whole: Weighing) -> tuple[Weighing, Sequence[str]]:
+        if sentences := splitting.sentences(whole.plain_message, whole.scores):
+            return replace(whole, is_long=True), sentences
+        cut = splitting.best_cut(whole.plain_message, whole.scores, self._vocabulary)
+        # Weighing the halves doubles a turn's time, and a conversation has more to go by.
+        if cut and whole.context and cut.is_plain_to_see:
+            return replace(whole, mentioned=[self._index.names[place] for place in cut.skills]), ()
+        return whole, cut.halves if cut else ()
 
     def _context(
         self, weighing: Weighing, turn: Turn, memory: Memory, seen: frozenset[str]

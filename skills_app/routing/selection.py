@@ -16,7 +16,8 @@ _NEWCOMERS = 5
 NEAR_MISS, _CLEAR, _FOR_A_KEYWORD = 0.7, 1.4, 1.5
 # A clear request for one skill changes the subject if the old subject scores less than this.
 _STILL_MEANT = 0.5
-_BOTH = 1.4, 1.4
+# What the best of its parts must score if a whole message misses the cut-off.
+_OVERRULES = 1.2
 _MOST_REQUESTS = 4
 
 
@@ -157,12 +158,10 @@ class Selection:
                     best[0], (fit, [self._ranking.pick(part, name, "request") for name in close])
                 )
         requests = sorted(found.values(), key=lambda request: -request[0])
-        fits = [*(fit for fit, _picks in requests), 0, 0]
-        if self._weighing.is_long:
-            is_sound = self._best_fit >= 1 or (self._best_fit >= NEAR_MISS and fits[0] >= 1)
-        else:
-            # Parts match by chance more often than a whole does, so they need more to overrule it.
-            is_sound = len(requests) > 1 and (self._best_fit >= 1 or (fits[0] >= _BOTH[0] and fits[1] >= _BOTH[1]))
+        first, second, *_rest = *(fit for fit, _picks in requests), 0, 0
+        # Parts match by chance more often than a whole does, so they need more to overrule it.
+        overrules = first >= _OVERRULES and (second >= 1 or self._weighing.is_long)
+        is_sound = overrules or (self._best_fit >= 1 and (second > 0 or self._weighing.is_long))
         return requests[:_MOST_REQUESTS] if is_sound else []
 
     @cached_property

@@ -10,10 +10,11 @@ from .index import Scores
 from .vocabulary import Vocabulary, best_places
 
 _TOKEN = regex.compile(r"(?V1)(\p{Han})|[[\p{L}\p{M}\p{N}']--\p{Han}]+")
-_JOINERS = (
-    r"[,.;!?。、&]|\b(?:and|also|then|plus|as well as|besides|by the way|btw|after that)\b"
+_JOINING_WORD = regex.compile(
+    r"\b(?:and|also|then|plus|as well as|besides|by the way|btw|after that)\b"
     r"|另外|此外|还有|然后|顺便|并且|而且|以及|同时|接着|对了"
 )
+_JOINERS = rf"[,.;!?。、&]|{_JOINING_WORD.pattern}"
 _JOINER = regex.compile(_JOINERS)
 _LEADING_JOINERS = regex.compile(rf"^(?:\s|{_JOINERS})+")
 _SHORTEST_REQUEST = 2
@@ -23,7 +24,7 @@ _LEAST_GAIN = 0.15
 # A longer message needs more, since it has more words that fit another skill by chance.
 _USUAL_WORDS = 16
 # In cut-offs. A message that scores less holds no request at all.
-_LEAST_FIT = 0.8
+_LEAST_FIT = 0.6
 _SENTENCE_END = regex.compile(r"(?<=[.!?;]) +|(?<=。|\p{Han}[!?;])")
 # A long message has this many sentences and words. Of a very long one, several sentences are read together.
 _FEWEST_SENTENCES, _FEWEST_WORDS, _MOST_PARTS = 3, 30, 8
@@ -39,12 +40,16 @@ class Cut:
     is_plain_to_see: bool
 
 
-def sentences(plain_message: str) -> list[str]:
-    """Returns the sentences of a long message, whose requests are lost in the whole. A short one gives none."""
+def sentences(plain_message: str, scores: Scores) -> list[str]:
+    """Returns the sentences of a long message, whose requests are lost in the whole, or else none."""
+    if scores.skills.max(initial=0) < _LEAST_FIT * scores.cut_off:
+        return []
     found = [each for each in _SENTENCE_END.split(plain_message) if _length(each) >= _SHORTEST_SENTENCE]
     if len(found) < _FEWEST_SENTENCES or _length(plain_message) < _FEWEST_WORDS:
         return []
-    return [" ".join(group) for group in np.array_split(np.array(found, object), min(len(found), _MOST_PARTS))]
+    return [
+        " ".join(group) for group in np.array_split(np.array(found, object), min(len(found), _MOST_PARTS))
+    ]
 
 
 def _length(plain_text: str) -> float:
@@ -56,7 +61,9 @@ def best_cut(plain_message: str, scores: Scores, vocabulary: Vocabulary) -> Cut 
 
     It only proposes. Whether each half is a request is for the routing model to say.
     """
-    if len(scores.skills) < 2 or scores.skills.max() < _LEAST_FIT * scores.cut_off:
+    # Two requests blur each other, so a message that says that it joins them may score under the cut-off.
+    least_fit = _LEAST_FIT if _JOINING_WORD.search(plain_message) else 1
+    if len(scores.skills) < 2 or scores.skills.max() < least_fit * scores.cut_off:
         return None
     tokens = list(_TOKEN.finditer(plain_message))
     # Two Chinese characters make the usual word, so each is read with the next, and counts for half.

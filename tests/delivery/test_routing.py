@@ -28,7 +28,13 @@ def test_small_talk_gets_no_skill(server, message):
 
 
 @pytest.mark.parametrize(
-    ("body", "status"), [({"message": "退" * 8001}, 413), ({"message": "a", "last_reply": "a" * 100_001}, 413), ({}, 422), ({"message": "a", "format": "xml"}, 422)]
+    ("body", "status"),
+    [
+        ({"message": "退" * 8001}, 413),
+        ({"message": "a", "last_reply": "a" * 100_001}, 413),
+        ({}, 422),
+        ({"message": "a", "format": "xml"}, 422),
+    ],
 )
 def test_a_bad_request_is_refused(server, body, status):
     assert server.agent.post("route", json=body).status_code == status

@@ -85,7 +85,7 @@ def test_two_requests_get_both_skills(earlier, joiner):
 def test_the_requests_in_a_long_letter_are_not_lost_in_it():
     letter = (
         "My name is Pat and I live near the old harbour. We have been away all summer visiting cousins. "
-        f"{REFUND}. The weather has been dreadful since then, as you will know. {WRAP}? Kind regards to all there."
+        f"{REFUND}. The weather has been dreadful since then, as you will know. {WRAP}? Kind regards to all."
     )
     decision = router(shop(), most_skills=1).route(letter)
     assert {"refunds", "gift_wrap"} <= set(names(decision.served))

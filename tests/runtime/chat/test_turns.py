@@ -106,7 +106,10 @@ def test_a_model_that_lacks_a_tool_can_ask_for_more(take, model, upstream):
 
 def test_a_real_read_that_was_not_offered_runs(take, model, upstream):
     model.says(calls(("tool_2", {"id": "a"})), calls(("tool_3", {"id": "b"})), "Done.")
-    assert (take(skills=MANY, routed=["skill_1"], most_tools=1).reason, upstream.paths) == ("answered", ["a", "b"])
+    assert (take(skills=MANY, routed=["skill_1"], most_tools=1).reason, upstream.paths) == (
+        "answered",
+        ["a", "b"],
+    )
     assert take.last.offer.ever_offered == {"tool_1", "tool_2", "tool_3"}
 
 
