@@ -42,7 +42,7 @@ def test_each_caller_gets_what_the_matrix_says(cast, scene, caller):
             is_right = (status < 400 and not to_sign_in) or (status == 422 and route in PAGES)
         elif caller in PEOPLE:
             is_right = status == 403 or (
-                status == 404 and any(run in route.path for run in ("{run}", "{turn}", "{call}"))
+                status == 404 and any(run in route.path for run in ("{run}", "{turn}", "{call}", "{judged}"))
             )
         else:
             is_right = status == 401 if route in API else to_sign_in

@@ -20,6 +20,7 @@ from .admin import agents, audit, connections, language_models, people
 from .changes import trials
 from .changes import views as change_views
 from .skills import drafts, history
+from .skills import guards as skill_guards
 from .skills import views as skill_views
 
 urlpatterns = [
@@ -40,6 +41,9 @@ urlpatterns = [
     path("skills/<str:name>/bring-back", skill_views.bring_back),
     path("skills/<str:name>/try", skill_views.try_draft),
     path("skills/<str:name>/try/<uuid:run>", skill_views.show_try_out),
+    path("skills/<str:name>/guards", skill_guards.GuardsView.as_view()),
+    path("skills/<str:name>/guard-tests", skill_guards.run_tests),
+    path("skills/<str:name>/result-fields/<str:tool>", skill_guards.result_fields),
     path("skills/<str:name>/switch-off", skill_views.switch_off),
     path("skills/<str:name>/switch-on", skill_views.switch_on),
     path("skills/<str:name>/route", routing.probe),
@@ -100,6 +104,7 @@ urlpatterns = [
     path("environments/<str:slug>/dashboard", runs.dashboard),
     path("traces", runs.search),
     path("traces/<uuid:id>", runs.trace),
+    path("traces/<uuid:id>/guard-test", skill_guards.keep_as_test),
     path("escalations", escalations.list_escalations),
     path("escalations/<uuid:run>", escalations.show),
     path("escalations/<uuid:run>/allow", escalations.allow),

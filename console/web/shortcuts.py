@@ -14,7 +14,7 @@ from django.utils.translation import gettext
 
 from skills_app.actions import policy
 from skills_app.actions.errors import Conflict, EditConflict
-from skills_app.models import Change, Draft, Environment, Role, Skill, User
+from skills_app.models import Change, Draft, Environment, Role, Skill, Team, User
 from skills_app.queries import skills
 from skills_app.spec.problems import InputError
 
@@ -97,6 +97,18 @@ def errors_into(form: forms.BaseForm) -> Iterator[None]:
         form.add_error(None, str(refusal))
         # For parts/form_errors.html.
         vars(form)["clashes"] = clashes.of_form(refusal.clashes, form)
+
+
+def editable_teams(viewer: User) -> set[str]:
+    return {team.slug for team in policy.teams(viewer, Role.EDITOR)}
+
+
+def team_context(viewer: User) -> dict[str, Any]:
+    """Returns what a list needs to name any team, and to link to those that the viewer can open."""
+    return {
+        "team_names": dict(Team.objects.values_list("slug", "name")),
+        "visible_teams": {team.slug for team in policy.teams(viewer)},
+    }
 
 
 def show(request: HttpRequest, template: str, form: forms.BaseForm, **context: Any) -> HttpResponse:

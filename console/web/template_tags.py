@@ -19,10 +19,13 @@ from skills_app.models import Change, Draft, Run
 from skills_app.models.workers import Job
 from skills_app.routing.decisions import Decision
 from skills_app.spec import jsontext
+from skills_app.spec.guards import Guard
 from skills_app.spec.masking import mask
 from skills_app.spec.problems import Problem
+from skills_app.spec.skill import Skill
 
 from . import labels
+from .workflows.wording import Wording
 
 register = template.Library()
 
@@ -92,6 +95,11 @@ def expectation(expect: str) -> str:
 @register.filter
 def title_in(name: str, titles: Mapping[str, str]) -> str:
     return titles.get(name, name)
+
+
+@register.filter
+def in_words(guard: Guard, skill: Skill) -> str:
+    return Wording().guard(skill, guard)
 
 
 @register.filter

@@ -22,6 +22,7 @@ from skills_app.actions.workers.presence import activity_of
 from skills_app.formats import catalog, tool_definitions
 from skills_app.models import Environment, Role, Run, Skill
 from skills_app.queries import skills
+from skills_app.runtime.guards import records
 from skills_app.spec import completeness
 from skills_app.spec.jsontext import JsonObject
 
@@ -82,6 +83,7 @@ class TryOut(Shape):
     tool = serializers.CharField()
     arguments = serializers.DictField(default=dict)
     context = serializers.DictField(default=dict)  # type: ignore[assignment]
+    facts = serializers.DictField(default=dict, help_text="What the try-out's session starts with.")
     production = serializers.BooleanField(default=False)
 
 
@@ -177,7 +179,10 @@ def _live_as(name: str, environment: Environment) -> Skill:
 @extend_schema(request=TryOut, parameters=[WhichDraft], responses=OpenApiTypes.OBJECT)
 @api_view(["POST"])
 def try_draft(request: Request, name: str) -> Response:
-    """Runs a tool of the draft on the worker. Gives its `state`, `result` or `error`, and `steps`."""
+    """Runs a tool of the draft, or one of its team that it guards or looks up, on the worker.
+
+    Gives its `state`, `result` or `error`, `steps`, and each guard's verdict in `verdicts`.
+    """
     skill, values = skill_for(request, name, Role.EDITOR), bodies.body(request, TryOut)
     run = start.try_out(actor(request), skill, values.pop("tool"), kind=kind_of(request), **values)
     start.wait_for(run, TRY_WAIT_SECONDS)
@@ -195,6 +200,11 @@ def show_try_out(request: Request, name: str, run: str) -> Response:
 def _try_out_response(run: Run) -> Response:
     steps = list(run.steps.values("tool", "key", "state", "arguments", "request", "result", "error", "trace"))
     reply: JsonObject = {"run": run.pk, "state": run.current_state, "result": run.result, "error": run.error}
+    reply["verdicts"] = [
+        {"step": call.step, "tool": call.tool, **vars(verdict)}
+        for call in records.calls_in(run.steps.all(), run.context)
+        for verdict in call.verdicts
+    ]
     return Response(
         {**reply, "activity": activity_of(run), "steps": steps}, 202 if run.state in Run.BUSY else 200
     )

@@ -11,7 +11,7 @@ from console.web import typed_values
 from console.web.workflows import wording
 from skills_app.runtime.guards.cases import run_guard_case
 from skills_app.runtime.guards.verdicts import Verdict
-from skills_app.spec import dataflow, expressions, jsontext, limits, lists, names
+from skills_app.spec import dataflow, expressions, jsontext, limits, names
 from skills_app.spec.expressions import Part
 from skills_app.spec.guard_values import CASE_FIELDS, COUNTED, EACH, read_by, within
 from skills_app.spec.guards import Guard, GuardCase
@@ -103,9 +103,8 @@ class GivenValue:
 
     @property
     def text(self) -> str:
-        if isinstance(self.value, list) and self.value and all(isinstance(each, str) for each in self.value):
-            listed = ", ".join(self.value)
-            return listed if self._read(listed) == self.value else jsontext.dumps(self.value)
+        if isinstance(self.value, list) and self.value:
+            return typed_values.show_list(self.value, self._item_type)
         is_blank = not self.is_given or (self.value == {} and not self.path)
         return "" if is_blank else self._spelled(self.value)
 
@@ -149,6 +148,10 @@ class GivenValue:
     def _type(self) -> str:
         return dataflow.type_of(self.schema)
 
+    @property
+    def _item_type(self) -> str:
+        return dataflow.type_of(self.schema.get("items"))
+
     def _spelled(self, value: Any) -> str:
         # Where the type is unknown, quotes tell the text "1" from the number.
         is_plain = isinstance(value, str) and (
@@ -157,9 +160,8 @@ class GivenValue:
         return value if is_plain else jsontext.dumps(value)
 
     def _read(self, text: str) -> Any:
-        if (self.is_list or self._type == "array") and not text.startswith("["):
-            item_type = dataflow.type_of(self.schema.get("items"))
-            return [typed_values.read(each, item_type) for each in lists.split_words(text)]
+        if self.is_list or self._type == "array":
+            return typed_values.read_list(text, self._item_type)
         return typed_values.read(text, self._type)
 
 

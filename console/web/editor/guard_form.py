@@ -5,7 +5,6 @@ from functools import cached_property
 
 from django.utils.translation import gettext as _
 
-from console.web.workflows.wording import Wording
 from skills_app.spec import dataflow, expressions, guard_fields, names
 from skills_app.spec.guard_values import with_every_lookup
 from skills_app.spec.guards import Confirm, Guard
@@ -31,10 +30,6 @@ class GuardForm:
     earlier: Posted
     # A closed guard is drawn as its sentence, without controls.
     is_open: bool = False
-
-    @property
-    def sentence(self) -> str:
-        return Wording().guard(self.skill, self.guard)
 
     @property
     def other_teams(self) -> set[str]:

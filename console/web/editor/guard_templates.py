@@ -216,7 +216,7 @@ class OwnRecord(OneFieldTemplate):
         paths = [path for path, _part in dataflow.fields(self.readable) if path[0] in ("session", "context")]
         known = {expressions.spelled(path): wording.field(path) for path in paths if len(path) == 2}
         self._offer("customer", [*known.items(), (_IDENTIFIED, _("Whoever a tool identifies…"))])
-        self._offer("identifying", self.picker.guardable[self.skill.team].items())
+        self._offer("identifying", self.picker.own_tools.items())
         if self.initial.get("customer") not in (*known, _IDENTIFIED):
             likely = (
                 each for each in sorted(known, reverse=True) if re.search(self.likely_names[0], each, re.I)
@@ -343,7 +343,7 @@ class OnceAConversation(GuardTemplate):
     summary = gettext_lazy("Such as: one voucher in a conversation.")
 
     def rule(self, picks: JsonObject) -> JsonObject:
-        if foreign := [name for name in picks["tools"] if name not in self.picker.guardable[self.skill.team]]:
+        if foreign := [name for name in picks["tools"] if name not in self.picker.own_tools]:
             missing = _(
                 "The tool %(name)s would have to remember that it was called, and only its own team can "
                 "add that."

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from console.web import typed_values
+from skills_app.queries.tool_guards import ToolGuard, on_tools_of_draft
 from skills_app.spec import documents, limits, lists, names
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.skill import Skill
@@ -16,7 +17,6 @@ from .form_data import Posted, lines
 from .guard_form import GuardForm
 from .guard_renames import RenamedInTools
 from .tool_form import ToolForm
-from .tool_guards import ToolGuard, on_tools_of_draft
 from .tool_picker import ToolPicker
 
 _TEXTS = ("description", "not_for", "returns", "rules")

@@ -38,6 +38,11 @@ class ToolPicker:
                 teams.setdefault(owner.team, {})[name] = _titled(name, owner.title * (len(owner.tools) == 1))
         return teams
 
+    @property
+    def own_tools(self) -> dict[str, str]:
+        """Those of the draft's team, which its editors may try."""
+        return self.guardable[self.skill.team]
+
     @cached_property
     def lookup_options(self) -> dict[str, str]:
         return {

@@ -3,32 +3,35 @@
 from typing import Any, get_args
 from uuid import UUID
 
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
+from django.urls import reverse
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
 from console.web import clashes, labels
-from console.web.shortcuts import actor, draft_kind, errors_into, show, skill_for, skill_header
+from console.web.shortcuts import actor, draft_kind, errors_into, show, skill_for, skill_header, team_context
 from console.web.skills.forms import revision_in
-from console.web.skills.try_out import runnable_tools
 from console.web.workflows import diagram
 from skills_app.actions import handlers, policy
 from skills_app.actions.errors import Conflict, StaleDraft
 from skills_app.actions.routing import lint
-from skills_app.actions.skills.guards import add_guard
+from skills_app.actions.runs.tried_drafts import tools_to_try
+from skills_app.actions.skills.guards import add_guard, add_guard_case
 from skills_app.actions.skills.proposals import ask_for_proposals
 from skills_app.actions.skills.save import save_draft
 from skills_app.formats import catalog, tool_definitions
 from skills_app.formats.pasted_rows import read_table
 from skills_app.models import Connection, Draft, Environment, LanguageModel, ProposalJob, Role, Skill, Team
-from skills_app.queries import guards, skills
+from skills_app.queries import guard_tests, guards, skills
 from skills_app.spec import documents, jsontext, model_view
 from skills_app.spec import skill as spec
 from skills_app.spec.problems import InputError
 from skills_app.spec.scope import WIDEST
 
-from . import notes, tool_guards
+from . import notes
 from .companion_form import CompanionForm
 from .form_data import Posted
 from .guard_templates import TEMPLATES
@@ -48,7 +51,7 @@ def edit(request: HttpRequest, id: UUID) -> HttpResponse:
         **_preview_context(document, ""),
         "draft": draft,
         "unmerged": draft.unmerged(),
-        "can_run": bool(runnable_tools(document)),
+        "can_run": bool(tools_to_try(document)),
         "notes": notes.left_to_do(document),
         "formats": list(tool_definitions.FORMATS),
     }
@@ -101,7 +104,7 @@ def guard_templates(request: HttpRequest, id: UUID) -> HttpResponse:
         "url": f"{request.path}?draft={kind}",
         "templates": TEMPLATES.values(),
         "count": len(document.guards),
-        **tool_guards.team_context(actor(request)),
+        **team_context(actor(request)),
     }
     if (template := TEMPLATES.get(request.GET.get("template", ""))) is None:
         return render(request, "editor/guard_templates.html", context)
@@ -112,6 +115,21 @@ def guard_templates(request: HttpRequest, id: UUID) -> HttpResponse:
             others = add_guard(actor(request), skill, form.guard, form.remember, kind)
             context |= {"is_added": True, "others": others}
     return show(request, "editor/guard_templates.html", form, **context)
+
+
+@require_POST
+def keep_verdict(request: HttpRequest, id: UUID) -> HttpResponse:
+    """Makes a guard's verdict in a run one of its tests, and opens that guard."""
+    name, title, step = (request.POST.get(each, "") for each in ("skill", "guard", "step"))
+    skill, seen = guard_tests.recorded_case(actor(request), id, name, title, step)
+    added = add_guard_case(actor(request), skill, title, seen, kind := draft_kind(request))
+    messages.success(request, _("The guard's draft has the test “%(title)s”.") % {"title": added.case.title})
+    if added.hidden:
+        lacking = _("Traces hide these values, so type them into the test: %(names)s")
+        messages.warning(request, lacking % {"names": ", ".join(added.hidden)})
+    return redirect(
+        reverse("skill", args=[skill.pk], query={"draft": kind, "guard": title}, fragment="guards")
+    )
 
 
 def _save(
@@ -140,7 +158,7 @@ def _save(
         "base": documents.to_text(mine),
         "pasted": _paste_previews(source, posted),
         "title": document.label,
-        "can_run": bool(runnable_tools(document)),
+        "can_run": bool(tools_to_try(document)),
         "notes": notes.left_to_do(document),
         "corrections": posted.corrections,
         "preview": render_to_string("editor/preview.html", panel),
@@ -209,7 +227,7 @@ def _form_context(request: HttpRequest, skill: Skill, form: SkillForm) -> dict[s
             (name, each.description.partition("\n")[0], each.needs_connection)
             for name, each in handlers.installed().items()
         ],
-        **tool_guards.team_context(actor(request)),
+        **team_context(actor(request)),
         "other_teams": Team.objects.exclude(slug=form.skill.team),
     }
 

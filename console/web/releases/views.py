@@ -10,7 +10,6 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST, require_safe
 
-from console.web.editor import tool_guards
 from console.web.shortcuts import (
     actor,
     admin,
@@ -22,6 +21,7 @@ from console.web.shortcuts import (
     show,
     skill_for,
     skill_header,
+    team_context,
 )
 from skills_app.actions import policy
 from skills_app.actions.errors import Conflict
@@ -30,7 +30,7 @@ from skills_app.actions.publishing import switch_off as switch_off_actions
 from skills_app.actions.publishing.deploy import Moves, moves_between
 from skills_app.actions.publishing.guard_check import Comparison
 from skills_app.models import Change, Environment, Role, Skill, User, Version
-from skills_app.queries import guard_review
+from skills_app.queries import guard_review, tool_guards
 
 from .forms import RollBackForm, SwitchOffForm
 
@@ -81,7 +81,7 @@ def skill_status(request: HttpRequest, id: UUID) -> HttpResponse:
     return render(
         request,
         "skills/live.html",
-        {"cards": cards, "page": page, **header, **tool_guards.team_context(user)},
+        {"cards": cards, "page": page, **header, **team_context(user)},
     )
 
 

@@ -11,12 +11,15 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
 from console.web import typed_values
-from console.web.shortcuts import actor, draft_kind, skill_for
+from console.web.runs import verdicts
+from console.web.shortcuts import actor, draft_kind, editable_teams, skill_for
 from console.web.workflows import diagram
 from skills_app.actions.errors import Conflict
 from skills_app.actions.runs import start
+from skills_app.actions.runs.tried_drafts import TriedDrafts, tools_to_try
 from skills_app.models import Role, Run
 from skills_app.runtime.errors import is_failure
+from skills_app.runtime.executor import TOP
 from skills_app.spec import documents, jsontext, lists
 from skills_app.spec.dataflow import late_inputs
 from skills_app.spec.jsontext import ABSENT
@@ -53,6 +56,11 @@ class Input:
     def is_valid(self) -> bool:
         return not self.error and all(child.is_valid for child in self.children)
 
+    @property
+    def given(self) -> dict[str, Any]:
+        """The values that were typed into a group."""
+        return {} if self.value is ABSENT else dict(self.value)
+
     def mark_missing(self, also_required: Container[str], later: Container[str]) -> None:
         for child in self.children:
             is_needed = child.label in also_required or (
@@ -69,7 +77,7 @@ def _input_for(
     result = Input(
         name, label, help=schema.get("description", ""), is_required=required, has_default="default" in schema
     )
-    if "properties" in schema or name == "argument":
+    if "properties" in schema or "." not in name:
         result.kind = "group"
         result.children = [
             _input_for(part, data, f"{name}.{index}", key, key in schema.get("required", []))
@@ -124,31 +132,44 @@ def try_it(request: HttpRequest, id: UUID) -> HttpResponse:
     skill = skill_for(request, id, Role.EDITOR)
     kind = draft_kind(request)
     document = skill.draft(kind).document
-    if not (tools := runnable_tools(document)):
+    if not (tools := tools_to_try(document)):
         raise Conflict(_("There is nothing to run here: this skill has no tool that Skill Console runs."))
     tool = next((each for each in tools if each.name == request.GET.get("tool")), tools[0])
-    form = _input_for(tool.parameters, request.POST)
+    form, tried = _input_for(tool.parameters, request.POST), TriedDrafts(document, tool)
+    facts = _input_for({"properties": tried.values_read("session")}, request.POST, "fact")
+    further = {name: part for name, part in tried.values_read("context").items() if name not in tool.context}
+    hosts = _input_for({"properties": further}, request.POST, "context")
     context: dict[str, Any] = {
         "skill": skill,
         "kind": kind,
         "tools": tools,
         "tool": tool,
         "form": form,
+        "facts": facts,
+        "further_context": hosts,
         "may_use_production": start.may_try_in_production(skill, document, tool),
     }
     is_run = request.method == "POST" and "more" not in request.POST
     if is_run:
-        form.mark_missing(tool.context, later=late_inputs(tool))
-    if is_run and form.is_valid:
-        arguments = {} if form.value is ABSENT else form.value
-        filled = {name: arguments.pop(name) for name in tool.context if name in arguments}
+        lacking = [name for name in tool.context if name not in facts.given]
+        form.mark_missing(lacking, later={*late_inputs(tool), *tool.context})
+    if is_run and form.is_valid and facts.is_valid and hosts.is_valid:
+        arguments = form.given
+        filled = hosts.given | {name: arguments.pop(name) for name in tool.context if name in arguments}
         try:
             production = "production" in request.POST
             run = start.try_out(
-                actor(request), skill, tool.name, arguments, filled, production=production, kind=kind
+                actor(request),
+                skill,
+                tool.name,
+                arguments,
+                filled,
+                facts=facts.given,
+                production=production,
+                kind=kind,
             )
             start.wait_for(run, _WAIT_SECONDS)
-            context |= _outcome(run)
+            context |= _outcome(request, run)
         except InputError as error:
             context["problems"] = error.problems
     return render(request, "skills/try.html", context)
@@ -158,22 +179,28 @@ def try_it(request: HttpRequest, id: UUID) -> HttpResponse:
 def try_result(request: HttpRequest, id: UUID, run: UUID) -> HttpResponse:
     skill = skill_for(request, id, Role.EDITOR)
     own_run = get_object_or_404(skill.runs, pk=run, user=actor(request))
-    return render(request, "skills/try_result.html", {"skill": skill, **_outcome(own_run)})
+    return render(request, "skills/try_result.html", {"skill": skill, **_outcome(request, own_run)})
 
 
-def _outcome(run: Run) -> dict[str, Any]:
-    tools, steps = documents.from_text(run.draft_text).tools, diagram.shown_steps(run)
-    index = [tool.name for tool in tools].index(run.tool)
-    top = steps[0] if steps else None
+def _outcome(request: HttpRequest, run: Run) -> dict[str, Any]:
+    tried, steps = documents.from_text(run.draft_text), diagram.shown_steps(run)
+    tools = tried.tools
+    # A tool that the draft only guards or looks up has no place in its form.
+    index = next((index for index, tool in enumerate(tools) if tool.name == run.tool), None)
+    top = next((each for each in steps if each.step.key == TOP), None)
     page = run.page_of_answer(run.page) if run.answer else None
     return {
         "run": run,
         "is_busy": run.state in Run.BUSY,
         "is_refusal": run.state == Run.State.FAILED and not is_failure(run.error),
         "steps": steps,
-        "diagram": diagram.on_diagram(tools[index], steps),
+        "checked": verdicts.of_steps([each.step for each in steps], run.context),
+        "editable_teams": editable_teams(actor(request)),
+        "tried_skill": tried.name,
+        "kind": draft_kind(request),
+        "diagram": None if index is None else diagram.on_diagram(tools[index], steps),
         "tool_index": index,
-        "has_reply": top and (not top.step.error or "mismatches" in top.step.trace),
+        "has_reply": top and index is not None and (not top.step.error or "mismatches" in top.step.trace),
         # Only where it says more than the reply does.
         "page": page if page and top and ("note" in page or page["result"] != top.reply) else None,
     }

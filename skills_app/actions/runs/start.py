@@ -20,6 +20,8 @@ from skills_app.spec.dependencies import Toolbox
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import InputError, Problem, TooLarge, _, problem
 
+from .tried_drafts import TriedDrafts, tools_to_try
+
 _KEY_LIFETIME = timedelta(days=1)
 
 
@@ -56,6 +58,8 @@ def enqueue(run: Run) -> UUID:
 
 
 def may_try_in_production(skill: Skill, document: spec.Skill, tool: spec.Tool) -> bool:
+    if tool not in document.tools:
+        return False
     if tool.risk != "read" or not isinstance(tool.binding, spec.HttpBinding) or tool.uses:
         return False
     # A draft's claim to only read counts once an admin has approved it.
@@ -78,13 +82,12 @@ def try_out(
     production: bool = False,
     kind: str = Draft.Kind.MAIN,
 ) -> Run:
-    """Queues a call of a draft's tool, in a session of its own that starts with `facts`."""
+    """Runs a tool of the draft, or one that the draft guards or looks up, in a session that has `facts`."""
     policy.require_role(actor, Role.EDITOR, skill.team)
-    draft = skill.draft(kind)
-    document = draft.document
+    document = skill.draft(kind).document
     # It runs on the connections of the team that the draft names.
     policy.require_role(actor, Role.EDITOR, Team.objects.get(slug=document.team))
-    tool = next((each for each in document.tools if each.name == tool_name), None)
+    tool = next((each for each in (*document.tools, *tools_to_try(document)) if each.name == tool_name), None)
     if tool is None:
         raise invalid("tool", gettext("The draft has no such tool."))
     if len(jsontext.dumps([arguments, context, facts]).encode()) > limits.ARGUMENT_BYTES:
@@ -94,12 +97,12 @@ def try_out(
             gettext("Only a read tool can be tried in production, and only if an admin allows it.")
         )
     environment = Environment.objects.get(slug=Environment.PRODUCTION if production else Environment.STAGING)
-    alone = document.model_copy(update={"tools": [tool]})
-    around, names = _reached(document, tool)
-    used = {name: around.owners[name].model_copy(update={"tools": [around.tools[name]]}) for name in names}
-    problems = list(_problems(alone, around, environment))
-    problems += [
-        each.about(name) for name, owner in used.items() for each in _problems(owner, around, environment)
+    tried = TriedDrafts(document, tool)
+    problems = [
+        each if name == tool.name else each.about(name)
+        for name, owner in tried.by_tool.items()
+        # What is wrong with a guard shows in its verdict.
+        for each in _problems(owner.model_copy(update={"guards": []}), tried.around, environment)
     ]
     if problems:
         raise InputError(*problems)
@@ -108,8 +111,8 @@ def try_out(
         kind=Run.Kind.TRY,
         environment=environment,
         user=actor,
-        draft_text=draft.text,
-        used_texts=[documents.to_text(owner) for owner in used.values()],
+        draft_text=documents.to_text(tried.document),
+        used_texts=[documents.to_text(owner) for owner in tried.used],
         skill=skill,
         tool=tool.name,
         arguments=arguments,
@@ -119,21 +122,6 @@ def try_out(
     enqueue(run)
     audit.record(actor, "skill.try", skill.name, tool=tool.name, environment=environment.slug)
     return run
-
-
-def _reached(document: spec.Skill, tool: spec.Tool) -> tuple[Toolbox, set[str]]:
-    """Returns the tools that a call may use, as steps, fallbacks and look-ups, and a toolbox with them."""
-    around = toolbox.around(document)
-    called = {tool.name, *around.reached_from(tool)}
-    guards = spec.guards_by_tool([document, *(around.owners[name] for name in called)])
-    askers = [guard for name in called for _skill, guard in guards.get(name, ())]
-    questions = [confirm for name in called if (confirm := around.tools[name].confirm)]
-    looked_up = {lookup.tool for each in (*askers, *questions) for lookup in each.lookups}
-    if not looked_up <= around.tools.keys():
-        around = toolbox.around(document, looked_up)
-    looked_up &= around.tools.keys()
-    steps = {each for name in looked_up for each in around.reached_from(around.tools[name])}
-    return around, (called | looked_up | steps) - {tool.name}
 
 
 def _problems(alone: spec.Skill, around: Toolbox, environment: Environment) -> Iterator[Problem]:

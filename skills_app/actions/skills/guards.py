@@ -34,13 +34,15 @@ def add_guard(
 ) -> list[Skill]:
     """Adds the guard, and to each tool in `remember` its facts. Returns the other skills that this edited."""
     draft = drafts.draft_to_edit(actor, skill, None, kind)
-    title = _unused(guard["title"], {each.title for each in draft.document.guards})
     document = _remembering(draft, remember)
-    document["guards"].append({**guard, "title": title})
+    if isinstance(title := guard.get("title"), str):
+        guard = {**guard, "title": _unused(title, {each.title for each in draft.document.guards})}
+    document["guards"].append(guard)
     _save(actor, draft, document)
 
     elsewhere = set(remember) - {tool.name for tool in draft.document.tools}
-    others = list(Skill.objects.filter(tool_names__name__in=elsewhere).distinct().order_by("name"))
+    owners = Skill.objects.filter(tool_names__name__in=elsewhere).exclude(pk=skill.pk)
+    others = list(owners.distinct().order_by("name"))
     for other in others:
         other_draft = drafts.draft_to_edit(actor, other, None)
         elsewhere -= {tool.name for tool in other_draft.document.tools}

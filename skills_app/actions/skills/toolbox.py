@@ -64,6 +64,12 @@ def drafts_with_guards(document: spec.Skill) -> list[Draft]:
     return list(_other_drafts(document).filter(text__contains=HAS_GUARDS))
 
 
+def other_teams_with_guards(team: str) -> list[spec.Skill]:
+    """Returns the live skills of other teams that hold a guard, staging's before production's."""
+    live = (each.document for release in reversed(list(_live_releases())) for each in release.skills.values())
+    return [each for each in live if each.guards and each.team != team]
+
+
 def _other_drafts(document: spec.Skill) -> QuerySet[Draft]:
     drafts = Draft.objects.filter(
         kind=Draft.Kind.MAIN, skill__team__slug=document.team, skill__removed_at=None

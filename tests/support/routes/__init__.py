@@ -7,12 +7,12 @@ from django.urls import get_resolver
 from tests.support.builders import skill_data
 from tests.support.cast import PASSWORD
 
-from . import access, connect, escalations, notices, rollout, status, transfer
+from . import access, connect, escalations, guards, notices, rollout, status, transfer
 from .rows import ADMIN, ANY_EDITOR, ANYONE, APPROVERS, EDITORS, PEOPLE, TEAM, routes
 from .rows import Route as Route
 
 # Each has its rows, and a `scene` that makes what they need.
-AREAS = (access, escalations, notices, rollout, status)
+AREAS = (access, escalations, guards, notices, rollout, status)
 STAGING = {"environment": "staging"}
 PAGES = routes(
     ("GET POST", "sign-in/", ANYONE),
@@ -40,7 +40,6 @@ PAGES = routes(
     ("GET", "skills/{skill}/cases/", TEAM),
     ("POST", "skills/{skill}/cases/", EDITORS, {"text": "Is it free?", "expect": "first"}),
     ("POST", "skills/{skill}/cases/change/", EDITORS, {"key": '"wrap it"', "expect": "served"}),
-    ("GET POST", "skills/{skill}/guard-templates/", EDITORS),
     ("GET", "skills/{skill}/try/", EDITORS),
     ("POST", "skills/{skill}/try/", EDITORS, {"more": ""}),
     ("GET", "skills/{skill}/try/{run}/", {"editor"}),

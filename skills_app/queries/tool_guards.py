@@ -1,16 +1,15 @@
 """Every guard on a tool, whoever owns it, as the tool's form and its live page list them."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from uuid import UUID
 
-from console.web.workflows.wording import Wording
-from skills_app.actions import policy
 from skills_app.actions.skills import toolbox
-from skills_app.models import Environment, Team, User
-from skills_app.queries import guards
+from skills_app.models import Environment
 from skills_app.spec.guards import Guard
 from skills_app.spec.skill import Skill
+
+from . import guards
 
 
 class ToolGuard(NamedTuple):
@@ -20,10 +19,6 @@ class ToolGuard(NamedTuple):
     guard: Guard
     # The environments in which it is live, exactly as it is here.
     live_in: list[Environment]
-
-    @property
-    def sentence(self) -> str:
-        return Wording().guard(self.skill, self.guard)
 
 
 def on_tools_of_draft(document: Skill) -> dict[str, list[ToolGuard]]:
@@ -48,14 +43,6 @@ def on_live_tools(environment: Environment, skill_id: UUID) -> dict[str, list[To
         name for name, owner in guards.live_release(environment).by_tool.items() if owner.skill_id == skill_id
     ]
     return _by_tool(names, [ToolGuard(*each, [environment]) for each in guards.on_tools(environment, names)])
-
-
-def team_context(viewer: User) -> dict[str, Any]:
-    """Returns what a list of guards needs to name their teams, and to link to those that can be opened."""
-    return {
-        "team_names": dict(Team.objects.values_list("slug", "name")),
-        "visible_teams": {team.slug for team in policy.teams(viewer)},
-    }
 
 
 def _by_tool(names: Iterable[str], found: list[ToolGuard]) -> dict[str, list[ToolGuard]]:
