@@ -31,6 +31,8 @@ _NAMES_SHOWN = 3
 
 
 def wording_warnings(skill: Skill, token_budget: int) -> Iterator[Problem]:
+    if skill.offer == "never":
+        return
     if not skill.not_for.strip():
         yield problem(
             _(

@@ -160,6 +160,7 @@ def test_a_desks_rules_are_built_with_no_formula_and_enforced(server, sign_in, d
 
 
 def shot(page, name):
+    page.evaluate("scrollTo(0,0)")
     page.screenshot(path=f"/tmp/editor-shots/{name}.png", full_page=name not in ("try", "template"))
 
 

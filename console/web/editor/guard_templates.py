@@ -43,6 +43,8 @@ class GuardTemplate(forms.Form):
     label: ClassVar[Any]
     summary: ClassVar[Any]
     usual_outcome = "refuse"
+    # The list of templates is drawn from the classes.
+    do_not_call_in_templates = True
 
     tools = forms.MultipleChoiceField(label=labels.GUARD_FIELDS["tools"], widget=forms.CheckboxSelectMultiple)
     otherwise = forms.ChoiceField(

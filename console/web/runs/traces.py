@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
+from console.web.shortcuts import editable_teams
 from console.web.workflows.diagram import Diagram, ShownStep, on_diagram
 from skills_app.actions import policy
 from skills_app.models import Cause, Role, Step, User
@@ -98,6 +99,7 @@ def context(viewer: User, trace: Trace) -> dict[str, Any]:
         "entries": _entries(trace),
         "page": page,
         "stop_reason": STOP_REASONS.get((run.turn or {}).get("stop_reason", "")),
+        "editable_teams": editable_teams(viewer),
         "remedies": _remedies(viewer, trace),
     }
 

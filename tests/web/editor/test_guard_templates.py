@@ -1,6 +1,7 @@
 import pytest
 
 from console.web.editor import notes
+from console.web.editor.guard_templates import TEMPLATES
 from skills_app.actions.execute import execute
 from skills_app.actions.runs import start
 from skills_app.spec import conditions
@@ -33,6 +34,12 @@ class Dialog:
 @pytest.fixture
 def dialog(cast, shop):
     return Dialog(cast)
+
+
+def test_the_dialog_names_each_template(dialog):
+    offered = html.soup(dialog.browser.get(dialog.url)).select("[hx-get] strong")
+    assert [each.text for each in offered] == [each.label for each in TEMPLATES.values()]
+    assert dialog.browser.get(f"/skills/{dialog.skill.pk}/tips/").json() == {}
 
 
 def test_an_amount_limit_takes_a_tool_and_a_number(dialog):
