@@ -80,13 +80,11 @@ def test_a_desks_rules_are_built_with_no_formula_and_enforced(server, sign_in, d
     expect(page.locator(".verdict")).to_contain_text("Fails The call is stopped. The order can")
     pick(page, "guards.0.cases.0.allowed", "Should be stopped")
     expect(page.locator(".verdict")).to_contain_text("Passes")
-    shot(page, "guard")
 
     start_from(page, "The customer's own record", [*policy.ON_PENDING, *policy.ON_DELIVERED])
     for tool in policy.IDENTIFYING:
         page.locator(f'[name=identifying][value="{tool}"]').check()
     control(page, "result_field").fill("user_id")
-    shot(page, "template")
     add(page)
     page.keyboard.press("Escape")
     start_from(page, "The customer's own record", ["get_user_details", "modify_user_address"])
@@ -117,27 +115,23 @@ def test_a_desks_rules_are_built_with_no_formula_and_enforced(server, sign_in, d
     control(page, "guards.5.message").fill("This payment method is not in the customer's profile.")
     saved(page)
     expect(page.locator(".field-note, .field-error")).to_have_count(0)
-    shot(page, "list")
 
     press(page, "Try it")
     page.locator("#try").get_by_role("link", name="modify_pending_order_payment").click()
     run_draft(page, payment_method_id=card, order_id=other["order_id"], user_id=user_id)
     refusal = page.locator("#try .flow", has_text="Only the customer's own order")
     expect(refusal).to_contain_text(other["user_id"])
-    shot(page, "try")
     refusal.get_by_role("button", name="Keep as a test").click()
     expect(page.locator(".guard.open .verdict")).to_contain_text("Passes The call is stopped.")
     page.set_viewport_size({"width": 375, "height": 800})
-    shot(page, "phone")
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
-    more_shots(sign_in, page.url)
 
     server.ship("desk", name)
     agent = server.new_agent(promised_context=[])
 
     def stopped_by(tool, **arguments):
         reply = server.call(tool, arguments, agent=agent, session="talk").json()
-        return reply["error"] and reply["error"]["guard"]
+        return reply.get("error") and reply["error"]["guard"]
 
     def cancel(order_id):
         return stopped_by("cancel_pending_order", order_id=order_id, reason="ordered by mistake")
@@ -157,29 +151,3 @@ def test_a_desks_rules_are_built_with_no_formula_and_enforced(server, sign_in, d
     assert not pay(card) and not cancel(pending)
     assert desk.data["orders"][pending]["status"] == "cancelled"
     assert len(ok(server.editor.get(f"skills/{name}/draft"))["guards"]) == 6
-
-
-def shot(page, name):
-    page.evaluate("scrollTo(0,0)")
-    page.screenshot(path=f"/tmp/editor-shots/{name}.png", full_page=name not in ("try", "template"))
-
-
-def more_shots(sign_in, url):
-    page = sign_in("editor", locale="zh-CN")
-    page.goto(url)
-    shot(page, "zh")
-    page.click("#guard-templates-open")
-    page.locator("#guard-templates .option").first.wait_for()
-    page.screenshot(path="/tmp/editor-shots/zh-templates.png")
-    page.locator("#guard-templates .option").nth(1).click()
-    page.locator(".guard-template").wait_for()
-    page.screenshot(path="/tmp/editor-shots/zh-amount.png")
-    page.goto("/skills/?q=desk")
-    page.locator("tr", has=page.get_by_text("desk", exact=True)).locator("a.strong").click()
-    for part in ("guards", "confirm", "remember"):
-        page.evaluate(
-            "p => document.querySelectorAll(`[id$='.${p}']`).forEach(e => {for (; e; e = e.parentElement) e.open = true})",
-            part,
-        )
-    page.locator('[id="more.tools.3.remember"]').scroll_into_view_if_needed()
-    page.screenshot(path="/tmp/editor-shots/zh-tool.png")
