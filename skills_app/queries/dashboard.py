@@ -52,7 +52,7 @@ def _by_guard(environment: Environment, first_day: date, skills: QuerySet[Skill]
     """Returns each guard's sums, with the calls that wait for a supervisor now. Those are in no sum yet."""
     names = DailyGuardUsage.COUNTS
     daily = DailyGuardUsage.objects.filter(environment=environment, day__gte=first_day, skill__in=skills)
-    sums = daily.values_list("skill", "guard").annotate(*map(Sum, names))
+    sums = daily.values_list("skill", "guard").annotate(*(Sum(name) for name in names))
     rows = {
         (skill, guard): Counter(dict(zip(names, map(int, counts), strict=True)))
         for skill, guard, *counts in sums

@@ -74,7 +74,7 @@ def can_be_sent(escalation: Escalation) -> bool:
 def failure_after_allow(escalation: Escalation) -> JsonObject | None:
     """Returns the error that kept an allowed call from going through, once its run has ended."""
     run, top = escalation.run, escalation.step.partition("/")[0]
-    errors = dict(
+    errors: dict[str, JsonObject | None] = dict(
         run.steps.filter(key__in=[escalation.step, top], finished_at__isnull=False).values_list(
             "key", "error"
         )

@@ -121,7 +121,7 @@ def replayed(viewer: User, check: Check) -> list[JsonObject]:
         found += [
             (each.step, each.tool, each.arguments, each.now) for each in records.calls_in(trace.steps, {})
         ]
-        return {key: ShownCall(trace.run.pk, *rest) for key, *rest in found}
+        return {key: ShownCall(trace.run.pk, tool, arguments, at) for key, tool, arguments, at in found}
 
     def shown(places: list[list[str]]) -> list[ShownCall]:
         return [call for run, step in places[:share] if (call := calls_of(run).get(step))]

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -92,7 +92,7 @@ class Ngrams:
         from scipy.sparse import csr_array
 
         parts = (self.weights.astype(np.float32), self.rows, self.starts)
-        matrix = csr_array(parts, shape=(len(self.hashes), self.texts))
+        matrix: Any = csr_array(parts, shape=(len(self.hashes), self.texts))
         common, rare = self._common_and_rare
         return matrix[common].toarray(), matrix[rare]
 

@@ -347,7 +347,7 @@ class Executor:
             return
         lenders = [each for each in call.around[-1:] if each.lends_question]
         question = next(filter(None, (each.record.get("question") for each in (call, *lenders))), "")
-        asked = {"question": question} if question else {}
+        asked: JsonObject = {"question": question} if question else {}
         covered = [call.step, tool.name, call.values, *asked.values()]
         token = hashlib.sha256(jsontext.dumps(covered).encode()).hexdigest()
         if not self.is_confirmed(token):

@@ -194,9 +194,8 @@ def _guard_problems(toolbox: Toolbox, skill: Skill, guard: Guard) -> Iterator[Pr
         yield problem(UNDECLARED, "require", field=name)
     yield from _field_problems(guard_fields.reads([], [guard.message]), data, "message")
     read = [each for each in guard_fields.read_by(guard) if each.path[0] == "input" and each.path[1:]]
-    for name in sorted(
-        {each.path[1] for each in read} - {each.path[1] for each in read if each.is_tested}, key=str
-    ):
+    tested = {each.path[1] for each in read if each.is_tested}
+    for name in sorted({str(each.path[1]) for each in read} - tested):
         if len(lacking := [tool for tool in guarded if name not in tool.properties]) < len(guarded):
             yield from (
                 problem(_NOT_OF_EVERY_TOOL, "tools", name=each.name, parameter=name) for each in lacking

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 from . import guard_fields, merge, risk
 from .dependencies import Toolbox
@@ -13,7 +14,8 @@ from .skill import PythonBinding, Skill, Tool
 from .tool_references import with_references_renamed
 
 # A release's skills, by a key that outlasts a skill's renaming.
-Skills = Mapping[Hashable, Skill]
+# By anything that stays the same when a skill is renamed.
+Skills = Mapping[Any, Skill]
 
 # What a look-up answers with.
 _ANSWERING = {"parameters", "output", "context", "binding", "errors"}

@@ -131,7 +131,9 @@ def test_a_desks_rules_are_built_with_no_formula_and_enforced(server, sign_in, d
 
     def stopped_by(tool, **arguments):
         reply = server.call(tool, arguments, agent=agent, session="talk").json()
-        return reply.get("error") and reply["error"]["guard"]
+        error = reply.get("error", {})
+        assert not error or "guard" in error, error
+        return error.get("guard")
 
     def cancel(order_id):
         return stopped_by("cancel_pending_order", order_id=order_id, reason="ordered by mistake")

@@ -537,13 +537,14 @@ class OperandForm:
             if isinstance(value, Elapsed):
                 return replace(value, direction=kind)
             return Elapsed(kind, value if rows.path_of(value) else "")
-        return {
+        blank: dict[str, Value] = {
             "keyed": Keyed(self.as_list(), ""),
             "pairs": Pairs(self.as_list(), ""),
             "table": Table("", ("", ""), (("",), ("",))),
             "duration": _A_DAY,
             "calculation": Calculation("" if value == '""' else value, "+", ""),
-        }[kind]
+        }
+        return blank[kind]
 
     def _with_something_to_take(self, value: Aggregate) -> Aggregate:
         """Returns the aggregate, asking for a field of its items if they cannot be added up whole."""

@@ -1,7 +1,6 @@
 """The templates that a guard starts from. Each is a short form whose picks make a whole guard."""
 
 import re
-from decimal import Decimal
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -31,7 +30,7 @@ _SINGLE_VALUES = ("string", "integer", "number")
 class _Number(forms.DecimalField):
     widget = forms.TextInput(attrs={"inputmode": "decimal"})
 
-    def to_python(self, value: Any) -> Decimal | None:
+    def to_python(self, value: Any) -> Any:
         try:
             return super().to_python(value and typed_values.read(value, "number"))
         except InputError as error:
@@ -124,7 +123,7 @@ class OneFieldTemplate(GuardTemplate):
         groups: dict[str, list[tuple[str, str]]] = {}
         found = dataflow.fields(self.readable)
         paths = [path for path, part in found if dataflow.type_of(part) in ("", *_SINGLE_VALUES)]
-        sources = [(("input",), _("Asked of the user"))]
+        sources: list[tuple[tuple[str, ...], str]] = [(("input",), _("Asked of the user"))]
         sources += [
             (("lookups", each.id), _("Looked up with %(tool)s") % vars(each)) for each in self.lookups
         ]

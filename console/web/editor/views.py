@@ -176,7 +176,7 @@ def _save(
 
 def _guard_parts(form: SkillForm) -> dict[str, str]:
     """Renders the open guard's sentence and its tests' verdicts, by the id of the element that holds each."""
-    parts = {}
+    parts: dict[str, str] = {}
     for guard in (each for each in form.guards if each.is_open):
         parts[f"view.{guard.prefix}"] = render_to_string(
             "editor/guard_head.html", {"each": guard, "labels": labels}

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
+from console.web.guards import verdicts
 from console.web.shortcuts import editable_teams
 from console.web.workflows.diagram import Diagram, ShownStep, on_diagram
 from skills_app.actions import policy
@@ -14,8 +15,6 @@ from skills_app.models import Cause, Role, Step, User
 from skills_app.queries import skills
 from skills_app.queries.runs import Trace
 from skills_app.runtime.chat.language_model import Completion
-
-from . import verdicts
 
 
 class Remedy(NamedTuple):

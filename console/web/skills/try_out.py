@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
 from console.web import typed_values
-from console.web.runs import verdicts
+from console.web.guards import verdicts
 from console.web.shortcuts import actor, draft_kind, editable_teams, skill_for
 from console.web.workflows import diagram
 from skills_app.actions.errors import Conflict

@@ -42,7 +42,7 @@ def with_calls(environment: Environment, most_messages: int) -> list[tuple[Conve
         final = [
             name
             for name, time in calls[last.agent_id, last.session]
-            if name and last.created_at < time < last.created_at + FOLLOW_UP_TIME
+            if name and time and last.created_at < time < last.created_at + FOLLOW_UP_TIME
         ]
         called = [*(list(each.called) for each in messages[1:]), final]
         if any(called):

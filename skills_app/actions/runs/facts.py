@@ -87,7 +87,7 @@ class RunSession:
 
     def _is_held(self, holder: UUID | None, claim: UUID | None) -> bool:
         """Returns whether a run holds the lock. It ends with the claim, so a dead worker keeps none."""
-        return bool(holder) and Run.objects.filter(pk=holder, claim=claim).exists()
+        return holder is not None and Run.objects.filter(pk=holder, claim=claim).exists()
 
     def _unlock(self) -> None:
         run = self._run

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Literal
+from uuid import UUID
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
@@ -71,7 +72,7 @@ def _from_traces(skill: Skill, others: QuerySet[Skill]) -> Iterator[Suggestion]:
     sessions = defaultdict(list)
     for _time, _pk, agent_id, session, skill_id, tool in sorted(rows[:_MOST_CALLS]):
         sessions[agent_id, session].append((skill_id, tool))
-    total, before, pairs = 0, Counter[object](), defaultdict[object, Counter[tuple[str, str]]](Counter)
+    total, before, pairs = 0, Counter[UUID](), defaultdict[UUID, Counter[tuple[str, str]]](Counter)
     for made in sessions.values():
         if (
             first := next((at for at, (owner, _tool) in enumerate(made) if owner == skill.pk), None)
@@ -83,7 +84,7 @@ def _from_traces(skill: Skill, others: QuerySet[Skill]) -> Iterator[Suggestion]:
     if total < FEWEST_SESSIONS:
         return
     usual = [owner for owner, count in before.most_common() if owner and count >= _LEAST_SHARE * total]
-    names: dict[object, str] = dict(others.filter(pk__in=usual).values_list("pk", "name"))
+    names = dict(others.filter(pk__in=usual).values_list("pk", "name"))
     for owner in filter(names.__contains__, usual):
         # A skill of several tools is named whole, since the share is not that of one tool.
         tool, other = min(pairs[owner]) if len(pairs[owner]) == 1 else (skill.name, names[owner])
