@@ -127,7 +127,7 @@ def test_a_desks_rules_are_built_with_no_formula_and_enforced(server, sign_in, d
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
 
     server.ship("desk", name)
-    agent = server.new_agent(promised_context=[])
+    agent = server.new_agent(sees_everything=True, max_risk="write", promised_context=[])
 
     def stopped_by(tool, **arguments):
         reply = server.call(tool, arguments, agent=agent, session="talk").json()

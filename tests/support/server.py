@@ -152,8 +152,10 @@ class Server:
     def ship(self, *names):
         path = f"changes/{self.approved(*names)}"
         published = ok(self.editor.post(f"{path}/publish"))
-        # On a busy machine the checks outlast the request.
-        eventually(lambda: ok(self.editor.get(path))["state"] == "published")
+        # On a busy machine the checks outlast the request. The worker then publishes, and agents hear later.
+        if published["state"] != "published":
+            release = eventually(lambda: ok(self.editor.get(path))["release"])
+            eventually(lambda: ok(self.agent.get("catalog"))["release"] >= release)
         return published
 
     def connect(self, url, **credentials):
