@@ -163,8 +163,10 @@ class Router:
         self, weighing: Weighing, turn: Turn, memory: Memory, seen: frozenset[str]
     ) -> Context | None:
         memory = {name: chance for name, chance in memory.items() if name in seen}
-        # To call a companion is a step in the request that needs it, and no change of subject.
-        steps = companions.needed_by([name for name in memory if memory[name] >= _OPEN], self.skills, seen)
+        # To call a companion, or a skill that is always offered, is a step in the open request.
+        steps: set[str] = set()
+        if requests := [name for name in memory if memory[name] >= _OPEN and name not in self._always]:
+            steps = {*self._always, *companions.needed_by([*requests, *self._always], self.skills, seen)}
         called = [name for name in dict.fromkeys(turn.called) if name in seen and name not in steps]
         reply = texts.plain(turn.last_reply[-conversation.REPLY_CHARACTERS :])
         context = Context.of(memory, called, [name for name in turn.waiting if name in seen], reply)

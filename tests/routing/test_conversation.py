@@ -53,6 +53,11 @@ def test_a_change_of_subject_leaves_it(ruled, message, expected):
     assert (decision.first, decision.is_follow_up) == (expected, False)
 
 
+def test_calling_a_skill_that_is_always_offered_is_no_change_of_subject():
+    routing = router(shop(sizes={"offer": "always"}))
+    assert last(routing, REFUND, *[Turn("A1001", called=["sizes"])] * 6).first == "refunds"
+
+
 def test_a_follow_up_keeps_nothing_vetoed_hidden_or_gone(ruled):
     assert "refunds" not in names(last(ruled, REFUND, "card 20261225001").offered)
     turn = Turn("20261225001", called=["gone"], waiting=["refunds"])
