@@ -105,10 +105,15 @@ def with_item_types(schema: JsonObject) -> JsonObject:
     return result
 
 
+def is_for_models(skill: Skill) -> bool:
+    """Returns False for a skill that only holds guards. A model meets those in the tools' descriptions."""
+    return skill.offer != "never" or bool(skill.tools)
+
+
 def instructions(skills: Iterable[Skill]) -> str:
     """Returns text for the system prompt: each skill's rules, and the whole of a skill that has no tool."""
     sections = []
-    for skill in skills:
+    for skill in filter(is_for_models, skills):
         tools = ", ".join(tool.name for tool in skill.tools)
         if not tools:
             sections.append(f"## {skill.label}\n{description(skill)}\n\n{skill.rules}".strip())

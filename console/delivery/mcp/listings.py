@@ -106,7 +106,9 @@ async def of(mcp_request: McpRequest) -> Listing:
 
 
 def _build(mcp_request: McpRequest) -> Listing:
-    skills = list(mcp_request.served.visible(mcp_request.caller.scope).values())
+    skills = list(
+        filter(model_view.is_for_models, mcp_request.served.visible(mcp_request.caller.scope).values())
+    )
     tools = search.TOOLS if mcp_request.is_search else _tools(skills)
     if not mcp_request.is_search and escalations.is_listed(mcp_request.served, skills):
         tools = [*tools, escalations.TOOL]

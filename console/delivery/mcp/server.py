@@ -104,7 +104,7 @@ async def _get_prompt(ctx: Context, params: types.GetPromptRequestParams) -> typ
     skill = mcp_request.served.view(
         mcp_request.served.release.skills.get(params.name), mcp_request.caller.scope
     )
-    if skill is None or skill.tools:
+    if skill is None or skill.tools or skill.offer == "never":
         raise MCPError(types.INVALID_PARAMS, f"There is no prompt named {params.name[:80]!r}.")
     message = types.PromptMessage(role="user", content=types.TextContent(text=listings.prompt_text(skill)))
     return types.GetPromptResult(description=skill.description, messages=[message])
