@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 from skills_app.actions import policy
 from skills_app.actions.errors import Forbidden
 from skills_app.actions.runs.context import InstalledRunContext
-from skills_app.actions.runs.masking import sensitive_values
+from skills_app.actions.runs.masking import sensitive_in_session
 from skills_app.models import Escalation, RoutedMessage, Run, Step, User
 from skills_app.runtime.errors import ToolError
 from skills_app.runtime.journal import Stopped
@@ -107,19 +107,13 @@ def conversation(escalation: Escalation) -> list[Line]:
     in_session = {"agent": run.agent_id, "session": run.session, "created_at__lte": until}
     # Two of a chat's users may have the same session name, and each has a conversation of their own.
     found = Run.objects.filter(**in_session, conversation=run.conversation_id).defer("answer", "trace")
-    runs = list(found.order_by("-created_at")[:_MOST_LINES])
+    runs = list(found.select_related("deployment").order_by("-created_at")[:_MOST_LINES])
     lines = [line for each in runs for line in _lines_of(each)]
     if run.kind != Run.Kind.CHAT:
         for message in RoutedMessage.objects.filter(**in_session)[:_MOST_LINES]:
             lines.append(Line(message.created_at, "agent", message.last_reply))
             lines.append(Line(message.created_at, "user", message.text))
-    toolbox = InstalledRunContext(run).toolbox
-    hidden = {value for each in runs for value in (each.turn or {}).get("sensitive", [])}
-    hidden.update(escalation.sensitive)
-    for each in runs:
-        hidden |= sensitive_values(each, toolbox)
-        if tool := toolbox.tools.get(each.tool):
-            masking.masked(each.arguments, tool.parameters, hidden)
+    hidden = {*escalation.sensitive, *sensitive_in_session(runs)}
     said = _without_repeats(sorted(lines, key=lambda line: line.at))[-_MOST_LINES:]
     return [replace(line, text=masking.hidden(line.text, hidden)) for line in said]
 

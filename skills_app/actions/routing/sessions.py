@@ -2,22 +2,25 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Literal
 
 from django.utils.translation import gettext as _
 
 from skills_app.actions import policy
 from skills_app.actions.errors import Conflict, Forbidden
+from skills_app.actions.runs.masking import sensitive_in_session
 from skills_app.actions.skills.cases import keep_case
-from skills_app.models import Draft, Environment, Role, RoutedMessage, Skill, SkillUse, User
+from skills_app.models import Draft, Environment, Role, RoutedMessage, Run, Skill, SkillUse, User
 from skills_app.spec import limits
-from skills_app.spec.masking import mask
+from skills_app.spec.masking import hidden, mask
 from skills_app.spec.skill import EarlierMessage
 
 from .messages import FOLLOW_UP_TIME
 
 Conversation = list[RoutedMessage]
+_Said = tuple[Literal["user", "agent"], str]
 
-_MOST_CALLS = 5_000
+_MOST_CALLS, _MOST_RUNS = 5_000, 200
 
 
 def with_calls(environment: Environment, most_messages: int) -> list[tuple[Conversation, list[list[str]]]]:
@@ -72,16 +75,26 @@ def keep_as_case(actor: User, message: RoutedMessage, skill: Skill | None = None
         raise Forbidden(_("Only an editor of the team that a message went to can use it."))
     if (skill := skill or Skill.objects.filter(name=message.skill_name, removed_at=None).first()) is None:
         raise Conflict(_("Choose the skill that this conversation needs."))
-    return keep_case(actor, skill, _masked(message.text), _earlier(actor, message))
+    runs = Run.objects.filter(agent=message.agent_id, session=message.session).exclude(session="")
+    before = runs.filter(created_at__lte=message.created_at + FOLLOW_UP_TIME).order_by("-created_at")
+    sensitive = sensitive_in_session(
+        before.select_related("deployment").defer("answer", "trace")[:_MOST_RUNS]
+    )
+
+    def masked(text: str) -> str:
+        return mask(hidden(text, sensitive)).strip()[: limits.MESSAGE_CHARACTERS]
+
+    earlier = [EarlierMessage(role=role, text=masked(text)) for role, text in _earlier(actor, message)]
+    return keep_case(actor, skill, masked(message.text), earlier)
 
 
-def _earlier(actor: User, message: RoutedMessage) -> list[EarlierMessage]:
+def _earlier(actor: User, message: RoutedMessage) -> list[_Said]:
     rows = RoutedMessage.objects.filter(agent=message.agent_id, session=message.session, pk__lte=message.pk)
     conversation = _split(reversed(rows[: limits.EARLIER_MESSAGES + 1]))[-1] if message.session else [message]
     readable = set(
         policy.messages(actor).filter(pk__in=[each.pk for each in conversation]).values_list("pk", flat=True)
     )
-    said: list[EarlierMessage] = []
+    said: list[_Said] = []
     follows_unreadable = False
     for each in conversation:
         if each.pk not in readable:
@@ -89,12 +102,8 @@ def _earlier(actor: User, message: RoutedMessage) -> list[EarlierMessage]:
             said, follows_unreadable = [], True
             continue
         if each.last_reply.strip() and not follows_unreadable:
-            said.append(EarlierMessage(role="agent", text=_masked(each.last_reply)))
+            said.append(("agent", each.last_reply))
         if each.pk != message.pk:
-            said.append(EarlierMessage(role="user", text=_masked(each.text)))
+            said.append(("user", each.text))
         follows_unreadable = False
     return said[-limits.EARLIER_MESSAGES :]
-
-
-def _masked(text: str) -> str:
-    return mask(text).strip()[: limits.MESSAGE_CHARACTERS]

@@ -1,5 +1,7 @@
 """A run with the values of its sensitive fields hidden, wherever they stand."""
 
+from collections.abc import Iterable
+
 from skills_app.models import Run, Step, release_cache
 from skills_app.runtime.journal import LOOKUP
 from skills_app.spec import field_paths, guard_fields, jsontext, masking
@@ -10,6 +12,17 @@ from skills_app.spec.jsontext import JsonObject
 def sensitive_values(run: Run, toolbox: Toolbox) -> set[str]:
     found: set[str] = set()
     _mask_fields(list(run.steps.exclude(tool="")), toolbox, found)
+    return found
+
+
+def sensitive_in_session(runs: Iterable[Run]) -> set[str]:
+    """Returns the values to hide in what was said around these runs of an agent."""
+    found: set[str] = set()
+    for run in runs:
+        release = release_cache.load(run.deployment.release_id) if run.deployment else release_cache.EMPTY
+        found.update((run.turn or {}).get("sensitive", []), sensitive_values(run, release.toolbox))
+        if tool := release.toolbox.tools.get(run.tool):
+            masking.masked(run.arguments, tool.parameters, found)
     return found
 
 

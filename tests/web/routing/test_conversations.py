@@ -11,7 +11,7 @@ from skills_app.models import RoutedMessage
 from skills_app.spec import limits, transcripts
 from skills_app.spec.skill import EarlierMessage
 from tests.support import html
-from tests.support.builders import DELIVERY, REFUNDS
+from tests.support.builders import DELIVERY, REFUNDS, http_tool
 from tests.support.imports import import_file
 
 pytestmark = pytest.mark.embedded_only
@@ -139,6 +139,23 @@ def test_a_real_conversation_is_kept_masked_and_once(cast, refunds):
     assert cast.api(cast.editor).send("POST", f"messages/{message.pk}/keep").status_code == 200
     masked = {"role": "user", "text": "Please refund my order, I am someone@example.com"}
     assert cases_of(refunds) == [YES, YES | {"earlier": [masked, ASKED[1]]}]
+
+
+def test_a_kept_conversation_hides_what_traces_hide(cast):
+    output = {"type": "object", "properties": {"pin": {"type": "string", "x-sensitive": True}}}
+    cast.connect()
+    skill = cast.create("refunds", **REFUNDS, tools=[http_tool("look_up", output=output)])
+    cast.ship(skill)
+    run = cast.queued_run("look_up")
+    run.session = "s"
+    run.save()
+    run.steps.create(key="call", tool="look_up", result={"pin": "tulip"})
+    row = {"environment": cast.production, "agent": run.agent, "session": "s", "team": cast.shop}
+    message = RoutedMessage.objects.create(
+        text="yes", last_reply="Your PIN is tulip. Go on?", skill_name="refunds", **row
+    )
+    cast.api(cast.editor).send("POST", f"messages/{message.pk}/keep")
+    assert cases_of(skill)[-1]["earlier"] == [{"role": "agent", "text": "Your PIN is •••. Go on?"}]
 
 
 def test_the_probe_holds_a_conversation_and_keeps_it(cast, refunds):
