@@ -178,10 +178,7 @@ async def report(request: Request) -> Response:
     reported = await _REPORT.read(request)
     snapshot, caller = live.authenticate(request)
     served = snapshot.resolve(caller, reported.session)
-    is_new = not await database.read(
-        reports.was_routed, caller.agent_id, reported.session or "", reported.message
-    )
-    decision, _warning = await routing.pick(caller, served, reported.message, reported.session, record=is_new)
+    decision = await routing.as_reported(caller, served, reported.message, reported.session)
     return JSONResponse(
         {"run": str(await database.write(_record_report, caller, served, reported, decision))}, 201
     )
@@ -189,7 +186,7 @@ async def report(request: Request) -> Response:
 
 def _record_report(caller: Caller, served: Served, reported: reports.Report, decision: Decision) -> UUID:
     visible = served.visible(caller.scope)
-    names = [pick.name for pick in decision.served] if reported.skills is None else reported.skills
+    names = [pick.name for pick in decision.offered] if reported.skills is None else reported.skills
     skills = [visible[name] for name in dict.fromkeys(names) if name in visible]
     # A report cannot put anything under a skill that its key does not see.
     owners = {tool.name: skill for skill in visible.values() for tool in skill.tools}

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections import OrderedDict
-from collections.abc import Coroutine, Sequence
+from collections.abc import Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, Literal, TypeVar
@@ -82,29 +82,40 @@ async def route(request: Request) -> Response:
 
 
 async def pick(
-    caller: Caller,
-    served: Served,
-    message: str,
-    session: str | None,
-    last_reply: str = "",
-    *,
-    record: bool = True,
+    caller: Caller, served: Served, message: str, session: str | None, last_reply: str = ""
 ) -> tuple[Decision, str]:
     """Routes a message, and records it as traffic.
 
     Returns the decision, and a warning if only keywords could be matched.
     """
-    state = await _session_state(caller, session) if session else messages.SessionState()
-    called, waiting = _owners(served, state.called), _owners(served, state.waiting)
-    turn = Turn(message, last_reply or state.answer, called, waiting)
-    decision, warning = await _decide(served, caller, turn, state.memory)
-    if record and message.strip():
+    turn, memory = Turn(message, last_reply), _recalled(caller, session)
+    if session:
+        stored = database.read(
+            messages.next_turn, caller.agent_id, session, message, last_reply, served.release
+        )
+        turn, memory = await _unless_slow(stored) or (turn, memory)
+    decision, warning = await _decide(served, caller, turn, memory)
+    if message.strip():
         if session:
             _remember(caller, session, decision.memory)
         team = served.visible(caller.scope)[decision.first].team if decision.first else ""
-        facts = (caller.environment_id, caller.agent_id, session or "", turn, decision, team)
+        facts = (caller.environment_id, caller.agent_id, session or "", turn, decision, team, served.release)
         await _unless_slow(database.write(messages.record, *facts))
     return decision, warning
+
+
+async def as_reported(caller: Caller, served: Served, message: str, session: str | None) -> Decision:
+    """Returns the decision that a reported message got. If it was never routed, it is routed now.
+
+    Routing it as a new turn would take in the calls that followed it, and so hide what routing missed.
+    """
+    routed = await database.read(
+        messages.unreported_turn, caller.agent_id, session or "", message, served.release
+    )
+    decision, _warning = await (
+        _decide(served, caller, *routed) if routed else pick(caller, served, message, session)
+    )
+    return decision
 
 
 async def _decide(served: Served, caller: Caller, turn: Turn, memory: Memory) -> tuple[Decision, str]:
@@ -120,16 +131,6 @@ async def _decide(served: Served, caller: Caller, turn: Turn, memory: Memory) ->
         return decision, "The routing model is unavailable, so only keywords and patterns were matched."
 
 
-async def _session_state(caller: Caller, session: str) -> messages.SessionState:
-    stored = await _unless_slow(database.read(messages.session_state, caller.agent_id, session))
-    return stored or messages.SessionState(_recalled(caller, session))
-
-
-def _owners(served: Served, tools: Sequence[str]) -> list[str]:
-    owners = (served.release.by_tool.get(tool) for tool in tools)
-    return list(dict.fromkeys(owner.document.name for owner in owners if owner))
-
-
 def _remember(caller: Caller, session: str, memory: Memory) -> None:
     _sessions[caller.agent_id, session] = time.monotonic(), memory
     _sessions.move_to_end((caller.agent_id, session))
@@ -137,8 +138,8 @@ def _remember(caller: Caller, session: str, memory: Memory) -> None:
         _sessions.popitem(last=False)
 
 
-def _recalled(caller: Caller, session: str) -> Memory:
-    routed_at, memory = _sessions.get((caller.agent_id, session), (0, {}))
+def _recalled(caller: Caller, session: str | None) -> Memory:
+    routed_at, memory = _sessions.get((caller.agent_id, session or ""), (0, {}))
     return memory if time.monotonic() - routed_at < messages.FOLLOW_UP_TIME.total_seconds() else {}
 
 

@@ -137,7 +137,7 @@ class Conversation(models.Model):
     user = models.ForeignKey(User, models.CASCADE, null=True, related_name="+")
     # The fields of a History.
     past = JsonTextField(default=dict)
-    # The skills called in the last turn, the latest first, and what routing remembers for the next.
+    # The skills called in the last turn, the latest first, and by id what routing remembers for the next.
     skills = JsonTextField(default=list)
     memory = JsonTextField(default=dict)
     # By tool: a workflow that stopped for an input, and where its steps are.

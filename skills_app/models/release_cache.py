@@ -44,6 +44,17 @@ class LoadedRelease:
     def facts(self) -> set[str]:
         return {name for tool in self.toolbox.tools.values() for name in tool.remember}
 
+    def id_of(self, name: str) -> str:
+        """Returns what to store to find a skill after a rename. One that is not live has only its name."""
+        return str(self.skills[name].skill_id) if name in self.skills else name
+
+    def name_of(self, stored: str) -> str:
+        return self._names.get(stored, stored)
+
+    @cached_property
+    def _names(self) -> dict[str, str]:
+        return {str(skill.skill_id): name for name, skill in self.skills.items()}
+
     def find_tool(self, name: str, scope: Scope) -> tuple[ReleasedSkill, spec.Tool] | None:
         if (skill := self.by_tool.get(name)) and (view := scope.view(skill.document)):
             return next(((skill, tool) for tool in view.tools if tool.name == name), None)

@@ -70,7 +70,7 @@ class RoutedMessage(models.Model):
     last_reply = models.TextField(blank=True, default="", db_default="")
     called = JsonTextField(default=list)
     waiting = JsonTextField(default=list)
-    # What routing remembers for the session's next message.
+    # What routing remembers for the session's next message, by skill id.
     memory = JsonTextField(default=dict)
     served = JsonTextField(default=list)
     is_follow_up = models.BooleanField(default=False)

@@ -3,6 +3,13 @@ import pytest
 from tests.support.server import Server, eventually, ok, unique
 from tests.support.upstream import embeddings
 
+MCP_HEADERS = {"Accept": "application/json, text/event-stream", "MCP-Protocol-Version": "2025-11-25"}
+INITIALIZE = {
+    "protocolVersion": "2025-11-25",
+    "capabilities": {},
+    "clientInfo": {"name": "a", "version": "1"},
+}
+
 
 def route(server, message, agent=None, **body):
     return ok((agent or server.agent).post("route", json={"message": message, **body}))
@@ -77,6 +84,50 @@ def test_a_run_that_waits_keeps_its_skill_on_offer_with_its_companions(server):
         assert (causes[name], "query_stock" in causes) == ("waiting", True)
     ok(server.agent.post(f"runs/{run}/decline"))
     assert "waiting" not in [each["cause"] for each in route(server, "我要退款", session=session)["skills"]]
+
+
+def test_a_conversation_outlasts_a_rename(server):
+    name, word, session = unique("skill"), unique("word").replace("_", ""), unique("session")
+    server.ship(server.put(name, keywords=[word]))
+    assert names(route(server, word, session=session))[0] == name
+    ok(server.editor.post(f"skills/{name}/rename", json={"name": f"{name}_new"}))
+    server.ship(f"{name}_new")
+    assert names(route(server, "20261225001", session=session))[:1] == [f"{name}_new"]
+
+
+def test_a_report_shows_the_routing_that_its_message_got(server):
+    name, word, session = unique("skill"), unique("word").replace("_", ""), unique("session")
+    server.ship(server.put(name, keywords=[word], needs=["query_stock"]))
+    for message, tool in ((word, "query_stock"), ("20261225001", "query_order")):
+        routed = route(server, message, session=session)
+        report = {"message": message, "session": session, "calls": [{"tool": tool}]}
+        run = ok(server.agent.post("reports", json=report))["run"]
+        assert ok(server.admin.get(f"traces/{run}"))["routing"]["skills"] == routed["skills"]
+
+    def causes():
+        uses = ok(server.editor.get("traces", params={"session": session}))["results"]
+        return len(uses) == 2 and {use["skill"]: use["cause"] for use in uses}
+
+    # The companion was on offer, so routing did not miss it.
+    assert eventually(causes) == {"query_stock": "", "query_order": "routing"}
+
+
+def test_a_message_that_is_reported_twice_was_said_twice(server):
+    session, message = unique("session"), f"库存 {unique('x')[:6]}"
+    for _turn in range(2):
+        ok(server.agent.post("reports", json={"message": message, "session": session}))
+    assert server.editor.get("environments/production/messages?skill=query_stock").text.count(message) == 2
+
+
+def test_a_skill_that_is_never_offered_tells_a_model_nothing(server):
+    name = unique("rules")
+    server.ship(server.put(name, title=name, offer="never", tools=[]))
+    assert name in server.catalog()
+    assert name not in server.agent.get("catalog", params={"format": "openai"}).text
+    for method, params in (("prompts/list", {}), ("resources/list", {}), ("initialize", INITIALIZE)):
+        body = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+        reply = server.agent.post(f"{server.url}/mcp", json=body, headers=MCP_HEADERS)
+        assert '"result"' in reply.text and name not in reply.text
 
 
 def test_routing_follows_publish_switch_off_and_undo_at_once(server):

@@ -93,6 +93,6 @@ def _routed(router: Router, message: str) -> jsontext.JsonObject:
     elapsed = time.perf_counter() - started
     return {
         "ranked": [pick.name for pick in decision.ranked],
-        "skills": [pick.name for pick in decision.served],
+        "skills": [pick.name for pick in decision.offered],
         "ms": round(elapsed * 1000, 3),
     }

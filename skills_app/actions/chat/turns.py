@@ -205,22 +205,25 @@ def _decision(
 ) -> Decision:
     if (earlier := claim.recorded(Step.ROUTE)) and earlier.outcome:
         return Decision.from_json(earlier.outcome.result)
-    owners = run_context.toolbox.owners
-    asking = Run.objects.filter(conversation=conversation.pk, waiting_for=Run.Wait.CONFIRMATION)
+    owners, release = run_context.toolbox.owners, run_context.release
+    asking = Run.objects.filter(conversation=conversation.pk, state=Run.State.WAITING)
     # Whatever the message looks like, it may be the input that a workflow has asked for.
     tools = [*unfinished_tools, *(error.get("tool") for error in asking.values_list("error", flat=True))]
     waiting = list(dict.fromkeys(owners[name].name for name in tools if name in owners))
     turn = routing.Turn(
         run.arguments["message"], conversation.history.last_reply, conversation.skills, waiting
     )
-    decision = skills.route(run_context, competing, turn, conversation.memory)
+    decision = skills.route(
+        run_context, competing, turn, messages.memory_by_name(conversation.memory, release)
+    )
     with transaction.atomic():
         claim.note(Step.ROUTE, "", {}, Outcome(decision.as_json()))
-        Conversation.objects.filter(pk=conversation.pk).update(memory=decision.memory)
+        memory = messages.memory_by_id(decision.memory, release)
+        Conversation.objects.filter(pk=conversation.pk).update(memory=memory)
         if run.agent_id:
             team = competing[decision.first].team if decision.first else ""
             turn = replace(turn, last_reply=hidden(turn.last_reply, set(conversation.sensitive)))
-            messages.record(run.environment_id, run.agent_id, run.session, turn, decision, team)
+            messages.record(run.environment_id, run.agent_id, run.session, turn, decision, team, release)
     return decision
 
 
@@ -266,7 +269,8 @@ def _end(
     used = [owners[each.call.name].name for each in turn.called if each.call.name in offered]
     conversation.past = asdict(conversation.history.with_turn(str(run.pk), turn.messages, turn.line(ending)))
     conversation.skills = list(dict.fromkeys(used[::-1]))
-    conversation.memory = routing.with_found(conversation.memory, turn.offer.found)
+    asked_for = [run_context.release.id_of(name) for name in turn.offer.found]
+    conversation.memory = routing.with_found(conversation.memory, asked_for)
     conversation.unfinished = calls.unfinished
     called = (owners[name].team for name in run.steps.values_list("tool", flat=True) if name in offered)
     conversation.teams = sorted({*conversation.teams, *called, *turn.offer.teams_read})

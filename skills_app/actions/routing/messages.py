@@ -1,9 +1,10 @@
 """Real messages: recording where they went, and handling those that no skill took."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
-from datetime import timedelta
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from uuid import UUID
 
 from django.db import transaction
 from django.db.models import F, Q, QuerySet, Subquery, TextField, Value
@@ -11,7 +12,8 @@ from django.db.models.functions import Concat, Replace
 from django.utils import timezone
 
 from skills_app.actions import audit, policy
-from skills_app.models import Environment, Role, RoutedMessage, Run, Team, User
+from skills_app.models import Environment, Role, RoutedMessage, Run, Team, User, release_cache
+from skills_app.models.release_cache import LoadedRelease
 from skills_app.routing.conversation import REPLY_CHARACTERS, Memory, Turn
 from skills_app.routing.decisions import Decision
 from skills_app.routing.encoders import EncoderUnavailable, NoEncoder
@@ -27,7 +29,13 @@ _MOST_RUNS = 20
 
 
 def record(
-    environment_id: int, agent_id: int, session: str, turn: Turn, decision: Decision, team: str
+    environment_id: int,
+    agent_id: int,
+    session: str,
+    turn: Turn,
+    decision: Decision,
+    team: str,
+    release: LoadedRelease = release_cache.EMPTY,
 ) -> None:
     RoutedMessage.objects.create(
         environment_id=environment_id,
@@ -37,7 +45,7 @@ def record(
         last_reply=_storable(turn.last_reply[-REPLY_CHARACTERS:]),
         called=list(turn.called),
         waiting=list(turn.waiting),
-        memory=decision.memory,
+        memory=memory_by_id(decision.memory, release),
         served=[pick.name for pick in decision.served],
         is_follow_up=decision.is_follow_up,
         is_small_talk=decision.small_talk and not decision.served,
@@ -51,42 +59,73 @@ def _storable(text: str) -> str:
     return text.replace("\x00", " ").strip()
 
 
-@dataclass(frozen=True)
-class SessionState:
-    memory: Memory = field(default_factory=dict)
-    # Tools, the latest first: those called since the last message, and those with a run that waits.
-    called: Sequence[str] = ()
-    waiting: Sequence[str] = ()
-    # What the agent reported as its answer to the last message.
-    answer: str = ""
+def memory_by_id(memory: Memory, release: LoadedRelease) -> Memory:
+    """Returns the memory as it is stored, since a skill may be renamed in mid-conversation."""
+    return {release.id_of(name): chance for name, chance in memory.items()}
 
 
-def session_state(agent_id: int, session: str) -> SessionState:
-    """Reads where a session stands, so that any web process can route its next message."""
-    since = timezone.now() - FOLLOW_UP_TIME
-    messages = RoutedMessage.objects.filter(agent=agent_id, session=session, created_at__gt=since)
-    memory, served, routed_at = messages.values_list("memory", "served", "created_at").first() or (
-        {},
-        [],
-        since,
-    )
+def memory_by_name(stored: Memory, release: LoadedRelease) -> Memory:
+    return {release.name_of(key): chance for key, chance in stored.items()}
+
+
+def next_turn(
+    agent_id: int, session: str, message: str, last_reply: str, release: LoadedRelease
+) -> tuple[Turn, Memory]:
+    """Returns a session's new turn and the memory before it, so that any web process can route it."""
+    memory, routed_at = _last_routed(_in_session(agent_id, session), release)
     runs = (
         Run.objects.filter(agent=agent_id, session=session, kind__in=[Run.Kind.CALL, Run.Kind.REPORT])
         .filter(Q(created_at__gt=routed_at) | Q(state=Run.State.WAITING))
         .order_by("-created_at")
-        .values_list("tool", "state", "created_at", "turn")
+        .values_list("skill", "state", "created_at", "turn")
     )
-    called, waiting, answer = [], [], ""
-    for tool, state, created_at, report in runs[:_MOST_RUNS]:
-        if state == Run.State.WAITING:
-            waiting.append(tool)
+    called, waiting = [], []
+    for skill_id, state, created_at, report in runs[:_MOST_RUNS]:
         if report:
-            called += [call["tool"] for call in reversed(report["calls"])]
-            answer = answer or report["answer"]
+            owners = (release.by_tool.get(call["tool"]) for call in reversed(report["calls"]))
+            called += [owner.skill_id for owner in owners if owner]
+            last_reply = last_reply or report["answer"]
         elif created_at > routed_at:
-            called.append(tool)
+            called.append(skill_id)
+        if state == Run.State.WAITING:
+            waiting.append(skill_id)
+    return Turn(message, last_reply, _live_names(called, release), _live_names(waiting, release)), memory
+
+
+def unreported_turn(
+    agent_id: int, session: str, message: str, release: LoadedRelease
+) -> tuple[Turn, Memory] | None:
+    """Returns a routed message's turn and the memory before it, unless it has been reported since."""
+    messages = _in_session(agent_id, session)
+    if (routed := messages.filter(text=_storable(message)).first()) is None:
+        return None
+    if not session:
+        return routed.turn, {}
+    reports = Run.objects.filter(
+        agent=agent_id, session=session, kind=Run.Kind.REPORT, created_at__gte=routed.created_at
+    )
+    if reports.filter(arguments={"message": message}).exists():
+        return None
+    memory, _routed_at = _last_routed(messages.filter(pk__lt=routed.pk), release)
+    return routed.turn, memory
+
+
+def _in_session(agent_id: int, session: str) -> QuerySet[RoutedMessage]:
+    since = timezone.now() - FOLLOW_UP_TIME
+    return RoutedMessage.objects.filter(agent=agent_id, session=session, created_at__gt=since)
+
+
+def _last_routed(messages: QuerySet[RoutedMessage], release: LoadedRelease) -> tuple[Memory, datetime]:
+    if (last := messages.values_list("memory", "served", "created_at").first()) is None:
+        return {}, timezone.now() - FOLLOW_UP_TIME
+    memory, served, routed_at = last
     # A message that an earlier version recorded has no memory.
-    return SessionState(memory or dict.fromkeys(served, 1.0), called, waiting, answer)
+    return memory_by_name(memory, release) or dict.fromkeys(served, 1.0), routed_at
+
+
+def _live_names(skill_ids: Iterable[UUID], release: LoadedRelease) -> list[str]:
+    names = dict.fromkeys(release.name_of(str(each)) for each in skill_ids)
+    return [name for name in names if name in release.skills]
 
 
 @dataclass(frozen=True)

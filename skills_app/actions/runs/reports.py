@@ -1,6 +1,5 @@
 """What an agent with its own loop says that it did. It becomes a run that has already ended."""
 
-from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
@@ -8,7 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 from pydantic import Field
 
-from skills_app.models import RoutedMessage, Run, Step
+from skills_app.models import Run, Step
 from skills_app.routing.decisions import Decision
 from skills_app.runtime.errors import Code, ToolError
 from skills_app.spec import limits
@@ -19,7 +18,6 @@ from . import masking
 from .context import InstalledRunContext
 
 _NO_NULL = r"^[^\x00]*$"
-_SAME_MESSAGE_WITHIN = timedelta(minutes=30)
 
 
 class ReportedCall(Part):
@@ -46,14 +44,6 @@ class Report(Part):
     )
     calls: list[ReportedCall] = Field([], max_length=100)
     answer: str | None = None
-
-
-def was_routed(agent_id: int, session: str, message: str) -> bool:
-    """Returns whether the agent asked for the message's route, which has already recorded it for replay."""
-    recent = RoutedMessage.objects.filter(
-        agent=agent_id, session=session, created_at__gt=timezone.now() - _SAME_MESSAGE_WITHIN
-    )
-    return recent.filter(text=message.replace("\x00", " ").strip()).exists()
 
 
 @transaction.atomic

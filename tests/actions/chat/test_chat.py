@@ -147,6 +147,23 @@ def test_a_turn_becomes_a_case_with_its_calls(cast, orders, model):
     ]
 
 
+def test_a_follow_up_is_kept_with_its_conversation(cast, orders, model):
+    model.says("Which one?", calls(("lookup", {"id": "A1001"})), "Fine.")
+    played(cast, "my order")
+    [case] = cases.save_turn_as_case(cast.editor, played(cast, "A1001")).document.cases
+    assert [(each.role, each.text) for each in case.earlier] == [
+        ("user", "my order"),
+        ("agent", "Which one?"),
+    ]
+    assert (case.message, case.expect, [each.tool for each in case.calls]) == ("A1001", "served", ["lookup"])
+
+
+def test_a_chat_outlasts_a_rename(cast, orders, model):
+    key = cast.chat("my order").key
+    cast.ship(cast.edit(orders, name="purchases").skill)
+    assert cast.chat("20261225001", key=key).turn["skills"] == ["purchases"]
+
+
 def test_keeping_a_turn_leaves_its_case_must_pass(cast, orders, model):
     cast.edit(orders, cases=[{"message": "order A1", "must_pass": True}])
     model.says(calls(("lookup", {"id": "A1"})), "Fine.")

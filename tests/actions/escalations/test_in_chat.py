@@ -6,7 +6,7 @@ from console.responses import chat_reply
 from skills_app.actions.escalations.answer import allow, deny
 from skills_app.actions.runs import resume
 from skills_app.actions.runs.usage import record_usage
-from skills_app.models import Escalation, Run, SkillUse
+from skills_app.models import Escalation, RoutedMessage, Run, SkillUse
 from skills_app.models.notices import Notice
 from skills_app.queries import escalations
 from tests.actions.escalations.test_held_calls import run_out_of_time
@@ -54,6 +54,13 @@ def test_the_user_is_told_of_the_wait_talks_on_and_learns_the_outcome(cast, refu
     final = chat_reply(refunds.work_on(held))
     assert (final["answer"], final["stop_reason"]) == ("Your refund is done.", "answered")
     assert ("escalations" in final, refunds.writes) == (False, ["note", "refund"])
+
+
+def test_a_held_call_keeps_its_skill_on_offer(cast, refunds, model):
+    model.says(REFUND, "A supervisor has it.")
+    [name] = cast.chat("refund A1").turn["given"]
+    cast.chat("Any news?")
+    assert RoutedMessage.objects.first().waiting == [name]
 
 
 @pytest.mark.parametrize("ending", ["denied", "expired"])
