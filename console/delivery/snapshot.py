@@ -74,7 +74,8 @@ class Served:
 
     def context_needed(self, skills: Sequence[Skill], caller: Caller) -> list[str]:
         """Returns the context keys that the host must send, since nothing else can fill them."""
-        return sorted(catalog.context_keys(skills) - caller.pinned_context.keys() - self.release.facts)
+        filled = caller.pinned_context.keys() | self.release.toolbox.facts.keys()
+        return sorted(catalog.context_keys(skills) - filled)
 
     def owner_of(self, tool: str, scope: Scope) -> UUID | None:
         found = self.release.find_tool(tool, scope)
@@ -124,8 +125,7 @@ def load(generation: int, previous: Snapshot | None) -> Snapshot:
         )
         served = replace(_served(environment.live, switched_off), index_key=environment.index_key)
         environments[environment.pk] = earlier.get(served, served)
-        over_live = environment.trials.filter(ending="", base=environment.live_id).exclude(deployment=None)
-        for trial in over_live:
+        if trial := environment.serving_trial():
             assert trial.deployment
             index_key = Release.objects.values_list("index_key", flat=True).get(
                 pk=trial.deployment.release_id

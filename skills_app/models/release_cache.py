@@ -10,7 +10,7 @@ from skills_app.spec import skill as spec
 from skills_app.spec.dependencies import Toolbox
 from skills_app.spec.scope import WIDEST, Scope
 
-from .releases import Release, VersionMap
+from .releases import Deployment, Release, VersionMap
 from .skills import Version
 
 
@@ -41,8 +41,8 @@ class LoadedRelease:
         return model_view.with_rules(skill.document for skill in self.skills.values())
 
     @cached_property
-    def facts(self) -> set[str]:
-        return {name for tool in self.toolbox.tools.values() for name in tool.remember}
+    def by_id(self) -> dict[UUID, spec.Skill]:
+        return {skill.skill_id: skill.document for skill in self.skills.values()}
 
     def id_of(self, name: str) -> str:
         """Returns what to store to find a skill after a rename. One that is not live has only its name."""
@@ -68,8 +68,12 @@ _parsed: WeakValueDictionary[tuple[UUID, str], ReleasedSkill] = WeakValueDiction
 
 
 @lru_cache(maxsize=16)
-def load(release_id: UUID) -> LoadedRelease:
-    return of_versions(Release.objects.get(pk=release_id).versions)
+def load(release_id: UUID | None) -> LoadedRelease:
+    return of_versions(Release.objects.get(pk=release_id).versions) if release_id else EMPTY
+
+
+def of_deployment(deployment: Deployment | None) -> LoadedRelease:
+    return load(deployment.release_id) if deployment else EMPTY
 
 
 def of_versions(version_map: VersionMap) -> LoadedRelease:

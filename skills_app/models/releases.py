@@ -1,6 +1,7 @@
 """Environments, releases and deployments, and which skills are live or switched off."""
 
 import uuid
+from typing import TYPE_CHECKING
 
 from django.core.validators import MaxValueValidator
 from django.db import models
@@ -9,6 +10,9 @@ from django.utils.translation import gettext_lazy as _
 from .fields import JsonTextField, key_field
 from .people import User
 from .skills import Skill, Version
+
+if TYPE_CHECKING:
+    from .trials import Trial
 
 # Skill id to version id.
 VersionMap = dict[str, int]
@@ -39,6 +43,10 @@ class Environment(models.Model):
     @property
     def live_number(self) -> int:
         return self.live.number if self.live else 0
+
+    def serving_trial(self) -> "Trial | None":
+        """Returns the trial that is laid over what is live now, if there is one."""
+        return self.trials.filter(ending="", base=self.live_id).exclude(deployment=None).first()
 
     def live_versions(self) -> VersionMap:
         return dict(self.live.release.versions) if self.live else {}

@@ -53,7 +53,7 @@ class TeamRules:
 
 
 def live_release(environment: Environment) -> LoadedRelease:
-    return release_cache.load(environment.live.release_id) if environment.live else release_cache.EMPTY
+    return release_cache.of_deployment(environment.live)
 
 
 def on_tools(environment: Environment, tools: Collection[str]) -> list[LiveGuard]:
@@ -72,7 +72,7 @@ def of_team(environment: Environment, team: Team) -> TeamRules:
     guards, tools = _of_team(release, team)
     confirmations = [(skill, tool) for skill, tool in tools if _asks_first(tool)]
     teams = Team.objects.filter(slug__in={team.slug, *(each.skill.team for each in guards)})
-    trial = environment.trials.filter(ending="", base=environment.live_id).exclude(deployment=None).first()
+    trial = environment.serving_trial()
     tried = release_cache.load(trial.deployment.release_id) if trial and trial.deployment else release
     return TeamRules(
         release,

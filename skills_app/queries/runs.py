@@ -80,8 +80,7 @@ def trace(viewer: User, run_id: UUID) -> Trace:
     routed = next((step for step in steps if step.key == Step.ROUTE), None)
     steps = [step for step in steps if step is not routed]
     own = {team.slug for team in policy.teams(viewer)}
-    if run.agent_id and not viewer.is_admin:
-        _hide_others_lookups(steps, toolbox, own)
+    _hide_others_lookups(viewer, steps, toolbox)
     is_turn = run.kind in (Run.Kind.CHAT, Run.Kind.REPORT) and run.agent_id and not viewer.is_admin
     is_whole = not is_turn or bool(run.turn and own.issuperset(run.turn["teams"]))
     if not is_whole:
@@ -108,10 +107,19 @@ def trace(viewer: User, run_id: UUID) -> Trace:
     return Trace(run, toolbox, Decision.from_json(routed.result) if routed else None, steps, is_whole)
 
 
-def _hide_others_lookups(steps: list[Step], toolbox: Toolbox, own: set[str]) -> None:
+def steps_of_try_out(viewer: User, run: Run) -> list[Step]:
+    """Returns the steps for the editor who ran them, to whom sensitive values are not masked."""
+    _hide_others_lookups(viewer, steps := list(run.steps.all()), InstalledRunContext(run).toolbox)
+    return steps
+
+
+def _hide_others_lookups(viewer: User, steps: list[Step], toolbox: Toolbox) -> None:
     """Hides what another team's guard read with an unshared tool. Its verdict shows what it used."""
-    for step in steps:
-        if LOOKUP in step.key and not any(toolbox.is_open_to(team, step.tool) for team in own):
+    if viewer.is_admin or not (lookups := [step for step in steps if LOOKUP in step.key]):
+        return
+    own = [team.slug for team in policy.teams(viewer)]
+    for step in lookups:
+        if not any(toolbox.is_open_to(team, step.tool) for team in own):
             step.result, step.request, step.trace = masking.MASK, None, {}
             step.error = step.error and {"code": step.error["code"], "message": ""}
 

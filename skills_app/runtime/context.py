@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from skills_app.spec.guards import Guard
+from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.skill import Skill, Tool
 
 from .circuit_breaker import CircuitBreaker
@@ -68,10 +69,16 @@ class RunContext(Protocol):
     def remembered_by(self, tool: Tool) -> dict[str, str]:
         """Returns the formulas of the facts that the tool sets, in the run's release or in the live one."""
 
-    def is_fact(self, name: str) -> bool:
-        """Returns whether any tool sets a fact of this name."""
+    def fact_schemas(self) -> JsonObject:
+        """Returns the schema of each fact that any tool sets, by its name."""
 
 
 class LookupContext(RunContext, Protocol):
     def lookup_tool(self, name: str) -> Tool:
         """Returns a tool that only reads, and is open to the team that looks up."""
+
+
+def meets_a_guard(run_context: RunContext, tool: Tool) -> bool:
+    """Returns whether a guard is enforced on the tool, or on one that it can call."""
+    is_guarded = any(each.guard.mode == "enforce" for each in run_context.guards_on(tool))
+    return is_guarded or any(meets_a_guard(run_context, run_context.tool(name)) for name in tool.uses)

@@ -19,7 +19,7 @@ from skills_app.spec.workflow import Call
 
 from . import arguments, circuit_breaker, fallbacks, results
 from .bindings import send
-from .context import RunContext
+from .context import RunContext, meets_a_guard
 from .errors import ToolError
 from .guards import lookups
 from .guards.calls import GuardedCall
@@ -134,6 +134,7 @@ class Executor:
                 call = self._guarded(tool := self.run_context.tool(name), place)
                 if tool.binding.kind == "client":
                     raise send.not_run_here(tool)
+                self._require_guards_met(tool, place.step)
                 if not (earlier and earlier.outcome and not earlier.outcome.error):
                     place = self._taking_turns(call, place, held)
                 call.fill_context(earlier.trace if earlier else {})
@@ -160,10 +161,18 @@ class Executor:
             self._look_up,
             self.is_allowed,
             self.seconds_waited,
-            is_guarded=not any(
-                mark in place.step for mark in (LOOKUP, rechecks.AT_WAIT, rechecks.AFTER_WAIT)
-            ),
+            is_guarded=rechecks.is_a_call(place.step),
         )
+
+    def _require_guards_met(self, tool: Tool, step: str) -> None:
+        """Raises for a read that a workflow repeats, unless its guards let it through the first time."""
+        if LOOKUP in step or not (key := rechecks.first_reading(step)):
+            return
+        first = self.journal.recorded(key)
+        if first and first.outcome and (error := first.outcome.error) and "guard" in error:
+            raise ToolError(error["code"], error["message"], guard=error["guard"])
+        if not first and meets_a_guard(self.run_context, tool):
+            raise ToolError("unavailable", f"{tool.name} has guards, so it is not called to read again.")
 
     def _taking_turns(self, call: GuardedCall, place: Place, held: ExitStack) -> Place:
         """Has a call that may set facts wait until no other can, so that none races past a guard."""
@@ -343,9 +352,11 @@ class Executor:
 
     def _require_confirmation(self, call: GuardedCall) -> None:
         tool = call.tool
-        if not call.is_guarded or (tool.risk != "destructive" and not tool.confirm):
-            return
         lenders = [each for each in call.around[-1:] if each.lends_question]
+        # A workflow's fallback may write before any of its steps has asked.
+        owes_question = tool.risk != "read" and any(each.tool.confirm for each in lenders)
+        if not (call.is_guarded and (tool.risk == "destructive" or tool.confirm or owes_question)):
+            return
         question = next(filter(None, (each.record.get("question") for each in (call, *lenders))), "")
         asked: JsonObject = {"question": question} if question else {}
         covered = [call.step, tool.name, call.values, *asked.values()]

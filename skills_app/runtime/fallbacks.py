@@ -8,10 +8,10 @@ from datetime import UTC, datetime, timedelta
 
 from skills_app.spec.handling import Fallback, FixedReply, HandOver, LastGood, OtherTool
 from skills_app.spec.jsontext import JsonObject
-from skills_app.spec.skill import Tool
+from skills_app.spec.skill import Tool, WorkflowBinding
 
 from . import results
-from .context import RunContext
+from .context import RunContext, meets_a_guard
 from .errors import handoff
 from .journal import Journal, Outcome
 
@@ -52,7 +52,7 @@ class Chain:
             case OtherTool():
                 return self._other_tool(fallback, step)
             case LastGood():
-                return self._last_good(fallback, step)
+                return None if self._has_guarded_steps() else self._last_good(fallback, step)
             # Words meant for a user must not pass for the data that later steps decide on.
             case FixedReply() if self.is_step and not self._is_data(fallback.reply):
                 return None
@@ -90,6 +90,11 @@ class Chain:
             self.journal.note(step, "", {}, outcome)
         note = f"{self.tool.name} failed, so this is an old result, from {outcome.trace['as_of']}."
         return replace(outcome, source=self.tool, notes=(note,), is_stale=True)
+
+    def _has_guarded_steps(self) -> bool:
+        """Returns whether an old result would hand over what the guards of a step have not judged."""
+        calls = self.tool.binding.calls if isinstance(self.tool.binding, WorkflowBinding) else []
+        return any(meets_a_guard(self.run_context, self.run_context.tool(call.tool)) for call in calls)
 
     def _is_data(self, reply: object) -> bool:
         return isinstance(reply, dict | list) and not results.checked(reply, self.tool.output)[1]

@@ -125,7 +125,7 @@ class NeedsSupervisor(Interruption):
     arguments: JsonObject
     # What the guard and its message read, by dotted path. Sensitive values are masked.
     saw: JsonObject
-    # What the sensitive fields of the arguments and the look-ups hold.
+    # What the sensitive fields of the arguments, the facts and the look-ups hold.
     sensitive: set[str]
 
 

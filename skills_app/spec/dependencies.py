@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 
 from . import conditions, dataflow, expressions, field_paths, guard_fields, limits, schemas, validation
 from .conditions.checks import NUMBERS, TYPES_DIFFER, undeclared_item_fields
@@ -31,6 +32,11 @@ class Toolbox:
         self.owners = {tool.name: skill for skill in skills for tool in skill.tools}
         self.tools = {tool.name: tool for skill in self.owners.values() for tool in skill.tools}
         self._depths: dict[str, float] = {}
+
+    @cached_property
+    def facts(self) -> JsonObject:
+        """The schema of each fact that one of the tools sets, by its name."""
+        return guard_fields.facts(self.tools.values())
 
     def is_open_to(self, team: str, name: str) -> bool:
         return name in self.tools and team in (self.owners[name].team, *self.tools[name].shared_with)

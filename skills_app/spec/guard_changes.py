@@ -14,7 +14,6 @@ from .skill import PythonBinding, Skill, Tool
 from .tool_references import with_references_renamed
 
 # A release's skills, by a key that outlasts a skill's renaming.
-# By anything that stays the same when a skill is renamed.
 Skills = Mapping[Any, Skill]
 
 # What a look-up answers with.

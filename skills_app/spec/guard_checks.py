@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import datetime
 
 from . import field_paths
 from .guards import REMEMBER_ROOTS, ROOTS, Guard, GuardCase, Lookup
@@ -84,8 +83,5 @@ def _text_problems(text: str) -> Iterator[Problem]:
 def _case_problems(case: GuardCase, tools: list[str]) -> Iterator[Problem]:
     if case.tool and case.tool not in tools:
         yield problem(_("A test calls %(name)s, which this does not guard."), "tool", name=case.tool)
-    try:
-        if case.now:
-            datetime.fromisoformat(case.now)
-    except ValueError:
+    if case.time() is None:
         yield problem(_("Write the time of a test like 2026-05-01T09:00+08:00."), "now")

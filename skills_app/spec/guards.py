@@ -4,6 +4,7 @@ Their formulas are CEL over `input`, `context`, `session` (the session's facts),
 inputs of a look-up with `for_each` also read `item`.
 """
 
+from datetime import UTC, datetime
 from typing import Any, Literal
 
 from pydantic import Field
@@ -39,6 +40,14 @@ class GuardCase(Part):
     lookups: dict[str, Any] = Field({}, description="What each look-up gives, by its id.")
     now: str = Field("", description="The time of the call, with its offset. Left out, the present.")
     allowed: bool = True
+
+    def time(self) -> datetime | None:
+        """Returns the time of the call, or None if `now` is no time with an offset."""
+        try:
+            time = datetime.fromisoformat(self.now) if self.now else datetime.now(UTC)
+        except ValueError:
+            return None
+        return time if time.tzinfo else None
 
 
 class Guard(Part):

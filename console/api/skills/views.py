@@ -21,7 +21,7 @@ from skills_app.actions.skills import remove, save, toolbox
 from skills_app.actions.workers.presence import activity_of
 from skills_app.formats import catalog, tool_definitions
 from skills_app.models import Environment, Role, Run, Skill
-from skills_app.queries import skills
+from skills_app.queries import runs, skills
 from skills_app.runtime.guards import records
 from skills_app.spec import completeness
 from skills_app.spec.jsontext import JsonObject
@@ -186,7 +186,7 @@ def try_draft(request: Request, name: str) -> Response:
     skill, values = skill_for(request, name, Role.EDITOR), bodies.body(request, TryOut)
     run = start.try_out(actor(request), skill, values.pop("tool"), kind=kind_of(request), **values)
     start.wait_for(run, TRY_WAIT_SECONDS)
-    return _try_out_response(run)
+    return _try_out_response(request, run)
 
 
 @extend_schema(responses=OpenApiTypes.OBJECT)
@@ -194,17 +194,17 @@ def try_draft(request: Request, name: str) -> Response:
 def show_try_out(request: Request, name: str, run: str) -> Response:
     """One of the caller's try-outs, for when it outlasted the 30 seconds that its request waited."""
     skill = skill_for(request, name, Role.EDITOR)
-    return _try_out_response(get_object_or_404(skill.runs, pk=run, user=actor(request)))
+    return _try_out_response(request, get_object_or_404(skill.runs, pk=run, user=actor(request)))
 
 
-def _try_out_response(run: Run) -> Response:
-    steps = list(run.steps.values("tool", "key", "state", "arguments", "request", "result", "error", "trace"))
+def _try_out_response(request: Request, run: Run) -> Response:
+    steps = runs.steps_of_try_out(actor(request), run)
     reply: JsonObject = {"run": run.pk, "state": run.current_state, "result": run.result, "error": run.error}
     reply["verdicts"] = [
         {"step": call.step, "tool": call.tool, **vars(verdict)}
-        for call in records.calls_in(run.steps.all(), run.context)
+        for call in records.calls_in(steps, run.context)
         for verdict in call.verdicts
     ]
-    return Response(
-        {**reply, "activity": activity_of(run), "steps": steps}, 202 if run.state in Run.BUSY else 200
-    )
+    fields = ("tool", "key", "state", "arguments", "request", "result", "error", "trace")
+    reply["steps"] = [{name: getattr(step, name) for name in fields} for step in steps]
+    return Response({**reply, "activity": activity_of(run)}, 202 if run.state in Run.BUSY else 200)

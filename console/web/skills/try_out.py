@@ -18,6 +18,7 @@ from skills_app.actions.errors import Conflict
 from skills_app.actions.runs import start
 from skills_app.actions.runs.tried_drafts import TriedDrafts, tools_to_try
 from skills_app.models import Role, Run
+from skills_app.queries.runs import steps_of_try_out
 from skills_app.runtime.errors import is_failure
 from skills_app.runtime.executor import TOP
 from skills_app.spec import documents, jsontext, lists
@@ -183,7 +184,8 @@ def try_result(request: HttpRequest, id: UUID, run: UUID) -> HttpResponse:
 
 
 def _outcome(request: HttpRequest, run: Run) -> dict[str, Any]:
-    tried, steps = documents.from_text(run.draft_text), diagram.shown_steps(run)
+    tried = documents.from_text(run.draft_text)
+    steps = [diagram.ShownStep(each) for each in steps_of_try_out(actor(request), run)]
     tools = tried.tools
     # A tool that the draft only guards or looks up has no place in its form.
     index = next((index for index, tool in enumerate(tools) if tool.name == run.tool), None)

@@ -183,10 +183,6 @@ class ShownStep:
         return sum(each["ms"] for each in self.step.trace.get("attempts", []))
 
 
-def shown_steps(run: models.Run) -> list[ShownStep]:
-    return [ShownStep(step) for step in run.steps.all()]
-
-
 def on_diagram(tool: Tool, steps: list[ShownStep], top: str = "call") -> Diagram | None:
     if not isinstance(tool.binding, WorkflowBinding):
         return None

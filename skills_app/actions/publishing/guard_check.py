@@ -6,7 +6,7 @@ from functools import cached_property
 from uuid import UUID
 
 from skills_app.actions.skills.toolbox import Connections
-from skills_app.models import Agent, Check, Deployment, Environment, release_cache
+from skills_app.models import Agent, Check, Environment, release_cache
 from skills_app.models.releases import VersionMap
 from skills_app.runtime.guards import cases
 from skills_app.spec import guard_changes
@@ -27,13 +27,13 @@ class Comparison:
     @classmethod
     def of_check(cls, check: Check) -> "Comparison":
         environment = check.change.environment
-        base = _released(environment.deployments.filter(number=check.base_number).first())
-        return cls(environment, _by_id(base), _by_id(release_cache.load(check.release_id)))
+        base = release_cache.of_deployment(environment.deployments.filter(number=check.base_number).first())
+        return cls(environment, base.by_id, release_cache.load(check.release_id).by_id)
 
     @classmethod
     def with_live(cls, environment: Environment, versions: VersionMap) -> "Comparison":
-        live = _released(environment.live)
-        return cls(environment, _by_id(live), _by_id(release_cache.of_versions(versions)))
+        live = release_cache.of_deployment(environment.live)
+        return cls(environment, live.by_id, release_cache.of_versions(versions).by_id)
 
     @cached_property
     def old(self) -> Toolbox:
@@ -46,10 +46,6 @@ class Comparison:
     @cached_property
     def changes(self) -> list[GuardChange]:
         return guard_changes.between(self.before, self.after)
-
-    @cached_property
-    def facts(self) -> set[str]:
-        return {name for tool in self.new.tools.values() for name in tool.remember}
 
     @cached_property
     def _concerned(self) -> dict[UUID, Skill]:
@@ -117,7 +113,7 @@ class Comparison:
             for each in connections.problems(owner, self.environment):
                 yield owned.named_in(replace(each, path=("lookups",)))
             for agent in agents:
-                lacking = set(used.context) - agent.known_context - self.facts
+                lacking = set(used.context) - agent.known_context - self.new.facts.keys()
                 if lacking and self._reaches(agent, owned.tools):
                     template = _(
                         "Its look-up needs %(context)s, which the agent %(agent)s does not send. "
@@ -154,11 +150,3 @@ def _lookup_doubts(toolbox: Toolbox, owned: OwnedGuard) -> list[Problem]:
         elif each.template == NEVER_REMEMBERED and "lookups" in each.path:
             found.append(problem(NEVER_REMEMBERED, "lookups", **each.values))
     return found
-
-
-def _released(deployment: Deployment | None) -> release_cache.LoadedRelease:
-    return release_cache.load(deployment.release_id) if deployment else release_cache.EMPTY
-
-
-def _by_id(release: release_cache.LoadedRelease) -> dict[UUID, Skill]:
-    return {each.skill_id: each.document for each in release.skills.values()}

@@ -19,7 +19,7 @@ from skills_app.runtime.errors import ToolError
 from skills_app.runtime.guards import facts, records, verdicts
 from skills_app.runtime.guards.records import RecordedCall
 from skills_app.runtime.journal import HELD, LOOKUP, SET_ASIDE
-from skills_app.runtime.workflows.rechecks import AFTER_WAIT, AT_WAIT
+from skills_app.runtime.workflows.rechecks import is_a_call
 from skills_app.spec import guard_changes, guard_fields, jsontext, limits
 from skills_app.spec.guard_changes import GuardChange, OwnedGuard
 from skills_app.spec.guards import Guard, Lookup
@@ -107,7 +107,7 @@ class _Call:
         known = {name: value for name, value in call.facts.items() if name not in changed}
         for step in reversed(self.earlier or []):
             tool = self.replayer.tools.get(self.replayer.name_now(step.tool))
-            if tool and _is_a_call(step) and not step.error and changed & tool.remember.keys():
+            if tool and is_a_call(step.key) and not step.error and changed & tool.remember.keys():
                 data = verdicts.call_data(step.arguments, step.run.context, known, step.started_at)
                 remember = {name: source for name, source in tool.remember.items() if name in changed}
                 values, _failures = facts.worked_out(remember, data | {"result": step.result})
@@ -263,14 +263,9 @@ def _calls(run: Run, steps: list[Step]) -> list[RecordedCall]:
     return recorded + [
         RecordedCall(step.key, step.tool, step.arguments, run.context, no_facts, [], step.started_at)
         for step in steps
-        if step.tool and step.key not in keys and _is_a_call(step) and SET_ASIDE not in step.key
+        if step.tool and step.key not in keys and is_a_call(step.key) and SET_ASIDE not in step.key
         if not (step.error and step.error["code"] in _TURNED_AWAY and not step.trace.get("attempts"))
     ]
-
-
-def _is_a_call(step: Step) -> bool:
-    """Returns whether the step is more than a look-up, or a read that a workflow repeated for itself."""
-    return not any(mark in step.key for mark in (LOOKUP, AT_WAIT, AFTER_WAIT))
 
 
 def _same(one: JsonObject, other: JsonObject) -> bool:

@@ -34,6 +34,7 @@ from skills_app.runtime.executor import Executor
 from skills_app.runtime.journal import Journal, Stopped
 from skills_app.spec import documents
 from skills_app.spec.dependencies import Toolbox
+from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.scope import Scope
 from skills_app.spec.skill import Skill, Tool
 
@@ -74,9 +75,11 @@ class InstalledRunContext:
 
     @cached_property
     def release(self) -> release_cache.LoadedRelease:
-        return (
-            release_cache.load(self.run.deployment.release_id) if self.run.deployment else release_cache.EMPTY
-        )
+        return release_cache.load(self._release_id)
+
+    @property
+    def _release_id(self) -> UUID | None:
+        return self.run.deployment.release_id if self.run.deployment else None
 
     @cached_property
     def skills(self) -> dict[str, Skill]:
@@ -105,13 +108,13 @@ class InstalledRunContext:
     @cached_property
     def _own_rules(self) -> Rules:
         if self.run.agent_id:
-            return live_guards.rules_of(self.run.deployment.release_id if self.run.deployment else None)
+            return live_guards.rules_of(self._release_id, self._release_id)
         return Rules(self._documents, self.toolbox)
 
     def through(self, entry: str) -> "InstalledRunContext":
-        # A copy keeps what was loaded.
+        # A copy keeps what was loaded, but must see the guards that went live while the model was asked.
         other = copy.copy(self)
-        other.entry = entry
+        other.entry, other._generation = entry, None
         return other
 
     def executor(self, journal: Journal) -> Executor:
@@ -165,14 +168,14 @@ class InstalledRunContext:
         # A newer guard may rest on a fact that the pinned tool does not yet set.
         return tool.remember | self._rules()[0][0].remembered_by(tool)
 
-    def is_fact(self, name: str) -> bool:
-        return any(name in rules.facts for rules, _left_out in self._rules())
+    def fact_schemas(self) -> JsonObject:
+        return {name: it for rules, _left_out in self._rules() for name, it in rules.toolbox.facts.items()}
 
     def _rules(self) -> list[tuple[Rules, set[str]]]:
         """Returns the rules that apply, the latest first, each with the skills whose guards give way."""
         run = self.run
         if run.agent_id:
-            live = live_guards.rules_of(self.live().release_for(run.agent_id, run.session))
+            live = live_guards.rules_of(self.live().release_for(run.agent_id, run.session), self._release_id)
             return [(each, set()) for each in dict.fromkeys([live, self._own_rules])]
         return self._rules_for_a_person
 
@@ -187,11 +190,11 @@ class InstalledRunContext:
             [production] if is_real or self.run.deployment else [self.run.environment, production]
         ):
             release_id = environment.live.release_id if environment.live else None
-            skills = _loaded(release_id).skills
+            skills = release_cache.load(release_id).skills
             # The tried skill may have been renamed in its draft.
             replaced |= {name for name, each in skills.items() if each.skill_id == self.run.skill_id}
             drafted = set() if is_real else set(replaced)
-            found.append((live_guards.rules_of(release_id), drafted))
+            found.append((live_guards.rules_of(release_id, self._release_id), drafted))
             replaced |= skills.keys()
         return found
 
@@ -289,7 +292,7 @@ class LookupRunContext(InstalledRunContext):
         run, owner = self.run, self.toolbox.owners[tool.name]
         if run.agent_id and owner.name != self._skill.name:
             live = self._outer.live()
-            releases = (self._outer.release, _loaded(live.release_for(run.agent_id, run.session)))
+            releases = (self._outer.release, release_cache.load(live.release_for(run.agent_id, run.session)))
             found = (release.by_tool.get(tool.name) for release in releases)
             if any(str(each.skill_id) in live.switched_off for each in found if each):
                 raise ToolError("forbidden", f"{tool.name} has been switched off.", fault="setup")
@@ -298,17 +301,13 @@ class LookupRunContext(InstalledRunContext):
 
     def _permit_in_production(self, tool: Tool) -> None:
         """Raises unless an admin lets the tool be tried. A draft's claim that it only reads is no proof."""
-        approved = _loaded(self._outer.live().release_id).toolbox.tools.get(tool.name)
+        approved = release_cache.load(self._outer.live().release_id).toolbox.tools.get(tool.name)
         is_sound = tool.name == self.run.tool or (
             approved and approved.binding == tool.binding and approved.risk == "read"
         )
         is_allowed = Connection.objects.filter(name=tool.connection, try_in_production=True).exists()
         if tool.binding.kind != "table" and not (is_sound and is_allowed):
             raise ToolError("forbidden", f"{tool.name} cannot be tried in production.", fault="setup")
-
-
-def _loaded(release_id: UUID | None) -> release_cache.LoadedRelease:
-    return release_cache.load(release_id) if release_id else release_cache.EMPTY
 
 
 def _withdrawn_since(deployment: Deployment | None) -> frozenset[str]:

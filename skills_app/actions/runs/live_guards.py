@@ -1,13 +1,14 @@
 """Which guards are live for a session, whatever release its call is pinned to."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from uuid import UUID
 
 from skills_app.models import Deployment, Environment, SwitchOff, release_cache
 from skills_app.models.trials import Audience
+from skills_app.spec import guard_changes
 from skills_app.spec.dependencies import Toolbox
 from skills_app.spec.guards import Guard
 from skills_app.spec.skill import Skill, Tool, guards_by_tool
@@ -19,16 +20,15 @@ _DECISIVE = {"lookups", "require", "otherwise", "mode"}
 class Rules:
     """The guards and facts of some skills, and the tools that their look-ups mean."""
 
-    def __init__(self, skills: Iterable[Skill], toolbox: Toolbox) -> None:
-        self.toolbox = toolbox
+    def __init__(
+        self, skills: Iterable[Skill], toolbox: Toolbox, renamed: Mapping[str, str] | None = None
+    ) -> None:
+        """`renamed` has the names that these skills give to the tools of the caller's release."""
+        self.toolbox, self._renamed = toolbox, renamed or {}
         self._guards = {
             tool: [(_name(skill, guard), skill, guard) for skill, guard in guards]
             for tool, guards in guards_by_tool(skills).items()
         }
-
-    @cached_property
-    def facts(self) -> set[str]:
-        return {name for tool in self.toolbox.tools.values() for name in tool.remember}
 
     def guards_on(self, tool: Tool) -> list[tuple[str, Skill, Guard]]:
         return [each for name in self._names_of(tool) for each in self._guards.get(name, ())]
@@ -42,7 +42,8 @@ class Rules:
         if tool.name in self.toolbox.tools:
             return [tool.name]
         tools = self.toolbox.tools.values() if tool.binding.kind != "table" else ()
-        return [tool.name, *(each.name for each in tools if each.binding == tool.binding)]
+        alike = (each.name for each in tools if each.binding == tool.binding)
+        return [self._renamed.get(tool.name, tool.name), *alike]
 
 
 @dataclass(frozen=True)
@@ -59,13 +60,15 @@ class Live:
 
 
 @lru_cache(maxsize=16)
-def rules_of(release_id: UUID | None) -> Rules:
-    release = release_cache.load(release_id) if release_id else release_cache.EMPTY
-    return Rules((each.document for each in release.skills.values()), release.toolbox)
+def rules_of(release_id: UUID | None, callers_release_id: UUID | None) -> Rules:
+    """Returns a release's rules, for calls that name their tools as the second release does."""
+    release, callers = release_cache.load(release_id), release_cache.load(callers_release_id)
+    renamed = guard_changes.renamed_tools(callers.by_id, release.by_id)
+    return Rules(release.by_id.values(), release.toolbox, renamed)
 
 
 def live_in(environment: Environment) -> Live:
-    trial = environment.trials.filter(ending="", base=environment.live_id).exclude(deployment=None).first()
+    trial = environment.serving_trial()
     off = SwitchOff.objects.filter(environment=environment).values_list("skill", flat=True)
     return Live(
         environment.live.release_id if environment.live else None,

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from skills_app.models import Run, Step, release_cache
 from skills_app.runtime.journal import LOOKUP
-from skills_app.spec import field_paths, guard_fields, jsontext, masking
+from skills_app.spec import field_paths, jsontext, masking
 from skills_app.spec.dependencies import Toolbox
 from skills_app.spec.jsontext import JsonObject
 
@@ -72,7 +72,7 @@ def _mask_fields(steps: list[Step], toolbox: Toolbox, found: set[str]) -> None:
 def _mask_records(steps: list[Step], toolbox: Toolbox, found: set[str]) -> None:
     """Masks what guards recorded: facts from earlier runs, a waiting call's arguments, and what they saw."""
     recording = [step for step in steps if {"checked", "remembered"} & step.trace.keys()]
-    facts = {"properties": guard_fields.facts(toolbox.tools.values()) if recording else {}}
+    facts = {"properties": toolbox.facts if recording else {}}
     for step in recording:
         if "remembered" in step.trace:
             step.trace["remembered"] = masking.masked(step.trace["remembered"], facts, found)

@@ -13,6 +13,7 @@ from itertools import count
 from skills_app.runtime.context import OwnedGuard, RunContext
 from skills_app.runtime.errors import ToolError, handoff
 from skills_app.runtime.journal import HELD, LOOKUP, REMEMBER, Deferred, Journal, NeedsSupervisor, Outcome
+from skills_app.runtime.workflows import rechecks
 from skills_app.spec import expressions, guard_fields, limits, masking
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.skill import Tool
@@ -92,7 +93,7 @@ class GuardedCall:
         self._filled = {name: value for name, value in filled.items() if self.context.get(name) is not value}
         self.context = filled
         for name in self.tool.context if self.session and self.is_guarded else ():
-            if filled.get(name) is None and self.run_context.is_fact(name):
+            if filled.get(name) is None and name in self.run_context.fact_schemas():
                 hint = "First call the tool that finds it out, such as the one that identifies the user."
                 raise ToolError("forbidden", f"{name} is not known yet in this session.", hint=hint)
 
@@ -207,7 +208,8 @@ class GuardedCall:
         enforced = self._verdicts(lookups, data)
         broken = [(owned, each) for owned, each, _used in enforced if not each.passed]
         broken = [(owned, each) for owned, each in broken if owned.name not in excused]
-        stop, question = _stop(broken), ""
+        # A workflow that is judged again still has its question to lend.
+        stop, question = _stop(broken), "" if asks else self.record.get("question", "")
         if asks and not stop:
             question, stop = self._question(lookups, data)
         waits = {owned.name: self._escalation(owned, each, data) for owned, each in broken if not stop}
@@ -244,7 +246,15 @@ class GuardedCall:
         looked_up = {path: value for path, value in verdict.saw.items() if path.startswith("lookups")}
         covered = [self.step, self.tool.name, self.values, owned.name, guard.require, looked_up]
         token = hashlib.sha256(json.dumps(covered, sort_keys=True).encode()).hexdigest()
-        shown = {**data, "input": masking.masked(self.values, self.tool.parameters, sensitive), "lookups": {}}
+        parameters, of_facts = self.tool.parameters, {"properties": self.run_context.fact_schemas()}
+        shown = data | {
+            "input": masking.masked(self.values, parameters, sensitive),
+            "context": masking.masked(
+                masking.masked(self.context, parameters, sensitive), of_facts, sensitive
+            ),
+            "session": masking.masked(self._facts[0] or {}, of_facts, sensitive),
+            "lookups": {},
+        }
         for lookup in guard.lookups:
             output, result = owned.lookups.tool(lookup.tool).output, verdict.lookups[lookup.id]
             results = [
@@ -263,15 +273,20 @@ class GuardedCall:
         data = verdicts.call_data(self.values, self.context, known, datetime.now(UTC), unsure)
         values, failures = facts.worked_out(self.remember, data | {"result": outcome.result})
         # A write has happened all the same. After a read, the old value may be about someone else.
-        doubtful = [name for name in failures if self.tool.risk != "read" or name in known]
+        has_written = bool(outcome.writes) or rechecks.is_write(self.tool)
+        doubtful = [name for name in failures if has_written or name in known]
         trace = {"remembered": values} | ({"not_remembered": failures} if failures else {})
         return before.setting(values, self._name).doubting(doubtful), trace
 
 
 def _stop(broken: list[tuple[OwnedGuard, Verdict]]) -> ToolError | None:
-    """Returns the error of the first guard that refuses or has no answer, or else of one that hands over."""
+    """Returns the error of a guard that refuses or has no answer, or else of one that hands over."""
     refusing = [each for each in broken if each[0].guard.otherwise == "refuse"]
-    for owned, verdict in [*refusing, *(each for each in broken if each[1].outcome == "unknown")]:
+    refusing += [each for each in broken if each[1].outcome == "unknown"]
+    if refusing and verdicts.quotes_a_lookup(refusing[0][0].guard):
+        # The record that it quotes may not be the caller's, which a guard on who calls would say.
+        refusing.sort(key=lambda each: not _asks_who_calls(each[0]))
+    for owned, verdict in refusing:
         if verdict.outcome == "failed":
             return ToolError("rejected", _message(owned, verdict), guard=owned.guard.title)
         why = f"The rule could not be checked: {verdict.reason.rstrip('.')}."
@@ -285,6 +300,10 @@ def _stop(broken: list[tuple[OwnedGuard, Verdict]]) -> ToolError | None:
             error.details["guard"] = owned.guard.title
             return error
     return None
+
+
+def _asks_who_calls(owned: OwnedGuard) -> bool:
+    return any(each.path[0] in ("session", "context") for each in guard_fields.read_by(owned.guard))
 
 
 def _message(owned: OwnedGuard, verdict: Verdict) -> str:

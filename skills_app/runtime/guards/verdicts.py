@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any, Literal
 
 from skills_app.runtime import arguments
@@ -71,19 +71,18 @@ def judge(guard: Guard, data: JsonObject, fetch: Fetch | None = None) -> Verdict
             return Verdict("passed", saw=saw, lookups=data["lookups"])
     except EvaluationError as cause:
         # A message that quotes a look-up is for a caller who was found to break the rule.
-        is_private = any(path[0] == "lookups" for path in field_paths.in_text(guard.message))
-        message = "" if is_private else filled(guard.message, data)
+        message = "" if quotes_a_lookup(guard) else filled(guard.message, data)
         return Verdict("unknown", message, str(cause), saw=saw, lookups=data["lookups"])
     return Verdict("failed", filled(guard.message, data), saw=saw, lookups=data["lookups"])
 
 
+def quotes_a_lookup(guard: Guard) -> bool:
+    return any(path[0] == "lookups" for path in field_paths.in_text(guard.message))
+
+
 def judge_case(guard: Guard, case: GuardCase, tool: Tool | None = None) -> Verdict:
     """Judges a guard's test. With the tool, its arguments get the repairs and defaults of a real call."""
-    try:
-        now = datetime.fromisoformat(case.now) if case.now else datetime.now(UTC)
-    except ValueError:
-        now = None
-    if now is None or now.tzinfo is None:
+    if (now := case.time()) is None:
         return Verdict("unknown", reason="the test's time must be written like 2026-05-01T09:00+08:00")
     given, context = case.arguments, case.context
     if tool:

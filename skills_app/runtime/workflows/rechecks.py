@@ -6,6 +6,7 @@ a check now comes out differently. A workflow's own write may change what it rea
 order's status. So these reads are also sent when a wait begins, and what they show then is no surprise.
 """
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -111,6 +112,17 @@ class Rechecks:
     def _outwards(self) -> Iterator["Rechecks"]:
         yield self
         yield from self.outer._outwards() if self.outer else ()
+
+
+def first_reading(step: str) -> str | None:
+    """Returns the key of the step that this one repeats, if it is a read that is sent again."""
+    write, *read = re.split(f"/(?:{AT_WAIT}|{AFTER_WAIT})/", step)
+    return f"{write.partition('/')[0]}/{read[-1]}" if read else None
+
+
+def is_a_call(step: str) -> bool:
+    """Returns whether the step is more than a look-up, or a read that a workflow repeats for itself."""
+    return LOOKUP not in step and first_reading(step) is None
 
 
 def is_write(tool: Tool) -> bool:

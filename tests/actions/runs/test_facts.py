@@ -131,6 +131,17 @@ def test_a_workflows_step_sees_what_an_earlier_step_has_set(shop, call):
     assert (error["guard"], error["done"], shop.paths) == ("One voucher", ["voucher"], ["voucher"])
 
 
+def test_a_workflow_that_ends_without_writing_leaves_no_fact_in_doubt(shop, call):
+    early = builders.branch("early", "has(input.early)", [{"id": "no", "kind": "message", "text": "Later."}])
+    steps = [early, builders.call("give", "voucher"), builders.finish(code="steps.give.code")]
+    options = {"parameters": builders.object_of(early=builders.TEXT), "remember": {"gift": "result.code"}}
+    shop.ship(
+        guard("!has(session.gift)", tools=["flow"]),
+        tools=[builders.workflow(*steps, risk="write", **options)],
+    )
+    assert [stopped_by(call("flow", each)) for each in ({"early": "yes"}, {}, {})] == [None, None, "The rule"]
+
+
 def test_two_yeses_cannot_both_pass_a_guard_that_allows_one(shop, call):
     shop.ship(ONCE, tools=[tool("voucher", risk="destructive")])
     waiting = [call("voucher"), call("voucher")]

@@ -6,13 +6,14 @@ import pytest
 
 from console.delivery import snapshot
 from skills_app.actions.publishing import review, switch_off, trials
+from skills_app.actions.runs.context import InstalledRunContext
 from skills_app.formats import catalog
 from skills_app.models import Environment
 from tests.support import builders
 from tests.support.model_server import calls
 
 from .conftest import Caller
-from .shop import LITTLE, ONCE, ORDER, OWN, REFUND, SMALL, TOO_MUCH, guard, stopped_by, tool
+from .shop import LITTLE, ONCE, ORDER, OWN, REFUND, SMALL, TOO_MUCH, TOOLS, guard, stopped_by, tool
 
 PAID = guard("lookups.order.status == 'paid'", "Paid", lookups=[ORDER])
 PASSED_ON = {name: f"input.{name}" for name in REFUND}
@@ -80,6 +81,55 @@ def test_a_read_is_guarded_and_so_is_its_last_good_result(shop, call):
     assert stopped_by(call("get_order", {"order_id": "theirs"})) == "Own order"
 
 
+def test_a_workflows_last_good_result_does_not_stand_in_for_a_guarded_step(shop, call):
+    steps = [builders.call("first", "ping"), builders.call("order", "get_order", ORDER["inputs"])]
+    shown = flow(*steps, risk="read", fallback=[{"kind": "last_good"}])
+    shop.ship(guard("session.user_id == 'bob'", tools=["get_order"]), tools=[shown, tool("ping")])
+    call("identify", {"name": "bob"}, "his")
+    assert call("flow", {"order_id": "theirs"}, "his").state == "succeeded"
+    shop.instead["ping"] = lambda handler: handler.reply({}, 503)
+    assert call("flow", {"order_id": "theirs"}).state == "failed"
+
+
+def test_a_read_that_a_guard_refused_is_not_sent_when_its_workflow_reads_again(shop, call):
+    read = builders.call("order", "get_order", ORDER["inputs"], on_failure="continue")
+    steps = [read, builders.branch("lacking", "has(errors.order)", [STEP, builders.call("close", "close")])]
+    tools = [flow(*steps, risk="destructive"), tool("close", method="DELETE")]
+    shop.ship(guard("false", tools=["get_order"]), tools=tools)
+    assert call.confirm(call("flow", LITTLE)).state == "succeeded"
+    assert shop.paths == ["refund", "close"]
+
+
+def test_a_workflows_fallback_asks_the_question_that_its_steps_did_not_come_to(shop, call):
+    options = {"confirm": {"text": "Close it?"}, "fallback": [{"kind": "tool", "tool": "refund"}]}
+    steps = [builders.call("first", "ping"), builders.call("close", "close")]
+    shop.ship(
+        tools=[flow(*steps, risk="destructive", **options), tool("ping"), tool("close", method="DELETE")]
+    )
+    shop.instead["ping"] = lambda handler: handler.reply({}, 503)
+    run = call("flow", LITTLE)
+    assert ((run.error or {}).get("question"), "refund" in shop.paths) == ("Close it?", False)
+    assert (call.confirm(run).state, shop.paths.count("refund")) == ("succeeded", 1)
+
+
+def test_a_guarded_workflow_asks_once_for_each_destructive_step(shop, call):
+    steps = [builders.call(name, "close") for name in ("first", "second")]
+    tools = [flow(*steps, risk="destructive", confirm={"text": "Close it?"}), tool("close", method="DELETE")]
+    shop.ship(SMALL | {"tools": ["flow"]}, tools=tools)
+    assert call.confirm(call.confirm(call("flow", LITTLE))).state == "succeeded"
+
+
+def test_a_guard_that_goes_live_during_a_turn_holds_for_the_workflow_that_it_calls(cast, shop, call):
+    shop.ship(tools=[flow(STEP)])
+    turn = InstalledRunContext(call.queue("flow", TOO_MUCH))
+    turn.scope()
+    assert turn.guards_on(turn.tool("flow")) == []
+    cast.ship(cast.edit(shop.rules, guards=[SMALL | {"tools": ["flow"]}]).skill)
+    assert [each.guard.title for each in turn.through("flow").guards_on(turn.tool("flow"))] == [
+        SMALL["title"]
+    ]
+
+
 def test_the_built_in_agent_is_told_the_rule_and_then_the_refusal(cast, shop, model):
     shop.ship(SMALL, keywords=["refund"])
     cast.add_model(model)
@@ -122,10 +172,11 @@ def test_a_pinned_or_waiting_call_meets_the_guards_of_its_own_release_and_the_li
     assert "refund" not in shop.paths
 
 
-def test_a_pin_to_a_release_that_names_the_tool_otherwise_does_not_help(cast, shop, call):
+@pytest.mark.parametrize("binding", [{}, {"path": "/v2/refund"}], ids=["same address", "new address"])
+def test_a_pin_to_a_release_that_names_the_tool_otherwise_does_not_help(cast, shop, call, binding):
     shop.ship()
-    pinned = live()
-    cast.edit(shop.tools, tools=[tool("refund") | {"name": "pay_back"}])
+    pinned, renamed = live(), tool("refund", binding=binding) | {"name": "pay_back"}
+    cast.edit(shop.tools, tools=[renamed if name == "refund" else tool(name) for name in TOOLS])
     cast.edit(shop.rules, guards=[SMALL | {"tools": ["pay_back"]}])
     assert cast.ship(shop.tools, shop.rules).state == "published"
     assert stopped_by(call("refund", TOO_MUCH, deployment=pinned)) == "Small refunds"

@@ -7,6 +7,7 @@ import pytest
 from skills_app.actions.runs import start
 from skills_app.runtime.guards import records
 from skills_app.spec import limits
+from skills_app.spec.masking import MASK
 from tests.support.builders import TEXT
 
 from .shop import LITTLE, ORDER, OWN, REFUND, SMALL, TOO_MUCH, guard, stopped_by, tool
@@ -88,6 +89,23 @@ def test_refusing_wins_over_handing_over_and_that_over_escalating(shop, call):
         ("escalated", "Ask"),
     ]
     assert (errors[1]["queue"], shop.paths) == ("experts", [])
+
+
+def test_a_refusal_quotes_nothing_of_a_record_that_another_guard_keeps_from_the_caller(shop, call):
+    shop.ship(PAID, OWN)
+    shop.orders["theirs"]["status"] = "seized"
+    call("identify", {"name": "ann"})
+    for session in ("talk", "not identified"):
+        assert stopped_by(call("refund", {"order_id": "theirs"}, session)) == "Own order"
+
+
+def test_a_supervisor_is_not_shown_a_sensitive_fact(shop, call):
+    output = {"type": "object", "properties": {"user_id": TEXT | {"x-sensitive": True}}}
+    rule = guard("session.user_id == 'bob'", otherwise="escalate", message="For {session.user_id}.")
+    shop.ship(rule, tools=[tool("identify", output=output)])
+    call("identify", {"name": "ann"})
+    escalation = call("refund", LITTLE).escalations.get()
+    assert (escalation.saw, escalation.message) == ({"session.user_id": MASK}, f"For {MASK}.")
 
 
 def test_a_guard_without_an_answer_refuses_even_if_it_would_escalate(shop, call):

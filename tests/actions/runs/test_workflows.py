@@ -221,7 +221,7 @@ def test_a_confirmed_run_reads_again_and_keeps_both_readings(cast, lookup, upstr
     upstream.answers({"fine": False})
     resume.confirm(run.agent_id, run.pk)
     assert (executed(run.pk).state, upstream.paths) == ("succeeded", ["items", "items"])
-    assert [(each.label, each.step.result) for each in diagram.shown_steps(run)[1:]] == [
+    assert [(each.label, each.step.result) for each in map(diagram.ShownStep, run.steps.all()[1:])] == [
         ("first (before the wait)", {"fine": True}),
         ("ok (before the wait)", True),
         ("first", {"fine": False}),

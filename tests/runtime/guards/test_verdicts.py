@@ -5,7 +5,9 @@ from datetime import UTC, datetime
 import pytest
 
 from skills_app.runtime.guards import verdicts
+from skills_app.spec import guard_checks
 from skills_app.spec.guards import Guard
+from tests.support import builders
 
 GIVEN = {
     "nothing": None,
@@ -61,3 +63,9 @@ NOW = datetime(2031, 5, 15, 15, tzinfo=UTC)
 def test_what_a_formula_comes_to(outcome, require):
     verdict = verdicts.judge(Guard(require=require), verdicts.call_data(GIVEN, {}, {}, NOW))
     assert verdict.outcome == outcome, verdict.reason
+
+
+def test_a_test_whose_time_has_no_offset_cannot_ship_since_it_would_always_be_stopped():
+    cases = [{"now": "2031-05-01T09:00", "allowed": False}]
+    skill = builders.skill(guards=[{"title": "Any", "require": "true", "cases": cases}])
+    assert [each.path for each in guard_checks.blockers(skill)] == [("guards", 0, "cases", 0, "now")]

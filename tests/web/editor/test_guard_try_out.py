@@ -147,3 +147,18 @@ def test_the_api_adds_tries_and_tests_a_guard(cast, shop):
     assert send("POST", path, {"skill": "rules", "guard": "Own"}).json()["test"]["allowed"] is False
     [test] = send("GET", "skills/rules/guard-tests").json()["tests"]
     assert (test["passes"], test["saw"]) == (True, saw)
+
+
+def test_a_try_shows_only_what_another_teams_guard_used_of_its_unshared_look_up(cast, shop):
+    cast.ship(shop)
+    risk = {"name": "risk_of", "binding": {"kind": "table", "reply": {"score": 1, "notes": "private words"}}}
+    theirs = LIMIT | {"lookups": [{"id": "risk", "tool": "risk_of"}], "require": "lookups.risk.score < 5"}
+    audit = cast.create("audit", cast.outsider, team="billing", tools=[risk], guards=[theirs])
+    cast.grant(cast.approver, cast.billing, "approver")
+    cast.ship(audit, by=cast.outsider)
+    api, page = cast.api(cast.editor), try_it(cast, shop, "refund", **REFUND)
+    reply = api.send("POST", f"skills/{shop.name}/try", {"tool": "refund", "arguments": REFUND})
+    assert reply.json()["verdicts"][0]["saw"] == {"lookups.risk.score": 1}
+    trace = api.get(f"/api/v1/traces/{reply.json()['run']}")
+    assert trace.status_code == 200
+    assert ["private words" in each for each in (str(page), reply.text, trace.text)] == [False] * 3
