@@ -66,8 +66,11 @@ def reads(sources: Iterable[str], texts: Iterable[str] = ()) -> list[expressions
 
 def read_by(guard: Guard) -> list[expressions.Field]:
     """Returns the fields on which the guard's verdict rests."""
-    sources = (source for each in guard.lookups for source in (each.for_each, *each.inputs.values()))
-    return reads([guard.require, *filter(None, sources)])
+    return reads([guard.require, *formulas_of(guard.lookups)])
+
+
+def formulas_of(lookups: Iterable[Lookup]) -> list[str]:
+    return [source for each in lookups for source in (each.for_each, *each.inputs.values()) if source]
 
 
 def _of_call(guarded: Sequence[Tool], tools: Mapping[str, Tool]) -> JsonObject:

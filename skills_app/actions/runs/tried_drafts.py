@@ -61,8 +61,7 @@ class TriedDrafts:
     def values_read(self, root: str) -> JsonObject:
         """Returns the schema of each fact, or of each value of the context, that the call may read."""
         guards = [guard for guards in self._guards.values() for guard in guards]
-        lookups = _lookups(guards, self._called)
-        sources = [source for each in lookups for source in (each.for_each, *each.inputs.values())]
+        sources = guard_fields.formulas_of(_lookups(guards, self._called))
         sources += [guard.require for guard in guards]
         sources += [source for tool in self._called for source in tool.remember.values()]
         texts = [guard.message for guard in guards] + [t.confirm.text for t in self._called if t.confirm]

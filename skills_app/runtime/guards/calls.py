@@ -75,13 +75,11 @@ class GuardedCall:
 
     @property
     def inputs_read(self) -> set[str]:
-        """Returns the arguments without which its guards cannot be worked out."""
-        read = (
-            each
-            for owned in self.guards
-            if owned.guard.mode == "enforce"
-            for each in guard_fields.read_by(owned.guard)
-        )
+        """Returns the arguments without which its guards cannot be worked out, or its question worded."""
+        enforced = (owned.guard for owned in self.guards if owned.guard.mode == "enforce")
+        read = [each for guard in enforced for each in guard_fields.read_by(guard)]
+        if confirm := self.tool.confirm:
+            read += guard_fields.reads(guard_fields.formulas_of(confirm.lookups), [confirm.text])
         return {str(each.path[1]) for each in read if each.path[0] == "input" and each.path[1:]}
 
     def fill_context(self, earlier: JsonObject) -> None:
@@ -247,7 +245,7 @@ class GuardedCall:
         covered = [self.step, self.tool.name, self.values, owned.name, guard.require, looked_up]
         token = hashlib.sha256(json.dumps(covered, sort_keys=True).encode()).hexdigest()
         parameters, of_facts = self.tool.parameters, {"properties": self.run_context.fact_schemas()}
-        shown = data | {
+        shown: JsonObject = data | {
             "input": masking.masked(self.values, parameters, sensitive),
             "context": masking.masked(
                 masking.masked(self.context, parameters, sensitive), of_facts, sensitive

@@ -112,6 +112,15 @@ def test_a_workflows_fallback_asks_the_question_that_its_steps_did_not_come_to(s
     assert (call.confirm(run).state, shop.paths.count("refund")) == ("succeeded", 1)
 
 
+def test_a_workflow_asks_for_the_inputs_that_its_question_quotes_before_the_question(shop, call):
+    steps = [builders.call("first", "ping"), builders.branch("always", "true", [STEP])]
+    confirm = {"text": "Refund {input.amount} of {lookups.order.total}?", "lookups": [ORDER]}
+    parameters = builders.object_of(REFUND, **REFUND)
+    shop.ship(tools=[flow(*steps, confirm=confirm, parameters=parameters), tool("ping")])
+    errors = [call("flow", {name: value}, name).error for name, value in LITTLE.items()]
+    assert [each["code"] for each in errors] == ["missing_argument"] * 2
+
+
 def test_a_guarded_workflow_asks_once_for_each_destructive_step(shop, call):
     steps = [builders.call(name, "close") for name in ("first", "second")]
     tools = [flow(*steps, risk="destructive", confirm={"text": "Close it?"}), tool("close", method="DELETE")]
