@@ -75,7 +75,9 @@ def add_examples(actor: User, skill: Skill, examples: Sequence[str], *, model_wr
     draft = drafts.draft_to_edit(actor, skill, None)
     document = draft.document
     new = [each for each in dict.fromkeys(examples) if each not in document.examples]
-    marked = [each for each in document.model_written if each in document.examples] + new * model_written
+    marked = [each for each in document.model_written if each in document.examples]
+    if model_written:
+        marked += new
     return _save(actor, draft, examples=document.examples + new, model_written=marked)
 
 

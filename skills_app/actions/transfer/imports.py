@@ -62,11 +62,20 @@ def import_from(
     if report.taken_names:
         report.suggested_prefix = _free_prefix(team, options.prefix)
         if auto_prefix:
-            options = replace(options, prefix=report.suggested_prefix)
-            return import_from(actor, team, source, options, preview=preview, **instructions)
+            prefixed = replace(options, prefix=report.suggested_prefix)
+            if only := instructions.get("only"):
+                instructions["only"] = {_renamed(name, options, prefixed): only[name] for name in only}
+            return import_from(actor, team, source, prefixed, preview=preview, **instructions)
     if not preview:
         report.outcomes = [each for each in report.outcomes if _written(actor, each, report)]
     return report
+
+
+def _renamed(name: str, tried: Options, prefixed: Options) -> str:
+    """Returns a picked skill's name under the new prefix. A preview may have given that name already."""
+    if name.startswith(prefixed.name_start):
+        return name
+    return naming.skill_name(prefixed.name_start + name.removeprefix(tried.name_start))
 
 
 def _free_prefix(team: Team, tried: str) -> str:

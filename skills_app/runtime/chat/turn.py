@@ -41,6 +41,10 @@ _GROUND_RULES = (
 )
 
 
+class NotOffered(ToolError):
+    """The model called a real tool whose rules it had not been shown."""
+
+
 @dataclass(frozen=True)
 class Called:
     call: ToolCall
@@ -104,7 +108,7 @@ class ToolCalls:
         except ToolError as refusal:
             self.journal.note(step, call.name, call.arguments or {}, Outcome(error=refusal.as_json()))
             return Called(
-                call, step, error=refusal.as_json(), was_not_offered=refusal.message == _NOW_OFFERED
+                call, step, error=refusal.as_json(), was_not_offered=isinstance(refusal, NotOffered)
             )
 
     def _answered(self, step: str, call: ToolCall) -> Called:
@@ -152,7 +156,7 @@ class ToolCalls:
         self._brought |= self.offer.tools.keys() - before.keys()
         # A model must have seen a skill's rules before it changes anything with it.
         if name in self._brought and tool.risk != "read":
-            raise ToolError("unknown_tool", _NOW_OFFERED)
+            raise NotOffered("unknown_tool", _NOW_OFFERED)
         return tool
 
 

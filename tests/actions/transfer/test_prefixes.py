@@ -68,6 +68,12 @@ def test_a_prefix_is_offered_and_every_reference_follows_it(upload):
     assert upload(desk(), auto_prefix=True, update=True).unchanged == report.created
 
 
+@pytest.mark.parametrize("name", ["get_order", "shop_get_order"])
+def test_a_skill_is_picked_by_its_name_with_or_without_the_prefix(upload, name):
+    report = upload(desk(), auto_prefix=True, only={name: None})
+    assert (report.created, report.errors) == (["shop_get_order"], [])
+
+
 def test_later_files_reach_what_was_imported_with_the_prefix(upload):
     tools = [{"name": "get_order", "description": "Reads an order.", "input_schema": object_of()}]
     assert upload(tools, auto_prefix=True).created == ["shop_get_order"]
