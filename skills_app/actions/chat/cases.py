@@ -41,7 +41,7 @@ def save_turn_as_case(actor: User, run: Run) -> Draft:
     if (skill := Skill.objects.filter(name=owner).first()) is None:
         raise Conflict(_("The skill has been renamed since. Send the message again."))
     message = run.arguments["message"]
-    case = Case(message=message, **({"earlier": _earlier(run)} if is_follow_up else {}))
+    case = Case(message=message, earlier=_earlier(run) if is_follow_up else [])
     stated: dict[str, Any] = {}
     # What must pass is not bent to fit whatever happened this time.
     if not any(each.must_pass and each.key == case.key for each in skill.main_draft().document.cases):
