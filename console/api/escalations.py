@@ -57,6 +57,7 @@ class ConversationLine(Shape):
     code = serializers.CharField(help_text="The error of a call that did not work.")
 
 
+@extend_schema_serializer(component_name="EscalationDetail")
 class EscalationDetail(EscalationRow):
     conversation = ConversationLine(many=True, read_only=True)
 

@@ -51,6 +51,11 @@ def test_a_return_to_an_earlier_release_says_first_what_it_would_undo(cast):
     cast.ship(cast.create("first"))
     later, api = cast.ship(cast.create("later")), cast.api(cast.admin)
     path = "environments/production/releases/1/roll-back"
-    assert api.send("GET", path).json() == {"live": 2, "skills": ["later"], "changes": [later.pk]}
+    assert api.send("GET", path).json() == {
+        "live": 2,
+        "skills": ["later"],
+        "changes": [later.pk],
+        "weakened_guards": [],
+    }
     assert api.send("POST", path, {"live": 2}).json()["release"] == 3
     assert cast.live() == {"first": 1}

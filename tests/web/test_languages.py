@@ -14,15 +14,20 @@ CATALOG = "console/locale/zh_Hans/LC_MESSAGES/django"
 
 
 def translations(catalog):
-    return {entry.msgid: entry.msgstr for entry in catalog if not entry.obsolete}
+    """Chinese has one plural form."""
+    return {
+        (each.msgctxt, each.msgid_plural or each.msgid): each.msgstr_plural.get(0, each.msgstr)
+        for each in catalog
+        if not each.obsolete
+    }
 
 
 def test_every_text_is_translated_and_compiled():
     source = polib.pofile(ROOT / f"{CATALOG}.po")
     assert source.percent_translated() == 100
     assert translations(polib.mofile(ROOT / f"{CATALOG}.mo")) == translations(source)
-    for entry in source:
-        assert sorted(re.findall(r"%\(\w+\)s", entry.msgid)) == sorted(re.findall(r"%\(\w+\)s", entry.msgstr))
+    for (_context, english), chinese in translations(source).items():
+        assert sorted(re.findall(r"%\(\w+\)s", english)) == sorted(re.findall(r"%\(\w+\)s", chinese))
 
 
 @pytest.mark.skipif(not shutil.which("xgettext"), reason="needs GNU gettext")

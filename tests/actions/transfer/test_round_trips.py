@@ -25,8 +25,8 @@ from tests.support.guarded_shop import KNOWN, LIMIT, PAID, get_order, identify, 
 from tests.support.imports import import_file
 
 CALLS = [{"tool": "gift_wrap", "arguments": {"size": "S"}, "result": None}]
-FREE = {"message": "Is it free?", "expect": "first", "must_pass": True, "calls": CALLS}
-LATE = {"message": "Too late?", "expect": "served", "must_pass": False, "calls": None}
+FREE = {"message": "Is it free?", "expect": "first", "must_pass": True, "calls": CALLS, "earlier": []}
+LATE = {"message": "Too late?", "expect": "served", "must_pass": False, "calls": None, "earlier": []}
 OWN_FORMATS = ["native", "yaml", "skill-md", "csv", "xlsx"]
 
 
@@ -377,7 +377,7 @@ def test_guards_come_back_whole_and_removing_one_is_named(cast, format_name):
     assert draft() == original
 
     cast.edit(skill, guards=[LIMIT, PAID, KNOWN])
-    assert "This removes these guards: Known customers" in str(file.send(overwrite=True))
+    assert "This removes these guards: Known customers" in lines(file.send(overwrite=True).warnings)
 
 
 @pytest.mark.parametrize("format_name", ["skill-md", "csv", "xlsx", "openai"])

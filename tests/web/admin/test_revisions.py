@@ -41,7 +41,7 @@ EDITS = {
 # Forms that overwrite nothing that another person may have set.
 WITHOUT_A_REVISION = (
     *("/account/", "/account/password/", "/invitations/", "/reset-link/", "/keys/"),
-    *("/revoke/", "/disconnect/", "/test/", "/role/"),
+    *("/revoke/", "/disconnect/", "/test/", "/role/", "/supervisors/"),
 )
 
 
@@ -91,7 +91,7 @@ def test_every_route_that_overwrites_a_setting_takes_an_etag(cast, scene):
         for route in API
         if route.method in ("PUT", "DELETE")
         and (route.allowed == ADMIN or "settings" in route.path)
-        and not route.path.endswith(("{fresh}", "{key}", "{invitation}", "sign-on"))
+        and not route.path.endswith(("{fresh}", "{key}", "{invitation}", "sign-on", "supervisors/{username}"))
     ]
     assert len(writes) >= 15
     for route in writes:

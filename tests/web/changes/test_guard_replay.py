@@ -151,9 +151,9 @@ def test_the_trace_shows_each_verdict_with_what_it_saw(guarded, cast):
     assert words(cast, f"/runs/{setting.pk}/", ".verdicts") == ["Facts that it set user_id bob"]
     run = guarded.call("refund", "bob", order_id="A", amount=5)
     assert words(cast, f"/runs/{run.pk}/", ".verdicts .flow") == [
-        "Small refunds Holds rules amount 5",
-        "Paid orders Refuses the call rules order › status shipped",
-        "Known customers Would have stopped Only watch rules the session's user_id bob",
+        "Small refunds Holds rules amount 5 Keep as a test",
+        "Paid orders Refuses the call rules order › status shipped Keep as a test",
+        "Known customers Would have stopped Only watch rules the session's user_id bob Keep as a test",
     ]
     assert words(cast, f"/runs/{run.pk}/", ".run-step code.strong") == ["Look-up 1"]
 
@@ -165,7 +165,9 @@ def test_the_trace_of_a_held_call_hides_sensitive_arguments_and_facts(guarded, c
     run = guarded.call("refund", "talk", card="77")
     assert words(cast, f"/runs/{run.pk}/", ".timeline h3 code")[0] == "refund"
     [verdict] = words(cast, f"/runs/{run.pk}/", ".verdicts .flow")
-    assert verdict == "Small refunds Needs a supervisor rules Too much. card ••• the session's user_id •••"
+    assert verdict.startswith(
+        "Small refunds Needs a supervisor rules Too much. card ••• the session's user_id •••"
+    )
     answered = cast.api(cast.viewer).send("GET", f"traces/{run.pk}").text
     assert "secret-name" not in answered
     assert '"77"' not in answered

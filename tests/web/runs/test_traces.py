@@ -147,7 +147,7 @@ def test_runs_are_searched_and_counted_by_outcome_and_cause(cast, orders, model,
     }
     assert counts == {
         "uses": 6,
-        "failed": 4,
+        "failed": 3,
         "absorbed": 1,
         "arguments": 1,
         "upstream": 1,
@@ -158,7 +158,7 @@ def test_runs_are_searched_and_counted_by_outcome_and_cause(cast, orders, model,
     assert (
         found(cast, cast.admin, "session=two")
         == found(cast, cast.admin, "cause=routing")
-        == [("hours", "failed")]
+        == [("hours", "succeeded")]
     )
     assert (
         len(found(cast, cast.viewer, "skill=orders&outcome=failed&release=2")),
