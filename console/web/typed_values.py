@@ -3,9 +3,9 @@
 import re
 import unicodedata
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeGuard
 
-from skills_app.spec import jsontext, schemas
+from skills_app.spec import dataflow, expressions, jsontext, schemas
 from skills_app.spec.problems import InputError, _, problem
 
 from . import labels
@@ -26,6 +26,19 @@ def type_of(schema: Any) -> str:
     if len(declared) == 1 and declared[0] in labels.TYPES:
         return str(declared[0])
     return CUSTOM if schema.keys() - {"description"} else ""
+
+
+def choices(schema: jsontext.JsonObject) -> list[Any]:
+    """Returns the values that the schema allows, if it lists them."""
+    listed = [True, False] if dataflow.type_of(schema) == "boolean" else schema.get("enum", [])
+    return [each for each in listed if each is not None]
+
+
+def needs_no_quotes(value: Any, type_name: str) -> TypeGuard[str]:
+    """Returns whether a box shows this as a bare text. Where the type is unknown, quotes tell "1" from 1."""
+    return isinstance(value, str) and (
+        type_name == "string" or expressions.as_literal(value) is jsontext.ABSENT
+    )
 
 
 def read(text: str, type_name: str) -> Any:

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import pgettext
 
 from console.web import labels
-from skills_app.spec import conditions, dataflow, expressions, field_paths, jsontext, limits
+from skills_app.spec import conditions, dataflow, field_paths, limits
 from skills_app.spec.conditions import checks, rows
 from skills_app.spec.conditions.rows import (
     BLANK,
@@ -30,32 +30,19 @@ from skills_app.spec.conditions.rows import (
     Table,
     Value,
 )
-from skills_app.spec.jsontext import ABSENT, JsonObject
+from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import Path
 
-from .condition_pieces import DurationForm, Piece, TableForm, with_headings, zone_menu
+from . import condition_edits
+from .condition_edits import A_DAY, DIRECTIONS, ENDS, FUNCTIONS, LISTS
+from .condition_pieces import DurationForm, Piece, TableForm, zone_menu
 from .form_data import Posted
 from .value_form import OTHER_FIELD, TYPED, Fields, ListForm, ValueForm
 
-_COMPARISONS = ("is", "is_not", *rows.ORDERS, *rows.AMONG)
-_ANY_TYPE = ("empty", "filled", *rows.PRESENCE)
-_OPERATORS_BY_TYPE = {
-    "boolean": ("is", "is_not", *_ANY_TYPE),
-    "integer": (*_COMPARISONS, *_ANY_TYPE),
-    "number": (*_COMPARISONS, *_ANY_TYPE),
-    "string": (*_COMPARISONS, *rows.OF_TEXTS, *_ANY_TYPE),
-    "array": ("filled", "empty", *rows.OF_LISTS, *rows.PRESENCE),
-    "object": ("filled", "empty", *rows.OF_LISTS, *rows.PRESENCE),
-    "duration": ("at_most", "below", "at_least", "above"),
-    "": (*_COMPARISONS, *rows.OF_TEXTS, *rows.OF_LISTS, *_ANY_TYPE),
-}
-_LISTS, _AMOUNTS = ("array", "object"), ("integer", "number", "string")
-_FUNCTIONS, _DIRECTIONS = ("count", "sum", "min", "max"), ("since", "until")
-_ENDS = ("first", "last")
+_AMOUNTS = ("integer", "number", "string")
 # The ways to reach into a list or an object.
-_MEMBERS = ("keyed", *_ENDS)
-_ALL_KINDS = (*_FUNCTIONS, *_MEMBERS, "table", *_DIRECTIONS, "calculation")
-_A_DAY = Duration(24 * 60)
+_MEMBERS = ("keyed", *ENDS)
+_ALL_KINDS = (*FUNCTIONS, *_MEMBERS, "table", *DIRECTIONS, "calculation")
 
 
 @dataclass(frozen=True)
@@ -177,7 +164,9 @@ class RowForm:
             return Condition((BLANK, row) if kind == "when" else (row, BLANK), kind)
         if kind in labels.QUANTIFIERS:
             variable = rows.variable(len(self._fields.variables))
-            return Each(kind, self._field.as_list(), variable, _one(BLANK))
+            return Each(
+                kind, condition_edits.as_list(self._clause.field, self._fields), variable, _one(BLANK)
+            )
         return self._edited_clause(posted)
 
     def _edited_clause(self, posted: Posted) -> Clause:
@@ -194,7 +183,9 @@ class RowForm:
             return replace(now._clause, value=now._value.blank)
         value = self._value.edited(posted)
         if now._value.wanted != self._value.wanted:
-            value = now._value.fitted(value, is_ordered=now._clause.operator in rows.ORDERS)
+            is_ordered = now._clause.operator in rows.ORDERS
+            kept = condition_edits.fitted(value, now._value.wanted or {}, is_ordered=is_ordered)
+            value = now._value.blank if kept is None else kept
         return replace(now._clause, value=value)
 
     @property
@@ -215,13 +206,7 @@ class RowForm:
 
     @cached_property
     def _fitting(self) -> tuple[str, ...]:
-        field = self._clause.field
-        unfit: tuple[str, ...] = () if rows.can_be_unset(field) else rows.PRESENCE
-        unfit = unfit if isinstance(field, str | Keyed | OneItem) else _ANY_TYPE
-        offered = _OPERATORS_BY_TYPE.get(dataflow.type_of(self._schema), _OPERATORS_BY_TYPE[""])
-        is_strict = "session" in self._fields.roots or not expressions.as_path(rows.source_of(field))
-        careful = rows.IF_SET if is_strict and not unfit else {}
-        return tuple(careful.get(each, each) for each in offered if each not in unfit)
+        return condition_edits.operators_for(self._clause.field, self._fields)
 
     @cached_property
     def _field(self) -> "OperandForm":
@@ -260,7 +245,7 @@ class RowForm:
             _("Value"),
             wanted=wanted,
             kinds=(*_MEMBERS, "table") if is_among else (*_ALL_KINDS, *["duration"] * may_be_time),
-            types=_LISTS if is_among else (),
+            types=LISTS if is_among else (),
         )
 
     @cached_property
@@ -302,7 +287,7 @@ class OperandForm:
     def picker(self) -> ValueForm:
         # Each level takes up to two of the parser's, and what is picked here needs levels of its own.
         has_room = self.depth < limits.ROW_DEPTH - 4
-        names = [each for each in self.kinds if has_room and (each not in _DIRECTIONS or self._has_now)]
+        names = [each for each in self.kinds if has_room and (each not in DIRECTIONS or self._has_now)]
         worked_out = {
             name: text for name, text in labels.COMPUTED_VALUES.items() if name in (*names, self._kind)
         }
@@ -326,7 +311,7 @@ class OperandForm:
 
     @property
     def blank(self) -> Value:
-        return _A_DAY if self.wanted == checks.DURATION else self.picker.blank
+        return A_DAY if self.wanted == checks.DURATION else self.picker.blank
 
     @cached_property
     def pieces(self) -> list[Piece]:
@@ -377,26 +362,9 @@ class OperandForm:
         kind = self.kind_in(posted)
         if kind not in labels.COMPUTED_VALUES:
             is_typed_time = kind == "typed" and self.wanted == checks.DURATION
-            return _A_DAY if is_typed_time else self.picker.edited(posted)
+            return A_DAY if is_typed_time else self.picker.edited(posted)
         value = self._with_edited_parts(posted)
-        return value if kind == self._kind else replace(self, value=value)._as_kind(kind)
-
-    def as_list(self) -> Value:
-        """Returns the list that is picked here already, if any, for a new kind to start from."""
-        if isinstance(self.value, Aggregate | OneItem):
-            return self.value.items
-        is_list = checks.type_of(self.value, self.fields.schema) in _LISTS
-        return self.value if is_list and rows.path_of(self.value) else ""
-
-    def fitted(self, value: Value, *, is_ordered: bool) -> Value:
-        """Returns a value that was typed for another field or comparison, or a blank if it cannot stay."""
-        literal, kind = rows.literal_of(value), dataflow.type_of(self.wanted)
-        if literal is ABSENT:
-            return self.blank if isinstance(value, Duration) and kind != "duration" else value
-        wanted = checks.member_of(self.wanted or {}) if kind == "array" else self.wanted or {}
-        listed = literal if isinstance(literal, list) else [literal]
-        kept = [each for each in listed if each != "" and _fits(each, wanted, is_ordered)]
-        return jsontext.dumps(kept if kind == "array" else kept[0]) if kept else self.blank
+        return value if kind == self._kind else condition_edits.as_kind(value, kind, self.fields)
 
     @property
     def _has_now(self) -> bool:
@@ -496,7 +464,9 @@ class OperandForm:
         match value:
             case Aggregate():
                 edited = replace(value, **parts, where=self._edited_where(posted))
-                return edited if edited.items == value.items else self._with_something_to_take(edited)
+                if edited.items == value.items:
+                    return edited
+                return condition_edits.with_something_to_take(edited, self.fields)
             case Keyed():
                 return replace(value, **parts, rest=self._edited_rest(posted, value.rest))
             case OneItem():
@@ -507,8 +477,7 @@ class OperandForm:
             case Table():
                 table = replace(TableForm(prefix, value, self.wanted or {}).edited(posted), **parts)
                 is_rekeyed = (table.row_key, table.column_key) != (value.row_key, value.column_key)
-                choices = map(self._choices, (table.row_key, table.column_key))
-                return with_headings(table, *choices) if is_rekeyed else table
+                return condition_edits.with_headings(table, self.fields) if is_rekeyed else table
             case Elapsed():
                 zone = posted.value(f"{prefix}.zone", value.zone)
                 return replace(value, **parts, zone=zone if zone in zone_menu("", value.zone).options else "")
@@ -519,59 +488,13 @@ class OperandForm:
                 return replace(value, **parts, sign=sign if sign in labels.SIGNS else value.sign)
         return value
 
-    def _as_kind(self, kind: str) -> Value:
-        """Returns a value of a newly picked kind, with what it can keep of this one."""
-        value, variable = self.value, rows.variable(len(self.fields.variables))
-        if kind in _ENDS:
-            return (
-                replace(value, end=kind)
-                if isinstance(value, OneItem)
-                else OneItem(kind, self.as_list(), variable)
-            )
-        if kind in _FUNCTIONS:
-            start = (
-                value if isinstance(value, Aggregate) else Aggregate(kind, self.as_list(), variable, variable)
-            )
-            return self._with_something_to_take(replace(start, function=kind))
-        if kind in _DIRECTIONS:
-            if isinstance(value, Elapsed):
-                return replace(value, direction=kind)
-            return Elapsed(kind, value if rows.path_of(value) else "")
-        blank: dict[str, Value] = {
-            "keyed": Keyed(self.as_list(), ""),
-            "pairs": Pairs(self.as_list(), ""),
-            "table": Table("", ("", ""), (("",), ("",))),
-            "duration": _A_DAY,
-            "calculation": Calculation("" if value == '""' else value, "+", ""),
-        }
-        return blank[kind]
-
-    def _with_something_to_take(self, value: Aggregate) -> Aggregate:
-        """Returns the aggregate, asking for a field of its items if they cannot be added up whole."""
-        if value.function == "count":
-            return replace(value, of=value.variable)
-        is_whole = checks.type_of(value.variable, checks.within(value, self.fields.schema)) not in _LISTS
-        return value if is_whole or value.of != value.variable else replace(value, of="")
-
-    def _choices(self, key: Value) -> list[str]:
-        schema = checks.schema_of(key, self.fields.schema)
-        choices = [True, False] if dataflow.type_of(schema) == "boolean" else schema.get("enum", [])
-        return [jsontext.as_text(each) for each in choices if each is not None]
-
 
 def _one(row: Row) -> Condition:
     return Condition((row,))
 
 
 def _list_form(
-    prefix: str, items: Value, fields: Fields, depth: int, types: tuple[str, ...] = _LISTS
+    prefix: str, items: Value, fields: Fields, depth: int, types: tuple[str, ...] = LISTS
 ) -> OperandForm:
     kinds, unset = (*_MEMBERS, "pairs"), _("Choose a list…")
     return OperandForm(prefix, items, fields, depth, _("The list"), kinds=kinds, types=types, unset=unset)
-
-
-def _fits(literal: Any, wanted: JsonObject, is_ordered: bool) -> bool:
-    has, wants = checks.type_of(jsontext.dumps(literal), {}), dataflow.type_of(wanted)
-    # An amount that is sent as text is compared with a number.
-    is_amount = has == "number" and (wants == "integer" or (wants == "string" and is_ordered))
-    return (wants in ("", has) or is_amount) and literal in wanted.get("enum", [literal])

@@ -12,7 +12,7 @@ from console.web.workflows import condition_wording
 from skills_app.spec import dataflow, expressions, jsontext
 from skills_app.spec.conditions import checks
 from skills_app.spec.conditions.rows import Duration, Table
-from skills_app.spec.jsontext import ABSENT, JsonObject
+from skills_app.spec.jsontext import JsonObject
 
 from .form_data import Posted
 
@@ -121,9 +121,7 @@ class TableForm:
         literal = expressions.as_literal(cell)
         if isinstance(literal, list) and self._type == "array":
             return typed_values.show_list(literal, self._item_type)
-        if isinstance(literal, str) and (self._type == "string" or expressions.as_literal(literal) is ABSENT):
-            return literal
-        return cell
+        return literal if typed_values.needs_no_quotes(literal, self._type) else cell
 
     @property
     def _type(self) -> str:
@@ -132,18 +130,3 @@ class TableForm:
     @property
     def _item_type(self) -> str:
         return dataflow.type_of(checks.member_of(self.wanted))
-
-
-def with_headings(table: Table, rows: list[str], columns: list[str]) -> Table:
-    """Returns the table with columns if it has a key for them, and with these headings if it has none."""
-    if not table.column_key:
-        table = replace(table, columns=(), cells=tuple(each[:1] for each in table.cells))
-    elif not any(table.columns):
-        names = (*columns, *[""] * max(len(table.columns), 2))[: max(len(columns), len(table.columns)) or 2]
-        cells = tuple((*each, *[""] * len(names))[: len(names)] for each in table.cells)
-        table = replace(table, columns=names, cells=cells)
-    if rows and not any(table.rows):
-        blank = ("",) * len(table.cells[0])
-        names = (*rows, *table.rows[len(rows) :])
-        table = replace(table, rows=names, cells=(*table.cells, *[blank] * len(names))[: len(names)])
-    return table

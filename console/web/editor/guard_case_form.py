@@ -91,7 +91,7 @@ class GivenValue:
 
     @property
     def choices(self) -> dict[str, str]:
-        values = [True, False] if self._type == "boolean" else self.schema.get("enum", [])
+        values = typed_values.choices(self.schema)
         offered = {self._spelled(each): wording.value(jsontext.dumps(each)).strip('"') for each in values}
         return offered and {"": "", self.text: self.text} | offered
 
@@ -153,11 +153,7 @@ class GivenValue:
         return dataflow.type_of(self.schema.get("items"))
 
     def _spelled(self, value: Any) -> str:
-        # Where the type is unknown, quotes tell the text "1" from the number.
-        is_plain = isinstance(value, str) and (
-            self._type == "string" or expressions.as_literal(value) is ABSENT
-        )
-        return value if is_plain else jsontext.dumps(value)
+        return value if typed_values.needs_no_quotes(value, self._type) else jsontext.dumps(value)
 
     def _read(self, text: str) -> Any:
         if self.is_list or self._type == "array":

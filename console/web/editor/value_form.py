@@ -125,8 +125,7 @@ class ValueForm:
     def fixed_choices(self) -> list[Option]:
         if TYPED not in self.extras:
             return []
-        values = [True, False] if self._type == "boolean" else self.wanted.get("enum", [])
-        sources = [jsontext.dumps(each) for each in values if each is not None]
+        sources = map(jsontext.dumps, typed_values.choices(self.wanted))
         return [Option(source, wording.value(source).strip('"')) for source in sources]
 
     @property
@@ -156,11 +155,9 @@ class ValueForm:
     def text(self) -> str:
         if self.picked == OTHER_FIELD:
             return field_paths.dotted(self._path or ())
-        if self.picked != TYPED or not isinstance(self._literal, str):
-            return self.source
-        # Where the type is unknown, quotes tell the text "1" from the number.
-        is_plain = self._type == "string" or expressions.as_literal(self._literal) is ABSENT
-        return self._literal if is_plain else self.source
+        if self.picked == TYPED and typed_values.needs_no_quotes(literal := self._literal, self._type):
+            return literal
+        return self.source
 
     @property
     def has_text(self) -> bool:
