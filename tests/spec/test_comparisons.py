@@ -182,3 +182,19 @@ def test_times_agree_with_their_instants_and_a_lost_offset_never_gives_a_wrong_a
     left, right = a.astimezone(one).isoformat(), b.astimezone(other).isoformat()
     assert answer(source, a=left, b=right) == expected
     assert answer(source, a=left[:-6], b=right) in (expected, STOPS)
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("input.fare + input.tax <= 500", True),
+        ("input.fare + input.tax + input.fee > 500", True),
+        ("input.fee + (input.fee + input.fare) == 239.9", True),
+        ("(input.fare + input.fee) * 2 == 439.8", True),
+        ("input.fee + input.fee < 50", STOPS),
+        ("input.fee + (input.fee + input.fee) < 100", STOPS),
+        ("input.fee + input.fee == '2020'", True),
+    ],
+)
+def test_texts_with_decimals_add_up_and_whole_ones_may_be_a_code(source, expected):
+    assert answer(source, fare="199.90", tax="300.10", fee="20") == expected

@@ -49,8 +49,14 @@ def calculate(name: str, left: Any, right: Any, budget: Budget) -> Any:
     one, other = as_number(left), as_number(right)
     if name == "_+_" and type_of(left) == type_of(right) and isinstance(left, str | bytes | list):
         budget.allocate((len(left) + len(right)) * (ITEM if isinstance(left, list) else 1))
-        may_be_a_sum = other is not None and (one is not None or isinstance(left, JoinedText))
-        return JoinedText(left + right) if may_be_a_sum else left + right
+        one, other = (
+            each.total if isinstance(each, JoinedText) else as_number(each) for each in (left, right)
+        )
+        if one is None or other is None:
+            return left + right
+        joined = JoinedText(left + right)
+        joined.total = one + other
+        return joined
     budget.work(_SUM)
     if one is not None and other is not None:
         if other == 0 and name in ("_/_", "_%_"):

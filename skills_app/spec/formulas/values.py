@@ -28,7 +28,12 @@ class EmptyText(str):
 
 
 class JoinedText(str):
-    """What "100" + "50" gives. It is never read as an amount, since a sum may have been meant."""
+    """What "100" + "50" gives. A sum or a code may have been meant, so it is not read as an amount.
+
+    Nobody joins "99.50" to make a code, so one with decimals is read as the sum.
+    """
+
+    total: Number
 
 
 @dataclass(frozen=True)
@@ -101,6 +106,8 @@ def as_number(value: Any) -> Number | None:
         return value  # type: ignore[no-any-return]
     if type(value) is float:
         return Fraction(repr(value)) if math.isfinite(value) else None
+    if type(value) is JoinedText:
+        return value.total if "." in value else None
     if type(value) is str and len(value) <= _LONGEST_READ and _AMOUNT.fullmatch(text := value.strip()):
         whole, _point, decimals = text.replace(",", "").partition(".")
         return Fraction(int(whole + decimals), 10 ** len(decimals)) if decimals else int(whole)
