@@ -33,6 +33,10 @@ _NAMES_SHOWN = 3
 def wording_warnings(skill: Skill, token_budget: int) -> Iterator[Problem]:
     if skill.offer == "never":
         return
+    if skill.guards and not (skill.tools or skill.rules or skill.references or skill.examples):
+        template = _("This skill only holds guards, which apply anyway. Let it never be offered to a model.")
+        yield problem(template, "offer")
+        return
     if not skill.not_for.strip():
         yield problem(
             _(

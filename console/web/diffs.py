@@ -126,11 +126,15 @@ def rows(before: Skill | None, after: Skill | None) -> list[Row]:
     return [replace(row, pieces=list(_abridged(row))) for row in (*_guard_rows(old, new), *found)]
 
 
+def _guard_label(title: str) -> str:
+    return _("Guard “%(title)s”") % {"title": title}
+
+
 def field_label(path: FieldPath, wording: Wording = AS_WRITTEN) -> tuple[str, str]:
     """Returns the tool that a field belongs to, if any, and the field's name in the editor's words."""
     tool = path[1] if path[0] == "tools" and path[1:2] not in ((), (diff.ORDER,)) else ""
     if path[0] == "guards" and path[1:2] not in ((), (diff.ORDER,)):
-        return "", " › ".join([f"{_('Guard')} {path[1]}", *_lookup_labels(path[2:], labels.GUARD_FIELDS)])
+        return "", " › ".join([_guard_label(path[1]), *_lookup_labels(path[2:], labels.GUARD_FIELDS)])
     return tool, " › ".join(_tool_labels(path[2:], wording) if tool else _labels(path, labels.SKILL_FIELDS))
 
 
@@ -212,7 +216,7 @@ def _guard_rows(old: _Side, new: _Side) -> Iterator[Row]:
     if len(gone) == len(added) == 1:
         pairs = [*(pair for pair in pairs if all(pair)), (gone[0], added[0])]
     for was, now in pairs:
-        label = f"{_('Guard')} {(now or was or {})['title']}"
+        label = _guard_label((now or was or {})["title"])
         if was and now and was["title"] != now["title"]:
             yield Row("", f"{label} › {labels.GUARD_FIELDS['title']}", word_diff(was["title"], now["title"]))
         texts = [old.guard(was), new.guard(now)]

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from . import conditions, dataflow, expressions, field_paths, guard_fields, limits, schemas, validation
 from .conditions.checks import NUMBERS, TYPES_DIFFER, undeclared_item_fields
-from .guard_checks import of_guard
+from .guard_checks import OTHER_LIMIT, limits_misstated, of_guard
 from .guards import Confirm, Guard, Lookup
 from .handling import OtherTool
 from .jsontext import ABSENT, JsonObject
@@ -16,13 +16,13 @@ from .skill import Skill, Tool, riskier
 from .workflow import Branch, Call, Repeat, Step, Together, WorkflowBinding, walk
 from .workflow_checks import of_step
 
-_NO_SUCH_TOOL = _("There is no tool named %(name)s. If it is new, put its skill in the same change.")
+NO_SUCH_TOOL = _("There is no tool named %(name)s. If it is new, put its skill in the same change.")
 _NO_SUCH_FIELD = _("There is no field %(field)s at this point.")
 UNDECLARED = _("%(field)s is not among the fields that its tool declares, and may be missing.")
 NEVER_REMEMBERED = _("No tool remembers the fact %(name)s, so it is never set.")
 _NOT_OF_EVERY_TOOL = _("The tool %(name)s has no parameter %(parameter)s to read.")
 # These only warn: a service may send more than its tool declares, and a condition may never reach the field.
-_DOUBTS = (TYPES_DIFFER, UNDECLARED, NEVER_REMEMBERED, _NOT_OF_EVERY_TOOL)
+_DOUBTS = (TYPES_DIFFER, UNDECLARED, NEVER_REMEMBERED, _NOT_OF_EVERY_TOOL, OTHER_LIMIT)
 
 
 class Toolbox:
@@ -65,7 +65,7 @@ class Toolbox:
     def unusable(self, team: str, name: str) -> Problem | None:
         """Returns why the team cannot have us call this tool, if it cannot."""
         if name not in self.tools:
-            template = _NO_SUCH_TOOL
+            template = NO_SUCH_TOOL
         elif not self.is_open_to(team, name):
             template = _("The tool %(name)s belongs to another team, which does not share it with this one.")
         elif self.tools[name].binding.kind == "client":
@@ -82,7 +82,7 @@ class Toolbox:
         yield from (each for each in self._of_guards(skill) if each.template not in _DOUBTS)
 
     def warnings(self, skill: Skill) -> Iterator[Problem]:
-        """Yields what may keep a guard, a fact or a question from being worked out. It blocks nothing."""
+        """Yields what is doubtful about a guard, a fact or a question. It blocks nothing."""
         return (each for each in self._of_guards(skill) if each.template in _DOUBTS)
 
     def _of_guards(self, skill: Skill) -> Iterator[Problem]:
@@ -186,7 +186,7 @@ def _input_problems(used: Tool, inputs: dict[str, str], data: JsonObject) -> Ite
 
 def _guard_problems(toolbox: Toolbox, skill: Skill, guard: Guard) -> Iterator[Problem]:
     names = list(dict.fromkeys(skill.tools_guarded_by(guard)))
-    yield from (problem(_NO_SUCH_TOOL, "tools", name=name) for name in names if name not in toolbox.tools)
+    yield from (problem(NO_SUCH_TOOL, "tools", name=name) for name in names if name not in toolbox.tools)
     guarded = [toolbox.tools[name] for name in names if name in toolbox.tools]
     for tool in guarded:
         if tool.binding.kind == "client":
@@ -199,6 +199,7 @@ def _guard_problems(toolbox: Toolbox, skill: Skill, guard: Guard) -> Iterator[Pr
     for name in dict.fromkeys(undeclared_item_fields(guard.require, data)):
         yield problem(UNDECLARED, "require", field=name)
     yield from _field_problems(guard_fields.reads([], [guard.message]), data, "message")
+    yield from limits_misstated(guard)
     read = [each for each in guard_fields.read_by(guard) if each.path[0] == "input" and each.path[1:]]
     tested = {each.path[1] for each in read if each.is_tested}
     for name in sorted({str(each.path[1]) for each in read} - tested):

@@ -31,12 +31,18 @@ def value_at(value: Any, path: Path, default: Any = None) -> Any:
 
 
 def in_text(text: str) -> list[Path]:
-    return [parse(found) for found in _PLACEHOLDER.findall(text)]
+    return [_quoted(found) for found in _PLACEHOLDER.findall(text)]
+
+
+def _quoted(placeholder: str) -> Path:
+    # A guard's message stands beside formulas, which write `items[0]`. A parameter's name may hold brackets.
+    is_looked_up = placeholder.lstrip().startswith("lookups.")
+    return parse(re.sub(r"\[([0-9]+)\]", r".\1", placeholder) if is_looked_up else placeholder)
 
 
 def with_paths(text: str, change: Callable[[Path], Path]) -> str:
     def respelled(match: re.Match[str]) -> str:
-        path = parse(match[1])
+        path = _quoted(match[1])
         return match[0] if change(path) == path else f"{{{dotted(change(path))}}}"
 
     return _PLACEHOLDER.sub(respelled, text)
@@ -53,7 +59,7 @@ def fill(text: str, value: Any) -> str:
         nonlocal room
         if room < 0:
             return "…"
-        found = value_at(value, parse(match[1]))
+        found = value_at(value, _quoted(match[1]))
         room -= len(filled := "" if found is None else jsontext.as_text(found))
         return filled if room >= 0 else "…"
 

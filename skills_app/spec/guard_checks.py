@@ -1,13 +1,24 @@
 """What is wrong with guards, facts and confirmations, apart from how they fit the tools that they name."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from decimal import Decimal
 
-from . import field_paths
+from . import conditions, field_paths
+from .conditions import rows
 from .guards import REMEMBER_ROOTS, ROOTS, Guard, GuardCase, Lookup
 from .problems import Problem, _, problem
 from .skill import Skill, Tool
 from .workflow_checks import formula_problem
+
+OTHER_LIMIT = _("The words say %(said)s, but the limit in the condition is %(limit)s. Make them agree.")
+# A number that stands alone, and so is no part of a name, a date, a phone number, "5万" or a title's "(2)".
+_STATED = re.compile(
+    r"(?<![\w.,:/#(-])\d{1,3}(?:(?:,\d{3})+|\d{,4})(?:\.\d+)?(?![\w:/%)万千百-]|[.,]\d)", re.ASCII
+)
+# A minute, an hour, a day, a week, a month and a year.
+_MINUTES = (1, 60, 1440, 7 * 1440, 30 * 1440, 365 * 1440)
 
 
 def blockers(skill: Skill) -> Iterator[Problem]:
@@ -23,6 +34,28 @@ def blockers(skill: Skill) -> Iterator[Problem]:
 
 def of_guard(found: Problem, guard: Guard, index: int) -> Problem:
     return replace(found.under("guards", index), guard=guard.title.strip() or str(index + 1))
+
+
+def limits_misstated(guard: Guard) -> Iterator[Problem]:
+    """Yields the title and the message that name another limit than the guard's only row, as after an edit.
+
+    Models, customers and auditors are told those words, and not the row.
+    """
+    match conditions.parse(guard.require):
+        case rows.Condition((rows.Clause(_field, operator, value),)) if operator in rows.ORDERS:
+            limit: object
+            if isinstance(value, rows.Duration):
+                limit, readings = value.in_units[0], [Decimal(value.minutes) / each for each in _MINUTES]
+            elif type(number := rows.literal_of(value)) in (int, float):
+                # "Over 4" may be "5 or more", and the service may count in cents.
+                exact = abs(Decimal(str(number)))
+                limit, readings = number, [exact, exact - 1, exact + 1, exact / 100, exact * 100]
+            else:
+                return
+            for name in ("title", "message"):
+                said = _STATED.findall(getattr(guard, name))
+                if said and not any(Decimal(each.replace(",", "")) in readings for each in said):
+                    yield problem(OTHER_LIMIT, name, said=said[0], limit=limit)
 
 
 def tool_blockers(tool: Tool) -> Iterator[Problem]:

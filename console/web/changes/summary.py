@@ -12,8 +12,9 @@ from skills_app.actions import policy
 from skills_app.actions.errors import Conflict
 from skills_app.actions.publishing import approvals, conflicts, lifecycle, publish, routing_check
 from skills_app.actions.publishing.lifecycle import Step
-from skills_app.models import Change, Check, Environment, Role, User, Version
+from skills_app.models import Change, Check, Environment, Role, Team, User, Version
 from skills_app.queries import guard_review
+from skills_app.spec.model_view import is_for_models
 from skills_app.spec.scope import Scope
 from skills_app.spec.skill import Skill, Tool
 
@@ -93,6 +94,7 @@ def highlights(change: Change) -> list[Highlight]:
     for agent in change.environment.agents.prefetch_related("teams"):
         found += _gained_and_lost(agent.name, agent.scope(), pairs)
     if change.state in Change.UNDER_WAY:
+        found += _without_supervisors(pairs)
         found += _returning(change, [item.version for item in items if item.version])
         switched_off = change.environment.switch_offs.filter(skill__in=change.items.values("skill"))
         if names := [str(each.skill) for each in switched_off.select_related("skill")]:
@@ -109,6 +111,19 @@ def _guards(change: Change) -> Iterator[Highlight]:
         yield Highlight(
             _("More changes to guards, which loosen none, are below: %(number)s.") % {"number": more}
         )
+
+
+def _without_supervisors(pairs: list[tuple[Skill | None, Skill | None]]) -> Iterator[Highlight]:
+    asking = {
+        after.team
+        for _before, after in pairs
+        if after and any((each.otherwise, each.mode) == ("escalate", "enforce") for each in after.guards)
+    }
+    for team in Team.objects.filter(slug__in=asking).exclude(supervisors__is_active=True):
+        text = _(
+            "%(team)s has no supervisor. Until an admin names one, only admins can answer its held calls."
+        )
+        yield Highlight(text % {"team": team})
 
 
 def _risk(change: Change, pairs: list[tuple[Skill | None, Skill | None]]) -> Iterator[Highlight]:
@@ -156,7 +171,7 @@ def _offers(pairs: list[tuple[Skill | None, Skill | None]]) -> Iterator[Highligh
         if after is None:
             continue
         old, values = before or Skill(name=after.name), {"skill": after.label}
-        if old.offer != after.offer:
+        if old.offer != after.offer and (before or is_for_models(after)):
             yield Highlight(templates[after.offer] % values, bool(before) or after.offer == "always")
         if added := [name for name in after.needs if name not in old.needs]:
             text = _("Whenever %(skill)s is offered, agents will also get %(names)s.")
@@ -185,7 +200,7 @@ def _gained_and_lost(
 
 def _visible(scope: Scope, skills: list[Skill | None]) -> dict[str, str]:
     """Returns the title of each tool that the scope shows, by its name."""
-    views = filter(None, (scope.view(skill) for skill in skills if skill))
+    views = filter(None, (scope.view(skill) for skill in skills if skill and is_for_models(skill)))
     return {
         name: tool_title(view, name)
         for view in views

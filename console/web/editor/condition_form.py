@@ -35,7 +35,7 @@ from skills_app.spec.problems import Path
 
 from . import condition_edits
 from .condition_edits import A_DAY, DIRECTIONS, ENDS, FUNCTIONS, LISTS
-from .condition_pieces import DurationForm, Piece, TableForm, zone_menu
+from .condition_pieces import DurationForm, Piece, TableForm, zone_options
 from .form_data import Posted
 from .value_form import OTHER_FIELD, TYPED, Fields, ListForm, ValueForm
 
@@ -344,7 +344,9 @@ class OperandForm:
                 pieces.append(Piece("table", value=TableForm(prefix, value, self.wanted or {})))
             case Elapsed():
                 pieces += parts["moment"].pieces
-                pieces += [zone_menu(f"{prefix}.zone", value.zone)] if value.moment else []
+                if value.moment:
+                    zones = zone_options(value.zone)
+                    pieces.append(Piece("menu", _("Time zone"), f"{prefix}.zone", value.zone, zones))
             case Duration():
                 own = DurationForm(prefix, value).pieces
                 return own if self.wanted == checks.DURATION else pieces + own
@@ -480,7 +482,7 @@ class OperandForm:
                 return condition_edits.with_headings(table, self.fields) if is_rekeyed else table
             case Elapsed():
                 zone = posted.value(f"{prefix}.zone", value.zone)
-                return replace(value, **parts, zone=zone if zone in zone_menu("", value.zone).options else "")
+                return replace(value, **parts, zone=zone if zone in zone_options(value.zone) else "")
             case Duration():
                 return DurationForm(prefix, value).edited(posted)
             case Calculation():

@@ -38,10 +38,9 @@ class Piece(NamedTuple):
     options: Any = None
 
 
-def zone_menu(name: str, zone: str) -> Piece:
-    zones = filter(None, [settings.TIME_ZONE, *_ZONES, zone])
-    options = {"": _("with its own time zone")} | {each: condition_wording.zone(each) for each in zones}
-    return Piece("menu", _("Time zone"), name, zone, options)
+def zone_options(chosen: str = "") -> dict[str, str]:
+    zones = filter(None, [settings.TIME_ZONE, *_ZONES, chosen])
+    return {"": _("with its own time zone")} | {each: condition_wording.zone(each) for each in zones}
 
 
 @dataclass(frozen=True)

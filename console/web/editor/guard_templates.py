@@ -12,11 +12,13 @@ from django.utils.translation import gettext_lazy, ngettext
 from console.web import labels, typed_values
 from console.web.workflows import wording
 from skills_app.spec import dataflow, expressions, field_paths, guard_fields, jsontext, lists, names
+from skills_app.spec.conditions.rows import Duration, Elapsed
 from skills_app.spec.guards import Lookup
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import InputError, Path
 from skills_app.spec.skill import Tool
 
+from .condition_pieces import zone_options
 from .guard_form import fact_name
 from .lookup_form import id_for, namesakes
 from .tool_picker import ToolPicker
@@ -289,6 +291,15 @@ class TimeWindow(OneFieldTemplate):
     field_label = gettext_lazy("Counted from")
     likely_names = (r"(_at|_on|date|time)$",)
 
+    zone = forms.ChoiceField(
+        label=gettext_lazy("Time zone"),
+        choices=lambda: list(zone_options().items()),
+        required=False,
+        help_text=gettext_lazy(
+            "Choose one if the service writes its times without a zone, as in 2030-01-31 09:00. "
+            "Otherwise calls near the limit are stopped."
+        ),
+    )
     length = forms.IntegerField(label=gettext_lazy("Within"), min_value=1, max_value=36_500)
     unit = forms.ChoiceField(
         label=gettext_lazy("Unit"), choices=[("days", gettext_lazy("days")), ("hours", gettext_lazy("hours"))]
@@ -299,9 +310,10 @@ class TimeWindow(OneFieldTemplate):
         span = ngettext("%(count)s day", "%(count)s days", count) if is_days else None
         span = (span or ngettext("%(count)s hour", "%(count)s hours", count)) % {"count": count}
         words, hours = {"span": span, "field": path[-1]}, count * (24 if is_days else 1)
+        since = Elapsed("since", expressions.spelled(path), picks["zone"])
         return {
             "title": _("Within %(span)s of %(field)s") % words,
-            "require": f'now - timestamp({expressions.spelled(path)}) <= duration("{hours}h")',
+            "require": f"{since.source} <= {Duration(hours * 60).source}",
             "message": _("More than %(span)s have passed since %(field)s.") % words,
         }
 

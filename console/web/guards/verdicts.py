@@ -38,7 +38,13 @@ class ShownVerdict:
 
     @property
     def values(self) -> list[tuple[str, Any]]:
-        return [(AS_WRITTEN.field(field_paths.parse(path)), it) for path, it in self.verdict.saw.items()]
+        return [
+            (
+                AS_WRITTEN.field(field_paths.parse(path)),
+                "\n".join(AS_WRITTEN.data(it)) if it and isinstance(it, dict | list) else it,
+            )
+            for path, it in self.verdict.saw.items()
+        ]
 
 
 @dataclass(frozen=True)

@@ -148,11 +148,10 @@ class Wording:
     def lookup(self, each: Lookup) -> str:
         inputs = [f"{self.parameter(name)} ← {self.value(source)}" for name, source in each.inputs.items()]
         parts = {"name": each.id, "tool": self.tool(each.tool) or "…", "items": self.value(each.for_each)}
-        template = (
-            _("%(name)s with %(tool)s for each item of %(items)s")
-            if each.for_each
-            else _("%(name)s with %(tool)s")
-        )
+        if each.for_each:
+            template = _("%(name)s with %(tool)s for each item of %(items)s")
+        else:
+            template = "%(tool)s" if each.id == each.tool else _("%(name)s with %(tool)s")
         return template % parts + (f" [{series(inputs)}]" if inputs else "")
 
     def guard_parts(self, skill: Skill, guard: Guard) -> GuardWords:

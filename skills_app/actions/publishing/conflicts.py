@@ -5,10 +5,12 @@ from dataclasses import replace
 
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from skills_app.actions.errors import Conflict
 from skills_app.models import Change, ChangeItem, Deployment, Draft, Environment, Skill, Version
 from skills_app.models.releases import VersionMap
+from skills_app.spec.dependencies import NO_SUCH_TOOL
 from skills_app.spec.problems import Problem
 
 from . import findings
@@ -99,4 +101,10 @@ def require_working_lookups(environment: Environment, versions: VersionMap) -> N
 
 def _refuse(found: Iterable[Problem]) -> None:
     if problems := list(found):
-        raise Conflict(" ".join(replace(each, path=()).line(_) for each in problems[:10]))
+        # The usual words for a missing tool advise an author, whose tool is not live yet.
+        gone = gettext_noop("It needs the tool %(name)s, which would no longer be live.")
+        worded = (replace(it, template=gone) if it.template == NO_SUCH_TOOL else it for it in problems[:5])
+        lines = " ".join(replace(each, path=()).line(_) for each in worded)
+        raise Conflict(
+            _("Going back would break the following. Change that first. %(lines)s") % {"lines": lines}
+        )

@@ -281,6 +281,7 @@ def _stop(broken: list[tuple[OwnedGuard, Verdict]]) -> ToolError | None:
     """Returns the error of a guard that refuses or has no answer, or else of one that hands over."""
     refusing = [each for each in broken if each[0].guard.otherwise == "refuse"]
     refusing += [each for each in broken if each[1].outcome == "unknown"]
+    refusing.sort(key=lambda each: _may_follow_from_another(*each))
     if refusing and verdicts.quotes_a_lookup(refusing[0][0].guard):
         # The record that it quotes may not be the caller's, which a guard on who calls would say.
         refusing.sort(key=lambda each: not _asks_who_calls(each[0]))
@@ -298,6 +299,18 @@ def _stop(broken: list[tuple[OwnedGuard, Verdict]]) -> ToolError | None:
             error.details["guard"] = owned.guard.title
             return error
     return None
+
+
+def _may_follow_from_another(owned: OwnedGuard, verdict: Verdict) -> bool:
+    """Returns whether a guard had its look-ups and still no answer, so that a broken one says more.
+
+    "The card covers the amount" has no answer for a card that breaks "only the customer's own card".
+    """
+    if verdict.outcome != "unknown" or len(verdict.lookups) < len(owned.guard.lookups):
+        return False
+    return all(
+        each.path[0] not in ("session", "context") for each in guard_fields.reads([owned.guard.require])
+    )
 
 
 def _asks_who_calls(owned: OwnedGuard) -> bool:

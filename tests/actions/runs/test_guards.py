@@ -163,3 +163,9 @@ def test_a_try_out_meets_the_drafts_guards_with_the_facts_that_it_is_given(cast,
     draft = cast.create("refunds", tools=[tool("refund")], guards=[OWN])
     run = call.work(start.try_out(cast.editor, draft, "refund", LITTLE, {}, facts={"user_id": user}))
     assert (stopped_by(run), "refund" in shop.paths) == (title, not title)
+
+
+def test_a_broken_rule_is_told_before_one_that_it_leaves_without_an_answer(shop, call):
+    covers = guard("input.amount <= {'mine': 500}[input.order_id]", "Covered")
+    shop.ship(covers, guard("input.order_id in ['mine']", "Known order"))
+    assert stopped_by(call("refund", LITTLE | {"order_id": "theirs"})) == "Known order"

@@ -69,3 +69,29 @@ def test_a_test_whose_time_has_no_offset_cannot_ship_since_it_would_always_be_st
     cases = [{"now": "2031-05-01T09:00", "allowed": False}]
     skill = builders.skill(guards=[{"title": "Any", "require": "true", "cases": cases}])
     assert [each.path for each in guard_checks.blockers(skill)] == [("guards", 0, "cases", 0, "now")]
+
+
+def test_a_message_quotes_a_looked_up_item_as_a_formula_spells_it():
+    guard = Guard(require="false", message="{lookups.trip.legs[1].to}, {lookups.trip.legs.0.to}")
+    data = verdicts.call_data({}, {}, {}, NOW) | {"lookups": {"trip": {"legs": [{"to": "A"}, {"to": "B"}]}}}
+    assert verdicts.judge(guard, data).message == "B, A"
+
+
+@pytest.mark.parametrize(
+    ("require", "words", "is_misstated"),
+    [
+        ("input.amount <= 300", "Refunds over 500 need a supervisor.", True),
+        ("input.amount <= 300", "退款超过500元须主管批准", True),
+        ("input.amount <= 300", "At most 1,200.50", True),
+        ("now - timestamp(input.at) <= duration('336h')", "Within 30 days", True),
+        ("now - timestamp(input.at) <= duration('336h')", "Within 2 weeks", False),
+        ("input.amount <= 1200.5", "At most 1,200.50 for 2 people", False),
+        ("input.cents <= 50000", "At most $500", False),
+        ("size(input.people) < 6", "At most 5 people", False),
+        ("input.amount <= 50000", "Rule 7: 5万, since 2030-01-31 (2). Call 400-820-8820 {input.a.0}", False),
+        ("input.amount <= 300 || input.is_vip", "Over 500", False),
+    ],
+)
+def test_words_that_name_another_limit_than_the_condition_are_noticed(require, words, is_misstated):
+    found = guard_checks.limits_misstated(Guard(title=words, message=words, require=require))
+    assert [each.path for each in found] == [("title",), ("message",)] * is_misstated

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from skills_app.actions.escalations import answer
 from skills_app.actions.publishing import guard_replay
-from skills_app.models import Run
+from skills_app.models import Run, Team
 from skills_app.spec import limits
 from tests.support.builders import call, finish, object_of, workflow
 from tests.support.guarded_shop import KNOWN, LIMIT, PAID, SECRET, get_order, identify, refund
@@ -180,3 +180,27 @@ def test_the_trace_keeps_another_teams_unshared_look_up_to_what_its_guard_used(g
     path = f"/runs/{guarded.call(order_id='A').pk}/"
     ours, admins = (words(cast, path, ".timeline", each)[0] for each in (cast.viewer, cast.admin))
     assert ("shipped" in ours, "fragile" in ours, "fragile" in admins) == (True, False, True)
+
+
+def test_the_review_of_new_rules_names_what_is_amiss_and_no_gain_for_agents(guarded, cast):
+    guarded.call(amount=1)
+    change = guarded.propose(guarded.rules, guards=[ASKS | {"title": "Up to 900"}])
+    [page] = words(cast, f"/changes/{change.pk}/", "main")
+    assert "The words say 900, but the limit in the condition is 500." in page
+    assert "has no supervisor" in page
+    assert "gains" not in page and "will never be offered" not in page
+
+    Team.objects.get(slug="shop").supervisors.add(cast.viewer)
+    assert "has no supervisor" not in words(cast, f"/changes/{change.pk}/", "main")[0]
+
+
+def test_an_undo_that_would_take_a_guards_tool_says_so(guarded, cast):
+    guarded.release(guarded.rules, guards=[LIMIT])
+    [page] = words(cast, f"/changes/{guarded.first.pk}/", "main")
+    assert "Guard “Small refunds”: It needs the tool refund, which would no longer be live." in page
+
+
+def test_rules_that_would_be_offered_are_advised_against_that_and_not_asked_for_examples(guarded):
+    change = guarded.propose(guarded.rules, guards=[LIMIT], offer="matched", examples=[])
+    advised = {each.field_name for each in change.latest_check().warnings}
+    assert advised & {"offer", "examples", "not_for"} == {"offer"}

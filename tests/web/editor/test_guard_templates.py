@@ -58,6 +58,8 @@ def test_a_state_and_a_time_window_bring_their_look_up(dialog):
     assert dialog.add("time_window", ["refund"], length="30") == []
     assert dialog.guard.require == 'now - timestamp(lookups.order.paid_at) <= duration("720h")'
     assert dialog.guard.model_dump(exclude_defaults=True)["lookups"] == [LOOK_UP]
+    assert dialog.add("time_window", ["refund"], length="24", unit="hours", zone="-05:00") == []
+    assert dialog.guard.require == 'now - timestamp(lookups.order.paid_at, "-05:00") <= duration("24h")'
 
 
 def test_the_own_record_makes_the_identifying_tool_remember_the_customer(dialog, shop):

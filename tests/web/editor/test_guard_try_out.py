@@ -162,3 +162,11 @@ def test_a_try_shows_only_what_another_teams_guard_used_of_its_unshared_look_up(
     trace = api.get(f"/api/v1/traces/{reply.json()['run']}")
     assert trace.status_code == 200
     assert ["private words" in each for each in (str(page), reply.text, trace.text)] == [False] * 3
+
+
+def test_a_try_that_needs_a_supervisor_says_so_and_lists_its_items_in_words(cast, shop, upstream):
+    upstream.answers({"items": [{"price": 400}, {"price": 200}]})
+    large = {"require": "sum(lookups.order.items.map(it, it.price)) <= 500", "otherwise": "escalate"}
+    page = try_it(cast, rules(cast, PENDING | large), "refund", **REFUND).text
+    assert "A real call would wait for a supervisor." in page
+    assert "1 › price: 400\n2 › price: 200" in page
