@@ -36,7 +36,7 @@ class Derived:
 
 
 def meaning_only(encoder: Encoder) -> Encoder:
-    """A local model's usual sentence vectors."""
+    """The half of a local model's vectors that holds their meaning."""
     return Derived("meaning", lambda texts: np.hsplit(encoder.encode(texts), 2)[0])
 
 

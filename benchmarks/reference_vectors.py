@@ -27,7 +27,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--keep", type=Path, metavar="FILE", help="write a few of theirs for the tests")
     keep = parser.parse_args().keep
-    ours, theirs = local_encoder.load(), SentenceTransformer(local_encoder.MODEL, device="cpu")
+    ours, theirs = local_encoder.load().unweighted, SentenceTransformer(local_encoder.MODEL, device="cpu")
     tables.header("Cosine, mean / least", "Meaning", "Wording")
     for catalog in catalogs.load_all():
         step = len(catalog.labelled) // MESSAGES_A_CATALOG

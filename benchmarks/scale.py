@@ -17,7 +17,7 @@ from . import catalogs, encoders, tables
 from .catalogs import Catalog, Labelled
 
 MESSAGES = 500
-_BRANCHES = """
+BRANCHES = """
 aberdeen bergen cordoba dunedin erfurt fukuoka granada haifa izmir jaipur kaunas lucerne malmo nantes odense
 padua quito rennes salzburg tartu utrecht varna wuhan xalapa york zagreb accra bilbao cusco durban essen fez
 ghent hobart
@@ -39,7 +39,7 @@ def main() -> None:
 
 def branched(size: int) -> Catalog:
     """clinc150 again for each branch of a company. Every text names its branch, so that no two are equal."""
-    source, branches = catalogs.load("clinc150"), _BRANCHES.split()
+    source, branches = catalogs.load("clinc150"), BRANCHES.split()
     skills, labelled = [], []
     for number in range(size):
         turn, place = divmod(number, len(source.skills))

@@ -15,9 +15,9 @@ _LARGEST_WEIGHT = 63
 
 
 def convert(config: Path, weights: Path, target: Path) -> None:
-    """Writes the graph, which takes the token `ids` of one text and gives two rows.
+    """Writes the graph, which takes the token `ids` of one text and gives three sets of hidden states.
 
-    They are the mean of the last hidden states, and of those three quarters of the way up.
+    They are the last, those three quarters of the way up, and those halfway up.
     """
     settings = json.loads(config.read_bytes())
     if (settings.get("model_type"), settings.get("hidden_act")) != ("bert", "gelu"):
@@ -27,15 +27,16 @@ def convert(config: Path, weights: Path, target: Path) -> None:
         states = [graph.embeddings("ids")]
         for layer in range(settings["num_hidden_layers"]):
             states.append(graph.layer(states[-1], f"encoder.layer.{layer}"))
-    inner = states[settings["num_hidden_layers"] * 3 // 4]
-    means = graph.add(
-        "Concat", *(graph.add("ReduceMean", s, np.array([0])) for s in (states[-1], inner)), axis=0
-    )
+    given = [states[settings["num_hidden_layers"] * quarters // 4] for quarters in (4, 3, 2)]
+    shape = ["tokens", settings["hidden_size"]]
+    outputs = [
+        helper.make_tensor_value_info(graph.add("Identity", s), TensorProto.FLOAT, shape) for s in given
+    ]
     described = helper.make_graph(
         graph.nodes,
         "encoder",
         [helper.make_tensor_value_info("ids", TensorProto.INT64, ["tokens"])],
-        [helper.make_tensor_value_info(means, TensorProto.FLOAT, [2, settings["hidden_size"]])],
+        outputs,
         graph.constants,
     )
     onnx.save(helper.make_model(described, opset_imports=[helper.make_opsetid("", 20)], ir_version=9), target)

@@ -6,14 +6,15 @@ import json
 import shutil
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .encoders import WITH_WORDING, Encoder, EncoderUnavailable, Floats, unit_rows
+from .encoders import WITH_WORDING, EncoderUnavailable, Floats, unit_rows
 
 _trim = getattr(ctypes.CDLL(None), "malloc_trim", None)
 
@@ -23,9 +24,12 @@ _WEIGHTS_SHA256 = "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd9559
 # Raise it with any change, here or in bert_graph, that moves the vectors.
 _CONVERSION = "int8-2"
 NAME = f"{MODEL}@{_CONVERSION}{WITH_WORDING}"
+_BY_RARITY = "+rarity"
+# For meaning and for wording: the frequency at which a token counts half. Small words say more of wording.
+_HALF_WEIGHT = (1e-4, 1e-3)
 
 _CONFIG, _TOKENIZER, _WEIGHTS = FILES = ("config.json", "tokenizer.json", "model.safetensors")
-_GRAPH, _ABOUT = "model.onnx", "about.json"
+_GRAPH, _ABOUT, _FREQUENCIES = "model.onnx", "about.json", "frequencies.npy"
 # In tokens, as the model was trained.
 _TRUNCATION = {"max_length": 128, "strategy": "LongestFirst", "stride": 0, "direction": "Right"}
 _SECONDS_TO_REACH_THE_HUB = 5
@@ -37,10 +41,10 @@ def release_freed_memory() -> None:
         _trim(0)
 
 
-def load(folder: Path | None = None) -> Encoder:
+def load(folder: Path | None = None) -> "LocalEncoder":
     """Loads the model from `folder`, or else from the hub. It is converted once, into the user's cache."""
     with _naming_the_model(folder):
-        return _LocalEncoder(folder)
+        return LocalEncoder(folder)
 
 
 @contextmanager
@@ -54,21 +58,37 @@ def _naming_the_model(folder: Path | None) -> Iterator[None]:
         raise EncoderUnavailable(f"The model in {folder or MODEL} cannot be loaded: {error}") from error
 
 
-class _LocalEncoder:
-    """Loads the model at the first text, since a worker may never need more of it than its name."""
+@dataclass(frozen=True)
+class _Unweighted:
+    name: str
+    encode: Callable[[Sequence[str]], Floats]
+
+
+class LocalEncoder:
+    """Averages a text's tokens, the rare ones most, if the model's tokenizer knows how rare each is.
+
+    It loads the model at the first text, since a worker may never need more of it than its name.
+    """
 
     def __init__(self, folder: Path | None) -> None:
         self._folder, self._converted = folder, _converted(folder)
-        self.name: str = json.loads((self._converted / _ABOUT).read_bytes())["name"]
+        name: str = json.loads((self._converted / _ABOUT).read_bytes())["name"]
+        self._by_rarity = (self._converted / _FREQUENCIES).exists()
+        self.name = name.replace(WITH_WORDING, _BY_RARITY + WITH_WORDING) if self._by_rarity else name
+        # The model's usual vectors. Indexes that an earlier version stored need them until they are refitted.
+        self.unweighted = _Unweighted(name, lambda texts: self._loaded().encode(texts, by_rarity=False))
         self._model: _Model | None = None
         self._loading = threading.Lock()
 
     def encode(self, texts: Sequence[str]) -> Floats:
+        return self._loaded().encode(texts, by_rarity=self._by_rarity)
+
+    def _loaded(self) -> "_Model":
         with self._loading, _naming_the_model(self._folder):
             if self._model is None:
                 self._model = _Model(self._converted)
                 release_freed_memory()
-        return self._model.encode(texts)
+            return self._model
 
 
 class _Model:
@@ -82,16 +102,23 @@ class _Model:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(converted / _GRAPH, options, ["CPUExecutionProvider"])
-        self._halves, self._width = self._session.get_outputs()[0].shape
+        self._width = self._session.get_outputs()[0].shape[1]
+        known = converted / _FREQUENCIES
+        self._frequencies = np.load(known) if known.exists() else np.zeros(0)
 
-    def encode(self, texts: Sequence[str]) -> Floats:
+    def encode(self, texts: Sequence[str], *, by_rarity: bool) -> Floats:
         # One at a time: 8-bit activations are scaled over all that runs together.
-        means = np.array([self._mean_states(text) for text in texts]).reshape(-1, self._width)
-        return unit_rows(unit_rows(means).reshape(-1, self._halves * self._width))
+        means = np.array([self._pooled(text, by_rarity) for text in texts]).reshape(-1, self._width)
+        return unit_rows(unit_rows(means).reshape(-1, 2 * self._width))
 
-    def _mean_states(self, text: str) -> Any:
-        ids = self._tokenizer.encode(text.encode(errors="replace").decode()).ids
-        return self._session.run(None, {"ids": np.array(ids, np.int64)})[0]
+    def _pooled(self, text: str, by_rarity: bool) -> list[Floats]:
+        """Returns the text's meaning and its wording."""
+        ids = np.array(self._tokenizer.encode(text.encode(errors="replace").decode()).ids, np.int64)
+        last, upper, middle = self._session.run(None, {"ids": ids})
+        if not by_rarity:
+            return [last.mean(axis=0), upper.mean(axis=0)]
+        weights = [half / (half + self._frequencies[ids]) for half in _HALF_WEIGHT]
+        return [weights[0] @ last, weights[1] @ middle]
 
 
 def _converted(folder: Path | None) -> Path:
@@ -99,7 +126,7 @@ def _converted(folder: Path | None) -> Path:
     from huggingface_hub import cached_assets_path
 
     source = _fingerprint(folder) if folder else _REVISION
-    target = cached_assets_path("skill-console", "encoders", _CONVERSION) / source
+    target = cached_assets_path("skill-console", "encoders", f"{_CONVERSION}-states") / source
     if target.is_dir():
         return target
     with FileLock(target.with_suffix(".lock")):
@@ -145,6 +172,10 @@ def _convert(source: Path, target: Path) -> None:
     bert_graph.convert(source / _CONFIG, source / _WEIGHTS, target / _GRAPH)
     tokenizer = json.loads((source / _TOKENIZER).read_bytes()) | {"padding": None, "truncation": _TRUNCATION}
     (target / _TOKENIZER).write_text(json.dumps(tokenizer, ensure_ascii=False), encoding="utf-8")
+    if tokenizer["model"].get("type") == "Unigram":
+        np.save(
+            target / _FREQUENCIES, np.exp([score for _piece, score in tokenizer["model"]["vocab"]], dtype="f")
+        )
     with (source / _WEIGHTS).open("rb") as weights:
         digest = hashlib.file_digest(weights, "sha256").hexdigest()
     name = NAME if digest == _WEIGHTS_SHA256 else f"local/{digest[:16]}@{_CONVERSION}{WITH_WORDING}"

@@ -25,7 +25,8 @@ _REFUSAL = regex.compile(
 )
 # The same with its object in front: 退款就不用了, "a refund is not needed".
 _REFUSED_AFTERWARDS = regex.compile(
-    r"(?:就|先|我)(?:不用|不必|不需要)了?$|(?:不用|不必|就算)了$|\b(?:not|isn'?t) (?:needed|necessary)$"
+    r"(?:就|先|我)(?:不用|不必|不需要)了?$|..(?:就|先|我)不要$|(?:不用|不必|就算)了$"
+    r"|\b(?:not|isn'?t) (?:needed|necessary)$"
 )
 # These say that the real request comes next.
 _INSTEAD = regex.compile(
@@ -38,7 +39,7 @@ _CLAUSE_END = regex.compile(
 )
 # Part of every cue above, and much quicker to look for.
 _ANY_CUE = re.compile(r"\bno|n't|(?:do|did|does|is)nt|instead|rather|never|forget|[不无没非别算]")
-_FILLER = regex.compile(r"^\W*(?:(?:i|we|it|this|and|but)\b\W*|我们?|但是|不过)*$")
+_FILLER = regex.compile(r"^\W*(?:(?:i|we|it|this|and|but)\b\W*|我们?|请|但是|不过)*$")
 
 
 class Refusal(NamedTuple):
@@ -61,18 +62,16 @@ def find(plain_message: str) -> Refusal | None:
         return None
     ends = [0, *(end.start() for end in _CLAUSE_END.finditer(plain_message)), len(plain_message)]
     cues = [cue.start() for cue in _REFUSAL.finditer(plain_message)]
-    kept, refuses = [], False
+    kept, first = [], len(plain_message)
     for start, end in pairwise(ends):
         if _REFUSED_AFTERWARDS.search(plain_message[start:end].rstrip()):
             stop = start
         else:
             stop = next((cue for cue in cues if start <= cue < end), end)
-        refuses |= stop < end
+        first = min(first, stop) if stop < end else first
         if not _FILLER.match(plain_message[start:stop]):
             kept.append(plain_message[start:stop])
     rest = "".join(kept).strip(" ,.;。—-")
-    if not (refuses and runs(rest)):
+    if first == len(plain_message) or not runs(rest):
         return None
-    return Refusal(
-        rest, bool(_INSTEAD.search(rest) or regex.search("instead of|rather than|而", plain_message))
-    )
+    return Refusal(rest, bool(_INSTEAD.search(plain_message, first)))

@@ -3,9 +3,9 @@
 import math
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cache, cached_property, lru_cache
-from itertools import accumulate, groupby, pairwise, product
+from itertools import accumulate, groupby, pairwise
 
 import regex
 
@@ -102,15 +102,21 @@ class Speller:
                 typed = run[start : start + size]
                 # A mistyped character does not join its neighbours in a word.
                 if start in cuts and start + size in cuts and typed not in self._costs:
-                    run = run[:start] + self._meant_by(typed) + run[start + size :]
+                    is_a_word = size < len(run) and cuts.isdisjoint(range(start + 1, start + size))
+                    before, after = run[:start], run[start + size :]
+                    run = before + self._meant_by(typed, before, after, is_a_word=is_a_word) + after
         return run
 
-    def _meant_by(self, typed: str) -> str:
-        alike = (word for sound in _sounds(typed) for word in self._by_sound.get(_blurred(sound), ()))
+    def _meant_by(self, typed: str, before: str, after: str, *, is_a_word: bool) -> str:
+        def known_pairs(word: str) -> int:
+            text = before[-1:] + word + after[:1]
+            return sum(text[at : at + 2] in self._pairs for at in range(len(text) - 1))
+
+        alike = self._by_sound.get(_blurred("".join(map(_reading, typed))), ())
         near = [w for w in alike if len(w) == len(typed) and sum(map(str.__ne__, w, typed)) == 1]
-        if not near or all(typed[at : at + 2] in self._pairs for at in range(len(typed) - 1)):
-            return typed
-        return min(near, key=lambda word: (self._costs[word], word))
+        # A real word needs its neighbours' support too: 收获地址 is a slip, but 地质情况 is none.
+        likelier = [word for word in near if known_pairs(word) > known_pairs(typed) + is_a_word]
+        return min(likelier, key=lambda word: (self._costs[word], word), default=typed)
 
     @cached_property
     def _runs(self) -> list[str]:
@@ -167,13 +173,16 @@ def _words(run: str) -> tuple[str, ...]:
     return tuple(rjieba.cut(run, False))
 
 
-def _sounds(word: str) -> Iterator[str]:
-    return map("".join, product(*map(_readings, word)))
+@lru_cache(maxsize=50_000)
+def _sounds(word: str) -> frozenset[str]:
+    """Returns the word's sound, and its characters' usual sounds: 银行 is yinhang, though 行 is xing."""
+    from pypinyin import lazy_pinyin
+
+    return frozenset(["".join(lazy_pinyin(word)), "".join(map(_reading, word))])
 
 
 @cache
-def _readings(character: str) -> list[str]:
-    """Returns a character's two commonest readings, as 行 has xing and hang."""
-    from pypinyin import Style, pinyin
+def _reading(character: str) -> str:
+    from pypinyin import lazy_pinyin
 
-    return pinyin(character, style=Style.NORMAL, heteronym=True)[0][:2]
+    return lazy_pinyin(character)[0]

@@ -15,6 +15,7 @@ from .pinyin import Speller
 from .progress import unwatched
 from .ranking import Weighing
 from .rules import Hit, Rules
+from .typos import Typos
 
 # A refusal may be the reason for a request: "I don't want this shirt, it is too big".
 # So its skills may still score up to this share of the best.
@@ -35,7 +36,7 @@ class Reader:
             raise EncoderUnavailable(f"The index was fitted with {fitted}, but the encoder is {given}.")
         found = self._as_written(messages)
 
-        spellings = {at: self._speller.respell(each.plain_message) for at, each in enumerate(found)}
+        spellings = {at: self._respelled(each.plain_message) for at, each in enumerate(found)}
         changed = {at: text for at, text in spellings.items() if text != found[at].plain_message}
         for at, respelled in zip(changed, self._as_written(list(changed.values())), strict=True):
             found[at] = _likelier(found[at], respelled)
@@ -56,11 +57,15 @@ class Reader:
             for message, text, scored in zip(messages, plain, scores, strict=True)
         ]
 
+    def _respelled(self, plain_message: str) -> str:
+        pinyin, typos = self._spellers
+        return typos.respell(pinyin.respell(plain_message))
+
     @cached_property
-    def _speller(self) -> Speller:
-        fitted = [text for each in self._index.texts.values() for text in each]
-        words = [texts.plain(word) for s in self._skills for word in (*s.keywords, *s.negative_keywords)]
-        return Speller(fitted + words, STOCK_TEXTS)
+    def _spellers(self) -> tuple[Speller, Typos]:
+        known = [text for each in self._index.texts.values() for text in each]
+        known += [texts.plain(word) for s in self._skills for word in (*s.keywords, *s.negative_keywords)]
+        return Speller(known, STOCK_TEXTS), Typos(known, STOCK_TEXTS)
 
 
 def _likelier(written: Weighing, respelled: Weighing) -> Weighing:
@@ -81,7 +86,11 @@ def _without_refusal(whole: Weighing, rest: Weighing, *, is_replaced: bool) -> W
     hits = {name: hit for name, hit in rest.hits.items() if name in whole.hits} | kept
     if is_replaced:
         return replace(rest, hits=hits)
-    if _best(rest) < rest.scores.cut_off and all(hit.cause == "veto" for hit in rest.hits.values()):
+    # The refusal may be a part of the request: "can I use oil instead of butter?"
+    needed = (
+        rest.scores.cut_off if hits.keys() != whole.hits.keys() else max(rest.scores.cut_off, _best(whole))
+    )
+    if _best(rest) < needed:
         return replace(whole, hits=hits)
     behind = np.minimum(whole.scores.skills, _BEHIND_THE_REST * _best(rest))
     return replace(

@@ -14,7 +14,7 @@ REFERENCE = Path(__file__).with_name("reference_vectors.jsonl")
 
 def test_the_vectors_are_those_of_sentence_transformers(local_model):
     kept = [json.loads(line) for line in REFERENCE.read_bytes().splitlines()]
-    ours = local_model.encode([each["text"] for each in kept])
+    ours = local_model.unweighted.encode([each["text"] for each in kept])
     theirs = np.array([each["thousandths"] for each in kept])
     for own, reference in zip(np.hsplit(ours, 2), np.hsplit(theirs, 2), strict=True):
         assert (unit_rows(own) * unit_rows(reference)).sum(axis=1).min() > 0.99

@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from skills_app.models import Embedding
 from skills_app.routing.encoders import Encoder, EncoderUnavailable, Floats, NoEncoder
+from skills_app.routing.local_encoder import LocalEncoder
 from skills_app.runtime.embeddings import EncoderSetting
 
 _BATCH = 500
@@ -35,6 +36,8 @@ def warm_up() -> None:
 def named(name: str) -> Encoder:
     """Returns the encoder that an index was fitted with."""
     encoder = NoEncoder() if name == NoEncoder.name else current()
+    if isinstance(encoder, LocalEncoder) and encoder.unweighted.name == name:
+        return encoder.unweighted
     if encoder.name != name:
         raise EncoderUnavailable(f"The index needs the encoder {name}, but this process has {encoder.name}.")
     return encoder
