@@ -36,6 +36,8 @@ _SKILLS_REMEMBERED = 10
 REPLY_CHARACTERS = 1_000
 
 _FRAGMENT_WORDS, _REPLY_WORDS = 2, 8
+# A yes counts within this many characters of the start.
+_OPENING = 24
 # An email address, or a code of five or more characters with a digit in it.
 _IDENTIFIER = regex.compile(r"[a-z0-9._+\-]+@[a-z0-9.\-]+|(?=[a-z#_\-]*\d)[a-z0-9#_\-]{5,}")
 # Wording that points back, such as "the blue one", "and in Paris?" or "那明天呢".
@@ -48,7 +50,11 @@ _AGREES = regex.compile(
     r"|good(?! ?(morning|afternoon|evening|night|day|bye|to see)))\b"
     r"|^[好对是行嗯]|可以|没错|没问题|确认"
 )
-_ENDS_IN_A_QUESTION = regex.compile(r"[?吗呢]\W*$")
+_ASKS = regex.compile(r"[?吗呢]\W*$|\bplease confirm\b|请确认")
+# Words that stand for something said before, in a message of any length.
+_PRONOUN = regex.compile(r"\b(its|their|them|they)\b|它|[他她]们?家|[这那][家里儿边个]")
+# What a message must repeat of the agent's reply to be about it: a name of some Chinese characters.
+_NAME_CHARACTERS = 3
 # A skill that scores this many times the cut-off is a subject of its own.
 _CLEAR_SUBJECT = 1.5
 # And one that scores less than this has nothing to do with the message.
@@ -86,11 +92,11 @@ class Context:
     echoes: Mapping[str, float] = field(default_factory=dict)
     waiting: Sequence[str] = ()
     has_called: bool = False
-    has_asked: bool = False
+    plain_reply: str = ""
 
     @classmethod
     def of(cls, memory: Memory, called: Sequence[str], waiting: Sequence[str], plain_reply: str) -> "Context":
-        context = cls({}, {}, waiting, bool(called), bool(_ENDS_IN_A_QUESTION.search(plain_reply)))
+        context = cls({}, {}, waiting, bool(called), plain_reply)
         for name, chance in memory.items():
             context.add(
                 name, max(chance * (_AFTER_A_CALL if called else 1), min(chance, _EARLIER)), "follow_up"
@@ -100,6 +106,10 @@ class Context:
         for name in waiting:
             context.add(name, 2, "waiting")
         return context
+
+    @property
+    def has_asked(self) -> bool:
+        return bool(_ASKS.search(self.plain_reply))
 
     @property
     def main_subjects(self) -> list[str]:
@@ -162,7 +172,18 @@ class Context:
 
     def is_answered_by(self, plain_message: str) -> bool:
         """Returns whether the message starts as a yes, to a question or before anything was done."""
-        return bool(_AGREES.search(plain_message[:24])) and (self.has_asked or not self.has_called)
+        return bool(_AGREES.search(plain_message[:_OPENING])) and (self.has_asked or not self.has_called)
+
+    def is_continued_by(self, plain_message: str) -> bool:
+        """Returns whether the message takes up what was said, so that the subject stays whatever it asks."""
+        if _AGREES.match(plain_message) and _wording(plain_message)[0] > _FRAGMENT_WORDS:
+            return True
+        names = (
+            run[at : at + _NAME_CHARACTERS]
+            for _word, run in runs(plain_message)
+            for at in range(len(run) - _NAME_CHARACTERS + 1)
+        )
+        return bool(_PRONOUN.search(plain_message)) or any(name in self.plain_reply for name in names)
 
     def is_left_by(self, plain_message: str, scores: Scores, best_fit: float) -> bool:
         """Returns whether a message that matches no skill is no part of the conversation either.
@@ -172,10 +193,13 @@ class Context:
         length, points_back = _wording(plain_message)
         if not length:
             return not (points_back or "?" in plain_message or self.has_asked)
-        if points_back or self.is_answered_by(plain_message):
+        asks_on = _AGREES.search(plain_message[:_OPENING]) and _ASKS.search(plain_message)
+        if points_back or asks_on or self.is_answered_by(plain_message):
             return False
         if is_small_talk(scores):
             return scores.small_talk >= (0.7 if self.has_asked else 0.5)
+        if self.is_continued_by(plain_message):
+            return False
         margin = 0 if length > _REPLY_WORDS else 0.4
         is_whole_request = length > 2 * _FRAGMENT_WORDS and scores.request - scores.reply >= margin
         return is_whole_request and best_fit < _UNRELATED and not self.has_asked

@@ -116,8 +116,8 @@ class Selection:
         yield from self._modelled(self._best[:1] if self._best_fit >= 1 else ())
         yield from (picks[0] for _fit, picks in self._requests)
         # One message that resembles something else does not end a subject, unless it is a clear request.
-        kept = [] if self._changes_subject else context.main_subjects[:1]
-        names = chain(likely[:1], self._asked_for, (name for name in kept if name in self._allowed), likely)
+        kept = [] if self._changes_subject else [n for n in context.main_subjects if n in self._allowed]
+        names = chain(likely[:1], kept[:1], self._asked_for, likely, kept)
         yield from map(self._explained, names)
 
     def _explained(self, name: str) -> Pick:
@@ -184,10 +184,9 @@ class Selection:
     def _changes_subject(self) -> bool:
         if not self._context.subjects or self._subject_fit >= _STILL_MEANT or self._is_answer:
             return False
-        scores = self._weighing.scores
-        is_request = scores.request > scores.reply and not self._context.is_answered_by(
-            self._weighing.plain_message
-        )
+        scores, message = self._weighing.scores, self._weighing.plain_message
+        goes_on = self._context.is_answered_by(message) or self._context.is_continued_by(message)
+        is_request = scores.request > scores.reply and not goes_on
         return is_request and self._best_fit >= (1 if self._nominated else _CLEAR)
 
     def _fit(self, name: str) -> float:
