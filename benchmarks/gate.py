@@ -11,7 +11,8 @@ from benchmarks.catalogs import Catalog
 from skills_app.routing import local_encoder, regression
 from skills_app.routing.encoders import Encoder
 from skills_app.routing.index import fit
-from skills_app.routing.router import Router, Weighing
+from skills_app.routing.ranking import Weighing
+from skills_app.routing.router import Router
 
 HARMLESS_EDITS, HARMFUL_EDITS = 100, 40
 

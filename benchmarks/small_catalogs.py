@@ -35,7 +35,8 @@ def _subset(catalog: Catalog, size: int, seed: int) -> Catalog:
     # The messages of the skills left out are the harder strays: an agent's users stay near its subject.
     near = [Labelled(message, None) for message, skill in catalog.labelled if skill and skill not in names]
     far = [each for each in catalog.labelled if not each.skill]
-    strays = [each for kind in (near, far) for each in chance.sample(kind, min(STRAYS_A_SUBSET // 2, len(kind)))]
+    half = STRAYS_A_SUBSET // 2
+    strays = chance.sample(near, min(half, len(near))) + chance.sample(far, half)
     return Catalog(catalog.name, skills, [each for each in catalog.labelled if each.skill in names] + strays)
 
 

@@ -49,7 +49,12 @@ _AGREES = regex.compile(
     r"\b(yes|yeah|yep|yup|ok|okay|sure|right|correct|fine|perfect|sounds|works|great"
     r"|good(?! ?(morning|afternoon|evening|night|day|bye|to see)))\b"
     r"|^[好对是行嗯]|可以|没错|没问题|确认"
+    r"|^(hao|dui|shi|xing|ke ?yi|que ?ren) ?(de|ba|a)?\W*$"
 )
+# The whole of a message that ends the matter. Thanks after a question may still be a yes.
+_NOTHING_MORE = r"^((no|nope|ok|okay|great|good|perfect|thanks|thank you|没有?了?|不用了|好的?|谢谢你?)\W*)*"
+_FAREWELL = regex.compile(rf"{_NOTHING_MORE}(bye|goodbye|that'?s all|再见|拜拜)\W*$")
+_THANKS = regex.compile(rf"{_NOTHING_MORE}(thanks|thank you|谢谢你?)\W*$")
 _ASKS = regex.compile(r"[?吗呢]\W*$|\bplease confirm\b|请确认")
 # Words that stand for something said before, in a message of any length.
 _PRONOUN = regex.compile(r"\b(its|their|them|they)\b|它|[他她]们?家|[这那][家里儿边个]")
@@ -112,6 +117,10 @@ class Context:
         return bool(_ASKS.search(self.plain_reply))
 
     @property
+    def _has_told(self) -> bool:
+        return bool(self.plain_reply) and not self.has_asked
+
+    @property
     def main_subjects(self) -> list[str]:
         """The likeliest subject, and then those that come near it."""
         weights = {name: each.weight for name, each in self.subjects.items() if each.source != "related"}
@@ -129,11 +138,11 @@ class Context:
             self.add(neighbour, self.subjects[name].weight * share, "related", name)
 
     def add_reply(
-        self, spoken_of: Sequence[str], likeness: Mapping[str, float], *, is_answered: bool
+        self, spoken_of: Sequence[str], likeness: Mapping[str, float], *, is_accepted: bool
     ) -> None:
         """Adds the skills that the reply speaks of, and those whose words it shares, the most first."""
         for name in spoken_of:
-            self.add(name, (1.5 if is_answered else 0.1) / len(spoken_of), "reply")
+            self.add(name, (1.5 if is_accepted else 0.1) / len(spoken_of), "reply")
         # Shared words can tip the balance, but are too faint a sign to start a subject.
         if self.subjects:
             # A reply that is hardly like any skill says little for the nearest.
@@ -193,6 +202,8 @@ class Context:
         length, points_back = _wording(plain_message)
         if not length:
             return not (points_back or "?" in plain_message or self.has_asked)
+        if _FAREWELL.search(plain_message) or (_THANKS.search(plain_message) and self._has_told):
+            return True
         asks_on = _AGREES.search(plain_message[:_OPENING]) and _ASKS.search(plain_message)
         if points_back or asks_on or self.is_answered_by(plain_message):
             return False

@@ -121,6 +121,7 @@ class Index:
             "scripts": self.scripts,
             "sharpness": self.space.sharpness,
             "wording": self.space.wording,
+            "spelling": self.space.spelling,
         }
         arrays: list[Any] = [
             self.space.vectors,
@@ -146,7 +147,8 @@ class Index:
         if header["version"] != MODEL_VERSION:
             raise UnreadableIndex("The index was stored by another version.")
         ngrams = Ngrams(hashes, starts, rows, weights, vectors.shape[1])
-        space = Space(vectors, ngrams, header["sharpness"], header["wording"])
+        # An index from 0.1.0 does not state the share that it was fitted with.
+        space = Space(vectors, ngrams, header["sharpness"], header["wording"], header.get("spelling", 0.35))
         blocks = [ridge.Block(*solved[start : start + 3]) for start in range(0, len(solved), 3)]
         return cls(header["encoder"], header["texts"], header["scripts"], space, blocks, stock_weights)
 
@@ -175,7 +177,12 @@ class Index:
         usual = ridge.gains(self._sizes)
         foreign = usual * (ridge.OTHER_SCRIPT_GAIN if self.space.width else 1)
         used = {script for scripts in self.scripts.values() for script in scripts}
-        by_script = {s: np.where([s in each for each in self.scripts.values()], usual, foreign) for s in used}
+        by_script = {}
+        for script in used:
+            # Beside one or two examples, much still rests on a description in another script.
+            resting = [(words.script(each[0]) != script) / len(each) ** 2 for each in self.texts.values()]
+            own = usual + (foreign - usual) * np.array(resting, np.float32)
+            by_script[script] = np.where([script in each for each in self.scripts.values()], own, foreign)
         return {**by_script, "": usual, _ANY_OTHER_SCRIPT: foreign}
 
 

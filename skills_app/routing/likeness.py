@@ -14,13 +14,13 @@ from .progress import unwatched
 
 Rows = NDArray[np.intp]
 
-_SHARE_OF_SPELLING = 0.35
+_SHARE_OF_SPELLING = 0.3
 # Fewer messages than this are quicker to compare one by one.
 _MANY = 16
 # So many numbers fit in a processor's cache.
 _CELLS_A_PASS = 50_000
-# Texts on unrelated subjects are alike by exp(-1.6) in meaning and exp(-1.2) in wording, with any encoder.
-_UNRELATED = (1.6, 1.2)
+# Texts on unrelated subjects are alike by exp(-1.6) in meaning and exp(-1.15) in wording, with any encoder.
+_UNRELATED = (1.6, 1.15)
 
 # The least mean likeness between two groups that are joined.
 _ALIKE, _ALIKE_IN_SPELLING = 0.35, 0.18
@@ -38,6 +38,8 @@ class Space:
     sharpness: list[float]
     # Its weight, where meaning and spelling together weigh 1.
     wording: float
+    # Its share beside meaning.
+    spelling: float = _SHARE_OF_SPELLING
 
     @classmethod
     def of(cls, texts: Sequence[str], vectors: Floats, encoder_name: str, wording: float = 0) -> "Space":
@@ -77,9 +79,7 @@ class Space:
         return self._with_meaning(self.ngrams.between(rows, others), _products(self.meanings, rows, others))
 
     def _with_meaning(self, spelling: Floats, cosines: Floats) -> Floats:
-        return (
-            _blend(spelling, cosines, self.sharpness[0], 1 - _SHARE_OF_SPELLING) if self.width else spelling
-        )
+        return _blend(spelling, cosines, self.sharpness[0], 1 - self.spelling) if self.width else spelling
 
     def _with_wording(self, likeness: Floats, cosines: Floats) -> Floats:
         return _blend(likeness, cosines, self.sharpness[1], self.wording / (1 + self.wording))

@@ -25,8 +25,8 @@ _WEIGHTS_SHA256 = "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd9559
 _CONVERSION = "int8-2"
 NAME = f"{MODEL}@{_CONVERSION}{WITH_WORDING}"
 _BY_RARITY = "+rarity"
-# For meaning and for wording: the frequency at which a token counts half. Small words say more of wording.
-_HALF_WEIGHT = (1e-4, 1e-3)
+# The frequency at which a token counts half, so that filler such as "pls" or "i want" says little.
+_HALF_WEIGHT = 1e-3
 
 _CONFIG, _TOKENIZER, _WEIGHTS = FILES = ("config.json", "tokenizer.json", "model.safetensors")
 _GRAPH, _ABOUT, _FREQUENCIES = "model.onnx", "about.json", "frequencies.npy"
@@ -65,7 +65,7 @@ class _Unweighted:
 
 
 class LocalEncoder:
-    """Averages a text's tokens, the rare ones most, if the model's tokenizer knows how rare each is.
+    """Gives a text's meaning and wording. Rare tokens count most in wording, if the tokenizer knows them.
 
     It loads the model at the first text, since a worker may never need more of it than its name.
     """
@@ -117,8 +117,7 @@ class _Model:
         last, upper, middle = self._session.run(None, {"ids": ids})
         if not by_rarity:
             return [last.mean(axis=0), upper.mean(axis=0)]
-        weights = [half / (half + self._frequencies[ids]) for half in _HALF_WEIGHT]
-        return [weights[0] @ last, weights[1] @ middle]
+        return [last.mean(axis=0), _HALF_WEIGHT / (_HALF_WEIGHT + self._frequencies[ids]) @ middle]
 
 
 def _converted(folder: Path | None) -> Path:

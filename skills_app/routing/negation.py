@@ -16,6 +16,11 @@ _REFUSAL = regex.compile(
     r"(?! to (?:wait|lose|miss)\b)"
     r"|\b(?:no need (?:for|to|of)|instead of|rather than|never ?mind|forget about)\b"
     r"|\b(?:is not|isn'?t|it'?s not) about\b"
+    # These refuse only if the real request follows: "no refund has come" is a complaint.
+    rf"|(?:{_CLAUSE_START}(?:(?:actually|please) )?(?:no|do not|don'?t)|\b(?:is not|isn'?t|it'?s not) an?)"
+    r"(?=(?: [\w']+){1,4}[,.;]? (?:(?:i|we) )?(?:just|only)\b|(?: \w+){1,2} (?:please|thanks)[,.])"
+    rf"|{_CLAUSE_START}(?:actually|please) no(?= \w+,)"
+    rf"|{_CLAUSE_START}我?先?不(?=\p{{Han}}{{2,4}}[, ]\s?(?:只|就|查|帮我查|换|改))"
     # Elsewhere a bare "not" reports a fault: "the refund has not come", "not able to pay".
     rf"|(?:{_CLAUSE_START}|\b(?:and|but) )not (?=(?:a|an|the|my|for|to|about|asking|looking)\b)"
     # 要不要 and 是不是 ask, 不要紧 means no matter, and 不要了 refuses nothing after it.

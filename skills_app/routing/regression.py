@@ -12,7 +12,8 @@ from . import companions, ridge, texts
 from .conversation import Turn
 from .decisions import Decision
 from .progress import Progress, unwatched
-from .router import MESSAGES_A_STEP, Router, Weighing
+from .ranking import Weighing
+from .router import MESSAGES_A_STEP, Router
 
 Blocker = Literal["must_pass", "keyword", "offer", "margin"]
 

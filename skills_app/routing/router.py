@@ -14,8 +14,7 @@ from .decisions import Decision
 from .encoders import Encoder, NoEncoder
 from .index import Index, fit
 from .progress import Progress, unwatched
-from .ranking import Ranking
-from .ranking import Weighing as Weighing
+from .ranking import Ranking, Weighing
 from .reading import Reader
 from .rules import Hit
 from .selection import Selection
@@ -199,7 +198,9 @@ class Router:
         if not spoken_of and is_new and (is_answer or (best_fit < 1 and not context.subjects)):
             [read] = self._reader.weigh([reply])
             spoken_of = [n for n in ranking.best(read.scores.skills, seen, 1) if ranking.fit(read, n) >= 1]
-        context.add_reply(spoken_of, echoes, is_answered=is_answer)
+        # An order number answers "which order?", and accepts no proposal.
+        is_accepted = is_answer and conversation.has_words(weighing.plain_message)
+        context.add_reply(spoken_of, echoes, is_accepted=is_accepted)
 
     def _selection(self, weighing: Weighing, visible: Collection[str] | None) -> Selection:
         seen = self._seen(visible)

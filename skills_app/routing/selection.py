@@ -167,7 +167,9 @@ class Selection:
     @cached_property
     def _asked_for(self) -> list[str]:
         mentioned = [n for n in self._weighing.mentioned if n in self._allowed and self._fit(n) >= NEAR_MISS]
-        return [picks[0].name for _fit, picks in self._requests] or mentioned * (len(mentioned) > 1)
+        if self._requests:
+            return [picks[0].name for _fit, picks in self._requests]
+        return mentioned if len(mentioned) > 1 else []
 
     @cached_property
     def _subject_fit(self) -> float:

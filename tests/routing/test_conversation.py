@@ -53,6 +53,26 @@ def test_a_change_of_subject_leaves_it(ruled, message, expected):
     assert (decision.first, decision.is_follow_up) == (expected, False)
 
 
+@pytest.mark.parametrize(
+    ("reply", "message", "is_kept"),
+    [
+        ("确认吗？", "hao de", True),
+        ("Shall I go ahead?", "great, thanks!", True),
+        ("It takes 2 days.", "great, thanks!", False),
+        ("Anything else?", "no, goodbye", False),
+        ("还有别的吗？", "没有了，再见", False),
+        ("It is on its way back to you.", f"OK. {SHIPPING}?", True),
+        ("已经退到招商银行卡。", "招商银行的 parcel 到哪里了", True),
+    ],
+)
+def test_a_message_that_takes_up_the_reply_keeps_the_subject(ruled, reply, message, is_kept):
+    assert ("refunds" in names(last(ruled, REFUND, Turn(message, reply)).served)) == is_kept
+
+
+def test_an_answer_to_a_question_does_not_turn_to_a_skill_that_the_question_names(ruled):
+    assert last(ruled, REFUND, Turn("A1001", "Which parcel?")).first == "refunds"
+
+
 def test_calling_a_skill_that_is_always_offered_is_no_change_of_subject():
     routing = router(shop(sizes={"offer": "always"}))
     assert last(routing, REFUND, *[Turn("A1001", called=["sizes"])] * 6).first == "refunds"
