@@ -1,8 +1,8 @@
 """Routing decisions, and a check's routing results as one person may see them, for pages and routes."""
 
 from collections import defaultdict
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
@@ -10,11 +10,16 @@ from django.utils.translation import gettext as _
 from skills_app.actions import policy
 from skills_app.actions.publishing import routing_check
 from skills_app.actions.publishing.rehearsals import chain_key
-from skills_app.models import Check, Environment, RoutedMessage, User
+from skills_app.actions.routing import sessions
+from skills_app.models import Check, Environment, Role, RoutedMessage, User
 from skills_app.routing.decisions import Decision, Pick
 from skills_app.routing.regression import MovedCase
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.masking import mask
+from skills_app.spec.skill import EarlierMessage
+
+# Masking a whole conversation reads its runs, so further ones show their last message only.
+_CONVERSATIONS_SHOWN = 20
 
 
 def routed_messages(actor: User, environment: Environment, skill: str = "") -> QuerySet[RoutedMessage]:
@@ -32,6 +37,8 @@ class Move:
     blocks: bool = False
     # The skill that a real conversation called after this message, and would not be offered.
     lost: str = ""
+    # What was said before this message in that conversation.
+    earlier: Sequence[EarlierMessage] = ()
 
     @property
     def why_it_blocks(self) -> str:
@@ -85,7 +92,15 @@ def moved_messages(viewer: User, check: Check) -> list[Move]:
 
 def lost_in_conversations(viewer: User, check: Check) -> list[Move]:
     """Returns, for each real conversation that would lose a skill, the message at which it first does."""
-    return _real_moves(viewer, (check.replay or {}).get("conversations", {}).get("losses", []))
+    losses = (check.replay or {}).get("conversations", {}).get("losses", [])
+    moves = _real_moves(viewer, losses)
+    readable = [(at, losses[at]["message"]) for at, move in enumerate(moves) if (move.text or "").strip()]
+    messages = RoutedMessage.objects.in_bulk([pk for _at, pk in readable[:_CONVERSATIONS_SHOWN]])
+    for at, pk in readable:
+        if pk in messages:
+            case = sessions.as_case(viewer, messages[pk], Role.VIEWER)
+            moves[at] = replace(moves[at], text=case.message, earlier=case.earlier)
+    return moves
 
 
 def _real_moves(viewer: User, moved: list[JsonObject]) -> list[Move]:
@@ -148,7 +163,7 @@ def move_as_json(move: Move) -> JsonObject:
             "earlier": case.earlier,
         }
         return {**moved, **facts, "newly_fails": case.newly_fails, "blocks": move.blocks, "why": case.why}
-    return moved | ({"skill": move.lost} if move.lost else {})
+    return moved | ({"skill": move.lost, "earlier": list(map(dict, move.earlier))} if move.lost else {})
 
 
 def decision_as_json(decision: Decision) -> JsonObject:

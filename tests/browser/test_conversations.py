@@ -24,10 +24,14 @@ def test_an_editor_accepts_a_companion_tries_a_conversation_and_keeps_it(server,
     second_turn = page.locator("[data-side=draft]").nth(1)
     expect(second_turn).to_contain_text("Send back")
     expect(second_turn).to_contain_text("+ ")
+    expect(page.locator("[data-side=draft]").first).to_be_hidden()
+    expect(page.get_by_label("The user then says")).to_be_in_viewport()
     press(page, "Keep as a test case")
     press(page, "Added to the draft")
     expect(page.locator(".case")).to_contain_text("Shall I book a pick-up?")
     expect(page.locator(".case")).to_contain_text("Passes")
+    # The styles of the list of cases once laid out each line of a conversation as a case.
+    expect(page.locator(".case .earlier li").first).to_have_css("display", "list-item")
     ok(server.editor.delete(f"skills/{name}"))
 
 
@@ -40,6 +44,7 @@ def test_one_button_keeps_an_import_apart_from_another_teams_names(server, sign_
     page.set_input_files("[name=file]", {"name": "a.json", "mimeType": "application/json", "buffer": content})
     press(page, "Preview")
     expect(page.locator("#taken-names")).to_be_visible()
+    expect(page.get_by_text("Left out", exact=True)).to_have_count(0)
     page.locator("#taken-names button").click()
     expect(page.locator("#prefix")).to_have_value("shop")
     press(page, "Import as drafts")

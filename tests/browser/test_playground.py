@@ -32,6 +32,10 @@ def test_an_editor_talks_to_a_draft_reads_the_trace_and_keeps_the_turn(server, s
     page.locator("#proposals li", has_text="Sold out?").get_by_role("button").click()
     saved(page)
     assert ok(server.editor.get(f"skills/{name}/draft"))["examples"] == ["Sold out?"]
+    expect(page.locator("#by-model")).to_contain_text("Sold out?")
+    press(page, "Add a parameter")
+    saved(page)
+    expect(page.locator("#proposals")).to_contain_text("Any left?")
     ok(server.editor.delete(f"skills/{name}"))
 
 

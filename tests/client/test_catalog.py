@@ -97,7 +97,8 @@ def test_it_gives_each_format_and_one_skill_in_full(server, connect):
     client = connect(f"{server.url}/", key, format="summary")
     assert "refund_order" in [skill["name"] for skill in client.catalog.skills]
     assert client.route("I want a refund").skills[0].name == "refund_order"
-    assert client.route("yes", last_reply="Shall I refund it?").skills[0].name == "refund_order"
+    first = client.route("yes", last_reply="Shall I refund it?").skills[0]
+    assert (first.name, first.cause) == ("refund_order", "reply")
     assert client.skill("query_stock")["tools"][0]["parameters"]["required"] == ["product_id"]
     for name in ("nothing", "", "..", "a/b?c"):
         with pytest.raises(Refused) as refusal:

@@ -43,6 +43,12 @@ def test_small_talk_gets_no_tools(server, chatting):
     assert (chat(server, "你好")["skills"], chatting.tool_names()) == ([], [])
 
 
+def test_what_looks_like_small_talk_within_a_conversation_keeps_the_way_back(server, chatting):
+    session = chat(server, "P10023 有货吗")["session"]
+    assert chat(server, "谢谢", session=session)["skills"] == []
+    assert chatting.tool_names() == ["skills__find"]
+
+
 def test_the_host_confirms_and_gets_the_rest_of_the_answer(server, chatting):
     erasing = {
         "name": (name := unique("erase")),

@@ -27,6 +27,8 @@ class Pick:
     name: str
     score: float
     reason: str
+    # The reason for programs, such as "keyword", "follow_up" or "companion".
+    cause: str = ""
 
 
 @dataclass(frozen=True)

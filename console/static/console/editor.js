@@ -167,6 +167,8 @@ function redraw(html, unfolded, wasChosen) {
   const [verb, prefix] = pending?.op.split(":") ?? [];
   const used = pending?.pasted ? null : { paste: `${prefix}.pasted`, infer: `${prefix}.sample` }[verb];
   const boxes = filledBoxes().filter((box) => box.name !== used);
+  // The server keeps no proposals, so those not yet accepted move to the new form.
+  if (byId("proposals")) drawn.getElementById("proposals")?.replaceWith(byId("proposals"));
   fields.replaceChildren(drawn);
   unfolded.forEach((id) => byId(id)?.setAttribute("open", ""));
   for (const box of boxes) byId(box.id)?.replaceWith(box);
@@ -348,10 +350,12 @@ if (saveState) {
   form.addEventListener("paste", onPaste);
   form.addEventListener("focusout", () => setTimeout(applyCorrections));
   form.addEventListener("submit", (event) => event.preventDefault());
-  for (const id of ["probe", "probe-next", "probe-again"]) byId(id).addEventListener("submit", onProbe);
+  for (const id of ["probe", "probe-next", "probe-again", "probe-keep"]) byId(id).addEventListener("submit", onProbe);
   byId("probe-result").addEventListener("htmx:afterSwap", () => {
     byId("probe-result").classList.remove("outdated");
     if (document.activeElement === document.body) byId("probe-then")?.focus();
+    // A new turn pushes the box down, and htmx gives it back its focus without scrolling.
+    if (document.activeElement.id === "probe-then") document.activeElement.scrollIntoView({ block: "nearest" });
   });
   ["try-body", "guard-templates-body"].forEach((id) => byId(id).addEventListener("htmx:afterSwap", onDialogFilled));
   byId("try").addEventListener("close", onTryClosed);

@@ -13,7 +13,7 @@ from skills_app.actions.errors import Conflict
 from skills_app.actions.publishing import approvals, conflicts, lifecycle, publish, routing_check
 from skills_app.actions.publishing.lifecycle import Step
 from skills_app.models import Change, Check, Environment, Role, Team, User, Version
-from skills_app.queries import guard_review
+from skills_app.queries import guard_review, skills
 from skills_app.spec.model_view import is_for_models
 from skills_app.spec.scope import Scope
 from skills_app.spec.skill import Skill, Tool
@@ -167,16 +167,17 @@ def _offers(pairs: list[tuple[Skill | None, Skill | None]]) -> Iterator[Highligh
         "never": _("%(skill)s will never be offered."),
         "matched": _("%(skill)s will be offered only when a message matches it."),
     }
+    titles = skills.skill_titles() if any(each and each.needs for pair in pairs for each in pair) else {}
     for before, after in pairs:
         if after is None:
             continue
         old, values = before or Skill(name=after.name), {"skill": after.label}
         if old.offer != after.offer and (before or is_for_models(after)):
             yield Highlight(templates[after.offer] % values, bool(before) or after.offer == "always")
-        if added := [name for name in after.needs if name not in old.needs]:
+        if added := [titles.get(name, name) for name in after.needs if name not in old.needs]:
             text = _("Whenever %(skill)s is offered, agents will also get %(names)s.")
             yield Highlight(text % (values | {"names": _first_names(added)}))
-        if dropped := [name for name in old.needs if name not in after.needs]:
+        if dropped := [titles.get(name, name) for name in old.needs if name not in after.needs]:
             text = _("%(skill)s will no longer bring %(names)s with it.")
             yield Highlight(text % (values | {"names": _first_names(dropped)}), is_warning=True)
         if written := set(after.model_written).intersection(after.examples).difference(old.examples):

@@ -170,7 +170,10 @@ def _save(
         context = _form_context(request, skill, SkillForm(document, posted))
         reply["form"] = render_to_string("editor/fields.html", context)
     else:
-        reply["parts"] = _guard_parts(SkillForm(document, posted))
+        written = render_to_string(
+            "editor/model_written.html", {"companions": CompanionForm(skill, document, posted)}
+        )
+        reply["parts"] = _guard_parts(SkillForm(document, posted)) | {"by-model": written}
     return JsonResponse(reply)
 
 

@@ -95,8 +95,7 @@ class ChangeCaseForm(ExpectationForm):
         return {name: value for name, value in values.items() if value not in (None, "")}
 
 
-class RewordCaseForm(forms.Form):
-    key = forms.JSONField(widget=forms.HiddenInput)
+class ConversationForm(forms.Form):
     earlier = TranscriptField()
     message = forms.CharField(
         label=_("Message"), max_length=limits.MESSAGE_CHARACTERS, widget=forms.Textarea({"rows": 2})
@@ -104,6 +103,23 @@ class RewordCaseForm(forms.Form):
 
     def clean_message(self) -> str:
         return "\n".join(self.cleaned_data["message"].splitlines())
+
+
+class RewordCaseForm(ConversationForm):
+    key = forms.JSONField(widget=forms.HiddenInput)
+
+
+class KeepConversationForm(ConversationForm, ExpectationForm):
+    field_order = ["earlier", "message", "skill"]
+
+    skill = forms.ModelChoiceField(Skill.objects.none(), label=_("Skill"), empty_label=_("Choose…"))
+
+    def __init__(self, *args: Any, user: User, **options: Any) -> None:
+        super().__init__(*args, **options)
+        skills = policy.skills(user, Role.EDITOR).filter(removed_at=None).only("name", "title")
+        self.fields["skill"].queryset = skills  # type: ignore[attr-defined]
+        self.fields["message"].help_text = UseForm.base_fields["text"].help_text
+        self.fields["earlier"].widget.attrs["rows"] = 8
 
 
 def previewed_lines(pasted: PastedCases) -> list[Line]:
@@ -116,6 +132,7 @@ class ProbeForm(forms.Form):
     said = forms.JSONField(required=False)
     reply = forms.CharField(max_length=limits.MESSAGE_CHARACTERS, required=False)
     message = forms.CharField(max_length=limits.MESSAGE_CHARACTERS, required=False)
+    expect = forms.ChoiceField(choices=list(labels.EXPECTATIONS.items()), required=False)
 
     def clean(self) -> None:
         """Sets `case` to the conversation. Without a new message, it is the one so far."""

@@ -10,9 +10,11 @@ from django.db import transaction
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
+from django.utils.translation import get_language
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST, require_safe
 
+from console.web import labels
 from console.web.shortcuts import (
     actor,
     draft_kind,
@@ -29,19 +31,20 @@ from skills_app.actions import policy
 from skills_app.actions.errors import invalid
 from skills_app.actions.routing import messages as message_actions
 from skills_app.actions.routing import previews, sessions
-from skills_app.actions.skills.cases import add_examples, edit_cases, keep_case, teach
+from skills_app.actions.skills.cases import add_examples, edit_cases, keep_case, teach, usual_expectation
 from skills_app.actions.skills.save import create_skill
 from skills_app.models import Cause, Draft, Environment, Role, RoutedMessage, Run, Skill, User
 from skills_app.queries import routing, runs, skills
 from skills_app.routing.regression import turns_of
-from skills_app.spec import documents, jsontext
+from skills_app.spec import documents, jsontext, transcripts
 from skills_app.spec.masking import mask
 from skills_app.spec.skill import Case
 
-from .forms import MisroutedForm, ProbeForm, UseForm
+from .forms import KeepConversationForm, MisroutedForm, ProbeForm, UseForm
 
 _MOST_CHOSEN = 500
 _MOST_LISTED = 5
+_ADDED = _("Added to the draft. It reaches agents once it is approved and published.")
 
 
 @require_POST
@@ -51,32 +54,44 @@ def try_message(request: HttpRequest, id: UUID) -> HttpResponse:
         return HttpResponse()
     context: dict[str, Any] = {"skill": skill, "kind": kind, "form": (form := ProbeForm(request.POST))}
     if form.is_valid():
-        case = form.cleaned_data["case"]
+        case, expect = form.cleaned_data["case"], form.cleaned_data["expect"]
         preview = previews.preview(user, skill, environment_named(Environment.PRODUCTION), [case], kind)
         said = jsontext.dumps([*map(dict, case.earlier), {"role": "user", "text": case.message}])
         context |= {
             "preview": preview,
             "said": said,
-            "again": jsontext.dumps({"said": said, "step": step or ""}),
-            "keep": jsontext.dumps({"said": said, "step": "keep"}),
+            "again": jsontext.dumps({"said": said, "step": step or "", "expect": expect}),
+            "expect": usual_expectation(skill.draft(kind).document, case),
+            "expectations": labels.EXPECTATIONS,
             "titles": skills.skill_titles(),
         }
         if preview.turns:
             context["turns"] = [(t, *pair) for t, pair in zip(turns_of(case), preview.turns[0], strict=True)]
             if step == "keep":
-                context["is_kept"] = keep_case(user, skill, case.message, case.earlier, kind)
+                context["is_kept"] = keep_case(user, skill, case, expect or None, kind)
     return render(request, "routing/probe.html", context)
 
 
-@require_POST
 def keep_conversation(request: HttpRequest, id: int) -> HttpResponse:
-    message = get_object_or_404(RoutedMessage, pk=id)
-    draft = sessions.keep_as_case(actor(request), message)
-    done = _(
-        "Added to the draft. Take out names and addresses before you submit: versions are kept for ever."
-    )
-    messages.success(request, done)
-    return redirect("skill-cases", draft.skill_id)
+    user, message = actor(request), get_object_or_404(RoutedMessage, pk=id)
+    real = sessions.as_case(user, message, Role.EDITOR)
+    initial = {
+        "earlier": transcripts.write(real.earlier, get_language() == "zh-hans"),
+        "message": real.message,
+        "skill": Skill.objects.filter(name=message.skill_name).first(),
+        "expect": "served" if real.earlier else "first",
+    }
+    if (form := form_for(request, KeepConversationForm, user=user, initial=initial)).is_valid():
+        with errors_into(form):
+            skill, case = (
+                form.cleaned_data["skill"],
+                Case(message=form.cleaned_data["message"], **form.stated()),
+            )
+            edit_cases(user, skill, [case])
+            messages.success(request, _ADDED)
+            return redirect("skill-cases", skill.pk)
+    title = _("Keep the conversation as a test case")
+    return show(request, "form_page.html", form, title=title, button=_("Add to the draft"))
 
 
 @require_safe
@@ -112,11 +127,10 @@ def use_messages(request: HttpRequest, environment: str) -> HttpResponse:
         with errors_into(form), transaction.atomic():
             skill = _add_to_draft(user, form)
             message_actions.ignore(user, [each.pk for each in chosen])
-            messages.success(
-                request, _("Added to the draft. It reaches agents once it is approved and published.")
-            )
+            messages.success(request, _ADDED)
             return redirect("skill-cases" if form.cleaned_data["use"] == "case" else "skill", skill.pk)
-    return show(request, "routing/use.html", form, environment=where)
+    answer = chosen[0] if len(chosen) == 1 and (chosen[0].is_follow_up or chosen[0].last_reply) else None
+    return show(request, "routing/use.html", form, environment=where, answer=answer)
 
 
 @require_POST

@@ -107,6 +107,10 @@ def preview_context(report: Report, team: Team, ticked: Collection[str] | None) 
     connections = [(each.name, connection_label(each)) for each in team.connections.all()]
     return {
         **_common(report, rows),
+        # One notice names all that other teams hold, and offers the prefix.
+        "errors": [
+            note(each) for each in report.refusals if each.values.get("name") not in report.taken_names
+        ],
         "connections": connections,
         "changed": sum(row.is_changed for row in rows),
     }

@@ -165,7 +165,10 @@ def _take_turn(run: Run, claim: Claim, run_context: InstalledRunContext) -> None
     unfinished = {name: each for name, each in conversation.unfinished.items() if each["until"] > time.time()}
     decision = _decision(run, claim, run_context, competing, conversation, list(unfinished))
     routed = [pick.name for pick in decision.offered]
-    is_small_talk = decision.small_talk and all(pick.cause != "waiting" for pick in decision.offered)
+    history = conversation.history.without(str(run.pk))
+    # Within a conversation, what looks like small talk may be an answer, so the model keeps its way back.
+    is_under_way = bool(history.turns) or any(pick.cause == "waiting" for pick in decision.offered)
+    is_small_talk = decision.small_talk and not is_under_way
     offer = Offer(chat_settings, usable, routed, is_small_talk, partial(skills.search, run_context, usable))
     record: JsonObject = {
         "skills": routed,
@@ -176,7 +179,7 @@ def _take_turn(run: Run, claim: Claim, run_context: InstalledRunContext) -> None
         return claim.succeed(turn=record | {"answer": "", "stop_reason": "no_model"})
 
     progress, calls = ProgressEvents(run.pk), ToolCaller(claim, run_context, unfinished)
-    history, zone = conversation.history.without(str(run.pk)), run.arguments.get("zone") or chat_settings.zone
+    zone = run.arguments.get("zone") or chat_settings.zone
     turn = Turn(model.client(), offer, history, claim, calls, zone)
     turn.held_calls, turn.allowed_step = held_calls.for_the_model(run), held_calls.allowed_step(run)
     if run.arguments.get("stream"):

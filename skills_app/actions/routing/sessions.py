@@ -13,7 +13,7 @@ from skills_app.actions.skills.cases import keep_case
 from skills_app.models import Draft, Environment, Role, RoutedMessage, Run, Skill, SkillUse, User
 from skills_app.spec import limits
 from skills_app.spec.masking import hidden, mask
-from skills_app.spec.skill import EarlierMessage
+from skills_app.spec.skill import Case, EarlierMessage
 
 from .messages import FOLLOW_UP_TIME
 
@@ -71,10 +71,18 @@ def keep_as_case(actor: User, message: RoutedMessage, skill: Skill | None = None
 
     Left out, the skill is the one that the message went to.
     """
-    if not policy.messages(actor, Role.EDITOR).filter(pk=message.pk).exists():
-        raise Forbidden(_("Only an editor of the team that a message went to can use it."))
+    case = as_case(actor, message, Role.EDITOR)
     if (skill := skill or Skill.objects.filter(name=message.skill_name, removed_at=None).first()) is None:
         raise Conflict(_("Choose the skill that this conversation needs."))
+    return keep_case(actor, skill, case)
+
+
+def as_case(actor: User, message: RoutedMessage, role: Role) -> Case:
+    """Returns a real message, masked and with as much of the conversation before it as the actor may read."""
+    if not policy.messages(actor, role).filter(pk=message.pk).exists():
+        raise Forbidden(_("Only an editor of the team that a message went to can use it."))
+    if not message.text.strip():
+        raise Conflict(_("This message is empty."))
     runs = Run.objects.filter(agent=message.agent_id, session=message.session).exclude(session="")
     before = runs.filter(created_at__lte=message.created_at + FOLLOW_UP_TIME).order_by("-created_at")
     sensitive = sensitive_in_session(
@@ -84,8 +92,12 @@ def keep_as_case(actor: User, message: RoutedMessage, skill: Skill | None = None
     def masked(text: str) -> str:
         return mask(hidden(text, sensitive)).strip()[: limits.MESSAGE_CHARACTERS]
 
-    earlier = [EarlierMessage(role=role, text=masked(text)) for role, text in _earlier(actor, message)]
-    return keep_case(actor, skill, masked(message.text), earlier)
+    earlier = [
+        EarlierMessage(role=speaker, text=masked(text))
+        for speaker, text in _earlier(actor, message)
+        if text.strip()
+    ]
+    return Case(message=masked(message.text), earlier=earlier)
 
 
 def _earlier(actor: User, message: RoutedMessage) -> list[_Said]:

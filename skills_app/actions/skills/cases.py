@@ -10,8 +10,9 @@ from skills_app.actions.errors import Conflict, invalid, merge_or_refuse
 from skills_app.formats import updates
 from skills_app.models import Draft, Skill, User
 from skills_app.spec import documents
+from skills_app.spec import skill as spec
 from skills_app.spec.merge import Choices
-from skills_app.spec.skill import Case, EarlierMessage
+from skills_app.spec.skill import Case, Expectation
 
 from . import drafts
 from .save import save_draft
@@ -38,13 +39,20 @@ def edit_cases(
 
 @transaction.atomic
 def keep_case(
-    actor: User, skill: Skill, message: str, earlier: list[EarlierMessage], kind: str = Draft.Kind.MAIN
+    actor: User, skill: Skill, case: Case, expect: Expectation | None = None, kind: str = Draft.Kind.MAIN
 ) -> Draft:
-    """Keeps a message that the skill should take as a test case. One that is there already stays as it is."""
-    case = Case(message=message, earlier=earlier, expect="served" if earlier else "first")
-    draft = drafts.draft_to_edit(actor, skill, None, kind)
-    is_known = any(each.key == case.key for each in draft.document.cases)
-    return draft if is_known else edit_cases(actor, skill, [case], kind=kind)
+    """Keeps a conversation as a test case, with the expectation that is given or else the usual one."""
+    document = drafts.draft_to_edit(actor, skill, None, kind).document
+    kept = Case(
+        message=case.message, earlier=case.earlier, expect=expect or usual_expectation(document, case)
+    )
+    return edit_cases(actor, skill, [kept], kind=kind)
+
+
+def usual_expectation(document: spec.Skill, case: Case) -> Expectation:
+    """Returns what the skill's own copy of the case expects, or else that the skill takes the message."""
+    known = (each.expect for each in document.cases if each.key == case.key)
+    return next(known, "served" if case.earlier else "first")
 
 
 @transaction.atomic

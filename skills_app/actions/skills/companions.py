@@ -114,8 +114,10 @@ def _from_parameters(skill: Skill, document: spec.Skill, others: QuerySet[Skill]
             for tool, name in wanted:
                 values = {"tool": tool.name, "parameter": name, "other": reader.name}
                 if _plain(name) in taken:
-                    # Two tools that read by the same key do not need each other.
-                    if not _is_reader(tool):
+                    # Two tools that read by the same key do not need each other. Neither does one need a
+                    # skill that changes things and merely shares the key, as refunds share `order_id`.
+                    is_named_for_it = _plain(name).split("_")[-2] in _plain(reader.name)
+                    if not _is_reader(tool) and (is_named_for_it or all(map(_is_reader, other.tools))):
                         template = _("%(tool)s needs %(parameter)s, which %(other)s looks up.")
                         yield Suggestion(other.name, "takes", Problem(template, values))
                 elif _plain(name) in returned:

@@ -97,6 +97,6 @@ def propose(actor: User, skill: Skill, kind: str = Draft.Kind.MAIN) -> Proposals
     }
     found: dict[bool, dict[str, str]] = {True: {}, False: {}}
     for kind, line in lines:
-        if (text := line.strip(' \r"“”')[:300]) and folded(text) not in known:
+        if (text := " ".join(line.split()).strip(' *"“”')[:300].strip()) and folded(text) not in known:
             found[kind.lower() == "example"].setdefault(folded(text), text)
     return Proposals(*(list(found[is_example].values())[:_MOST] for is_example in (True, False)))

@@ -60,7 +60,7 @@ def test_a_companion_must_be_live_or_in_the_same_change(cast, delivery):
     assert subject == "gift_wrap" and "delivery, which is not live here" in text
     change = cast.ship(skill, delivery)
     assert change.state == "published"
-    assert "agents will also get delivery" in html.text(
+    assert f"agents will also get {delivery}" in html.text(
         cast.browser(cast.approver).get(f"/changes/{change.pk}/")
     )
 
@@ -114,6 +114,8 @@ def test_parameters_suggest_the_tools_that_return_or_look_up_an_identifier(cast)
     with_tool(cast, "stock", risk="read", output=object_of(itemId=TEXT))
     with_tool(cast, "cancel_order", ["order_id"])
     with_tool(cast, "get_invoice", ["order_id"])
+    by_order = {"parameters": object_of(["order_id"], order_id=TEXT)}
+    cast.create("refunds", tools=[{"name": "get_refund", **by_order}, {"name": "pay_back", **by_order}])
     skill = with_tool(cast, "return_items", ["order_id", "item_ids", "user_id", "reason"])
     found = cast.api(cast.viewer).send("GET", "skills/return_items/companions").json()["suggestions"]
     assert [each["reason"] for each in found] == [
@@ -152,7 +154,7 @@ def test_traces_suggest_what_was_called_first_once_there_are_enough_sessions(cas
 
 def test_a_models_examples_are_marked_until_someone_rewords_them(cast, model):
     cast.add_model(model)
-    model.says("EXAMPLE: Wrap it\nEXAMPLE: As a present")
+    model.says("**EXAMPLE: Wrap it**\nEXAMPLE: As  a present")
     skill, browser = cast.create(examples=["Mine"]), cast.browser(cast.editor)
     assert "No worker is running" in browser.post(f"/skills/{skill.pk}/proposals/").text
     cast.run_proposals()
@@ -162,6 +164,7 @@ def test_a_models_examples_are_marked_until_someone_rewords_them(cast, model):
     tab = EditorTab(browser, skill)
     tab.save({"examples": "Mine\nWrap it\nAs a present", "model_written": "As a present\n"})
     assert tab.document.model_written == ["Wrap it", "As a present"]
+    assert "Wrap it · As a present" in tab.reply["parts"]["by-model"]
     EditorTab(browser, skill).save({"examples": "Mine\nWrap it up\nAs a present"})
     assert tab.document.model_written == ["As a present"]
     assert "that a model wrote: 1" in browser.get(f"/changes/{cast.submit(skill).pk}/").text

@@ -97,7 +97,7 @@ PAGES = routes(
     ("POST", "admin/agents/{agent}/keys/{key}/revoke/", ADMIN),
     ("POST", "skills/{skill}/proposals/", EDITORS),
     ("GET POST", "skills/{skill}/cases/reword/", EDITORS),
-    ("POST", "conversations/{message}/keep/", EDITORS),
+    ("GET POST", "conversations/{message}/keep/", EDITORS),
     ("GET", "playground/", ANY_EDITOR),
     ("GET POST", "playground/{shop}/", ANY_EDITOR),
     ("POST", "playground/turns/{turn}/answer/", {"editor"}),

@@ -132,13 +132,37 @@ def test_the_replay_finds_a_real_conversation_that_would_lose_a_skill(cast, refu
     assert "1 of 1 conversations would lose" in page and "li@corp.example" not in page
 
 
+def test_the_review_shows_what_led_to_a_loss_and_the_word_that_causes_it(cast, refunds):
+    message = real_conversation(cast)
+    message.pk, message.text, message.last_reply, message.called = None, "thanks", "", ["refunds"]
+    message.save()
+    change = cast.submit(cast.edit(refunds, negative_keywords=["yes"]).skill)
+    lost = html.soup(cast.browser(cast.approver).get(f"/changes/{change.pk}/")).find(
+        id="lost-in-conversations"
+    )
+    said = [each.text for each in lost.select(".words")]
+    assert said == ["Please refund my order, I am someone@example.com", "Shall I go ahead?", "yes"]
+    assert "negative keyword “yes”" in lost.text
+
+
 def test_a_real_conversation_is_kept_masked_and_once(cast, refunds):
     message = real_conversation(cast)
     assert cast.api(cast.outsider).send("POST", f"messages/{message.pk}/keep").status_code == 403
-    cast.browser(cast.editor).post(f"/conversations/{message.pk}/keep/")
+    browser, path = cast.browser(cast.editor), f"/conversations/{message.pk}/keep/"
+    assert path in browser.get(f"/messages/production/use/?message={message.pk}").text
+    drawn = html.controls(html.soup(browser.get(path)).select_one("form:has([name=earlier])"))
+    assert cases_of(refunds) == [YES]
+    browser.post(path, drawn)
     assert cast.api(cast.editor).send("POST", f"messages/{message.pk}/keep").status_code == 200
     masked = {"role": "user", "text": "Please refund my order, I am someone@example.com"}
     assert cases_of(refunds) == [YES, YES | {"earlier": [masked, ASKED[1]]}]
+
+
+def test_the_editor_rewords_a_real_conversation_and_chooses_its_skill(cast, refunds):
+    other, browser = cast.create(), cast.browser(cast.editor)
+    typed = {"earlier": "I want my money back", "message": "yes", "skill": other.pk, "expect": "not_served"}
+    browser.post(f"/conversations/{real_conversation(cast).pk}/keep/", typed)
+    assert (cases_of(refunds), cases_of(other)) == ([YES], [OTHER_YES | {"expect": "not_served"}])
 
 
 def test_a_kept_conversation_hides_what_traces_hide(cast):
@@ -158,10 +182,19 @@ def test_a_kept_conversation_hides_what_traces_hide(cast):
     assert cases_of(skill)[-1]["earlier"] == [{"role": "agent", "text": "Your PIN is •••. Go on?"}]
 
 
+def test_the_probe_keeps_what_the_editor_expects_and_shows_it_again(cast, refunds):
+    browser, path = cast.browser(cast.editor), f"/skills/{refunds.pk}/route/"
+    drawn = html.controls(html.soup(browser.post(path, {"message": "Where is it?"})))
+    assert drawn["expect"] == "first"
+    browser.post(path, drawn | {"expect": "not_served"})
+    assert cases_of(refunds) == [YES, {"message": "Where is it?", "expect": "not_served"}]
+    assert html.controls(html.soup(browser.post(path, {"message": "Where is it?"})))["expect"] == "not_served"
+
+
 def test_the_probe_holds_a_conversation_and_keeps_it(cast, refunds):
     browser, path = cast.browser(cast.editor), f"/skills/{refunds.pk}/route/"
     first = html.controls(html.soup(browser.post(path, {"message": "I want my money back"})))
-    page = html.soup(browser.post(path, first | {"message": "yes"}))
+    page = html.soup(browser.post(path, {"said": first["said"], "message": "yes"}))
     last = [each.text for each in page.select("[data-side=draft]")[1].select(".pick-name")]
     assert last[0] == "Refunds" and "+ wallet" in last
     browser.post(path, {"said": html.controls(page)["said"], "step": "keep"})
