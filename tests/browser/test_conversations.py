@@ -25,7 +25,7 @@ def test_an_editor_accepts_a_companion_tries_a_conversation_and_keeps_it(server,
     expect(second_turn).to_contain_text("Send back")
     expect(second_turn).to_contain_text("+ ")
     expect(page.locator("[data-side=draft]").first).to_be_hidden()
-    expect(page.get_by_label("The user then says")).to_be_in_viewport()
+    expect(second_turn).to_be_in_viewport()
     press(page, "Keep as a test case")
     press(page, "Added to the draft")
     expect(page.locator(".case")).to_contain_text("Shall I book a pick-up?")

@@ -354,8 +354,9 @@ if (saveState) {
   byId("probe-result").addEventListener("htmx:afterSwap", () => {
     byId("probe-result").classList.remove("outdated");
     if (document.activeElement === document.body) byId("probe-then")?.focus();
-    // A new turn pushes the box down, and htmx gives it back its focus without scrolling.
-    if (document.activeElement.id === "probe-then") document.activeElement.scrollIntoView({ block: "nearest" });
+    // A new turn moves the box, and htmx gives it back its focus without scrolling. Show both, or else the turn.
+    const newest = [...byId("probe-result").querySelectorAll(".earlier")].at(-1);
+    if (newest) [byId("probe-then"), newest].forEach((each) => each.scrollIntoView({ block: "nearest" }));
   });
   ["try-body", "guard-templates-body"].forEach((id) => byId(id).addEventListener("htmx:afterSwap", onDialogFilled));
   byId("try").addEventListener("close", onTryClosed);

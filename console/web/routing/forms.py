@@ -119,7 +119,6 @@ class KeepConversationForm(ConversationForm, ExpectationForm):
         skills = policy.skills(user, Role.EDITOR).filter(removed_at=None).only("name", "title")
         self.fields["skill"].queryset = skills  # type: ignore[attr-defined]
         self.fields["message"].help_text = UseForm.base_fields["text"].help_text
-        self.fields["earlier"].widget.attrs["rows"] = 8
 
 
 def previewed_lines(pasted: PastedCases) -> list[Line]:
