@@ -63,7 +63,7 @@ _NAME_CHARACTERS = 3
 # A skill that scores this many times the cut-off is a subject of its own.
 _CLEAR_SUBJECT = 1.5
 # And one that scores less than this has nothing to do with the message.
-_UNRELATED = 0.2
+_UNRELATED = 0.3
 
 
 @dataclass(frozen=True)
