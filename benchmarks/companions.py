@@ -37,6 +37,15 @@ COUNTERPARTS = {
     "modify_pending_order_address": "modify_user_address",
     "modify_user_address": "modify_pending_order_address",
 }
+# The imported tools have no examples, so an editor gives the policy's own verbs as keywords.
+KEYWORDS = {
+    "cancel_pending_order": ["cancel"],
+    "return_delivered_order_items": ["return", "refund"],
+    "exchange_delivered_order_items": ["exchange"],
+    "modify_pending_order_items": ["modify", "change"],
+    "modify_pending_order_address": ["address"],
+    "modify_pending_order_payment": ["payment"],
+}
 
 
 def main() -> None:
@@ -47,8 +56,14 @@ def main() -> None:
     index, everything = fit(skills, encoder), _tokens(skills)
     both = {name: [*needs, *filter(None, [COUNTERPARTS.get(name)])] for name, needs in NEEDS.items()}
     tables.header("Companions", "Tasks with every tool", "Needed tools on offer", f"Tokens, of {everything}")
-    for title, needs in (("None", {}), ("Look-ups", NEEDS), ("Look-ups and counterparts", both)):
-        router = Router([_with_companions(skill, needs) for skill in skills], index, encoder)
+    for title, needs, keywords in (
+        ("None", {}, {}),
+        ("Look-ups", NEEDS, {}),
+        ("Look-ups, with keywords", NEEDS, KEYWORDS),
+        ("Look-ups and counterparts", both, {}),
+        ("Look-ups and counterparts, with keywords", both, KEYWORDS),
+    ):
+        router = Router([_set_up(skill, needs, keywords) for skill in skills], index, encoder)
         found, tokens = [], []
         for task in tasks:
             offered = [pick.name for pick in router.route_turn(Turn(task["instruction"]), {}).offered]
@@ -62,9 +77,11 @@ def main() -> None:
         )
 
 
-def _with_companions(skill: Skill, needs: dict[str, list[str]]) -> Skill:
+def _set_up(skill: Skill, needs: dict[str, list[str]], keywords: dict[str, list[str]]) -> Skill:
     offer = "always" if needs and skill.name in ALWAYS else "matched"
-    return catalogs.edited(skill, needs=needs.get(skill.name, []), offer=offer)
+    return catalogs.edited(
+        skill, needs=needs.get(skill.name, []), offer=offer, keywords=keywords.get(skill.name, [])
+    )
 
 
 def _tokens(skills: Iterable[Skill]) -> int:

@@ -102,7 +102,9 @@ class Selection:
         yield from self._modelled(best[: self._places])
         yield from (picks[0] for _fit, picks in self._requests)
         others = [pick for _fit, picks in self._requests for pick in picks[1:]]
-        yield from sorted(others, key=lambda pick: -pick.score) if self._requests else self._modelled(best)
+        # A place that a companion has left is not worth filling with a far miss.
+        near = self._modelled(name for name in best if self._fit(name) >= NEAR_MISS)
+        yield from sorted(others, key=lambda pick: -pick.score) if self._requests else near
 
     def _in_conversation(self) -> Iterator[Pick]:
         """Yields the skills for a later message, in order. A request of its own leads, as it would alone."""
