@@ -17,18 +17,18 @@ def test_stock_then_delivery_with_the_order_number_asked_for(server, chatting):
         calls(("query_stock", {"product_id": "P10023"})),
         calls(("estimate_delivery", {"product_id": "P10023", "city": "上海"})),
         "有货，明天能到。要查发货进度的话，请告诉我订单号。",
-        calls(("query_order", {"order": "A1002"})),
-        calls(("query_order", {"order_id": "A1002"})),
-        "订单 A1002 已付款，还没发货。",
+        calls(("query_order", {"order": "A1003"})),
+        calls(("query_order", {"order_id": "A1003"})),
+        "订单 A1003 已经签收。",
     )
     first = chat(server, "P10023 有货吗？到上海几天能到？我之前那单发货了吗", zone="Asia/Shanghai")
     assert (first["stop_reason"], "订单号" in first["answer"]) == ("answered", True)
     assert {"query_stock", "query_order", "estimate_delivery"} <= set(chatting.tool_names(0))
     assert chatting.last_told()["result"]["days"] == 1
-    second = chat(server, "A1002", session=first["session"])
+    second = chat(server, "A1003", session=first["session"])
     assert (second["answer"], chatting.last_told()["result"]["status"]) == (
-        "订单 A1002 已付款，还没发货。",
-        "paid",
+        "订单 A1003 已经签收。",
+        "delivered",
     )
     assert first["answer"] in str(chatting.asked[-1]["messages"])
     found = eventually(

@@ -54,6 +54,10 @@ def test_what_cannot_be_worked_out_raises_our_own_error(source):
         expressions.evaluate(source, DATA)
 
 
+def test_a_duration_in_days_is_refused_with_its_spelling_in_hours():
+    assert '"720h"' in str(expressions.check("duration('30d')", []))
+
+
 @given(paths)
 def test_a_path_is_spelled_as_valid_cel_and_read_back(path):
     source = expressions.spelled(path)

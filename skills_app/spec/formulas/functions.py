@@ -200,6 +200,14 @@ def _timestamp(values: Sequence[Any], budget: Budget) -> Any:
     return ABSENT
 
 
+def _duration(values: Sequence[Any], budget: Budget) -> Any:
+    """Names the usual mistake, and leaves the rest to the library."""
+    match values:
+        case [str(text)] if "d" in text or "w" in text:
+            raise NoAnswer('a duration is written in h, m and s, so 30 days is "720h"')
+    return ABSENT
+
+
 def _sum(values: Sequence[Any], budget: Budget) -> Any:
     if len(values) != 1 or not isinstance(values[0], list):
         return ABSENT
@@ -241,6 +249,7 @@ _OWN: dict[str, Callable[[Sequence[Any], Budget], Any]] = {
     "int": _int,
     "double": _double,
     "string": _string,
+    "duration": _duration,
     "dyn": lambda values, budget: values[0] if len(values) == 1 else ABSENT,
     "type": lambda values, budget: type_of(values[0]) if len(values) == 1 else ABSENT,
     "math.greatest": partial(_extreme, "_>_"),
