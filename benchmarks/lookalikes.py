@@ -40,10 +40,11 @@ def _warnings(catalog: Catalog, encoder: Encoder) -> tuple[float, float]:
 
 
 def _grouping(catalog: Catalog, encoder: Encoder) -> tuple[float, float]:
-    sample = random.Random(1).sample([each for each in catalog.labelled if each.skill], GROUPED)
+    in_scope = [each for each in catalog.labelled if each.skill]
+    sample = random.Random(1).sample(in_scope, min(GROUPED, len(in_scope)))
     groups = group_alike([each.message for each in sample], encoder)
     grouped = {pair for group in groups for pair in combinations(sorted(group), 2)}
-    belonging = {(a, b) for a, b in combinations(range(GROUPED), 2) if sample[a].skill == sample[b].skill}
+    belonging = {(a, b) for a, b in combinations(range(len(sample)), 2) if sample[a].skill == sample[b].skill}
     return 100 * len(grouped & belonging) / len(grouped), 100 * len(grouped & belonging) / len(belonging)
 
 

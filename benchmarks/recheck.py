@@ -14,11 +14,17 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import catalogs, scale, tables
-from skills_app.routing import local_encoder, regression
+from skills_app.routing import local_encoder
 from skills_app.routing.encoders import Floats
 from skills_app.routing.index import Index, fit
 from skills_app.routing.router import Router
 from skills_app.spec.skill import Case, Skill
+
+try:
+    from skills_app.routing import regression
+except ImportError:
+    # Its name in 0.1.0, which `--beside` may run this file on.
+    from skills_app.routing import gate as regression  # type: ignore[attr-defined,no-redef]
 
 SIZES = ["150:0", "150:1000", "150:5000", "2000:1000"]
 _EXAMPLE = "do they take bookings for six"
@@ -58,7 +64,7 @@ def compare(sizes: Sequence[str], beside: Path | None, encoder: Cached) -> None:
     tables.header("Skills", "Cases", "Seconds", *(["Beside it", "Ratio"] if beside else []))
     for size in sizes:
         skills, cases = map(int, size.split(":"))
-        live = _catalog(skills, cases)
+        live = with_cases(skills, cases)
         index = fit(live, encoder)
         encoder.encode([_EXAMPLE])
         documents = [skill.model_dump_json(exclude_defaults=True) for skill in live]
@@ -74,7 +80,7 @@ def compare(sizes: Sequence[str], beside: Path | None, encoder: Cached) -> None:
         )
 
 
-def _catalog(size: int, cases: int) -> list[Skill]:
+def with_cases(size: int, cases: int) -> list[Skill]:
     source = catalogs.load("clinc150")
     skills = source.skills if size == len(source.skills) else scale.branched(size).skills
     live = []

@@ -23,7 +23,7 @@ _CELLS_A_PASS = 50_000
 _UNRELATED = (1.6, 1.15)
 
 # The least mean likeness between two groups that are joined.
-_ALIKE, _ALIKE_IN_SPELLING = 0.35, 0.18
+_ALIKE, _ALIKE_IN_SPELLING = 0.37, 0.18
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,7 @@ class Space:
     # Its weight, where meaning and spelling together weigh 1.
     wording: float
     # Its share beside meaning.
-    spelling: float = _SHARE_OF_SPELLING
+    spelling: float
 
     @classmethod
     def of(cls, texts: Sequence[str], vectors: Floats, encoder_name: str, wording: float = 0) -> "Space":
@@ -47,7 +47,8 @@ class Space:
         has_wording = encoder_name.endswith(WITH_WORDING)
         parts = np.hsplit(vectors, 1 + has_wording)
         sharpness = [_sharpness(*each) for each in zip(parts, _UNRELATED, strict=False)]
-        return cls(np.array(list(map(_rounded, parts))), Ngrams.of(texts), sharpness, wording * has_wording)
+        rounded = np.array(list(map(_rounded, parts)))
+        return cls(rounded, Ngrams.of(texts), sharpness, wording * has_wording, _SHARE_OF_SPELLING)
 
     @property
     def width(self) -> int:

@@ -159,4 +159,4 @@ def too_alike_from(texts: int, other_texts: int, *, has_encoder: bool) -> float:
 
     Averaging more texts makes any two skills more alike, so the bar rises with their number.
     """
-    return min((0.6 if has_encoder else 0.55) + 0.045 * math.log(texts * other_texts), 0.92)
+    return min((0.61 if has_encoder else 0.55) + 0.045 * math.log(texts * other_texts), 0.92)
