@@ -41,14 +41,11 @@ class Figures(NamedTuple):
 
 def main() -> None:
     encoder = encoders.Remembering(encoders.from_arguments(__doc__))
-    tables.header(
-        "On offer / skills a turn / whole", "Half", "With last_reply", "Without", "The last five kept"
-    )
+    tables.header("On offer / skills a turn / whole", "With last_reply", "Without", "The last five kept")
     for recorded in load_all():
         router = catalogs.fitted(recorded.skills, encoder)
-        for half, conversations in enumerate((recorded.conversations[0::2], recorded.conversations[1::2]), 1):
-            ways = (with_reply, without_reply, last_five)
-            tables.row(recorded.name, half, *(figures(way, router, conversations) for way in ways))
+        ways = (with_reply, without_reply, last_five)
+        tables.row(recorded.name, *(figures(way, router, recorded.conversations) for way in ways))
 
 
 def with_reply(router: Router, conversation: Sequence[Exchange]) -> Iterator[list[str]]:

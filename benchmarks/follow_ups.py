@@ -6,7 +6,7 @@ from skills_app.routing.router import Router
 from . import catalogs, encoders, tables
 from .catalogs import Catalog
 
-# Both lists are model-written and model-labelled. The router was not adjusted to them.
+# Both lists are model-written and model-labelled.
 FOLLOW_UPS = """
 88210457|ZX-440912|+44 20 7946 0958|pat@mail.test|yup|no, the earlier one|the green ones|small|three of them
 next tuesday|and for saturday?|what about berlin|the code is K77Q21|please do|not really|correct, go ahead

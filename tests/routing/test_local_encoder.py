@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from skills_app.actions.routing import encoders
 from skills_app.routing import local_encoder
 from skills_app.routing.encoders import EncoderUnavailable, unit_rows
 from skills_app.runtime import embeddings
@@ -18,6 +19,12 @@ def test_the_vectors_are_those_of_sentence_transformers(local_model):
     theirs = np.array([each["thousandths"] for each in kept])
     for own, reference in zip(np.hsplit(ours, 2), np.hsplit(theirs, 2), strict=True):
         assert (unit_rows(own) * unit_rows(reference)).sum(axis=1).min() > 0.99
+
+
+def test_an_index_of_the_first_release_finds_its_encoder_until_it_is_refitted(local_model, monkeypatch):
+    monkeypatch.setattr(encoders, "current", lambda: local_model)
+    stored_name = f"{local_encoder.MODEL}@int8-2+wording"
+    assert (encoders.named(stored_name).name, local_model.name != stored_name) == (stored_name, True)
 
 
 def test_a_vector_does_not_depend_on_its_batch(local_model):
