@@ -74,7 +74,7 @@ class Served:
 
     def context_needed(self, skills: Sequence[Skill], caller: Caller) -> list[str]:
         """Returns the context keys that the host must send, since nothing else can fill them."""
-        filled = caller.pinned_context.keys() | self.release.toolbox.facts.keys()
+        filled = caller.pinned_context.keys() | self.release.toolbox.facts_within(caller.scope)
         return sorted(catalog.context_keys(skills) - filled)
 
     def owner_of(self, tool: str, scope: Scope) -> UUID | None:

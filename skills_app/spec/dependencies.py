@@ -12,6 +12,7 @@ from .guards import Confirm, Guard, Lookup
 from .handling import OtherTool
 from .jsontext import ABSENT, JsonObject
 from .problems import Path, Problem, _, problem
+from .scope import Scope
 from .skill import Skill, Tool, riskier
 from .workflow import Branch, Call, Repeat, Step, Together, WorkflowBinding, walk
 from .workflow_checks import of_step
@@ -37,6 +38,13 @@ class Toolbox:
     def facts(self) -> JsonObject:
         """The schema of each fact that one of the tools sets, by its name."""
         return guard_fields.facts(self.tools.values())
+
+    def facts_within(self, scope: Scope) -> set[str]:
+        """Returns the facts that an agent's own calls can set, itself or through a workflow or fallback."""
+        views = (scope.view(skill) for skill in self.owners.values() if self.facts)
+        seen = {tool.name: tool for view in views if view for tool in view.tools}
+        names = seen.keys() | {name for tool in seen.values() for name in self.reached_from(tool)}
+        return {fact for name in names if name in self.tools for fact in self.tools[name].remember}
 
     def is_open_to(self, team: str, name: str) -> bool:
         return name in self.tools and team in (self.owners[name].team, *self.tools[name].shared_with)

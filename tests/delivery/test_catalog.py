@@ -26,7 +26,7 @@ def test_each_format_lists_the_demo_without_bindings_cases_or_context(server, na
 
 def test_the_host_is_told_which_context_to_send(server):
     assert "user_id" not in ok(server.agent.get("catalog"))["context"]
-    assert "user_id" in ok(server.new_agent(sees_everything=True).get("catalog"))["context"]
+    assert "user_id" in ok(server.new_agent(tags=["订单"]).get("catalog"))["context"]
 
 
 def test_one_skill_comes_in_full(server):

@@ -24,8 +24,9 @@ TYPED = {
     "LanguageModel": ["name", "model", "base_url"],
     "ChatSetup": ["instructions", "stop_reply", "handoff_queue"],
     "Run": ["session"],
-    "Mention": ["session", "tool"],
+    "SkillUse": ["session", "tool"],
     "Notice": ["subject", "detail", "queue"],
+    "Escalation": ["guard", "message", "note"],
     "Webhook": ["name"],
     "AuditEntry": ["subject"],
     "Connection": ["description"],
@@ -63,5 +64,5 @@ def test_no_page_turns_stored_text_into_markup(cast, scene, monkeypatch):
 
 def test_nothing_switches_escaping_off():
     unescaped = re.compile(r"\|safe|autoescape off|mark_safe|SafeString\(")
-    sources = [path for pattern in ("*.py", "*.html") for path in (ROOT / "console").rglob(pattern)]
+    sources = [*(ROOT / "console").rglob("*.py"), *(ROOT / "templates").rglob("*.html")]
     assert [path.name for path in sources if unescaped.search(path.read_text())] == []

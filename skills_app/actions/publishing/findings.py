@@ -58,7 +58,8 @@ def in_connections_and_agents(check: Check) -> Iterator[Problem]:
         for agent, scope in agents:
             view = scope.view(document)
             needed = {name for tool in (view.tools if view else []) for name in tool.context}
-            if lacking := needed - agent.known_context - guards.new.facts.keys():
+            unsent = needed - agent.known_context
+            if lacking := unsent and unsent - guards.new.facts_within(scope):
                 template = _(
                     "The agent %(agent)s would see this skill, but does not send %(context)s. "
                     "An admin can add that to the agent's context."

@@ -113,7 +113,8 @@ class Comparison:
             for each in connections.problems(owner, self.environment):
                 yield owned.named_in(replace(each, path=("lookups",)))
             for agent in agents:
-                lacking = set(used.context) - agent.known_context - self.new.facts.keys()
+                unsent = set(used.context) - agent.known_context
+                lacking = unsent and unsent - self.new.facts_within(agent.scope())
                 if lacking and self._reaches(agent, owned.tools):
                     template = _(
                         "Its look-up needs %(context)s, which the agent %(agent)s does not send. "

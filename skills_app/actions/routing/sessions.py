@@ -101,8 +101,9 @@ def as_case(actor: User, message: RoutedMessage, role: Role) -> Case:
 
 
 def _earlier(actor: User, message: RoutedMessage) -> list[_Said]:
-    rows = RoutedMessage.objects.filter(agent=message.agent_id, session=message.session, pk__lte=message.pk)
-    conversation = _split(reversed(rows[: limits.EARLIER_MESSAGES + 1]))[-1] if message.session else [message]
+    rows = RoutedMessage.objects.filter(agent=message.agent_id, session=message.session, pk__lt=message.pk)
+    before = list(rows[: limits.EARLIER_MESSAGES]) if message.session else []
+    conversation = _split([*reversed(before), message])[-1]
     readable = set(
         policy.messages(actor).filter(pk__in=[each.pk for each in conversation]).values_list("pk", flat=True)
     )

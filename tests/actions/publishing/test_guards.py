@@ -252,3 +252,12 @@ def test_dropping_a_question_heads_the_review(guarded):
     guarded.release(guarded.refunds, tools=[refund(confirm={"text": "Sure?"})])
     change = guarded.propose(guarded.refunds, tools=[refund()])
     assert weakened(change) == "The user will no longer be asked the question of refund."
+
+
+@pytest.mark.parametrize(("tags", "is_filled"), [(["own"], False), (["own", "people"], True)])
+def test_a_fact_stands_for_context_only_if_the_agent_can_set_it(cast, tags, is_filled):
+    cast.agent(sees_everything=False, tags=tags)
+    cast.ship(cast.create("people", tags=["people"], tools=[identify()]))
+    own = tool("own_orders", {}, {"user_id": TEXT}) | {"context": ["user_id"]}
+    change = cast.submit(cast.create("own_orders", tags=["own"], tools=[own]))
+    assert ("does not send user_id" not in problems(change)) == is_filled
