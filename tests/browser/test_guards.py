@@ -5,9 +5,16 @@ from playwright.sync_api import expect
 
 from tests.browser.steps import control, new_skill, press, saved
 from tests.support import desk as policy
-from tests.support.server import ok, unique
+from tests.support.server import Server, ok, unique
 
 pytestmark = pytest.mark.embedded_only
+
+
+@pytest.fixture
+def server(empty_installation):
+    """Its own, since the desk's fact `user_id` would fill the context of the shared demo's tools."""
+    with Server(empty_installation, "--demo") as demo:
+        yield demo
 
 
 def pick(page, name, words):
