@@ -60,6 +60,7 @@ class Served:
     index_key: str = ""
     routers: dict[str, asyncio.Future[Router]] = field(default_factory=dict, compare=False)
     _visible: dict[Scope, dict[str, Skill]] = field(default_factory=dict, compare=False)
+    _facts: dict[Scope, set[str]] = field(default_factory=dict, compare=False)
 
     def view(self, skill: ReleasedSkill | None, scope: Scope) -> Skill | None:
         if skill is None or skill.skill_id in self.switched_off:
@@ -74,7 +75,9 @@ class Served:
 
     def context_needed(self, skills: Sequence[Skill], caller: Caller) -> list[str]:
         """Returns the context keys that the host must send, since nothing else can fill them."""
-        filled = caller.pinned_context.keys() | self.release.toolbox.facts_within(caller.scope)
+        if caller.scope not in self._facts:
+            self._facts[caller.scope] = self.release.toolbox.facts_within(caller.scope)
+        filled = caller.pinned_context.keys() | self._facts[caller.scope]
         return sorted(catalog.context_keys(skills) - filled)
 
     def owner_of(self, tool: str, scope: Scope) -> UUID | None:
