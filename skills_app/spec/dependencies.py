@@ -39,12 +39,16 @@ class Toolbox:
         """The schema of each fact that one of the tools sets, by its name."""
         return guard_fields.facts(self.tools.values())
 
+    def reached_by(self, scope: Scope) -> set[str]:
+        """Returns the tools that an agent can call, itself or through a workflow or fallback."""
+        views = map(scope.view, {skill.name: skill for skill in self.owners.values()}.values())
+        seen = (tool for view in views if view for tool in view.tools)
+        return {name for tool in seen for name in (tool.name, *self.reached_from(tool))}
+
     def facts_within(self, scope: Scope) -> set[str]:
-        """Returns the facts that an agent's own calls can set, itself or through a workflow or fallback."""
-        views = (scope.view(skill) for skill in self.owners.values() if self.facts)
-        seen = {tool.name: tool for view in views if view for tool in view.tools}
-        names = seen.keys() | {name for tool in seen.values() for name in self.reached_from(tool)}
-        return {fact for name in names if name in self.tools for fact in self.tools[name].remember}
+        """Returns the facts that an agent's own calls can set."""
+        names = self.reached_by(scope) if self.facts else ()
+        return {fact for name in names for fact in self.tools[name].remember}
 
     def is_open_to(self, team: str, name: str) -> bool:
         return name in self.tools and team in (self.owners[name].team, *self.tools[name].shared_with)

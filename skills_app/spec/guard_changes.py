@@ -59,16 +59,6 @@ class GuardChange:
         return owned
 
 
-def between(before: Skills, after: Skills) -> list[GuardChange]:
-    """Returns the guards that are added, removed or edited, or whose tools have changed under them."""
-    sides = _Sides(before, after)
-    changes = (
-        sides.compare(old, new) if old and new else GuardChange(old, new) for old, new in sides.pairs()
-    )
-    changed = (each for each in changes if each != GuardChange(each.before, each.after, is_edited=False))
-    return [replace(each, shed=sides.shed(each)) for each in changed]
-
-
 def tools_under_edited_guards(before: Skill | None, after: Skill | None) -> set[str]:
     """Returns the tools that are named by a guard that one version of a skill has, and the other has not."""
     old, new = (
@@ -82,9 +72,20 @@ def tools_under_edited_guards(before: Skill | None, after: Skill | None) -> set[
     return {name for key in old.keys() ^ new.keys() for name in (old | new)[key]}
 
 
-class _Sides:
+class Sides:
+    """A release's skills before and after a change."""
+
     def __init__(self, before: Skills, after: Skills) -> None:
         self.before, self.after = before, after
+
+    @cached_property
+    def changes(self) -> list[GuardChange]:
+        """The guards that are added, removed or edited, or whose tools have changed under them."""
+        found = (
+            self._compare(old, new) if old and new else GuardChange(old, new) for old, new in self._pairs()
+        )
+        differing = (each for each in found if each != GuardChange(each.before, each.after, is_edited=False))
+        return [replace(each, shed=self._shed(each)) for each in differing]
 
     @cached_property
     def old(self) -> Toolbox:
@@ -99,13 +100,13 @@ class _Sides:
         return renamed_tools(self.before, self.after)
 
     @cached_property
-    def changed(self) -> list[tuple[Tool | None, Tool | None]]:
+    def _changed(self) -> list[tuple[Tool | None, Tool | None]]:
         """Each tool that differs, before and after."""
         old = {self.renamed.get(name, name): tool for name, tool in self.old.tools.items()}
         pairs = ((old.get(name), self.new.tools.get(name)) for name in old | self.new.tools)
         return [(was, now) for was, now in pairs if was is not now and was != now]
 
-    def pairs(self) -> Iterator[tuple[OwnedGuard | None, OwnedGuard | None]]:
+    def _pairs(self) -> Iterator[tuple[OwnedGuard | None, OwnedGuard | None]]:
         """Yields each guard with what it was. One may have got a new title, or moved to another skill."""
         old, new = _guards_in(self.before), self._new_guards
         for identity in (
@@ -121,7 +122,7 @@ class _Sides:
         yield from ((each, None) for each in old)
         yield from ((None, each) for each in new)
 
-    def compare(self, before: OwnedGuard, after: OwnedGuard) -> GuardChange:
+    def _compare(self, before: OwnedGuard, after: OwnedGuard) -> GuardChange:
         was_on = [self.renamed.get(name, name) for name in before.tools]
         lost = tuple(name for name in was_on if name not in after.tools and name in self.new.tools)
         document = {"cases": [], "tools": [], "guards": [before.guard.model_dump()]}
@@ -139,7 +140,7 @@ class _Sides:
             foundations=tuple(self._foundations(after)),
         )
 
-    def shed(self, change: GuardChange) -> tuple[str, ...]:
+    def _shed(self, change: GuardChange) -> tuple[str, ...]:
         before, after = change.before, change.after
         if before is None or before.guard.mode == "watch":
             return ()
@@ -165,7 +166,7 @@ class _Sides:
     def _twins(self, before: OwnedGuard) -> list[str]:
         """Returns the tools that have come to reach what one that it guarded did."""
         targets = {_target(self.old.tools.get(name)) for name in before.tools} - {None}
-        return [now.name for was, now in self.changed if now and _target(now) in targets - {_target(was)}]
+        return [now.name for was, now in self._changed if now and _target(now) in targets - {_target(was)}]
 
     def _foundations(self, owned: OwnedGuard) -> Iterator[str]:
         looked_up = {each.tool for each in owned.guard.lookups} & self.new.tools.keys()
@@ -196,7 +197,7 @@ class _Sides:
             }
             return read, tool.confirm
 
-        for was, now in self.changed:
+        for was, now in self._changed:
             name = (now or was).name  # type: ignore[union-attr]
             is_moved = was and now and name in owned.tools and guarded_parts(was) != guarded_parts(now)
             if is_moved or rested_on(was, name) != rested_on(now, name):

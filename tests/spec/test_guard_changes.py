@@ -16,7 +16,7 @@ def posting(name, path="/refunds"):
 
 
 def changes(before, after):
-    return guard_changes.between(*({each.name: each for each in side} for side in (before, after)))
+    return guard_changes.Sides(*({each.name: each for each in side} for side in (before, after))).changes
 
 
 @settings(max_examples=40)

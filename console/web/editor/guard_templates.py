@@ -362,7 +362,7 @@ class OnceAConversation(GuardTemplate):
                 "add that."
             )
             raise forms.ValidationError({"tools": missing % {"name": foreign[0]}})
-        taken = guard_fields.facts(self.picker.everything.tools.values())
+        taken = self.picker.everything.facts
         fact = names.unused(fact_name(f"{picks['tools'][0][:50]}_done"), taken)
         self.remember = {name: {fact: "true"} for name in picks["tools"]}
         return {

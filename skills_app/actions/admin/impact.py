@@ -82,8 +82,7 @@ def lacking_context(agent: Agent, among: Collection[str]) -> set[LiveUse]:
         failing = {name for name, tool in toolbox.tools.items() if unfilled.intersection(tool.context)}
         seen = [(view, tool) for view in views for tool in view.tools]
         found |= {LiveUse(environment, view.name, view.title) for view, tool in seen if tool.name in failing}
-        reached = {name for _view, tool in seen for name in (tool.name, *toolbox.reached_from(tool))}
-        found |= _looking_up(failing, environment, release, reached)
+        found |= _looking_up(failing, environment, release, toolbox.reached_by(scope))
     return found
 
 

@@ -61,7 +61,7 @@ def in_playground(
         raise Forbidden(_("This agent sees no skill of your teams, so its settings are not yours to try."))
     live = Environment.objects.select_related("live").get(slug=Environment.PRODUCTION).live
     drafts = usable_drafts(actor) if with_drafts else {}
-    released = release_cache.load(live.release_id) if live else release_cache.EMPTY
+    released = release_cache.of_deployment(live)
     run = Run(
         kind=Run.Kind.CHAT,
         environment=Environment.objects.get(slug=Environment.STAGING),

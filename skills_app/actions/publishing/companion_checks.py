@@ -15,7 +15,7 @@ def missing(check: Check) -> Iterator[Problem]:
     An undo may have left others, and those hold up no change.
     """
     base = check.change.environment.deployments.filter(number=check.base_number).first()
-    live = release_cache.load(base.release_id) if base else release_cache.EMPTY
+    live = release_cache.of_deployment(base)
     for skill, name in _newly_missing(live, release_cache.load(check.release_id)):
         template = (
             _(
@@ -32,7 +32,7 @@ def missing(check: Check) -> Iterator[Problem]:
 
 def lost_by_undo(environment: Environment, versions: VersionMap) -> list[Problem]:
     """Warns of the companions that an undo takes from skills that stay. It goes ahead all the same."""
-    live = release_cache.load(environment.live.release_id) if environment.live else release_cache.EMPTY
+    live = release_cache.of_deployment(environment.live)
     template = _("“%(skill)s” needs %(name)s, and will be offered without it.")
     lost = _newly_missing(live, release_cache.of_versions(versions))
     return [problem(template, skill=skill.label, name=name) for skill, name in lost]

@@ -1,28 +1,26 @@
 """What a change, an undo or a rollback would do to guards: which differ, and which would break."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from uuid import UUID
 
 from skills_app.actions.skills.toolbox import Connections
-from skills_app.models import Agent, Check, Environment, release_cache
+from skills_app.models import Check, Environment, release_cache
 from skills_app.models.releases import VersionMap
 from skills_app.runtime.guards import cases
-from skills_app.spec import guard_changes
 from skills_app.spec.dependencies import NEVER_REMEMBERED, UNDECLARED, Toolbox
-from skills_app.spec.guard_changes import GuardChange, OwnedGuard
+from skills_app.spec.guard_changes import OwnedGuard, Sides, Skills
 from skills_app.spec.problems import Problem, _, problem
 from skills_app.spec.skill import Skill, Tool
 
 
-@dataclass(frozen=True)
-class Comparison:
+class Comparison(Sides):
     """An environment's skills by their ids, before and after. One that stays is the same object in both."""
 
-    environment: Environment
-    before: dict[UUID, Skill]
-    after: dict[UUID, Skill]
+    def __init__(self, environment: Environment, before: Skills, after: Skills) -> None:
+        super().__init__(before, after)
+        self.environment = environment
 
     @classmethod
     def of_check(cls, check: Check) -> "Comparison":
@@ -34,18 +32,6 @@ class Comparison:
     def with_live(cls, environment: Environment, versions: VersionMap) -> "Comparison":
         live = release_cache.of_deployment(environment.live)
         return cls(environment, live.by_id, release_cache.of_versions(versions).by_id)
-
-    @cached_property
-    def old(self) -> Toolbox:
-        return Toolbox(self.before.values())
-
-    @cached_property
-    def new(self) -> Toolbox:
-        return Toolbox(self.after.values())
-
-    @cached_property
-    def changes(self) -> list[GuardChange]:
-        return guard_changes.between(self.before, self.after)
 
     @cached_property
     def _concerned(self) -> dict[UUID, Skill]:
@@ -68,9 +54,8 @@ class Comparison:
         return found
 
     def confirmations_dropped(self) -> Iterator[Problem]:
-        renamed = guard_changes.renamed_tools(self.before, self.after)
         for name, was in self.old.tools.items():
-            now = self.new.tools.get(renamed.get(name, name))
+            now = self.new.tools.get(self.renamed.get(name, name))
             if was.confirm and now and not now.confirm:
                 template = _("The user will no longer be asked the question of %(name)s.")
                 yield problem(template, name=now.name).about(self.new.owners[now.name].name)
@@ -115,7 +100,7 @@ class Comparison:
             for agent in agents:
                 unsent = set(used.context) - agent.known_context
                 lacking = unsent and unsent - self.new.facts_within(agent.scope())
-                if lacking and self._reaches(agent, owned.tools):
+                if lacking and self.new.reached_by(agent.scope()).intersection(owned.tools):
                     template = _(
                         "Its look-up needs %(context)s, which the agent %(agent)s does not send. "
                         "An admin can add that to the agent's context."
@@ -133,11 +118,6 @@ class Comparison:
                 names |= {name for each in names for name in self.new.reached_from(tools[each])}
                 found += [(owned, tools[name]) for name in sorted(names)]
         return found
-
-    def _reaches(self, agent: Agent, names: list[str]) -> bool:
-        views = filter(None, map(agent.scope().view, self.after.values()))
-        seen = (tool for view in views for tool in view.tools)
-        return any(not {tool.name, *self.new.reached_from(tool)}.isdisjoint(names) for tool in seen)
 
 
 def _lookup_doubts(toolbox: Toolbox, owned: OwnedGuard) -> list[Problem]:

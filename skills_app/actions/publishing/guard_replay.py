@@ -20,7 +20,7 @@ from skills_app.runtime.guards import facts, records, verdicts
 from skills_app.runtime.guards.records import RecordedCall
 from skills_app.runtime.journal import HELD, LOOKUP, SET_ASIDE
 from skills_app.runtime.workflows.rechecks import is_a_call
-from skills_app.spec import guard_changes, guard_fields, jsontext, limits
+from skills_app.spec import guard_fields, jsontext, limits
 from skills_app.spec.guard_changes import GuardChange, OwnedGuard
 from skills_app.spec.guards import Guard, Lookup
 from skills_app.spec.jsontext import JsonObject
@@ -141,7 +141,7 @@ class _Replayer:
 
     def __init__(self, comparison: Comparison) -> None:
         self.comparison = comparison
-        self.renamed = guard_changes.renamed_tools(comparison.before, comparison.after)
+        self.renamed = comparison.renamed
         old = {self.name_now(name): tool for name, tool in comparison.old.tools.items()}
         self.tools = old | comparison.new.tools
         self.writes = self._all_names({name for name, tool in self.tools.items() if tool.risk != "read"})

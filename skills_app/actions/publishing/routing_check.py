@@ -31,7 +31,7 @@ def check_routing(check: Check, progress: Progress) -> JsonObject:
     """Works out the check's `gate`, `replay`, `rehearsals` and `lint`."""
     encoder, environment = encoders.current(), check.change.environment
     base = environment.deployments.filter(number=check.base_number).first()
-    live = release_cache.load(base.release_id) if base else release_cache.EMPTY
+    live = release_cache.of_deployment(base)
     would_be = release_cache.load(check.release_id)
     # Both with one encoder, so that only the change can move a message.
     live_key = indexes.ensure_index(live.documents, encoder, part_of(progress, 0, 0.1))

@@ -61,7 +61,7 @@ def load(key: str) -> Index:
 
 def skills_of(release_id: UUID | None, skill_id: UUID | None = None, draft_text: str = "") -> list[Skill]:
     """Returns a release's skills, with a draft in the place of its live version."""
-    release = release_cache.load(release_id) if release_id else release_cache.EMPTY
+    release = release_cache.load(release_id)
     if not draft_text:
         return release.documents
     draft = documents.from_text(draft_text)

@@ -49,7 +49,7 @@ def preview(
             if asked.error:
                 raise EncoderUnavailable(asked.error)
             return Preview(None, asked)
-        live = release_cache.load(release_id) if release_id else release_cache.EMPTY
+        live = release_cache.load(release_id)
         masked = set(environment.switch_offs.values_list("skill", flat=True))
         hidden = {name for name, each in live.skills.items() if each.skill_id in masked}
         sides = (

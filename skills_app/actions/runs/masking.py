@@ -19,7 +19,7 @@ def sensitive_in_session(runs: Iterable[Run]) -> set[str]:
     """Returns the values to hide in what was said around these runs of an agent."""
     found: set[str] = set()
     for run in runs:
-        release = release_cache.load(run.deployment.release_id) if run.deployment else release_cache.EMPTY
+        release = release_cache.of_deployment(run.deployment)
         found.update((run.turn or {}).get("sensitive", []), sensitive_values(run, release.toolbox))
         if tool := release.toolbox.tools.get(run.tool):
             masking.masked(run.arguments, tool.parameters, found)
