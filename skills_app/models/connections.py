@@ -1,5 +1,6 @@
 """Connections to services, and their address and credentials in each environment."""
 
+from django.core.exceptions import ValidationError
 from django.core.validators import MinValueValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
@@ -7,9 +8,17 @@ from django.utils.translation import gettext_lazy as _
 from skills_app.runtime.http.endpoints import Endpoint
 
 from . import encryption
+from .chat import validate_zone
 from .fields import key_field
 from .people import Team
 from .releases import Environment
+
+
+def validate_encoding(name: str) -> None:
+    try:
+        b"text".decode(name, "ignore")
+    except (LookupError, ValueError):
+        raise ValidationError(_("Give an encoding such as GBK or Latin-1.")) from None
 
 
 class Connection(models.Model):
@@ -35,6 +44,22 @@ class Connection(models.Model):
         help_text=_(
             "In each worker. Further calls wait their turn. Left empty, half of the worker's threads."
         ),
+    )
+    encoding = models.CharField(
+        _("Encoding of its replies"),
+        max_length=40,
+        blank=True,
+        default="",
+        validators=[validate_encoding],
+        help_text=_("Such as GBK. Only for a service that declares none, or the wrong one."),
+    )
+    zone = models.CharField(
+        _("Time zone of its dates and times"),
+        max_length=64,
+        blank=True,
+        default="",
+        validators=[validate_zone],
+        help_text=_("Such as Asia/Shanghai. It applies to those that state no offset."),
     )
 
     class Meta:
@@ -83,4 +108,8 @@ class ConnectionValue(models.Model):
 
     def endpoint(self) -> Endpoint:
         secret = encryption.decrypt(self.key_name, self.ciphertext) if self.ciphertext else ""
-        return Endpoint(self.base_url, self.auth, self.auth_name, secret, self.token_url, self.scope)
+        return Endpoint(
+            *(self.base_url, self.auth, self.auth_name, secret, self.token_url, self.scope),
+            encoding=self.connection.encoding,
+            zone=self.connection.zone,
+        )

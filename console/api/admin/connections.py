@@ -21,7 +21,7 @@ from skills_app.models import Connection, ConnectionValue, Environment
 class ConnectionFields(ModelShape):
     class Meta:
         model = Connection
-        fields = ["description", "teams", "try_in_production", "most_calls"]
+        fields = ["description", "teams", "try_in_production", "most_calls", "encoding", "zone"]
 
 
 class ValueFields(ModelShape):

@@ -92,7 +92,7 @@ class EnvironmentForm(EditForm):
 class ConnectionForm(EditForm):
     class Meta(EditForm.Meta):
         model = Connection
-        fields = ["name", "description", "teams", "try_in_production", "most_calls"]
+        fields = ["name", "description", "teams", "try_in_production", "most_calls", "encoding", "zone"]
 
 
 class ValueForm(EditForm):

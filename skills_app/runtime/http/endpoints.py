@@ -22,6 +22,9 @@ class Endpoint:
     scope: str = ""
     # The OAuth2 connection that this one got its token from, whose secret is masked too.
     origin: "Endpoint | None" = field(default=None, repr=False)
+    # The encoding of its replies, and the zone of its times that state no offset. Each may be empty.
+    encoding: str = ""
+    zone: str = ""
 
     def auth_headers(self) -> dict[str, str]:
         match self.auth:

@@ -1,6 +1,7 @@
 """OAuth2 client credentials: a token is fetched when needed, and kept until it nearly expires."""
 
 import time
+from dataclasses import replace
 from functools import partial
 from urllib.parse import quote_plus, urlencode
 
@@ -37,7 +38,7 @@ def authorized(endpoint: Endpoint, seconds: float) -> Endpoint:
         except client.Failure as failure:
             failure.maybe_sent = False
             raise
-    return Endpoint(endpoint.base_url, "bearer", secret=token, origin=endpoint)
+    return replace(endpoint, auth="bearer", secret=token, origin=endpoint)
 
 
 def forget(endpoint: Endpoint) -> bool:

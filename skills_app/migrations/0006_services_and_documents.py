@@ -1,0 +1,23 @@
+import skills_app.models.chat
+import skills_app.models.connections
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+
+    dependencies = [
+        ('skills_app', '0005_guards_and_conversations'),
+    ]
+
+    operations = [
+        migrations.AddField(
+            model_name='connection',
+            name='encoding',
+            field=models.CharField(blank=True, default='', help_text='Such as GBK. Only for a service that declares none, or the wrong one.', max_length=40, validators=[skills_app.models.connections.validate_encoding], verbose_name='Encoding of its replies'),
+        ),
+        migrations.AddField(
+            model_name='connection',
+            name='zone',
+            field=models.CharField(blank=True, default='', help_text='Such as Asia/Shanghai. It applies to those that state no offset.', max_length=64, validators=[skills_app.models.chat.validate_zone], verbose_name='Time zone of its dates and times'),
+        ),
+    ]
