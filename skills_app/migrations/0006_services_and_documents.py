@@ -1,3 +1,4 @@
+import django.db.models.deletion
 import skills_app.models.chat
 import skills_app.models.connections
 from django.db import migrations, models
@@ -19,5 +20,15 @@ class Migration(migrations.Migration):
             model_name='connection',
             name='zone',
             field=models.CharField(blank=True, default='', help_text='Such as Asia/Shanghai. It applies to those that state no offset.', max_length=64, validators=[skills_app.models.chat.validate_zone], verbose_name='Time zone of its dates and times'),
+        ),
+        migrations.CreateModel(
+            name='RunFile',
+            fields=[
+                ('id', models.UUIDField(primary_key=True, serialize=False)),
+                ('media_type', models.CharField(max_length=255)),
+                ('name', models.CharField(blank=True, max_length=255)),
+                ('content', models.BinaryField()),
+                ('run', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='files', to='skills_app.run')),
+            ],
         ),
     ]

@@ -1,11 +1,14 @@
-"""Runs, with their steps and events, sessions' facts, and tools' last good results."""
+"""Runs, with their steps, events and files, sessions' facts, and tools' last good results."""
 
+import re
 import uuid
 from typing import Any
 
 from django.db import models
 from django.utils import timezone
+from django.utils.http import content_disposition_header
 
+from skills_app.runtime import files
 from skills_app.runtime.results import Answer
 from skills_app.spec.jsontext import JsonObject
 
@@ -161,6 +164,30 @@ class RunEvent(models.Model):
 
     class Meta:
         ordering = ["id"]
+
+
+class RunFile(models.Model):
+    """A reply that was no text. It is in the database, since web and worker may share no disk."""
+
+    # A hash of the other fields, so that a reply which is read again keeps its address.
+    id = models.UUIDField(primary_key=True)
+    run = models.ForeignKey(Run, models.CASCADE, related_name="files")
+    media_type = models.CharField(max_length=255)
+    name = models.CharField(max_length=255, blank=True)
+    content = models.BinaryField()
+
+    @property
+    def download_headers(self) -> dict[str, str]:
+        """Returns headers under which no browser runs the file as a page of the console."""
+        is_inert = self.media_type.startswith(("image/", "audio/", "video/", "application/"))
+        is_active = re.search(r"html|[/+]xml|script|xsl", self.media_type)
+        return {
+            "Content-Type": self.media_type if is_inert and not is_active else files.ANY_TYPE,
+            "Content-Disposition": content_disposition_header(True, self.name) or "",
+            "Content-Security-Policy": "default-src 'none'; sandbox",
+            "X-Content-Type-Options": "nosniff",
+            "Cache-Control": "private, no-store",
+        }
 
 
 class SessionFacts(models.Model):

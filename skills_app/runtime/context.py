@@ -10,6 +10,7 @@ from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.skill import Skill, Tool
 
 from .circuit_breaker import CircuitBreaker
+from .files import File
 from .handlers import Handler
 from .http.endpoints import Endpoint
 
@@ -59,6 +60,9 @@ class RunContext(Protocol):
     def keep(self, tool: Tool, key: str, result: Any) -> None: ...
 
     def kept(self, tool: Tool, key: str) -> KeptResult | None: ...
+
+    def keep_file(self, file: File) -> JsonObject:
+        """Stores the file for as long as the run is kept, and returns the result that stands for it."""
 
     def guards_on(self, tool: Tool) -> list[OwnedGuard]:
         """Returns the guards of the run's own release, and those that are live for its session now."""

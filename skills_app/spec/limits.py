@@ -10,6 +10,8 @@ IMPORT_BYTES = 20 * MEGABYTE
 REQUEST_BYTES = IMPORT_BYTES + MEGABYTE
 ARGUMENT_BYTES = MEGABYTE
 REPLY_BYTES = 2 * MEGABYTE
+# Of a reply that is no text.
+FILE_BYTES = 10 * MEGABYTE
 # A streamed answer spends a few hundred bytes on each token.
 STREAM_BYTES = 32 * MEGABYTE
 MESSAGE_CHARACTERS = 8_000

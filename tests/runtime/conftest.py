@@ -1,8 +1,9 @@
 from datetime import UTC, datetime
+from uuid import UUID
 
 import pytest
 
-from skills_app.runtime import executor, handlers, results
+from skills_app.runtime import executor, files, handlers, results
 from skills_app.runtime.circuit_breaker import CircuitBreaker
 from skills_app.runtime.context import InstalledHandler, KeptResult, Service
 from skills_app.runtime.executor import Executor
@@ -17,6 +18,7 @@ class Runtime:
     def __init__(self, base_url, folder):
         self.connection, self.breaker, self.folder = Endpoint(base_url), CircuitBreaker(8), folder
         self.steps, self.tool_of_step, self.tools, self.results = {}, {}, {}, {}
+        self.files = []
 
     def add(self, *tools):
         self.tools |= {tool.name: tool for tool in builders.skill(tools=list(tools)).tools}
@@ -55,6 +57,12 @@ class Runtime:
 
     def kept(self, tool, key):
         return self.results.get(key)
+
+    def keep_file(self, file):
+        self.files.append(file)
+        name = {"name": file.name} if file.name else {}
+        url = files.path_of(UUID(int=0), UUID(int=len(self.files)))
+        return {"file": {"media_type": file.media_type, "size": len(file.content), **name, "url": url}}
 
     def guards_on(self, tool):
         return []

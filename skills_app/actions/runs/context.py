@@ -23,11 +23,12 @@ from skills_app.models import (
     Generation,
     GoodResult,
     Run,
+    RunFile,
     SwitchOff,
     release_cache,
 )
 from skills_app.models.encryption import KeyUnavailable
-from skills_app.runtime import circuit_breaker
+from skills_app.runtime import circuit_breaker, files
 from skills_app.runtime.context import InstalledHandler, KeptResult, OwnedGuard, Service
 from skills_app.runtime.errors import ToolError, unknown_tool
 from skills_app.runtime.executor import Executor
@@ -56,6 +57,10 @@ def load_run_with_steps(run_id: UUID) -> tuple[Run, set[str]]:
 
 def find_agent_run(agent_id: int, run_id: UUID) -> Run | None:
     return _with_deployment().defer("context", "trace").filter(pk=run_id, agent=agent_id).first()
+
+
+def find_agent_file(agent_id: int, run_id: UUID, file_id: UUID) -> RunFile | None:
+    return RunFile.objects.filter(pk=file_id, run=run_id, run__agent=agent_id).first()
 
 
 def _with_deployment() -> QuerySet[Run]:
@@ -265,7 +270,24 @@ class InstalledRunContext:
 
     def kept(self, tool: Tool, key: str) -> KeptResult | None:
         row = GoodResult.objects.filter(pk=self._result_key(tool, key)).first()
-        return KeptResult(row.result, row.kept_at) if row else None
+        if row is None:
+            return None
+        # An old result's files belong to another run, which may be another agent's and is purged sooner.
+        for described, _run_id, file_id in list(files.references(row.result)):
+            old = RunFile.objects.filter(pk=file_id, run__environment=self.run.environment_id).first()
+            if old is None:
+                return None
+            described |= self.keep_file(files.File(bytes(old.content), old.media_type, old.name))["file"]
+        return KeptResult(row.result, row.kept_at)
+
+    def keep_file(self, file: files.File) -> JsonObject:
+        label = repr([self.run.pk, file.media_type, file.name]).encode()
+        file_id = UUID(bytes=hashlib.sha256(label + file.content).digest()[:16], version=4)
+        row = RunFile(file_id, self.run.pk, file.media_type, file.name, file.content)
+        RunFile.objects.bulk_create([row], ignore_conflicts=True)
+        url = settings.PUBLIC_URL + files.path_of(self.run.pk, file_id)
+        name = {"name": file.name} if file.name else {}
+        return {"file": {"media_type": file.media_type, "size": len(file.content), **name, "url": url}}
 
     def _result_key(self, tool: Tool, key: str) -> str:
         """Returns the key of a last good result. A try-out neither feeds nor reads what agents are given."""
