@@ -86,6 +86,10 @@ BINDING_FIELDS = {
     "body_format": _("Body format"),
     "media_type": _("Content type"),
     "send_empty_body": _("Send a body without fields"),
+    "charset": _("Character set of the body"),
+    "xml": _("XML request"),
+    "soap_action": _("SOAP action"),
+    "graphql": _("GraphQL query or mutation"),
     "rows": _("Rows"),
     "reply": _("Answer"),
     "handler": _("Handler"),
@@ -93,8 +97,23 @@ BINDING_FIELDS = {
     "steps": _("Steps"),
     "cases": _("Workflow tests"),
 }
-PLACEMENT_FIELDS = {"location": _("Place"), "name": _("Under another name"), "style": _("Format")}
-BODY_FORMATS = {"json": "JSON", "form": _("Web form")}
+PLACEMENT_FIELDS = {
+    "location": _("Place"),
+    "name": _("Under another name"),
+    "style": _("Format"),
+    "file_name": _("File name"),
+    "media_type": _("Content type"),
+}
+BODY_FORMATS = {
+    "json": "JSON",
+    "form": _("Web form"),
+    "multipart": _("Web form with files"),
+    "file": _("One file"),
+    "xml": "XML",
+    "soap11": "SOAP 1.1",
+    "soap12": "SOAP 1.2",
+    "graphql": "GraphQL",
+}
 SCHEMA_KEYWORDS = {
     "type": _("Type"),
     "description": _("Meaning"),
@@ -147,7 +166,12 @@ BINDING_KINDS = {
     "mcp": _("A tool of an MCP server"),
     "client": _("The agent runs it"),
 }
-LOCATIONS = {"query": _("In the query"), "body": _("In the body"), "header": _("In a header")}
+LOCATIONS = {
+    "query": _("In the query"),
+    "body": _("In the body"),
+    "header": _("In a header"),
+    "cookie": _("In a cookie"),
+}
 BINDING_MODES = {
     "answer": _("Fixed answer"),
     "table": _("Look-up table"),

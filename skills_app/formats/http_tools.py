@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from urllib.parse import urlsplit
 
-from skills_app.spec import completeness
+from skills_app.spec import bindings, completeness
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import Problem, _, problem
 from skills_app.spec.skill import METHOD_RISK, Tool
@@ -23,8 +23,7 @@ _IN_A_HEADER = re.compile(r".*(auth|token|secret|password|signature|credentials?
 _IN_A_COMMAND = re.compile(r"key|sig|sign|pass|passwd|pwd|appid|.*(session|sessionid|accesskeyid|authkey)")
 _PAGING = re.compile(r".*(page|next|continuation|sync|cursor).*")
 
-FORM = "application/x-www-form-urlencoded"
-MULTIPART = "multipart/form-data"
+FORM, MULTIPART = bindings.FORM, bindings.MULTIPART
 
 
 def is_credential(name: str, location: str) -> bool:
@@ -65,6 +64,8 @@ class HttpTool:
     placements: JsonObject = field(default_factory=dict)
     # Empty while the request has no body.
     media_type: str = ""
+    # Further fields of the binding, such as `body_format` with `xml` or `graphql`.
+    binding: JsonObject = field(default_factory=dict)
     _sent: set[tuple[str, str]] = field(default_factory=set)
 
     def add(
@@ -120,11 +121,13 @@ class HttpTool:
             "media_type": "" if self.media_type in (FORM, "application/json") else self.media_type,
             "send_empty_body": bool(self.media_type) or self.method in ("GET", "DELETE"),
         }
-        return {**tool, "binding": binding}
+        return {**tool, "binding": binding | self.binding}
 
     def _can_send(self, name: str, location: str) -> bool:
         if location == "header":
             return _is_free_header(name)
+        if location == "cookie":
+            return bool(completeness.COOKIE_NAME.fullmatch(name))
         return bool(name) and (location in ("path", "query") or (location == "body" and self.method != "GET"))
 
 

@@ -4,12 +4,23 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from . import bindings, guard_checks, handling_checks, patterns, schemas, validation, workflow_checks
+from . import (
+    bindings,
+    graphql_text,
+    guard_checks,
+    handling_checks,
+    patterns,
+    schemas,
+    validation,
+    workflow_checks,
+    xml_templates,
+)
 from .jsontext import JsonObject
-from .problems import Problem, _, problem
+from .problems import InputError, Problem, _, problem
 from .skill import HttpBinding, McpBinding, PythonBinding, Skill, TableBinding, Tool, WorkflowBinding
 
 HEADER_NAME = re.compile(r"[A-Za-z0-9_.-]+")
+COOKIE_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 NO_CONNECTION = _("Choose the connection to call.")
 # These steer the request or carry our credentials, so no argument may set them.
 _RESERVED_HEADER = re.compile(
@@ -91,22 +102,67 @@ def _http_blockers(tool: Tool, binding: HttpBinding) -> Iterator[Problem]:
     for name in binding.placements:
         if name not in tool.properties:
             yield _no_such_parameter(name).under("placements")
-    taken = set()
-    for name in tool.properties:
-        placement = binding.placements.get(name)
-        if placement is None and name in in_path:
-            continue
-        location = placement.location if placement else binding.default_location
-        sent_as = (placement and placement.name) or name
+    for name, placement in binding.placements.items():
+        for each in bindings.placeholders(placement.file_name):
+            if each not in tool.properties:
+                yield _no_such_parameter(each).under("placements", name)
+    taken, placed = set(), binding.placed(tool.properties)
+    for name, placement in placed.items():
+        location, sent_as = placement.location, placement.name
         if location == "header":
             sent_as = sent_as.lower().replace("_", "-")
-            if not HEADER_NAME.fullmatch(sent_as) or _RESERVED_HEADER.fullmatch(sent_as):
+            is_ours = _RESERVED_HEADER.fullmatch(sent_as) or (binding.is_soap and sent_as == "soapaction")
+            if not HEADER_NAME.fullmatch(sent_as) or is_ours:
                 yield problem(_("%(name)s cannot be used as a header."), "placements", name, name=sent_as)
+        if location == "cookie" and not COOKIE_NAME.fullmatch(sent_as):
+            yield problem(_("%(name)s cannot be used as a cookie."), "placements", name, name=sent_as)
         if location == "body" and binding.method == "GET":
             yield problem(_("A GET request has no body. Send this in the query."), "placements", name)
         if (location, sent_as) in taken:
             yield problem(_("Two parameters are sent as %(name)s."), "placements", name, name=sent_as)
         taken.add((location, sent_as))
+    in_body = {name: each.name for name, each in placed.items() if each.location == "body"}
+    if (binding.is_soap or binding.body_format == "graphql") and binding.method != "POST":
+        yield problem(_("SOAP and GraphQL are sent with POST."), "method")
+    if binding.is_xml and binding.method == "GET":
+        yield problem(_("A GET request has no body. Choose another method."), "method")
+    if binding.body_format == "file" and len(in_body) != 1:
+        yield problem(_("Exactly one parameter must go in the body: the file."), "body_format")
+    try:
+        if binding.is_xml:
+            yield from _xml_blockers(tool, binding, in_body)
+        elif binding.body_format == "graphql":
+            yield from _graphql_blockers(binding, in_body)
+    except InputError as error:
+        yield from (each.under("xml" if binding.is_xml else "graphql") for each in error.problems)
+
+
+def _xml_blockers(tool: Tool, binding: HttpBinding, in_body: dict[str, str]) -> Iterator[Problem]:
+    if not binding.xml.strip():
+        raise InputError(problem(_("Paste a sample of the request's XML.")))
+    root = xml_templates.parse(binding.xml)
+    wanted = xml_templates.ENVELOPES.get(binding.body_format)
+    if xml_templates.is_envelope(root) and root.namespaceURI != wanted:
+        version = "1.1" if root.namespaceURI == xml_templates.ENVELOPES["soap11"] else "1.2"
+        template = _("This is a SOAP %(version)s envelope. Choose that as the body format.")
+        yield problem(template, "xml", version=version)
+    for name in dict.fromkeys(xml_templates.placeholders(root)):
+        if name not in tool.properties:
+            yield _no_such_parameter(name).under("xml")
+    for name, sent_as in in_body.items():
+        if not xml_templates.NAME.fullmatch(sent_as.removeprefix("@")):
+            yield problem(_("%(name)s cannot be a name in XML."), "placements", name, name=sent_as)
+
+
+def _graphql_blockers(binding: HttpBinding, in_body: dict[str, str]) -> Iterator[Problem]:
+    operation = graphql_text.operation(binding.graphql)
+    for name in operation.required:
+        if name not in in_body.values():
+            yield _no_such_parameter(name).under("graphql")
+    # A server would ignore it, although it may say whose data is meant.
+    for name in in_body.values():
+        if name not in operation.variables:
+            yield problem(_("Declare the variable $%(name)s, or remove its parameter."), "graphql", name=name)
 
 
 def _table_blockers(tool: Tool, binding: TableBinding) -> Iterator[Problem]:

@@ -47,6 +47,8 @@ NOTE_CHARACTERS = 2_000
 COMPANIONS = 20
 # Before a test case's own message.
 EARLIER_MESSAGES = 20
+# Of a binding's XML template, or its GraphQL text.
+REQUEST_TEXT_CHARACTERS = 50_000
 EXPRESSION_CHARACTERS = 2_000
 # Rows and values within one another. A formula that goes deeper is shown as CEL.
 ROW_DEPTH = 14

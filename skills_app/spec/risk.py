@@ -1,9 +1,15 @@
 """Which tools of a change claim less risk than they had, or than their binding implies."""
 
+import re
 from collections.abc import Iterable
+from contextlib import suppress
 
+from . import graphql_text, xml_templates
 from .bindings import PLACEHOLDER
+from .problems import InputError
 from .skill import METHOD_RISK, HttpBinding, McpBinding, Risk, Skill, Tool, riskier
+
+_GRAPHQL_PATH = re.compile(r"(/[\w.-]+)*/(graphql|gql)(\.json|/v\d+)?/?", re.IGNORECASE)
 
 
 def lowered_tools(live: Iterable[Skill | None], proposed: Iterable[Skill | None]) -> list[str]:
@@ -26,22 +32,51 @@ def lowered_tools(live: Iterable[Skill | None], proposed: Iterable[Skill | None]
 def _is_lowered(tool: Tool, live: Tool | None) -> bool:
     if live and riskier(live.risk, than=tool.risk):
         return True
-    already_allowed = live is not None and target(live) == target(tool)
+    already_allowed = live is not None and _approved_call(live) == _approved_call(tool)
     return riskier(_implied(tool), than=tool.risk) and not already_allowed
 
 
 def _implied(tool: Tool) -> Risk:
     if isinstance(tool.binding, HttpBinding):
-        return METHOD_RISK[tool.binding.method]
+        is_query = _only_queries(tool.binding) and _GRAPHQL_PATH.fullmatch(tool.binding.path)
+        # Any other address may ignore the body, and act on the POST alone.
+        return "read" if is_query else METHOD_RISK[tool.binding.method]
     # An upstream server's own word on its tools cannot be trusted.
     return "write" if isinstance(tool.binding, McpBinding) else "read"
+
+
+def _only_queries(binding: HttpBinding) -> bool:
+    # Servers let a `query` in the address win over the body's.
+    has_query_string = any(each.location == "query" for each in binding.placements.values())
+    is_graphql = (binding.body_format, binding.method) == ("graphql", "POST")
+    return is_graphql and not has_query_string and graphql_text.is_query(binding.graphql)
+
+
+def _approved_call(tool: Tool) -> tuple[str, ...]:
+    """Returns what an admin's approval of a lower risk covers. Where the body picks the action, that too."""
+    binding = tool.binding
+    if isinstance(binding, HttpBinding) and binding.is_xml:
+        return *target(tool), binding.xml, binding.soap_action
+    if isinstance(binding, HttpBinding) and binding.body_format == "graphql":
+        return *target(tool), "" if _only_queries(binding) else f"text: {binding.graphql}"
+    return target(tool)
+
+
+def _operation(binding: HttpBinding) -> list[str]:
+    """Returns what tells apart the SOAP or GraphQL operations at one address."""
+    with suppress(InputError):
+        if binding.is_soap:
+            return [xml_templates.payload(xml_templates.parse(binding.xml)).localName or ""]
+        if binding.body_format == "graphql":
+            return sorted(set(graphql_text.operation(binding.graphql).fields))
+    return []
 
 
 def target(tool: Tool) -> tuple[str, ...]:
     """Returns what the tool's calls are aimed at, whatever the tool is named."""
     binding = tool.binding
     if isinstance(binding, HttpBinding):
-        return binding.connection, binding.method, PLACEHOLDER.sub("{}", binding.path)
+        return binding.connection, binding.method, PLACEHOLDER.sub("{}", binding.path), *_operation(binding)
     if isinstance(binding, McpBinding):
         return binding.connection, binding.path, binding.tool or tool.name
     return (binding.kind,)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import ConfigDict, Field, model_validator
 
-from . import jsontext, limits, names
+from . import graphql_text, jsontext, limits, names
 from .bindings import Binding as Binding
 from .bindings import ClientBinding as ClientBinding
 from .bindings import HttpBinding as HttpBinding
@@ -53,7 +53,7 @@ class Tool(Part):
 
     name: str = Field(pattern=names.TOOL_NAME)
     description: str = Field("", description="Added to what the skill says about itself.")
-    risk: Risk = Field(description="Left out, it follows the binding: for `http`, its method.")
+    risk: Risk = Field(description="Left out, it follows the binding: its method, or its GraphQL text.")
     parameters: JsonObject = Field({"type": "object", "properties": {}}, description="JSON Schema 2020-12.")
     output: JsonObject = Field({}, description="JSON Schema 2020-12.")
     context: list[str] = Field([], description="Parameters that the system fills, unseen by the model.")
@@ -75,6 +75,8 @@ class Tool(Part):
         if not isinstance(data, dict) or "risk" in data:
             return data
         match data.get("binding"):
+            case {"kind": "http", "body_format": "graphql", "graphql": str(text)}:
+                risk = "read" if graphql_text.is_query(text[: limits.REQUEST_TEXT_CHARACTERS]) else "write"
             case {"kind": "http", "method": str(method)}:
                 risk = METHOD_RISK.get(method, "write")
             case {"kind": "http" | "table"}:

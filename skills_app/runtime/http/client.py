@@ -17,7 +17,7 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import cache, lru_cache
 from typing import Any, Literal, TypeVar
-from urllib.parse import unquote, urlencode
+from urllib.parse import quote, unquote, urlencode
 
 import httpx2 as httpx
 
@@ -41,7 +41,7 @@ class Request:
     path: str
     query: list[tuple[str, str]] = field(default_factory=list)
     headers: dict[str, str] = field(default_factory=dict)
-    body: str | None = None
+    body: str | bytes | None = None
 
 
 @dataclass(frozen=True)
@@ -266,7 +266,7 @@ async def _within(
 async def _follow_redirects(line: EndpointTransport, request: Request) -> httpx.Response:
     """Returns the last response, with its body read."""
     url = httpx.URL(line.url(request.path))
-    url = url.copy_with(query=urlencode(request.query).encode() or None, fragment=None)
+    url = url.copy_with(query=_query(request.query) or None, fragment=None)
     headers = httpx.Headers({"Accept": "application/json, */*", "User-Agent": "skill-console"})
     headers.update(request.headers)
     for _attempt in range(_MOST_REDIRECTS + 1):
@@ -316,8 +316,13 @@ def _admit(endpoint: Endpoint, request: httpx.Request) -> None:
         raise Failure("refused", "The address lies outside the connection's origin and base path.")
     if credentials := endpoint.auth_query():
         pairs = [pair for pair in request.url.params.multi_items() if pair[0] not in credentials]
-        request.url = request.url.copy_with(query=urlencode([*pairs, *credentials.items()]).encode())
+        request.url = request.url.copy_with(query=_query([*pairs, *credentials.items()]))
     request.headers.update({**endpoint.auth_headers(), "Accept-Encoding": "identity"})
+
+
+def _query(pairs: list[tuple[str, str]]) -> bytes:
+    # Only a form's reader takes + for a space, and some OData services know $filter only by a plain $.
+    return urlencode(pairs, safe="$", quote_via=quote).encode()
 
 
 def _is_inside(base: httpx.URL, url: httpx.URL) -> bool:
