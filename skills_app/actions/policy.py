@@ -9,6 +9,7 @@ from skills_app.models import (
     Deployment,
     Environment,
     Escalation,
+    PersonalToken,
     Role,
     RoutedMessage,
     Run,
@@ -21,15 +22,31 @@ from skills_app.models.escalations import EscalationQuerySet
 
 from .errors import Forbidden
 
+Access = PersonalToken.Access
+
+_ACCESS_FOR_ROLE = {Role.VIEWER: Access.READ, Role.EDITOR: Access.EDIT, Role.APPROVER: Access.ALL}
+
 
 def teams(actor: User, role: Role = Role.VIEWER) -> QuerySet[Team]:
     """Returns the teams in which the actor has that role or a higher one. An admin has every role."""
     if not _is_person(actor):
         return Team.objects.none()
+    within = _teams_within(actor.limited_by, role) if actor.limited_by else Team.objects.all()
     if actor.is_admin:
-        return Team.objects.all()
+        return within
     enough = Role.values[Role.values.index(role) :]
-    return Team.objects.filter(memberships__user=actor, memberships__role__in=enough)
+    return within.filter(memberships__user=actor, memberships__role__in=enough)
+
+
+def _teams_within(token: PersonalToken, role: Role) -> QuerySet[Team]:
+    if not token.allows(_ACCESS_FOR_ROLE[role]):
+        return Team.objects.none()
+    return Team.objects.filter(slug__in=token.teams) if token.teams else Team.objects.all()
+
+
+def is_admin(actor: User) -> bool:
+    """Returns whether the actor has an admin's powers, which a limited token never has."""
+    return _is_person(actor) and actor.is_admin and not actor.limited_by
 
 
 def skills(actor: User, role: Role = Role.VIEWER) -> QuerySet[Skill]:
@@ -75,7 +92,7 @@ def deployments(actor: User) -> QuerySet[Deployment]:
 
 def agents(actor: User, role: Role = Role.VIEWER) -> QuerySet[Agent]:
     """Returns the agents that see skills of a team in which the actor has the role. An admin gets all."""
-    if _is_person(actor) and actor.is_admin:
+    if is_admin(actor):
         return Agent.objects.all()
     own = set(teams(actor, role))
     live = Skill.objects.filter(team__in=own, live_in__version__isnull=False).order_by()
@@ -95,7 +112,7 @@ def messages(actor: User, role: Role = Role.VIEWER) -> QuerySet[RoutedMessage]:
     They are those that went to the actor's teams, and the unmatched ones of agents that see those teams'
     skills.
     """
-    if _is_person(actor) and actor.is_admin:
+    if is_admin(actor):
         return RoutedMessage.objects.all()
     own = list(teams(actor, role))
     return RoutedMessage.objects.filter(Q(team__in=own) | Q(team=None, agent__in=agents(actor, role)))
@@ -103,14 +120,14 @@ def messages(actor: User, role: Role = Role.VIEWER) -> QuerySet[RoutedMessage]:
 
 def skill_uses(actor: User) -> QuerySet[SkillUse]:
     """Returns the uses of the skills of the actor's teams. Turns that reached no skill are for admins."""
-    if _is_person(actor) and actor.is_admin:
+    if is_admin(actor):
         return SkillUse.objects.all()
     return SkillUse.objects.filter(team__in=list(teams(actor)))
 
 
 def supervised_teams(actor: User) -> QuerySet[Team]:
     """Returns the teams whose escalations the actor may answer. An admin may answer every team's."""
-    if not _is_person(actor):
+    if not _is_person(actor) or actor.limited_by:
         return Team.objects.none()
     return Team.objects.all() if actor.is_admin else Team.objects.filter(supervisors=actor)
 
@@ -132,8 +149,9 @@ def may_answer(actor: User, escalation: Escalation) -> bool:
 
 def may_see_run(actor: User, run: Run) -> bool:
     if run.agent_id is None:
-        return _is_person(actor) and run.user_id == actor.pk
-    return (_is_person(actor) and actor.is_admin) or skill_uses(actor).filter(run=run).exists()
+        is_own = _is_person(actor) and run.user_id == actor.pk
+        return is_own and (not actor.limited_by or skills(actor).filter(runs=run).exists())
+    return is_admin(actor) or skill_uses(actor).filter(run=run).exists()
 
 
 def has_role(actor: User, role: Role, team: Team) -> bool:
@@ -169,15 +187,26 @@ def require_person(actor: User) -> None:
         raise Forbidden(_("Sign in to do this."))
 
 
+def require_access(actor: User, access: Access) -> None:
+    if (token := actor.limited_by) and not token.allows(access):
+        message = _("This token cannot do that. What it may do is: %(access)s.")
+        raise Forbidden(message % {"access": token.get_access_display()})
+
+
 def require_admin(actor: User) -> None:
-    if not (_is_person(actor) and actor.is_admin):
+    require_person(actor)
+    require_access(actor, Access.ALL)
+    if not is_admin(actor):
         raise Forbidden(_("Only an admin can do this."))
 
 
 def require_role(actor: User, role: Role, *in_teams: Team) -> None:
     require_person(actor)
     if lacking := set(in_teams) - set(teams(actor, role)):
+        require_access(actor, _ACCESS_FOR_ROLE[role])
         names = ", ".join(sorted(team.name for team in lacking))
+        if actor.limited_by and lacking.isdisjoint(_teams_within(actor.limited_by, role)):
+            raise Forbidden(_("This token is not for the team %(team)s.") % {"team": names})
         raise Forbidden(
             _("You need the %(role)s role in the team %(team)s.") % {"role": role.label, "team": names}
         )

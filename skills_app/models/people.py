@@ -4,11 +4,12 @@ from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.contrib.auth.validators import UnicodeUsernameValidator
 from django.db import models
 from django.db.models.functions import Lower
+from django.utils import timezone
 from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext_lazy as _
 
 from .credentials import Credential
-from .fields import key_field
+from .fields import JsonTextField, key_field
 
 
 class UserManager(BaseUserManager["User"]):
@@ -41,6 +42,9 @@ class User(AbstractBaseUser):
     session_epoch = models.PositiveIntegerField(default=0)
 
     objects = UserManager()
+
+    # Not stored: the token of the current request, if it may do less than the person.
+    limited_by: "PersonalToken | None" = None
 
     class Meta:
         ordering = ["username"]
@@ -99,13 +103,37 @@ class Membership(models.Model):
 
 
 class PersonalToken(Credential):
+    class Access(models.TextChoices):
+        """Each may do all that those before it may, and never more than its person."""
+
+        READ = "read", _("Read")
+        EDIT = "edit", _("Read and edit drafts")
+        SUBMIT = "submit", _("Read, edit and submit")
+        ALL = "all", _("All that I may do")
+
     PREFIX = "scp"
 
     user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
     name = models.CharField(_("Name"), max_length=100)
+    access = models.CharField(_("What it may do"), max_length=8, choices=Access, default=Access.ALL)
+    # Their slugs. With none, it follows the person's teams.
+    teams = JsonTextField(_("Teams"), default=list, blank=True)
+    expires_at = models.DateTimeField(_("Expires"), null=True, blank=True)
 
     class Meta:
         ordering = ["-id"]
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= timezone.now()
+
+    def allows(self, access: str) -> bool:
+        return self.Access.values.index(self.access) >= self.Access.values.index(access)
+
+    def holder(self) -> User:
+        """Returns the person, as the actor of whatever is done with this token."""
+        self.user.limited_by = None if self.access == self.Access.ALL else self
+        return self.user
 
 
 class SetupLink(Credential):

@@ -81,7 +81,7 @@ def trace(viewer: User, run_id: UUID) -> Trace:
     steps = [step for step in steps if step is not routed]
     own = {team.slug for team in policy.teams(viewer)}
     _hide_others_lookups(viewer, steps, toolbox)
-    is_turn = run.kind in (Run.Kind.CHAT, Run.Kind.REPORT) and run.agent_id and not viewer.is_admin
+    is_turn = run.kind in (Run.Kind.CHAT, Run.Kind.REPORT) and run.agent_id and not policy.is_admin(viewer)
     is_whole = not is_turn or bool(run.turn and own.issuperset(run.turn["teams"]))
     if not is_whole:
         tops = {
@@ -115,7 +115,7 @@ def steps_of_try_out(viewer: User, run: Run) -> list[Step]:
 
 def _hide_others_lookups(viewer: User, steps: list[Step], toolbox: Toolbox) -> None:
     """Hides what another team's guard read with an unshared tool. Its verdict shows what it used."""
-    if viewer.is_admin or not (lookups := [step for step in steps if LOOKUP in step.key]):
+    if policy.is_admin(viewer) or not (lookups := [step for step in steps if LOOKUP in step.key]):
         return
     own = [team.slug for team in policy.teams(viewer)]
     for step in lookups:

@@ -71,6 +71,9 @@ class PasswordChange(Shape):
 
 class TokenFields(Shape):
     name = serializers.CharField()
+    access = serializers.ChoiceField(PersonalToken.Access.values, default=PersonalToken.Access.ALL.value)
+    teams = bodies.team_field(many=True, default=list, help_text="Left out, all of the caller's.")
+    expires_at = bodies.MomentField(default=None, allow_null=True)
 
 
 class CredentialDetail(Shape):
@@ -80,6 +83,12 @@ class CredentialDetail(Shape):
     created_at = serializers.DateTimeField()
     revoked_at = serializers.DateTimeField(allow_null=True)
     token = serializers.CharField(required=False, help_text="Given once, on creation.")
+
+
+class TokenDetail(CredentialDetail):
+    access = serializers.ChoiceField(PersonalToken.Access.values)
+    teams = serializers.ListField(child=serializers.CharField())
+    expires_at = serializers.DateTimeField(allow_null=True)
 
 
 @extend_schema(parameters=[bodies.Paging], responses=bodies.page_of(Person))
@@ -200,16 +209,16 @@ def change_password(request: Request) -> Response:
 
 
 class TokensView(APIView):
-    @extend_schema(responses=CredentialDetail(many=True))
+    @extend_schema(responses=TokenDetail(many=True))
     def get(self, request: Request) -> Response:
         """The caller's personal tokens."""
-        return Response(CredentialDetail(actor(request).tokens.all(), many=True).data)
+        return Response(TokenDetail(actor(request).tokens.all(), many=True).data)
 
-    @extend_schema(request=TokenFields, responses={201: CredentialDetail})
+    @extend_schema(request=TokenFields, responses={201: TokenDetail})
     def post(self, request: Request) -> Response:
         """Creates a personal token."""
         row, token = tokens.issue_token(actor(request), **bodies.body(request, TokenFields))
-        return Response({**CredentialDetail(row).data, "token": token}, 201)
+        return Response({**TokenDetail(row).data, "token": token}, 201)
 
 
 @extend_schema(responses={204: None})

@@ -1,14 +1,18 @@
 """The forms for signing in, passwords, tokens, invitations and sign-on groups."""
 
+from datetime import timedelta
 from functools import partial
+from typing import Any
 
 from django import forms
 from django.contrib.auth.forms import UsernameField
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from console.web.admin.forms import PersonForm
 from console.web.forms import EditForm
-from skills_app.models import Role, Team
+from skills_app.actions import policy
+from skills_app.models import PersonalToken, Role, Team, User
 from skills_app.models.access import GroupRole
 
 
@@ -30,6 +34,33 @@ class PasswordForm(forms.Form):
 
 class TokenForm(forms.Form):
     name = forms.CharField(label=_("What the token is for"))
+    access = forms.TypedChoiceField(
+        label=_("What it may do"),
+        choices=PersonalToken.Access,
+        initial=PersonalToken.Access.SUBMIT,
+        required=False,
+        empty_value=PersonalToken.Access.ALL.value,
+        help_text=_("Only the last choice can approve, publish or act as an admin."),
+    )
+    teams = forms.ModelMultipleChoiceField(
+        Team.objects.none(),
+        label=_("Teams"),
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        help_text=_("With none ticked, all of your teams."),
+    )
+    expires_at = forms.TypedChoiceField(
+        label=_("Expires"),
+        choices=[(30, _("In 30 days")), (90, _("In 90 days")), (365, _("In a year")), ("", _("Never"))],
+        initial=90,
+        required=False,
+        coerce=lambda days: timezone.now() + timedelta(days=int(days)),
+        empty_value=None,
+    )
+
+    def __init__(self, *args: Any, person: User, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.fields["teams"].queryset = policy.teams(person)  # type: ignore[attr-defined]
 
 
 class SignInForm(forms.Form):

@@ -57,10 +57,10 @@ def first_admin(request: HttpRequest, token: str) -> HttpResponse:
 @once_only()
 def account(request: HttpRequest) -> HttpResponse:
     token = None
-    if (form := form_for(request, TokenForm)).is_valid():
+    if (form := form_for(request, TokenForm, person=actor(request))).is_valid():
         with errors_into(form):
             _row, token = tokens.issue_token(actor(request), **form.cleaned_data)
-            form = TokenForm()
+            form = TokenForm(person=actor(request))
     return _with_sign_on(request, "access/overview.html", form, new_secret=token)
 
 

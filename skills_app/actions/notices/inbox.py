@@ -20,7 +20,7 @@ _BATCH = 500
 def receipts(actor: User) -> QuerySet[Receipt]:
     """Returns the actor's receipts, without those of teams that they have left or no longer supervise."""
     own = Receipt.objects.filter(user=actor)
-    if actor.is_admin and actor.is_active:
+    if policy.is_admin(actor):
         return own
     of_notice = Notice.teams.through.objects.filter(notice=OuterRef("notice"))
     is_escalation = Q(notice__event=Event.ESCALATED)
@@ -46,7 +46,7 @@ def open_notice(actor: User, notice: Notice) -> None:
     """
     policy.require_person(actor)
     own = policy.supervised_teams(actor) if notice.event == Event.ESCALATED else policy.teams(actor)
-    if not (actor.is_admin or notice.teams.filter(pk__in=own).exists()):
+    if not (policy.is_admin(actor) or notice.teams.filter(pk__in=own).exists()):
         if notice.event == Event.ESCALATED:
             raise Forbidden(_("Only a supervisor of the guard's team can answer this."))
         raise Forbidden(_("This notice is for another team."))

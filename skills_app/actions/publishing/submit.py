@@ -164,6 +164,8 @@ def submit(
     if set(skills) & set(removals):
         raise invalid("skills", _("A change cannot both update and remove a skill."))
     publish.require_valid_times(publish_at, ends_at)
+    # Setting a time is publishing.
+    policy.require_access(actor, policy.Access.ALL if publish_at else policy.Access.SUBMIT)
     environment = locked(environment)
     held = [locked(skill) for skill in sorted({*skills, *removals}, key=lambda each: each.name)]
     policy.require_role(actor, Role.EDITOR, *(skill.team for skill in held))

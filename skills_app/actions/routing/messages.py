@@ -163,7 +163,7 @@ def ignore(actor: User, message_ids: Collection[int]) -> int:
     """
     rows = _alike(actor, message_ids, ignored=False)
     if count := rows.count():
-        if actor.is_admin:
+        if policy.is_admin(actor):
             rows.update(is_handled=True)
         for line in _team_lines(actor):
             rows.exclude(ignored_by__contains=line).update(
@@ -206,6 +206,6 @@ def _unmatched(actor: User, role: Role, ignored: bool) -> QuerySet[RoutedMessage
 
 def _team_lines(actor: User) -> list[str]:
     """Returns the `ignored_by` lines of the teams that the actor edits for, or else reads."""
-    if actor.is_admin:
+    if policy.is_admin(actor):
         return []
     return [f"\n{team.pk}\n" for team in policy.teams(actor, Role.EDITOR) or policy.teams(actor)]
