@@ -10,10 +10,12 @@ SHARED_DATA = os.environ.get("TEST_SHARED_DATA", "")
 CHROMIUM = os.environ.get("TEST_CHROMIUM") or next(
     filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
 )
+# A terminal viewer around the OpenTelemetry Collector's own receivers.
+OTEL_TUI = os.environ.get("TEST_OTEL_TUI") or shutil.which("otel-tui")
 
 
 def forget_product_variables(environment):
     """A developer's shell may point at a real installation."""
     for name in list(environment):
-        if name.startswith("SKILL_CONSOLE_") or name in ("DATABASE_URL", "REDIS_URL"):
+        if name.startswith(("SKILL_CONSOLE_", "OTEL_")) or name in ("DATABASE_URL", "REDIS_URL"):
             del environment[name]

@@ -8,10 +8,12 @@ from collections.abc import Awaitable
 from functools import cache
 from time import perf_counter
 
+from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from console.ops import logs, metrics
 from skills_app.actions import correlation
+from skills_app.runtime import tracing
 
 from .app import PREFIXES, ROUTES
 
@@ -40,6 +42,8 @@ def observed(application: ASGIApp) -> ASGIApp:
             request_id = _ID_FORMAT % next(_numbers)
         # Each request has a task, and so a context, of its own.
         correlation.request_id.set(request_id.decode())
+        if b"traceparent" in headers:
+            correlation.trace_context.set(tracing.headers_in(Headers(scope=scope)))
 
         def send_with_id(message: Message) -> Awaitable[None]:
             nonlocal status

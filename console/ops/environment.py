@@ -23,6 +23,18 @@ def one_of(name: str, choices: list[str], default: str) -> str:
     return choice
 
 
+def otlp_protocol() -> str:
+    """Returns how OpenTelemetry's standard variables say to export spans, or "" for not at all."""
+    given = {name: value.strip().lower() for name, value in os.environ.items() if value.strip()}
+    has_endpoint = given.keys() & {"OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"}
+    exporters = given.get("OTEL_TRACES_EXPORTER", "otlp" if has_endpoint else "")
+    if "otlp" not in exporters or given.get("OTEL_SDK_DISABLED") == "true":
+        return ""
+    name = "OTEL_EXPORTER_OTLP_TRACES_PROTOCOL"
+    name = name if name in given else "OTEL_EXPORTER_OTLP_PROTOCOL"
+    return one_of(name, ["http/protobuf", "grpc"], "http/protobuf")
+
+
 def most_skills() -> int:
     return positive_number("SKILL_CONSOLE_ROUTE_SKILLS", 3)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.core.exceptions import ImproperlyConfigured
 
-from console.ops.environment import encoder_setting, env, most_skills, one_of, positive_number
+from console.ops.environment import encoder_setting, env, most_skills, one_of, otlp_protocol, positive_number
 from console.ops.keys import KeyRing, generated_secret
 
 from .web import LANGUAGES
@@ -103,6 +103,7 @@ LOGGING = {
     },
 }
 
+OTLP_PROTOCOL = otlp_protocol()
 METRICS_TOKEN = env.str("SKILL_CONSOLE_METRICS_TOKEN", "").strip()
 if 0 < len(METRICS_TOKEN) < 16:
     raise ImproperlyConfigured("SKILL_CONSOLE_METRICS_TOKEN must have 16 or more characters.")

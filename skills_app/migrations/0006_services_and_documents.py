@@ -1,6 +1,7 @@
 import django.db.models.deletion
 import skills_app.models.chat
 import skills_app.models.connections
+import skills_app.models.fields
 from django.db import migrations, models
 
 
@@ -20,6 +21,26 @@ class Migration(migrations.Migration):
             model_name='connection',
             name='zone',
             field=models.CharField(blank=True, default='', help_text='Such as Asia/Shanghai. It applies to those that state no offset.', max_length=64, validators=[skills_app.models.chat.validate_zone], verbose_name='Time zone of its dates and times'),
+        ),
+        migrations.AddField(
+            model_name='personaltoken',
+            name='access',
+            field=models.CharField(choices=[('read', 'Read'), ('edit', 'Read and edit drafts'), ('submit', 'Read, edit and submit'), ('all', 'All that I may do')], default='all', max_length=8, verbose_name='What it may do'),
+        ),
+        migrations.AddField(
+            model_name='personaltoken',
+            name='expires_at',
+            field=models.DateTimeField(blank=True, null=True, verbose_name='Expires'),
+        ),
+        migrations.AddField(
+            model_name='personaltoken',
+            name='teams',
+            field=skills_app.models.fields.JsonTextField(blank=True, default=list, verbose_name='Teams'),
+        ),
+        migrations.AddField(
+            model_name='run',
+            name='trace_context',
+            field=skills_app.models.fields.JsonTextField(default=dict),
         ),
         migrations.CreateModel(
             name='RunFile',

@@ -67,6 +67,8 @@ class Run(models.Model):
     session = models.CharField(max_length=200, blank=True)
     conversation = models.ForeignKey(Conversation, models.SET_NULL, null=True, related_name="runs")
     idempotency_key = models.CharField(max_length=255, null=True)
+    # The caller's `traceparent` and `tracestate`.
+    trace_context = JsonTextField(default=dict)
     request_hash = models.CharField(max_length=64, blank=True)
 
     # Each update by a worker is conditional on the claim that it made.

@@ -27,6 +27,7 @@ from .guards.facts import Session
 from .http import responses
 from .http.client import Failure, Reply
 from .journal import LOOKUP, Deferred, Journal, NeedsConfirmation, Outcome, RecordedStep
+from .tracing import RunTrace
 from .workflows import rechecks, runner
 
 FIRST_PAUSE_SECONDS = 0.2
@@ -119,6 +120,7 @@ class Executor:
     is_allowed: Callable[[str], bool] = lambda token: False
     session: Session | None = None
     started_at: datetime = field(default_factory=partial(datetime.now, UTC))
+    trace: RunTrace = field(default_factory=RunTrace)
     allowance: runner.Allowance = field(default_factory=runner.Allowance)
     # A workflow that has written keeps its slot at the service that it called last. So it does not queue
     # half done, and has room to read what its own write changed when a wait begins. A look-up keeps
@@ -395,7 +397,8 @@ class Executor:
             with call.sending():
                 key = self.journal.begin(place.step, tool.name, prepared.values, sender.request, **call.trace)
             most_retries = tool.retries if place.retries is None else place.retries
-            outcome = send_with_retries(tool, partial(sender.send, key), most_retries, deadline)
+            with self.trace.sending(key):
+                outcome = send_with_retries(tool, partial(sender.send, key), most_retries, deadline)
             if breaker and self.uses_breakers:
                 breaker.record(is_down=shows_outage(outcome))
         finally:

@@ -49,9 +49,11 @@ def test_a_token_for_one_team_neither_sees_nor_touches_another(cast, scene):
 
 
 def test_a_job_edits_and_submits_and_its_person_cannot_approve(cast):
-    made = cast.api(cast.approver).send(
-        "POST", "tokens", {"name": "ci", "access": "submit", "teams": ["shop"]}
-    ).json()
+    made = (
+        cast.api(cast.approver)
+        .send("POST", "tokens", {"name": "ci", "access": "submit", "teams": ["shop"]})
+        .json()
+    )
     assert (made["access"], made["teams"], made["expires_at"]) == ("submit", ["shop"], None)
     assert AuditEntry.objects.filter(action="token.issue", details__contains='"submit"').exists()
     job, body = Api(made["token"]), {"environment": "production", "skills": ["gift_wrap"]}
@@ -87,7 +89,9 @@ def test_a_token_that_makes_no_sense_is_refused(cast, fields, words):
 
 def test_a_token_from_the_page_expires_and_says_so(cast):
     browser = cast.browser(cast.editor)
-    page = browser.post("/account/", {"name": "ci", "access": "read", "teams": cast.shop.pk, "expires_at": 30})
+    page = browser.post(
+        "/account/", {"name": "ci", "access": "read", "teams": cast.shop.pk, "expires_at": 30}
+    )
     job, row = Api(re.search(r"scp_[\w-]{43}", page.text)[0]), PersonalToken.objects.get()
     assert (row.access, row.teams, (row.expires_at - timezone.now()).days) == ("read", ["shop"], 29)
     assert job.send("GET", "skills").status_code == 200

@@ -11,6 +11,8 @@ from starlette.requests import Request
 from console.delivery.live_state import live
 from console.delivery.replies import Parameter, Refused
 from console.delivery.snapshot import Caller, Served
+from skills_app.actions import correlation
+from skills_app.runtime import tracing
 from skills_app.spec import documents, jsontext
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import InputError
@@ -69,6 +71,8 @@ def of_request(request: Request, meta: Mapping[str, Any] | None = None) -> McpRe
     """Reads the caller and the conversation from the request. The key is checked again each time."""
     snapshot, caller = live.authenticate(request)
     mode = _MODE.read(request)
+    if trace_context := tracing.headers_in(meta or {}):
+        correlation.trace_context.set(trace_context)
     conversation = _conversation(request, meta or {})
     return McpRequest(caller, snapshot.resolve(caller, conversation.session), conversation, mode == "search")
 

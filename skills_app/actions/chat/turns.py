@@ -15,7 +15,7 @@ from django.utils import timezone
 from skills_app.actions.escalations import hold
 from skills_app.actions.locking import locked
 from skills_app.actions.routing import messages
-from skills_app.actions.runs import masking
+from skills_app.actions.runs import masking, spans
 from skills_app.actions.runs.claims import WAITING_TIME, Claim
 from skills_app.actions.runs.context import InstalledRunContext
 from skills_app.models import ChatSetup, Conversation, Escalation, Run, RunEvent, Step
@@ -180,7 +180,7 @@ def _take_turn(run: Run, claim: Claim, run_context: InstalledRunContext) -> None
 
     progress, calls = ProgressEvents(run.pk), ToolCaller(claim, run_context, unfinished)
     zone = run.arguments.get("zone") or chat_settings.zone
-    turn = Turn(model.client(), offer, history, claim, calls, zone)
+    turn = Turn(model.client(), offer, history, claim, calls, zone, trace=spans.trace_of(run))
     turn.held_calls, turn.allowed_step = held_calls.for_the_model(run), held_calls.allowed_step(run)
     if run.arguments.get("stream"):
         turn.tell = progress.tell

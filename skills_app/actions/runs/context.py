@@ -39,7 +39,7 @@ from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.scope import Scope
 from skills_app.spec.skill import Skill, Tool
 
-from . import live_guards
+from . import live_guards, spans
 from .facts import RunSession
 from .live_guards import Rules
 
@@ -135,6 +135,7 @@ class InstalledRunContext:
             uses_breakers=run.agent_id is not None,
             session=self.session,
             started_at=run.created_at,
+            trace=spans.trace_of(run),
         )
 
     def tool(self, name: str) -> Tool:

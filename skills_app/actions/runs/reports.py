@@ -7,6 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 from pydantic import Field
 
+from skills_app.actions import correlation
 from skills_app.models import Run, Step
 from skills_app.routing.decisions import Decision
 from skills_app.runtime.errors import Code, ToolError
@@ -59,7 +60,7 @@ def record(run: Run, report: Report, decision: Decision, facts: JsonObject) -> U
         if not call.run
     ]
     run.kind, run.state, run.finished_at, run.is_filed = Run.Kind.REPORT, Run.State.SUCCEEDED, now, False
-    run.arguments = {"message": report.message}
+    run.arguments, run.trace_context = {"message": report.message}, correlation.trace_context.get() or {}
     run.turn = {**facts, "answer": report.answer or "", "stop_reason": "answered", "calls": calls}
     run.save(force_insert=True)
     rows = [

@@ -9,7 +9,7 @@ from django.db import IntegrityError, connection, transaction
 from django.utils import timezone
 from django.utils.translation import gettext
 
-from skills_app.actions import audit, handlers, policy
+from skills_app.actions import audit, correlation, handlers, policy
 from skills_app.actions.errors import Forbidden, field_problem, invalid
 from skills_app.actions.skills import toolbox
 from skills_app.actions.workers import jobs, wake
@@ -43,7 +43,7 @@ def enqueue(run: Run) -> UUID:
 
     If a request with the same idempotency key came at once, it returns the id of that one's run.
     """
-    run.due_at = wake.reminder_time()
+    run.due_at, run.trace_context = wake.reminder_time(), correlation.trace_context.get() or {}
     try:
         # One statement is its own transaction. Within a larger one, a savepoint lets the twin be looked for.
         with transaction.atomic() if connection.in_atomic_block else nullcontext():

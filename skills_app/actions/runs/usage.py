@@ -17,6 +17,7 @@ from skills_app.runtime.errors import is_failure
 from skills_app.spec.dependencies import Toolbox
 from skills_app.spec.jsontext import JsonObject
 
+from . import spans
 from .context import InstalledRunContext
 from .guard_usage import record_guard_usage
 from .hand_overs import announce_hand_overs
@@ -177,8 +178,9 @@ def _record_batch() -> int:
         skill_uses = [each for run in won for each in _skill_uses(run, teams, counts)]
         SkillUse.objects.bulk_create(skill_uses)
         _add_to_daily_usage(counts)
-        record_guard_usage([run for run in won if run.state != Run.State.WAITING])
+        record_guard_usage(ended := [run for run in won if run.state != Run.State.WAITING])
         announce_hand_overs(skill_uses)
+    spans.export(ended)
     return len(runs)
 
 

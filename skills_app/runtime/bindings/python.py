@@ -13,6 +13,7 @@ from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from typing import Any
 
+from skills_app.runtime import tracing
 from skills_app.runtime.errors import ToolError
 from skills_app.runtime.handlers import Call, Handler
 from skills_app.runtime.http.client import Failure
@@ -36,7 +37,7 @@ class _Process:
 
     def ask(self, location: str, call: Call, seconds: float) -> JsonObject:
         try:
-            self.pipe.send((location, call, seconds))
+            self.pipe.send((location, call, seconds, tracing.current_headers()))
             if self.pipe.poll(seconds):
                 answer: JsonObject = jsontext.loads(self.pipe.recv_bytes())
                 return answer
@@ -101,10 +102,11 @@ def _answer(location: str, call: Call) -> bytes:
 def _serve(pipe: Connection) -> None:
     with suppress(EOFError, BrokenPipeError):
         while True:
-            location, call, seconds = pipe.recv()
+            location, call, seconds, trace_context = pipe.recv()
             # Ends a hung handler even if its worker was killed.
             signal.alarm(math.ceil(seconds) + 1)
-            pipe.send_bytes(_answer(location, call))
+            with tracing.within(tracing.span_in(trace_context)):
+                pipe.send_bytes(_answer(location, call))
             signal.alarm(0)
 
 

@@ -13,6 +13,7 @@ from zoneinfo import ZoneInfo
 from skills_app.runtime import results
 from skills_app.runtime.errors import ToolError, unknown_tool
 from skills_app.runtime.journal import Journal, NeedsConfirmation, NeedsSupervisor, Outcome
+from skills_app.runtime.tracing import RunTrace
 from skills_app.spec import jsontext
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.skill import Tool
@@ -184,6 +185,7 @@ class Turn:
     held_calls: str = ""
     # The key of the call that a supervisor has allowed, if the turn was resumed for that.
     allowed_step: str = ""
+    trace: RunTrace = field(default_factory=RunTrace)
 
     messages: list[JsonObject] = field(default_factory=list)
     called: list[Called] = field(default_factory=list)
@@ -222,8 +224,9 @@ class Turn:
             self._system(), self.messages, self.offer.settings.prompt_tokens - tokens(tools)
         )
         if not (outcome := (earlier := self.journal.recorded(step)) and earlier.outcome):
-            self.journal.begin(step, "", {}, {"model": self.model.name, "messages": prompt, "tools": tools})
-            self.journal.finish(step, outcome := self._complete(prompt, tools, step, deadline))
+            request = {"model": self.model.name, "messages": prompt, "tools": tools}
+            with self.trace.sending(self.journal.begin(step, "", {}, request)):
+                self.journal.finish(step, outcome := self._complete(prompt, tools, step, deadline))
         if outcome.error:
             raise Stop(
                 "deadline" if outcome.error["code"] == "timeout" else "model_error",

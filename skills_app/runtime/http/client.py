@@ -21,6 +21,7 @@ from urllib.parse import quote, unquote, urlencode
 
 import httpx2 as httpx
 
+from skills_app.runtime import tracing
 from skills_app.spec import bindings, jsontext, limits
 from skills_app.spec.problems import InputError
 
@@ -200,6 +201,7 @@ class EndpointTransport(httpx.AsyncBaseTransport):
         except Failure as refusal:
             raise self.failed("refused", str(refusal)) from None
         request.extensions = {"trace": self._trace}
+        request.headers.update(tracing.current_headers())
         try:
             response = await self._transmit(request)
         except (httpx.HTTPError, OSError, UnicodeError) as error:
