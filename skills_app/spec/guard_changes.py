@@ -87,6 +87,16 @@ class Sides:
         differing = (each for each in found if each != GuardChange(each.before, each.after, is_edited=False))
         return [replace(each, shed=self._shed(each)) for each in differing]
 
+    def bypassed_teams(self) -> set[str]:
+        """Returns the teams with a live guard whose tool gets a twin, or whose facts are set in a new way."""
+        setters = {name for side in (self.old, self.new) for name, it in side.tools.items() if it.remember}
+        return {
+            each.before.skill.team
+            for each in self.changes
+            if each.before and each.before.guard.mode == "enforce"
+            if each.twins or setters.intersection(each.foundations)
+        }
+
     @cached_property
     def old(self) -> Toolbox:
         return Toolbox(self.before.values())

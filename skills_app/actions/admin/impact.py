@@ -78,7 +78,7 @@ def lacking_context(agent: Agent, among: Collection[str]) -> set[LiveUse]:
     scope, found = agent.scope(), set()
     for environment, release in _served(Environment.objects.filter(pk=agent.environment_id)):
         toolbox, views = release.toolbox, list(filter(None, map(scope.view, release.documents)))
-        unfilled = lacking - toolbox.facts.keys()
+        unfilled = lacking - toolbox.facts_within(scope)
         failing = {name for name, tool in toolbox.tools.items() if unfilled.intersection(tool.context)}
         seen = [(view, tool) for view in views for tool in view.tools]
         found |= {LiveUse(environment, view.name, view.title) for view, tool in seen if tool.name in failing}

@@ -93,15 +93,22 @@ def teams_losing_messages(change: Change) -> Counter[Team]:
 
 
 def involve_guarded_teams(change: Change) -> list[Team]:
-    """Adds the other teams on whose live tools a locked change edits a guard, and returns the new ones."""
+    """Adds the other teams that a locked change concerns through guards, and returns the new ones.
+
+    It edits a guard on their live tools, or its latest check found that it may lead around a guard of theirs.
+    """
     has_guards = Q(version__text__contains=HAS_GUARDS) | Q(replaces__text__contains=HAS_GUARDS)
     items = change.items.filter(has_guards).select_related("version", "replaces")
     names = {name for item in items for name in guard_changes.tools_under_edited_guards(*item.documents)}
-    if not (names and (live := change.environment.live)):
+    found = change.checks.order_by("-base_number").values_list("guards", flat=True).first() or {}
+    slugs = set(found.get("bypassed_teams", ()))
+    if names and (live := change.environment.live):
+        # A tool that the change itself brings or moves is of one of the change's own teams.
+        owners = release_cache.load(live.release_id).toolbox.owners
+        slugs |= {owners[name].team for name in names & owners.keys()}
+    if not slugs:
         return []
-    # A tool that the change itself brings or moves is of one of the change's own teams.
-    owners = release_cache.load(live.release_id).toolbox.owners
-    teams = Team.objects.filter(slug__in={owners[name].team for name in names & owners.keys()})
+    teams = Team.objects.filter(slug__in=slugs)
     new = list(teams.exclude(pk__in=change.teams.all()).exclude(pk__in=change.guarded_teams.all()))
     change.guarded_teams.add(*new)
     change.affected_teams.add(*new)

@@ -57,8 +57,8 @@ def run_check(check: Check) -> None:
 def _results(check: Check, hold: jobs.JobClaim) -> dict[str, Any]:
     if problems := list(findings.in_release(check.release.versions)):
         return Check.verdict(problems)
-    problems = [*findings.in_connections_and_agents(check), *companion_checks.missing(check)]
     guards = Comparison.of_check(check)
+    problems = [*findings.in_connections_and_agents(check, guards), *companion_checks.missing(check)]
     problems += [*guards.guards_shed(), *guards.fields_taken(), *guards.failing_tests()]
     reason = "The worker stopped each time that it tried."
     try:
@@ -81,7 +81,8 @@ def _of_guards(comparison: Comparison) -> dict[str, Any] | None:
     warnings = [asdict(each) for each in comparison.warnings()]
     if not (warnings or comparison.changes or any(comparison.confirmations_dropped())):
         return None
-    return {"warnings": warnings, **guard_replay.replay(comparison)}
+    teams = sorted(comparison.bypassed_teams())
+    return {"warnings": warnings, "bypassed_teams": teams, **guard_replay.replay(comparison)}
 
 
 def recheck(actor: User, change: Change) -> None:

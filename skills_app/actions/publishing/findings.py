@@ -47,9 +47,9 @@ def _name_clashes(versions: VersionMap) -> Iterator[Problem]:
             yield problem(template, name=name, skills=", ".join(sorted(skills)))
 
 
-def in_connections_and_agents(check: Check) -> Iterator[Problem]:
+def in_connections_and_agents(check: Check, guards: Comparison | None = None) -> Iterator[Problem]:
     """Yields problems with connections and agents, which admins can change at any time."""
-    change, guards = check.change, Comparison.of_check(check)
+    change, guards = check.change, guards or Comparison.of_check(check)
     environment, connections = change.environment, Connections()
     agents = [(agent, agent.scope()) for agent in environment.agents.prefetch_related("teams")]
     for version in Version.objects.filter(change_items__change=change):

@@ -261,3 +261,34 @@ def test_a_fact_stands_for_context_only_if_the_agent_can_set_it(cast, tags, is_f
     own = tool("own_orders", {}, {"user_id": TEXT}) | {"context": ["user_id"]}
     change = cast.submit(cast.create("own_orders", tags=["own"], tools=[own]))
     assert ("does not send user_id" not in problems(change)) == is_filled
+
+
+@pytest.mark.parametrize(("tags", "broken"), [(["own"], 1), (["own", "people"], 0)])
+def test_taking_context_away_counts_only_the_facts_that_the_agent_can_set(cast, tags, broken):
+    agent = cast.agent(sees_everything=False, tags=tags, promised_context=["user_id"])
+    own = tool("own_orders", {}, {"user_id": TEXT}) | {"context": ["user_id"]}
+    people = cast.create("people", tags=["people"], tools=[identify()])
+    cast.ship(people, cast.create("own_orders", tags=["own"], tools=[own]))
+    agent.promised_context = []
+    assert len(impact.lacking_context(agent, ["user_id"])) == broken
+
+
+@pytest.mark.parametrize(
+    ("theirs", "is_asked"),
+    [
+        (identify(name="sign_in"), True),
+        (http_tool("pay_back", "POST", "/refund"), True),
+        (identify(name="sign_in", remember={"region": "input.name"}), False),
+    ],
+)
+def test_another_teams_way_around_a_guard_needs_the_guards_team(guarded, cast, theirs, is_asked):
+    cast.connect().teams.add(cast.billing)
+    guarded.release(guarded.refunds, tools=[http_tool("refund", "POST", "/refund")], guards=[KNOWN])
+    change = cast.submit(cast.create("ledger", by=cast.admin, team="billing", tools=[theirs]), by=cast.admin)
+    review.approve(cast.outsider, change)
+    assert approvals.outstanding(change).by_team == ({cast.shop: 1} if is_asked else {})
+    if is_asked:
+        with pytest.raises(Conflict):
+            cast.publish(change)
+        review.approve(cast.approver, change)
+    assert cast.publish(change).state == "published"

@@ -58,7 +58,10 @@ def test_a_look_up_that_was_not_recorded_is_not_judged_until_watching_gathers_it
     guarded.call(order_id="A", amount=1)
     change = guarded.propose(guarded.rules, guards=[PAID])
     assert counts(cast, change, "calls", "stopped", "unjudged") == [(1, 0, 1)]
-    assert "None of last week's 1 calls" in words(cast, f"/changes/{change.pk}/", "#guard-replay")[0]
+    assert (
+        "Last week's one call of refund could not"
+        in words(cast, f"/changes/{change.pk}/", "#guard-replay")[0]
+    )
 
     guarded.release(guarded.rules, guards=[PAID | {"mode": "watch"}])
     assert guarded.call(order_id="B", amount=1).error is None
