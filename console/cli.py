@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import sys
 
@@ -14,6 +15,7 @@ _STANDALONE_COMMANDS = {"convert", "route"}
 
 
 def main() -> None:
+    _use_utf8()
     # Left as it is, the collector takes a fifth of a start, and a second at the exit.
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
@@ -27,3 +29,14 @@ def main() -> None:
         execute_from_command_line(sys.argv)
     except ImproperlyConfigured as error:
         sys.exit(f"Skill Console cannot start: {error}")
+
+
+def _use_utf8() -> None:
+    """Reads and prints UTF-8 in any locale, such as the ASCII one of a cron job or a bare container."""
+    if sys.getfilesystemencoding() == "ascii" and os.environ.get("PYTHONUTF8") != "1":
+        # Arguments, file names and the environment were decoded at the start, so only a new start mends them.
+        os.environ["PYTHONUTF8"] = "1"
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)

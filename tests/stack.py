@@ -12,6 +12,7 @@ CHROMIUM = os.environ.get("TEST_CHROMIUM") or next(
 )
 # A terminal viewer around the OpenTelemetry Collector's own receivers.
 OTEL_TUI = os.environ.get("TEST_OTEL_TUI") or shutil.which("otel-tui")
+SOFFICE = shutil.which("soffice")
 
 
 def forget_product_variables(environment):

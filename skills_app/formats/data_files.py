@@ -5,7 +5,7 @@ import re
 from skills_app.spec import jsontext
 from skills_app.spec.problems import InputError, _, problem
 
-from . import values, yamltext
+from . import loose_json, values, yamltext
 from .batch import Batch, Place
 from .yamltext import Parsed
 
@@ -22,14 +22,31 @@ def documents(batch: Batch, path: str) -> list[Parsed]:
     text, name = values.without_fence(batch.text(path)), path.lower()
     if (name.endswith((".jsonl", ".ndjson")) and not text.startswith("[\n")) or _JSON_LINES.match(text):
         return _lines(batch, path, text)
-    is_json = name.endswith(".json") or (looks_like_json(text) and not name.endswith((".yaml", ".yml")))
-    found = [_json(text)] if is_json else yamltext.parse(text)
+    # In a YAML file, a backslash between single quotation marks is itself.
+    is_yaml = name.endswith((".yaml", ".yml")) and re.search(r"(?m)^---|'.*\\|[&*]\w", text)
+    found = [json_document(text)] if looks_like_json(text) and not is_yaml else yamltext.parse(text)
     batch.warn(Place(path), *(each for document in found for each in document.warnings))
     return found
 
 
 def looks_like_json(text: str) -> bool:
-    return text.lstrip().startswith(("{", "["))
+    return loose_json.is_like(values.without_fence(text))
+
+
+def json_document(text: str) -> Parsed:
+    """Reads JSON, or else what people write for it."""
+    try:
+        return _json(text)
+    except InputError as error:
+        # Only a fault of syntax has a line.
+        if not (line := error.problems[0].values.get("line")):
+            raise
+        try:
+            return loose_json.parse(text)
+        except yamltext.Malformed as other:
+            # JSON's own message has the column too, but only helps where JSON was meant.
+            is_same = other.problems[0].values["line"] <= line and re.match(r'[\s\[{]*[",]', text)
+            raise (error if is_same else other) from None
 
 
 def _json(text: str) -> Parsed:
@@ -45,15 +62,17 @@ def _json(text: str) -> Parsed:
 def _lines(batch: Batch, path: str, text: str) -> list[Parsed]:
     found = []
     for number, line in enumerate(text.split("\n"), start=1):
-        if line.strip():
+        if line.strip() and not line.lstrip().startswith(("//", "#")):
             with batch.leaving_out(Place(path, number)):
-                found.append(Parsed(_line_value(line, number), {(): number}))
+                parsed = _line_document(line, number)
+                batch.warn(Place(path, number), *parsed.warnings)
+                found.append(Parsed(parsed.value, {(): number}))
     return found
 
 
-def _line_value(line: str, number: int) -> object:
+def _line_document(line: str, number: int) -> Parsed:
     try:
-        return jsontext.loads(line)
+        return json_document(line)
     except InputError as error:
         for each in error.problems:
             if "line" in each.values:

@@ -13,7 +13,7 @@ from .sheets import grids
 from .sheets import read as sheet_read
 from .skill_folders import MANIFESTS, SCHEMA_FILE, SKILL_FILE, Folder
 
-_DATA = (".json", ".jsonl", ".ndjson", ".yaml", ".yml")
+_DATA = (".json", ".jsonc", ".json5", ".jsonl", ".ndjson", ".yaml", ".yml")
 _TABLES = (".csv", ".tsv")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls")
 _MARKDOWN = (".md", ".markdown")
@@ -81,7 +81,7 @@ def _read_file(batch: Batch, path: str) -> bool:
         sheet_read.read_messages(batch, grids.of_csv(path, text, sheet_read.messages_fit))
     elif batch.files.is_single and _is_main_file(batch, path):
         _read_folder(batch, Folder(posixpath.dirname(path), {posixpath.basename(path): path}))
-    elif name.endswith(_DATA):
+    elif name.endswith(_DATA) or (batch.files.is_single and _is_object(text)):
         return _read_data(batch, path)
     elif curl.is_command(text) and (batch.files.is_single or not name.endswith(_MARKDOWN)):
         curl.read(batch, path, text)
@@ -92,6 +92,11 @@ def _read_file(batch: Batch, path: str) -> bool:
     else:
         return batch.files.is_single and not name.endswith(_MARKDOWN) and _read_data(batch, path)
     return True
+
+
+def _is_object(text: str) -> bool:
+    """Returns whether the text is JSON, whatever its name. A bracket alone may open a title or a link."""
+    return data_files.looks_like_json(text) and bool(re.search(r"""\{\s*["']?\w+["']?\s*:""", text[:5000]))
 
 
 def _is_skill_text(batch: Batch, name: str, text: str) -> bool:

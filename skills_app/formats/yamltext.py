@@ -29,6 +29,13 @@ _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,300})(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 _VALUE_BYTES = 16
 # Deep enough for an entry of a list inside a reply, or an operation.
 _LINE_DEPTH = 5
+_ENDING = r"[，；、]$|[，；] ?[a-z_]+："
+_QUOTED = re.compile(r""""(?:[^"\\]|\\.)*+"|'[^']*+'""")
+# Where the straight mark belongs: after a key or a value, or around one. In a sentence it is only text.
+_CHINESE_MARK = re.compile(
+    r"(?:^|[{,])[\s-]*+[\w\"]++\s*+(：)|[\"}\]]\s*+([，、；])|([，；])\s*+(?:$|[\w\"]++[:：])"
+    r"|(?:^|[{\[,:])[\s-]*+([“”‘’｛｝［］【】])"
+)
 
 
 class Malformed(InputError):
@@ -46,9 +53,14 @@ class Parsed:
         return next(filter(None, (self.lines.get(path[:end]) for end in range(len(path), -1, -1))), None)
 
 
-def parse(text: str, *, as_text: bool = False, first_line: int = 1) -> list[Parsed]:
-    """Parses each document of the text. With `as_text`, every scalar stays as it is spelled."""
-    builder = _Builder(text, as_text, first_line)
+def parse(
+    text: str, *, as_text: bool = False, first_line: int = 1, is_loose_json: bool = False
+) -> list[Parsed]:
+    """Parses each document of the text. With `as_text`, every scalar stays as it is spelled.
+
+    What YAML may read otherwise than it was meant gets a warning, and with `is_loose_json` is refused.
+    """
+    builder = _Builder(text, as_text, first_line, is_loose_json)
     try:
         builder.run()
     except yaml.YAMLError as error:
@@ -57,6 +69,9 @@ def parse(text: str, *, as_text: bool = False, first_line: int = 1) -> list[Pars
             raise _too_deep() from None
         mark = getattr(error, "problem_mark", None)
         line = mark.line if mark else text.encode()[: getattr(error, "position", 0)].count(b"\n")
+        # The parser often notices only in the next line.
+        if not as_text and (cause := builder.chinese_mark_in(line - 1) or builder.chinese_mark_in(line)):
+            raise InputError(cause) from None
         raise _malformed(line + first_line) from None
     for document in builder.documents if builder.alias_bytes else []:
         # Checks the depth that the aliases add, and gives each its own copy.
@@ -83,9 +98,12 @@ def quoted(text: str) -> str:
 
 
 class _Builder:
-    def __init__(self, text: str, as_text: bool, first_line: int) -> None:
+    def __init__(self, text: str, as_text: bool, first_line: int, is_loose_json: bool = False) -> None:
         self.events: Iterator[Any] = yaml.parse(text, yaml.CSafeLoader)
-        self.as_text, self.first_line = as_text, first_line
+        self.as_text, self.first_line, self.is_loose_json = as_text, first_line, is_loose_json
+        self.text, self.key_line = text, first_line
+        # The lists and objects around the value that is being read.
+        self.around: list[Any] = []
         self.documents: list[Parsed] = []
         self.anchors: dict[str, tuple[Any, int]] = {}
         self.bytes = self.alias_bytes = 0
@@ -96,6 +114,11 @@ class _Builder:
             if isinstance(event, yaml.DocumentStartEvent):
                 self.documents.append(document := Parsed())
                 document.value = self._value(next(self.events), ())
+
+    def chinese_mark_in(self, index: int) -> Problem | None:
+        source = "".join(self.text.split("\n")[index : index + 1])
+        found = _CHINESE_MARK.search(_QUOTED.sub('""', source[:2000]))
+        return found and _chinese_mark(found[found.lastindex or 0], index + self.first_line)
 
     def _value(self, event: Any, path: Path, *, is_key: bool = False) -> Any:
         if len(path) >= limits.JSON_DEPTH - 1:
@@ -110,13 +133,63 @@ class _Builder:
             self.bytes += len(event.value)
             is_text = is_key or self.as_text or event.style or event.tag == "tag:yaml.org,2002:str"
             value = event.value if is_text else _plain(event.value)
-        elif isinstance(event, yaml.SequenceStartEvent):
-            value = [self._value(each, (*path, index)) for index, each in enumerate(self._inner_events())]
+            if not (event.style or self.as_text):
+                self._check_unquoted(event, path, is_key)
+                # As Python prints it.
+                value = None if self.is_loose_json and value == "None" and not is_key else value
         else:
-            value = self._mapping(path)
+            self.around.append(event)
+            if isinstance(event, yaml.SequenceStartEvent):
+                value = [self._value(each, (*path, index)) for index, each in enumerate(self._inner_events())]
+            else:
+                value = self._mapping(path)
+            self.around.pop()
         if event.anchor:
             self.anchors[event.anchor] = value, self.bytes - before
         return value
+
+    def _check_unquoted(self, event: Any, path: Path, is_key: bool) -> None:
+        text, line, parent = event.value, self._line(event), self.around[-1] if self.around else None
+        in_brackets = bool(parent and parent.flow_style)
+        # In Chinese, a key and its value become one text.
+        if (is_key or not in_brackets) and re.match(r"[a-z_]+ ?：", text) and not self._follows_key(event):
+            raise InputError(_chinese_mark("：", line))
+        if re.fullmatch("[“”‘’].*[“”‘’]", text) or (is_key and re.match("[“”‘’｛]", text)):
+            doubt = _chinese_mark(text[0], line)
+        elif not in_brackets:
+            return
+        elif mark := re.search("[，、；]" if isinstance(parent, yaml.SequenceStartEvent) else _ENDING, text):
+            doubt = _chinese_mark(mark[0][0], line)
+        elif text[:1] + text[-1:] in ("【】", "［］", "｛｝"):
+            doubt = _chinese_mark(text[0], line)
+        elif self._is_cut_or_joined(event, parent):
+            template = _(
+                "Line %(line)s: it is unclear where the text at “%(text)s” ends. Put commas between values, "
+                "and straight quotation marks around a text that holds a comma, a colon or #."
+            )
+            if not text and path:
+                text, line = str(path[-1]), self.key_line
+            doubt = self.chinese_mark_in(line - self.first_line) or problem(
+                template, line=line, text=text[:40]
+            )
+        else:
+            return
+        if self.is_loose_json:
+            raise InputError(doubt)
+        self.documents[-1].warnings.append(doubt)
+
+    def _follows_key(self, event: Any) -> bool:
+        start = event.start_mark.index
+        return self.text[max(start - 40, 0) : start].rstrip(" ").endswith(":")
+
+    def _is_cut_or_joined(self, event: Any, parent: Any) -> bool:
+        """Returns whether a comma, colon or # ended an unquoted text early, or a missing comma too late."""
+        if not (self.is_loose_json and event.value):
+            return self.is_loose_json
+        end, is_pair = event.end_mark.index, parent.start_mark.index == parent.end_mark.index
+        runs_on = event.end_mark.line > event.start_mark.line
+        is_cut = is_pair or event.tag or event.anchor or re.match(r" +#\w", self.text[end : end + 9])
+        return bool(runs_on or is_cut)
 
     def _mapping(self, path: Path) -> dict[str, Any]:
         own: dict[str, Any] = {}
@@ -125,8 +198,9 @@ class _Builder:
             if isinstance(event, yaml.CollectionStartEvent):
                 raise _malformed(self._line(event))
             key = jsontext.as_text(self._value(event, path, is_key=True))
+            self.key_line = self._line(event)
             if len(path) < _LINE_DEPTH:
-                self.documents[-1].lines[(*path, key)] = self._line(event)
+                self.documents[-1].lines[(*path, key)] = self.key_line
             value = self._value(next(self.events), (*path, key))
             sources = value if isinstance(value, list) else [value]
             if key == "<<" and not getattr(event, "style", "") and all(type(s) is dict for s in sources):
@@ -168,6 +242,14 @@ def _plain(spelling: str) -> Any:
 
 def _malformed(line: int) -> Malformed:
     return Malformed(problem(_("This is not valid YAML: look at line %(line)s."), line=line))
+
+
+def _chinese_mark(mark: str, line: int) -> Problem:
+    template = _(
+        "Line %(line)s has the Chinese or curly mark %(mark)s where a straight one may be meant. "
+        "Type that instead, or put straight quotation marks around the whole text."
+    )
+    return problem(template, line=line, mark=mark)
 
 
 def _too_deep() -> InputError:

@@ -64,7 +64,8 @@ function save() {
     const change = pending;
     try {
       if (unanswered) await post(unanswered);
-      if (!unanswered && !isSaved()) await post(nextRequest());
+      // The form holds half a word while one is composed. Its end brings the next save.
+      if (!unanswered && !isSaved() && !isComposing) await post(nextRequest());
     } catch (error) {
       if (error.name === "TimeoutError") timeout = Math.min(2 * timeout, LONGEST_TIMEOUT_MS);
       setState("offline");
@@ -215,8 +216,7 @@ async function afterSaving(source, action) {
 function onInput(event) {
   const control = event.target;
   if (conflict.contains(control) || control.form !== form) return;
-  // Text that an input method is still composing is not yet what the person means.
-  isComposing = Boolean(event.isComposing);
+  isComposing = event.type === "compositionstart";
   if (isComposing) return showProgress();
   if (control.dataset.confirm && !confirm(control.dataset.confirm)) {
     control.value = control.querySelector("[selected]")?.value ?? control.options[0].value;
@@ -345,7 +345,7 @@ form.addEventListener("click", showStep);
 showLinkedField();
 if (saveState) {
   form.addEventListener("input", onInput);
-  form.addEventListener("compositionend", onInput);
+  form.addEventListener("compositionstart", onInput);
   form.addEventListener("click", onProposal);
   form.addEventListener("paste", onPaste);
   form.addEventListener("focusout", () => setTimeout(applyCorrections));

@@ -1,4 +1,5 @@
 // Small behaviours that any page asks for with a data attribute.
+import "./composition.js";
 import "./interruptions.js";
 
 function showLocalTimes() {

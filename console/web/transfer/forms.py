@@ -200,6 +200,21 @@ class SheetForm(FileForm):
         return replace(super().options(), messages_for=name)
 
 
+class TextForm(ImportForm):
+    fields_template = "transfer/from_text.html"
+
+    # Not stripped, so that the lines keep their numbers.
+    text = forms.CharField(
+        label=_("Text"),
+        strip=False,
+        help_text=_("The format is told from the text. Passwords and keys in requests are not stored."),
+        widget=forms.Textarea({"rows": 14, "class": "code", "spellcheck": "false", "autocomplete": "off"}),
+    )
+
+    def source(self) -> import_actions.Source:
+        return partial(imports.read, self.cleaned_data["text"].encode(), "")
+
+
 class CurlForm(ImportForm):
     fields_template = "transfer/from_curl.html"
 

@@ -23,6 +23,7 @@ from .forms import ExportForm, ImportForm, Selection, TemplateChoice
 
 _TABS = {
     "import": _("File"),
+    "import-text": _("Paste text"),
     "import-sheet": _("Spreadsheet"),
     "import-curl": _("curl command"),
     "import-mcp": _("MCP server"),

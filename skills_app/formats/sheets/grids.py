@@ -5,6 +5,7 @@ import datetime
 import io
 import re
 import warnings
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -19,6 +20,7 @@ LONGEST_CELL = 32_767
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
 # XML cannot hold these, so xlsx spells them _x0001_.
 _UNWRITABLE = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]")
+_MERGED = re.compile(rb"""<(?:\w+:)?mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
 _ESCAPED = re.compile(r"_x(00[01][0-9A-F]|FFF[EF])_")
 
 
@@ -33,7 +35,7 @@ class Grid:
 
 
 def of_csv(name: str, text: str, fit: pasted_rows.Fit) -> Grid:
-    rows = pasted_rows.split(text, fit, is_file=True)
+    rows = pasted_rows.split(text, fit, is_file=bool(name))
     return Grid(name, [(line, list(map(_without_apostrophe, cells))) for line, cells in rows])
 
 
@@ -119,7 +121,32 @@ def _tabs(batch: Batch, path: str, content: bytes) -> Iterator[Grid]:
                 texts.append("" if cell.data_type == "e" else _as_shown(cell))
             if pasted_rows.width(texts):
                 grid.rows.append((number, texts))
+        cells_read = _fill_merged_cells(sheet, grid.rows, cells_read)
         yield grid
+
+
+def _fill_merged_cells(sheet: Any, rows: list[Row], cells_read: int) -> int:
+    """Gives each row the value of a cell that is merged over it, and returns the new count of cells."""
+    from openpyxl.worksheet.cell_range import CellRange
+
+    # openpyxl lists merged cells only when it holds a whole workbook in memory, with each covered cell.
+    with sheet._get_source() as source:
+        areas = [CellRange(each.decode()) for each in _MERGED.findall(source.read())]
+    numbers = [number for number, _cells in rows]
+    wide = [number for number, cells in rows if pasted_rows.width(cells) > 1]
+    below_headings = set(wide[1:])
+    for area in areas:
+        covered = rows[bisect_left(numbers, area.min_row) : bisect_left(numbers, area.max_row + 1)]
+        if not covered or covered[0][0] != area.min_row:
+            continue
+        value = "".join(covered[0][1][area.min_col - 1 : area.min_col])
+        # A title, a heading or a note across the columns stays one cell.
+        end = area.max_col if area.min_row in below_headings else area.min_col
+        for _number, cells in covered:
+            cells_read = pasted_rows.counted(cells_read, end - min(len(cells), area.min_col - 1))
+            cells += [""] * (end - len(cells))
+            cells[area.min_col - 1 : end] = [value] * (end - area.min_col + 1)
+    return cells_read
 
 
 def _rows(sheet: Any) -> Any:

@@ -4,6 +4,7 @@ from .rows import ANY_EDITOR, EDITORS, PEOPLE, TEAM
 
 PAGES = [
     ("GET POST", "skills/import/", ANY_EDITOR),
+    ("GET POST", "skills/import/text/", ANY_EDITOR),
     ("GET POST", "skills/import/sheet/", ANY_EDITOR),
     ("GET POST", "skills/import/curl/", ANY_EDITOR),
     ("GET POST", "skills/import/mcp/", ANY_EDITOR),

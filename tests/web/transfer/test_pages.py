@@ -133,3 +133,21 @@ def test_an_export_says_what_it_leaves_out_and_holds_only_what_one_may_see(cast)
         "other",
     ]
     assert post(skills=theirs.pk).status_code == 422
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "{name: leave, description: 查询年假,}",
+        "name: leave\r\ndescription: 查询年假",
+        "---\r\nname: leave\r\ndescription: 查询年假\r\n---\r\nAsk for the year.",
+        "Name\tDescription\r\nleave\t查询年假\r\n",
+    ],
+)
+def test_pasted_text_is_imported_whatever_its_format(cast, text):
+    page = ImportPage(cast.browser(cast.editor), "/skills/import/text/", text=text)
+    assert "1 new" in page.press("preview") and not Skill.objects.exists()
+    assert "Line 3" in page.press("preview", text="\n{name: a,\ndescription：b}")
+    page.press("preview")
+    page.press("import")
+    assert "查询年假" in str(Draft.objects.values().get())
