@@ -78,7 +78,10 @@ def test_chinese_marks_in_yaml_are_named_too():
     with pytest.raises(InputError, match="Line 4 has the Chinese or curly mark ："):
         read("name: a\nparameters:\n  year:\n    type：integer", "a.yaml")
     assert "Line 2 has the Chinese or curly mark ，" in lines(read("name: a\nkeywords: [a，b]").warnings)
-    assert read("name: a\ntitle: 查询年假\ndescription: note：查询，很快").skills[0].description == "note：查询，很快"
+    assert (
+        read("name: a\ntitle: 查询年假\ndescription: note：查询，很快").skills[0].description
+        == "note：查询，很快"
+    )
 
 
 VALUES = st.recursive(
