@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, Protocol
 
 from skills_app.spec import limits
@@ -63,6 +63,8 @@ class Options:
     handler: Callable[[str], Handler | None] = lambda _name: None
     has_skill: Callable[[str], bool] = lambda _name: False
     has_tool: Callable[[str], bool] = lambda _name: False
+    # For a Postman collection that is read from a disk: the environment files next to it.
+    environments_beside: Callable[[], dict[str, bytes]] = dict
 
     @property
     def name_start(self) -> str:
@@ -142,6 +144,16 @@ class Batch:
     def add(self, entry: Entry) -> None:
         self.make_room_for(1)
         self.entries.append(entry)
+
+    def list_operation(self, operation: Operation, total: int, *other_names: str) -> bool:
+        """Lists one of a file's `total` operations to pick from, and returns whether it is picked."""
+        spellings = (operation.name, f"{operation.method} {operation.path}", *operation.tags, *other_names)
+        known = {each.casefold() for each in spellings if each}
+        matched = {pick for pick in self.options.operations or () if pick.strip().casefold() in known}
+        self.matched_picks |= matched
+        takes_all = self.options.operations is None and total <= self.options.most_unpicked
+        self.operations.append(replace(operation, is_picked=takes_all or bool(matched)))
+        return self.operations[-1].is_picked
 
     def make_room_for(self, count: int) -> None:
         if len(self.entries) + len(self.workflows) + count > limits.SKILLS_PER_RELEASE:

@@ -6,14 +6,25 @@ from contextlib import suppress
 
 from skills_app.spec.problems import InputError, _, problem
 
-from . import curl, data_files, entry_lists, files, packs, pasted_rows, skill_folders, skill_md, values
+from . import (
+    curl,
+    data_files,
+    entry_lists,
+    files,
+    packs,
+    pasted_rows,
+    postman,
+    skill_folders,
+    skill_md,
+    values,
+)
 from .batch import Batch, Place
 from .openapi import operations
 from .sheets import grids
 from .sheets import read as sheet_read
 from .skill_folders import MANIFESTS, SCHEMA_FILE, SKILL_FILE, Folder
 
-_DATA = (".json", ".jsonc", ".json5", ".jsonl", ".ndjson", ".yaml", ".yml")
+_DATA = (".json", ".jsonc", ".json5", ".jsonl", ".ndjson", ".yaml", ".yml", ".postman_collection")
 _TABLES = (".csv", ".tsv")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls")
 _MARKDOWN = (".md", ".markdown")
@@ -117,11 +128,18 @@ def _has_header(text: str) -> bool:
 
 def _read_data(batch: Batch, path: str) -> bool:
     documents = data_files.documents(batch, path)
-    descriptions = [each for each in documents if operations.is_description(each.value)]
-    for description in descriptions:
-        operations.read(batch, path, description)
-    others = [each for each in documents if not operations.is_description(each.value)]
-    return entry_lists.read(batch, path, others) or bool(descriptions)
+    others = []
+    for each in documents:
+        if operations.is_description(each.value):
+            operations.read(batch, path, each)
+        elif postman.is_collection(each.value):
+            postman.read(batch, path, each)
+        elif not postman.is_environment(each.value):
+            others.append(each)
+        elif batch.files.is_single:
+            template = _("This is a Postman environment. Pack it in a zip with its collection.")
+            raise InputError(problem(template))
+    return entry_lists.read(batch, path, others) or len(others) < len(documents)
 
 
 def _read_workbook(batch: Batch, path: str) -> bool:

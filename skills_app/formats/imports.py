@@ -179,7 +179,7 @@ def read_path(path: Path, options: Options | None = None) -> Reading:
     folder = files.printable(Path(path.absolute().parent.name))
     pack_files = (*MANIFESTS, SKILL_FILE, SCHEMA_FILE)
     if path.name.lower() not in pack_files:
-        options = _knowing_the_list_beside(path, options or Options())
+        options = _knowing_the_files_beside(path, options or Options())
         return read(files.capped_content(path), files.printable(Path(path.name)), options)
     # These take a missing name from their folder, and the files of a pack are nothing without each other.
     beside = [
@@ -192,8 +192,8 @@ def read_path(path: Path, options: Options | None = None) -> Reading:
     return read(files.capped_content(path), f"{folder}/{path.name}", options)
 
 
-def _knowing_the_list_beside(path: Path, options: Options) -> Options:
-    """Lets a workflow file take its parameters from the `skills.json` beside it, which is not imported."""
+def _knowing_the_files_beside(path: Path, options: Options) -> Options:
+    """Lets a workflow file read the `skills.json` beside it, and a Postman collection its environment."""
 
     @cache
     def listed() -> dict[str, Tool]:
@@ -202,7 +202,15 @@ def _knowing_the_list_beside(path: Path, options: Options) -> Options:
             return {tool.name: tool for skill in skills for tool in skill.tools}
         return {}
 
-    return replace(options, existing_tool=lambda name: options.existing_tool(name) or listed().get(name))
+    def environments() -> dict[str, bytes]:
+        found = (each for each in path.parent.glob("*postman_environment*") if each.is_file())
+        return {files.printable(Path(each.name)): files.capped_content(each) for each in found}
+
+    return replace(
+        options,
+        existing_tool=lambda name: options.existing_tool(name) or listed().get(name),
+        environments_beside=environments,
+    )
 
 
 def _read(found: files.Files, options: Options | None) -> Reading:

@@ -37,12 +37,12 @@ def test_each_way_of_writing_a_command_sends_the_same_request(upstream, command)
     ("options", "method", "media_type", "query"),
     [
         ("-d a=1", "POST", "application/x-www-form-urlencoded", []),
-        ("-G --data-urlencode 'a=1 2'", "GET", "", [("a", "x")]),
+        ("-G --data-urlencode 'a=1 2'", "GET", "", [("a", "eA==")]),
         ("-XPUT -F a=@scan.txt", "PUT", "multipart/form-data", []),
     ],
 )
 def test_forms_and_queries(upstream, options, method, media_type, query):
-    got = sent(upstream, imported(f"curl {options} shop.example/find"), {"a": "x"})
+    got = sent(upstream, imported(f"curl {options} shop.example/find"), {"a": "eA=="})
     assert (got.method, got.headers.get("Content-Type", "").partition(";")[0], got.query) == (
         method,
         media_type,
@@ -87,3 +87,57 @@ def test_what_the_connections_address_already_holds_is_not_sent_twice():
     found = read("curl https://a.example/bot123:secret/orders", **options)
     assert found.skills[0].tools[0].binding.path == "/orders"
     assert "secret" not in lines(found.warnings)
+
+
+ENVELOPE = """<?xml version="1.0"?><s:Envelope xmlns:s="http://schemas.xmlsoap.org/soap/envelope/">
+<s:Header><Password>hunter2</Password></s:Header><!-- hunter2 -->
+<s:Body><GetOrder xmlns="urn:shop"><Id>ORD-{{id}}</Id><Day>2026-01-02</Day><Kind>full</Kind></GetOrder>
+</s:Body></s:Envelope>"""
+
+
+def test_a_soap_request_takes_its_variables_and_values_as_parameters(upstream):
+    tool = imported(
+        f"""curl a.example/ws -H 'SOAPAction: "urn:Get"' -H 'Content-Type: text/xml' -d '{ENVELOPE}'"""
+    )
+    assert (tool.name, list(tool.properties)) == ("get_order", ["id", "Day", "Kind"])
+    assert "hunter2" not in repr(tool)
+    got = sent(upstream, tool, {"id": "<7>", "Day": "today"})
+    assert got.headers["SOAPAction"] == '"urn:Get"'
+    assert b"<Id>ORD-&lt;7&gt;</Id><Day>today</Day><Kind>full</Kind>" in got.body
+
+
+@pytest.mark.parametrize(
+    ("body", "text"),
+    [
+        ({"query": "query Q($id: ID!) { order(id: $id) { total } }", "variables": {"id": "1"}}, "$id: ID!"),
+        ({"query": '{ order(id: "{{id}}") { total } } # hunter2'}, "query($id: String!)"),
+        ({"query": 'query($n: Int) { order(id: "{{id}}", n: $n) { total } }'}, "($id: String!, $n: Int)"),
+        ({"query": "mutation A { a } query B($id: ID) { order(id: $id) }", "operationName": "B"}, "query B"),
+    ],
+)
+def test_a_graphql_request_takes_its_variables_as_parameters(upstream, body, text):
+    tool = imported(f"curl a.example/graphql --json '{json.dumps(body)}'")
+    assert (tool.name, tool.risk) == ("order", "read") and "hunter2" not in repr(tool)
+    upstream.answers({"data": {"order": None}})
+    got = json.loads(sent(upstream, tool, {"id": "7"}).body)
+    assert got["variables"] == {"id": "7"} and text in got["query"]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        """-F 'scan=@"/home/ann/a.pdf";type=application/pdf' -F note=hi""",
+        r"""-H 'Content-Type: multipart/form-data; boundary=b' --data-raw $'--b\r\nContent-Disposition: """
+        r"""form-data; name="scan"; filename="a.pdf"\r\n\r\n\r\n--b\r\nContent-Disposition: form-data; """
+        r"""name="note"\r\n\r\nhi\r\n--b--'""",
+    ],
+)
+def test_an_upload_sends_the_files_bytes(upstream, options):
+    got = sent(upstream, imported(f"curl a.example/scans {options}"), {"scan": "/wA=", "note": "ok"})
+    assert b'filename="scan.pdf"' in got.body and b"\r\n\r\n\xff\x00\r\n" in got.body and b"ok" in got.body
+
+
+def test_cookies_become_parameters_unless_they_sign_in(upstream):
+    tool = imported("curl a.example/cart -b 'JSESSIONID=hunter2; lang=zh' -H 'Cookie: store={{store}}'")
+    assert list(tool.properties) == ["lang", "store"]
+    assert set(sent(upstream, tool, {"store": "7"}).headers["Cookie"].split("; ")) == {"lang=zh", "store=7"}

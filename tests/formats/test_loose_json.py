@@ -13,7 +13,10 @@ from .helpers import lines, read
 
 YEAR = {"year": {"type": "integer", "required": True}}
 MEANT = {"skill_name": "check_leave", "description": "查询剩余年假", "parameters": YEAR}
-BARE = "{ skill_name: check_leave, description: 查询剩余年假, parameters: { year: {type: integer, required: true} } }"
+BARE = (
+    "{ skill_name: check_leave, description: 查询剩余年假, "
+    "parameters: { year: {type: integer, required: true} } }"
+)
 COMMENTED = """// The leave tool
 [{
   "skill_name": "check_leave", // it's "new"

@@ -1,7 +1,7 @@
 """OpenAPI 2.0, 3.0 and 3.1: a skill for each operation."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from skills_app.formats import http_tools, naming, values
@@ -45,11 +45,11 @@ def read(batch: Batch, file: str, parsed: Parsed) -> None:
         raise InputError(problem(_("The description has no operations.")))
     base_url = description.base_url() or description.base_url(found[0].declared, found[0].path_item)
     batch.base_urls += [base_url] if base_url else []
-    takes_all = batch.options.operations is None and len(found) <= batch.options.most_unpicked
-    for each in found:
-        each.listing = replace(each.listing, is_picked=takes_all or _is_picked(batch, each))
-        batch.operations.append(each.listing)
-    picked = [each for each in found if each.listing.is_picked]
+    picked = [
+        each
+        for each in found
+        if batch.list_operation(each.listing, len(found), values.text(each.declared.get("operationId")))
+    ]
     batch.make_room_for(len(picked))
     if picked:
         batch.warn(Place(file), *http_tools.connection_advice(batch.options, base_url))
@@ -88,19 +88,6 @@ def _operations(description: Description, parsed: Parsed) -> Iterator[_Found]:
             )
             place = Place(description.file, parsed.line(("paths", path, key)), f"{listing.method} {path}")
             yield _Found(listing, place, tool_names.take(spelled), path_item, declared)
-
-
-def _is_picked(batch: Batch, found: _Found) -> bool:
-    spellings = (
-        found.listing.name,
-        found.place.label,
-        found.declared.get("operationId"),
-        *found.listing.tags,
-    )
-    known = {values.text(each).casefold() for each in spellings if each}
-    matched = {pick for pick in batch.options.operations or () if pick.strip().casefold() in known}
-    batch.matched_picks |= matched
-    return bool(matched)
 
 
 def _entry(description: Description, found: _Found, base_url: str) -> Entry:
