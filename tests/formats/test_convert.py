@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 
 import pytest
 from django.core.management import CommandError, call_command
@@ -36,3 +39,11 @@ def test_a_mistake_is_named(spec):
         call_command("convert", spec, "--to", "skill-md")
     with pytest.raises(CommandError, match="No such file"):
         call_command("convert", spec.with_name("gone.json"), "--to", "native")
+
+
+def test_an_ascii_locale_takes_chinese_arguments_and_prints_utf8(tmp_path):
+    (path := tmp_path / "接口.json").write_text(json.dumps(openapi({"/a": {"get": {"tags": ["年假"]}}})))
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0", "PYTHONIOENCODING": "ascii"}
+    command = [sys.executable, "manage.py", "convert", path, "--to", "native", "--operation", "年假"]
+    done = subprocess.run(command, env=os.environ | ascii_only, capture_output=True, check=True)
+    assert "年假" in done.stdout.decode() and "接口.json" in done.stderr.decode()

@@ -115,7 +115,7 @@ def test_the_spellings_of_version_2_0_and_of_postmans_api():
     ]
     found = read({"collection": {"info": {}, "item": items}})
     assert [(each.tools[0].binding.path, list(each.tools[0].properties)) for each in found.skills] == [
-        ("/b/{c}", ["c", "X-Shop"]),
+        ("/b/{c}", ["c", "X_Shop"]),
         ("/d", ["e"]),
     ]
     assert found.base_urls == ["http://a.example:81"] and "{{host}} has no value" in lines(found.warnings)
