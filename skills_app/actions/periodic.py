@@ -36,6 +36,7 @@ from .publishing.settle import settle
 from .routing import encoders, live_index
 from .runs import resume
 from .runs.facts import purge_facts
+from .runs.upstream_sessions import purge_upstream_sessions
 from .workers import wake
 
 # Bounds the repeated messages when the queue is merely long.
@@ -169,4 +170,5 @@ def purge_old_rows() -> None:
     GoodResult.objects.filter(kept_at__lt=now - timedelta(hours=limits.LAST_GOOD_HOURS)).delete()
     DailyUsage.objects.filter(day__lt=(now - timedelta(days=_USAGE_DAYS)).date()).delete()
     purge_facts()
+    purge_upstream_sessions()
     purge_notices()

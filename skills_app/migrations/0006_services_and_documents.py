@@ -12,6 +12,15 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.CreateModel(
+            name='UpstreamSession',
+            fields=[
+                ('key', models.CharField(max_length=64, primary_key=True, serialize=False)),
+                ('key_name', models.CharField(max_length=64)),
+                ('ciphertext', models.TextField()),
+                ('used_at', models.DateTimeField(db_index=True)),
+            ],
+        ),
         migrations.AddField(
             model_name='connection',
             name='encoding',

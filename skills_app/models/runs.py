@@ -207,6 +207,17 @@ class SessionFacts(models.Model):
     claim = models.UUIDField(null=True)
 
 
+class UpstreamSession(models.Model):
+    """The session that one conversation has with an upstream MCP server."""
+
+    # A keyed hash of the caller, the conversation, and the server's address and credentials.
+    key = models.CharField(primary_key=True, max_length=64)
+    # Whoever knows a session's id may be able to act in it.
+    key_name = models.CharField(max_length=64)
+    ciphertext = models.TextField()
+    used_at = models.DateTimeField(db_index=True)
+
+
 class GoodResult(models.Model):
     """A read's last result, for a tool that falls back on it."""
 

@@ -44,6 +44,15 @@ class OwnedGuard:
     name: str
 
 
+class SessionStore(Protocol):
+    """Holds the ticket to one session with an upstream server, or an empty text."""
+
+    def load(self) -> str: ...
+
+    def replace(self, old: str, new: str) -> str:
+        """Stores the new ticket unless another call has replaced the old one, and returns what is stored."""
+
+
 class RunContext(Protocol):
     """A run's tools, services and handlers. A method raises ToolError for one that the run lacks."""
 
@@ -54,6 +63,9 @@ class RunContext(Protocol):
 
     def service(self, tool: Tool) -> Service:
         """Returns the tool's connection, as the team that owns the tool may use it."""
+
+    def session_store(self, endpoint: Endpoint, path: str) -> SessionStore | None:
+        """Returns where the run's session with an MCP server is kept, or None if no other call can follow."""
 
     def handler(self, tool: Tool, name: str) -> InstalledHandler: ...
 

@@ -74,6 +74,7 @@ def _attempt(tool: Tool, send_once: Callable[[float], Reply], seconds: float) ->
         return Outcome(error=error.as_json()), None
     has_status = tool.binding.kind == "http"
     trace: JsonObject = {"status": reply.status, "body": reply.body} if has_status else {"body": reply.body}
+    trace |= {"service_note": reply.note} if reply.note else {}
     try:
         return Outcome(responses.result_of(reply, tool), trace=trace), None
     except ToolError as error:
@@ -451,6 +452,8 @@ def _checked(tool: Tool, outcome: Outcome) -> Outcome:
 
 
 def _with_notes(tool: Tool, outcome: Outcome) -> Outcome:
+    if note := outcome.trace.get("service_note"):
+        outcome = replace(outcome, notes=(*outcome.notes, note))
     if "mismatches" in outcome.trace and not results.is_empty_result(outcome.result):
         return replace(outcome, notes=(*outcome.notes, _UNEXPECTED))
     return outcome if outcome.trace.get("is_message") else replace(outcome, source=tool)

@@ -21,6 +21,9 @@ _ENVELOPE = re.compile(
     r"(?i)(err_?)?(code|msg|message)|ok|success|count|total(_?count)?|page(_?size)?|has_?more"
 )
 
+# Holds the content blocks of an MCP result that its structured content does not repeat.
+BLOCKS = "_content"
+
 # Sizes are in quarters of a token, by the rule of model_view.estimate_tokens, so that they add up.
 _QUARTERS = 4
 _LEAST_ROOM = 40
@@ -32,6 +35,15 @@ def checked(result: Any, schema: JsonObject) -> tuple[Any, list[str]]:
     Services send null for an optional field that they have no value for, so such a field is left out.
     They also send numbers and yes or no as texts, which become what the schema declares.
     """
+    if (
+        schema
+        and isinstance(result, dict)
+        and BLOCKS in result
+        and BLOCKS not in schema.get("properties", {})
+    ):
+        rest = {name: value for name, value in result.items() if name != BLOCKS}
+        inner, places = checked(rest.get("_result", rest), schema)
+        return ({"_result": inner} if "_result" in rest else inner) | {BLOCKS: result[BLOCKS]}, places
     try:
         if not schema or not validation.errors(result, schema, formats=False):
             return result, []

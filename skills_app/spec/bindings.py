@@ -161,7 +161,7 @@ class PythonBinding(Part):
 
 
 class McpBinding(Part):
-    """Calls a tool of an upstream MCP server, over streamable HTTP."""
+    """Calls a tool of an upstream MCP server, over streamable HTTP or the older SSE transport."""
 
     kind: Literal["mcp"]
     connection: str = ""

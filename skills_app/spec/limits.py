@@ -40,6 +40,10 @@ REPLAY_SECONDS = 10
 REPLAYED_CALLS_LISTED = 50
 FACT_BYTES = 16 * 1024
 FACT_HOURS = 24
+# How long a session with an upstream MCP server is kept unused. One over SSE holds a stream in its worker.
+MCP_SESSION_HOURS = 24
+MCP_STREAM_SECONDS = 30 * 60
+MCP_STREAMS = 200
 GUARD_MESSAGE_CHARACTERS = 4_000
 ESCALATION_HOURS = 30 * 24
 # A supervisor's.

@@ -18,7 +18,7 @@ class Runtime:
     def __init__(self, base_url, folder):
         self.connection, self.breaker, self.folder = Endpoint(base_url), CircuitBreaker(8), folder
         self.steps, self.tool_of_step, self.tools, self.results = {}, {}, {}, {}
-        self.files = []
+        self.files, self.store = [], None
 
     def add(self, *tools):
         self.tools |= {tool.name: tool for tool in builders.skill(tools=list(tools)).tools}
@@ -46,6 +46,9 @@ class Runtime:
 
     def service(self, tool):
         return Service(self.connection, self.breaker)
+
+    def session_store(self, endpoint, path):
+        return self.store
 
     def handler(self, tool, name):
         return InstalledHandler(

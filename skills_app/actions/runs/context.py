@@ -32,6 +32,7 @@ from skills_app.runtime import circuit_breaker, files
 from skills_app.runtime.context import InstalledHandler, KeptResult, OwnedGuard, Service
 from skills_app.runtime.errors import ToolError, unknown_tool
 from skills_app.runtime.executor import Executor
+from skills_app.runtime.http.endpoints import Endpoint
 from skills_app.runtime.journal import Journal, Stopped
 from skills_app.spec import documents
 from skills_app.spec.dependencies import Toolbox
@@ -42,6 +43,7 @@ from skills_app.spec.skill import Skill, Tool
 from . import live_guards, spans
 from .facts import RunSession
 from .live_guards import Rules
+from .upstream_sessions import StoredSession
 
 # A run that keeps killing its worker must end somehow.
 MOST_ATTEMPTS = 5
@@ -251,6 +253,11 @@ class InstalledRunContext:
         except KeyUnavailable as error:
             logger.error("Connection %s: %s", tool.connection, error)
         raise ToolError("unavailable", "The connection to the service is not set up.")
+
+    def session_store(self, endpoint: Endpoint, path: str) -> StoredSession | None:
+        run, tool = self.run, self.toolbox.tools.get(self.run.tool)
+        has_steps = run.kind == Run.Kind.CHAT or (tool and tool.binding.kind == "workflow")
+        return StoredSession(run, endpoint, path) if run.session or has_steps else None
 
     def handler(self, tool: Tool, name: str) -> InstalledHandler:
         # The code may have changed since the tool was published.

@@ -1,24 +1,25 @@
 """The `mcp` binding: an upstream server's tools, called by the official SDK through our HTTP client."""
 
 import importlib
-import time
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
+from skills_app.runtime.context import SessionStore
 from skills_app.runtime.errors import ToolError
-from skills_app.runtime.http import client, oauth
+from skills_app.runtime.files import File
+from skills_app.runtime.http.client import Reply
 from skills_app.runtime.http.endpoints import Endpoint
-from skills_app.spec import jsontext, limits
+from skills_app.spec import limits
 from skills_app.spec.jsontext import JsonObject
-from skills_app.spec.problems import InputError
+
+from . import mcp_content
 
 if TYPE_CHECKING:
-    from mcp import Client
+    from mcp import Client, ClientSession
 
 _LISTING_SECONDS = 30
 _INVALID_PARAMS = -32602
-_T = TypeVar("_T")
+_STATE_LOST = "The service had to begin a new session, so what earlier calls left in it may be gone."
 
 
 def load_sdk() -> None:
@@ -31,8 +32,9 @@ def load_sdk() -> None:
 
 def list_tools(endpoint: Endpoint, path: str = "") -> list[JsonObject]:
     """Returns the tools as the server defines them. Raises `client.Failure`."""
+    from .mcp_sessions import Upstream
 
-    async def pages(session: "Client", line: client.EndpointTransport) -> list[JsonObject]:
+    async def pages(session: "Client") -> list[JsonObject]:
         tools: list[JsonObject] = []
         cursor = None
         while len(tools) <= limits.SKILLS_PER_RELEASE:
@@ -40,77 +42,42 @@ def list_tools(endpoint: Endpoint, path: str = "") -> list[JsonObject]:
             tools += [tool.model_dump(mode="json", by_alias=True, exclude_none=True) for tool in page.tools]
             if (cursor := page.next_cursor) is None:
                 break
-        return list(line.endpoint.scrub(tools))
+        return tools
 
-    load_sdk()
-    return _in_session(endpoint, path, pages, _LISTING_SECONDS)
+    upstream = Upstream(endpoint, path, _LISTING_SECONDS)
+    return list(upstream.endpoint.scrub(upstream.once(pages)))
 
 
-def call_tool(endpoint: Endpoint, path: str, name: str, arguments: JsonObject, seconds: float) -> Any:
-    async def call(session: "Client", line: client.EndpointTransport) -> JsonObject:
-        from mcp import MCPError
+def call_tool(
+    endpoint: Endpoint,
+    path: str,
+    name: str,
+    arguments: JsonObject,
+    seconds: float,
+    *,
+    store: SessionStore | None,
+    keep_file: Callable[[File], JsonObject],
+) -> Reply:
+    """Calls the tool in the session that the store holds, or without a store in one of its own."""
+    from mcp import MCPError
 
+    from .mcp_sessions import Upstream
+
+    async def call(session: "Client | ClientSession") -> JsonObject:
         try:
-            result = (await session.call_tool(name, arguments)).model_dump(mode="json", by_alias=True)
+            result = await session.call_tool(name, arguments)
         except MCPError as error:
             if error.code != _INVALID_PARAMS:
                 raise
-            result = {"isError": True, "content": [{"type": "text", "text": error.message}]}
-        return dict(line.endpoint.scrub(result))
+            return {"isError": True, "content": [{"type": "text", "text": error.message}]}
+        blocks = [each.model_dump(mode="json", by_alias=True, exclude_none=True) for each in result.content]
+        return {"isError": result.is_error, "content": blocks, "structuredContent": result.structured_content}
 
-    result = _in_session(endpoint, path, call, seconds)
-    # Images and the like mean nothing to a caller that gets JSON.
-    text = "\n".join(block.get("text") or f"[{block['type']}]" for block in result["content"])
-    if result.get("isError"):
-        raise ToolError("rejected", f"The service refused. {text[:500]}".strip(), fault="service")
-    if result.get("structuredContent") is not None:
-        return result["structuredContent"]
-    with suppress(InputError):
-        if text.lstrip()[:1] in ("{", "["):
-            return jsontext.loads(text, unique_keys=False)
-    return text
-
-
-def _in_session(
-    endpoint: Endpoint,
-    path: str,
-    work: Callable[["Client", client.EndpointTransport], Awaitable[_T]],
-    seconds: float,
-) -> _T:
-    from mcp import Client
-    from mcp.client.streamable_http import streamable_http_client
-
-    done: list[_T] = []
-    has_begun = False
-
-    async def talk(line: client.EndpointTransport) -> None:
-        nonlocal has_begun
-        transport = streamable_http_client(line.url(path), http_client=line.client())
-        try:
-            async with Client(transport, cache=None, validate_tool_results=False) as session:
-                has_begun = True
-                done.append(await work(session, line))
-        except Exception as error:
-            raise line.failure or _failure(line, error, endpoint) from None
-
-    deadline = time.monotonic() + seconds
-    try:
-        client.run_with_transport(oauth.authorized(endpoint, seconds), talk, deadline - time.monotonic())
-    except client.Failure as failure:
-        # Neither opening nor closing the session does anything to the service's data.
-        if not done:
-            failure.maybe_sent = has_begun
-            raise
-    return done[0]
-
-
-def _failure(line: client.EndpointTransport, error: BaseException, endpoint: Endpoint) -> client.Failure:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
-    if line.last_status in (401, 403):
-        is_worth_retrying = oauth.forget(endpoint)
-        return line.failed(
-            "network" if is_worth_retrying else "refused", "The server refused the credentials."
-        )
-    message = f"{type(error).__name__}: {error} (HTTP {line.last_status})"
-    return line.failed("network", message[:500])
+    upstream = Upstream(endpoint, path, seconds)
+    result = upstream.in_session(call, store) if store else upstream.once(call)
+    note = _STATE_LOST if upstream.has_lost_session else ""
+    if result["isError"]:
+        reason = upstream.endpoint.scrub(mcp_content.text_of(result["content"]))[:500]
+        message = " ".join(filter(None, ["The service refused.", reason.strip(), note]))
+        raise ToolError("rejected", message, fault="service")
+    return Reply(200, mcp_content.value_of(result, upstream.endpoint, keep_file), note=note)

@@ -83,10 +83,19 @@ def _http(tool: Tool, binding: HttpBinding, values: JsonObject, run_context: Run
 
 def _mcp(tool: Tool, binding: McpBinding, values: JsonObject, run_context: RunContext) -> Sender:
     service, name = run_context.service(tool), binding.tool or tool.name
+    store = run_context.session_store(service.endpoint, binding.path)
     mcp.load_sdk()
 
     def send(_key: str, seconds: float) -> Reply:
-        return Reply(200, mcp.call_tool(service.endpoint, binding.path, name, values, seconds))
+        return mcp.call_tool(
+            service.endpoint,
+            binding.path,
+            name,
+            values,
+            seconds,
+            store=store,
+            keep_file=run_context.keep_file,
+        )
 
     return Sender(send, None, service.breaker)
 

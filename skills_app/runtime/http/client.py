@@ -52,6 +52,8 @@ class Reply:
     body: Any
     # Seconds.
     retry_after: float | None = None
+    # For the model, beside the result.
+    note: str = ""
 
 
 class Failure(Exception):
@@ -170,6 +172,7 @@ class _Pools:
 
 
 _pools = _Pools()
+shared_loop = _pools.loop
 
 
 class EndpointTransport(httpx.AsyncBaseTransport):
