@@ -1,6 +1,7 @@
 """What every process needs: the home and its keys, the database and broker, the worker, email and logs."""
 
 import logging
+import re
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +49,13 @@ HANDLER_MODULES = [name.strip() for name in env.list("SKILL_CONSOLE_HANDLERS", d
 DEMO_HANDLERS = "skills_app.demo.handlers"
 if (HOME / "demo-shop.json").exists():
     HANDLER_MODULES.append(DEMO_HANDLERS)
+
+PROXY = env.str("SKILL_CONSOLE_PROXY", "").strip()
+if PROXY and not re.fullmatch(r"https?://([^\s/?#@]+@)?([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?/?", PROXY):
+    raise ImproperlyConfigured(
+        "SKILL_CONSOLE_PROXY must be like http://user:password@proxy:3128, with the password percent-encoded."
+    )
+NO_PROXY = env.str("SKILL_CONSOLE_NO_PROXY", "localhost,127.0.0.1")
 
 ENCODER = encoder_setting()
 ROUTE_SKILLS = most_skills()

@@ -73,7 +73,7 @@ def send(format_name: str, url: str, secret: str, message: Message, seconds: flo
         jsontext.dumps(post.body),
     )
     try:
-        reply = client.send(endpoint, request, seconds)
+        reply = client.send(endpoint, request, seconds, fetches_result=False)
     except client.Failure as failure:
         raise Undelivered(str(failure), may_pass=failure.kind != "refused") from None
     _judge(kind, reply)

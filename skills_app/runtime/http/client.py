@@ -6,6 +6,7 @@ connection's secret from whatever comes back.
 
 import asyncio
 import os
+import re
 import ssl
 import threading
 import time
@@ -15,9 +16,9 @@ from contextlib import aclosing, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any, Literal, TypeVar
-from urllib.parse import quote, unquote, urlencode
+from urllib.parse import quote, unquote, unquote_plus, urlencode
 
 import httpx2 as httpx
 
@@ -25,6 +26,7 @@ from skills_app.runtime import tracing
 from skills_app.spec import bindings, jsontext, limits
 from skills_app.spec.problems import InputError
 
+from . import network
 from .endpoints import Endpoint
 
 # Too short for a router to forget an idle connection, or for an old address to stay in use.
@@ -32,7 +34,15 @@ IDLE_SECONDS = 4
 _MOST_IDLE = 64
 _MOST_REDIRECTS = 3
 _NETWORK_ERRORS = (httpx.HTTPError, httpx.InvalidURL, OSError, UnicodeError)
+# What a server says in the handshake, and so before it has read any request.
+_CERTIFICATE_ALERT = re.compile(r"ALERT_(\w*CERTIFICATE|UNKNOWN_CA|ACCESS_DENIED|HANDSHAKE_FAILURE)")
+# OpenSSL's codes.
+_UNKNOWN_ISSUER = (2, 18, 19, 20, 21)
+_OF_A_WRITE = re.compile("content-|idempotency-key")
 _T = TypeVar("_T")
+
+# `setup` is a failure of the proxy or of TLS. `unfetched` is for a write that redirected to no result.
+FailureKind = Literal["timeout", "network", "refused", "crash", "setup", "unfetched"]
 
 
 @dataclass(frozen=True)
@@ -54,22 +64,33 @@ class Reply:
     retry_after: float | None = None
     # For the model, beside the result.
     note: str = ""
+    # Whether the request carried the end user's own token.
+    is_personal: bool = False
 
 
 class Failure(Exception):
-    def __init__(self, kind: Literal["timeout", "network", "refused", "crash"], message: str) -> None:
+    def __init__(self, kind: FailureKind, message: str) -> None:
         super().__init__(message)
         self.kind = kind
         # False only when it is certain that the service received nothing.
         self.maybe_sent = True
 
 
-def send(endpoint: Endpoint, request: Request, seconds: float, *, is_repeatable: bool = False) -> Reply:
+def send(
+    endpoint: Endpoint,
+    request: Request,
+    seconds: float,
+    *,
+    is_repeatable: bool = False,
+    fetches_result: bool = True,
+) -> Reply:
     """Sends a request and reads its reply, all within the time.
 
     Only a request that may be sent twice goes on a connection that was kept alive. A service may close such a
     connection while the request is on its way, and nothing tells that from a service that acted and then
     failed. So any other request gets a new one.
+
+    Without `fetches_result`, a write's redirect is its reply.
     """
     line, deadline = EndpointTransport(endpoint), time.monotonic() + seconds
 
@@ -78,13 +99,16 @@ def send(endpoint: Endpoint, request: Request, seconds: float, *, is_repeatable:
         async with asyncio.timeout(deadline - time.monotonic()), line:
             if is_repeatable:
                 line.pool = await _pools.lend(endpoint, deadline)
-            return await _follow_redirects(line, request)
+            return await _follow_redirects(line, request, is_repeatable, fetches_result)
 
     try:
         response = asyncio.run_coroutine_threadsafe(exchange(), _pools.loop()).result()
         return _reply(endpoint, response, response.content)
     except (Failure, *_NETWORK_ERRORS) as error:
-        raise _failure(error, endpoint, seconds, maybe_sent=line.maybe_sent) from None
+        failure = _failure(error, endpoint, seconds, maybe_sent=line.maybe_sent)
+        if line.redirected_write and not is_repeatable and failure.kind != "unfetched":
+            failure = line.unfetched(str(failure))
+        raise failure from None
 
 
 def run_with_transport(
@@ -159,7 +183,7 @@ class _Pools:
             kept = httpx.Limits(
                 max_connections=None, max_keepalive_connections=_MOST_IDLE, keepalive_expiry=IDLE_SECONDS
             )
-            self._transports[endpoint] = httpx.AsyncHTTPTransport(verify=_tls(), limits=kept)
+            self._transports[endpoint] = _transport(endpoint, limits=kept)
         pool = self._transports[endpoint]
         # A pool closes its idle connections only when it is used, and an old token's never is again.
         await self.close_unused(time.monotonic() - IDLE_SECONDS)
@@ -186,7 +210,10 @@ class EndpointTransport(httpx.AsyncBaseTransport):
         # Kept, since a library on this line may swallow them.
         self.failure: Failure | None = None
         self.last_status = 0
-        self._transport = httpx.AsyncHTTPTransport(verify=_tls())
+        # The status with which a write was sent on to its result, and the cookies that redirects have set.
+        self.redirected_write = 0
+        self.cookies = httpx.Cookies()
+        self._transport = _transport(endpoint)
 
     @property
     def maybe_sent(self) -> bool:
@@ -200,15 +227,22 @@ class EndpointTransport(httpx.AsyncBaseTransport):
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         try:
-            _admit(self.endpoint, request)
+            _admit(self.endpoint, request, self.cookies)
         except Failure as refusal:
             raise self.failed("refused", str(refusal)) from None
-        request.extensions = {"trace": self._trace}
         request.headers.update(tracing.current_headers())
+        request.extensions, begun_before = {"trace": self._trace}, self._requests_begun
         try:
             response = await self._transmit(request)
         except (httpx.HTTPError, OSError, UnicodeError) as error:
-            raise self.failed("network", _describe(error)) from None
+            if not (fault := _setup_fault(error)):
+                raise self.failed("network", _describe(error)) from None
+            self._requests_begun = begun_before
+            raise self.failed("setup", fault) from None
+        if response.status_code == 407:
+            await response.aclose()
+            self._requests_begun = begun_before
+            raise self.failed("setup", "The proxy asks for credentials, or refused them (HTTP 407).")
         self.last_status = response.status_code
         headers = [pair for pair in response.headers.raw if pair[0].lower() != b"content-encoding"]
         return httpx.Response(response.status_code, headers=headers, stream=_Capped(response, self))
@@ -216,9 +250,13 @@ class EndpointTransport(httpx.AsyncBaseTransport):
     async def aclose(self) -> None:
         await self._transport.aclose()
 
-    def failed(self, kind: Literal["network", "refused"], message: str) -> Failure:
+    def failed(self, kind: FailureKind, message: str) -> Failure:
         self.failure = Failure(kind, self.endpoint.scrub(message))
         return self.failure
+
+    def unfetched(self, reason: str) -> Failure:
+        taken = f"The service took the request and redirected (HTTP {self.redirected_write})"
+        return Failure("unfetched", f"{taken}, but its result could not be fetched. {reason}")
 
     async def _transmit(self, request: httpx.Request) -> httpx.Response:
         if self.pool:
@@ -235,7 +273,8 @@ class EndpointTransport(httpx.AsyncBaseTransport):
         if event.endswith("connect_tcp.started"):
             self._connections_opened += 1
         elif event.endswith("send_request_headers.started"):
-            self._requests_begun += 1
+            # A tunnel through a proxy tells the service nothing.
+            self._requests_begun += details["request"].method != b"CONNECT"
         elif event.endswith("send_request_headers.failed"):
             # The library refuses a malformed header before it writes anything.
             self._requests_begun -= type(details["exception"]).__name__ == "LocalProtocolError"
@@ -268,19 +307,31 @@ async def _within(
         raise _failure(error, line.endpoint, seconds, maybe_sent=line.maybe_sent) from None
 
 
-async def _follow_redirects(line: EndpointTransport, request: Request) -> httpx.Response:
+async def _follow_redirects(
+    line: EndpointTransport, request: Request, is_repeatable: bool, fetches_result: bool
+) -> httpx.Response:
     """Returns the last response, with its body read."""
     url = httpx.URL(line.url(request.path))
     url = url.copy_with(query=_query(request.query) or None, fragment=None)
     headers = httpx.Headers({"Accept": "application/json, */*", "User-Agent": "skill-console"})
     headers.update(request.headers)
+    method, body = request.method, request.body
     for _attempt in range(_MOST_REDIRECTS + 1):
-        sent = httpx.Request(request.method, url, headers=headers, content=request.body)
+        sent = httpx.Request(method, url, headers=headers, content=body)
         async with aclosing(await line.handle_async_request(sent)) as response:
-            # Following a write could send it twice.
-            if not (response.has_redirect_location and request.method == "GET"):
+            status, redirects = response.status_code, response.has_redirect_location
+            if redirects and method != "GET" and status in (302, 303) and fetches_result:
+                method, body, line.redirected_write = "GET", None, status
+                headers = httpx.Headers([pair for pair in headers.items() if not _OF_A_WRITE.match(pair[0])])
+            # The other redirects ask for the same request again, which could make a write twice.
+            elif not (redirects and (method == "GET" or (is_repeatable and status not in (302, 303)))):
+                # The GET's refusal must not pass for the write's.
+                if line.redirected_write and status >= 300 and (status < 500 or not is_repeatable):
+                    raise line.unfetched(f"That address answered HTTP {status}.")
                 await response.aread()
                 return response
+            response.request = sent
+            line.cookies.extract_cookies(response)
         url = url.join(response.headers["location"]).copy_with(fragment=None)
         if bindings.climbs(url.path):
             break
@@ -300,29 +351,76 @@ def _failure(error: Exception, endpoint: Endpoint, seconds: float, *, maybe_sent
 
 def _describe(error: Exception) -> str:
     """Names the system's reason, such as a refused connection, which the library's own message leaves out."""
-    cause: BaseException | None = error
-    while cause:
+    for cause in _causes(error):
         if isinstance(cause, ConnectionError) and cause.errno:
             return f"{type(error).__name__}: [Errno {cause.errno}] {os.strerror(cause.errno)}"
-        cause = (
-            cause.exceptions[-1]
-            if isinstance(cause, ExceptionGroup)
-            else cause.__cause__ or cause.__context__
-        )
     return f"{type(error).__name__}: {error}"
 
 
-def _admit(endpoint: Endpoint, request: httpx.Request) -> None:
+def _setup_fault(error: Exception) -> str:
+    """Words a failure of the proxy or of the TLS handshake, after which the service has received nothing."""
+    if isinstance(error, httpx.ProxyError):
+        return f"The proxy would not connect to the service (HTTP {error})."
+    for cause in _causes(error):
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            advice = " Add the CA that issued it." if cause.verify_code in _UNKNOWN_ISSUER else ""
+            why = cause.verify_message.rstrip(".")
+            return f"The server's TLS certificate is not trusted ({cause.reason}): {why}.{advice}"
+        if isinstance(cause, ssl.SSLError) and (reason := getattr(cause, "reason", None)):
+            if _CERTIFICATE_ALERT.search(reason):
+                return f"The server ended the TLS handshake ({reason}). Check the client certificate."
+            if isinstance(error, httpx.ConnectError) and "EOF" not in reason:
+                return f"The TLS handshake failed ({reason}). Check that the address speaks HTTPS."
+    return ""
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error:
+        yield error
+        error = (
+            error.exceptions[-1]
+            if isinstance(error, ExceptionGroup)
+            else error.__cause__ or error.__context__
+        )
+
+
+def _transport(endpoint: Endpoint, **options: Any) -> httpx.AsyncHTTPTransport:
+    way = endpoint.network or network.default_for(_base(endpoint.base_url))
+    return httpx.AsyncHTTPTransport(verify=way.tls(), proxy=way.proxy(), **options)
+
+
+def _admit(endpoint: Endpoint, request: httpx.Request, set_by_redirects: httpx.Cookies) -> None:
     """Refuses a request outside the connection, and adds the credentials to any other.
 
     Every request passes here.
     """
     if not _is_inside(_base(endpoint.base_url), request.url):
         raise Failure("refused", "The address lies outside the connection's origin and base path.")
-    if credentials := endpoint.auth_query():
-        pairs = [pair for pair in request.url.params.multi_items() if pair[0] not in credentials]
-        request.url = request.url.copy_with(query=_query([*pairs, *credentials.items()]))
-    request.headers.update({**endpoint.auth_headers(), "Accept-Encoding": "identity"})
+    if credentials := endpoint.credentials("query"):
+        # The others stay as they are spelt, since a redirect's address may be signed.
+        pairs = request.url.query.split(b"&")
+        kept = [
+            each
+            for each in pairs
+            if each and unquote_plus(each.decode().partition("=")[0]) not in credentials
+        ]
+        request.url = request.url.copy_with(query=b"&".join([*kept, _query(list(credentials.items()))]))
+    # Of two cookies with one name, the later wins: an argument's, the connection's, a redirect's.
+    cookies = _cookies(request)
+    request.headers.update({**endpoint.credentials("header"), "Accept-Encoding": "identity"})
+    cookies |= _cookies(request) | {
+        name: f"{name}={it}" for name, it in endpoint.credentials("cookie").items()
+    }
+    if set_by_redirects:
+        set_by_redirects.set_cookie_header(bare := httpx.Request("GET", request.url))
+        cookies |= _cookies(bare)
+    if cookies:
+        request.headers["Cookie"] = "; ".join(cookies.values())
+
+
+def _cookies(request: httpx.Request) -> dict[str, str]:
+    pairs = filter(None, map(str.strip, request.headers.get("Cookie", "").split(";")))
+    return {each.partition("=")[0]: each for each in pairs}
 
 
 def _query(pairs: list[tuple[str, str]]) -> bytes:
@@ -384,8 +482,3 @@ def _retry_after(headers: httpx.Headers) -> float | None:
     with suppress(KeyError, ValueError, TypeError, OverflowError):
         return max((parsedate_to_datetime(headers["retry-after"]) - datetime.now(UTC)).total_seconds(), 0)
     return None
-
-
-@cache
-def _tls() -> ssl.SSLContext:
-    return httpx.create_ssl_context()

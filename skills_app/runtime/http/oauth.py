@@ -24,17 +24,17 @@ def send(
     if reply.status == 401 and forget(endpoint):
         # The token was revoked early. A request that was refused for that has done nothing.
         renewed = authorized(endpoint, deadline - time.monotonic())
-        return attempt(renewed, request, deadline - time.monotonic())
-    return reply
+        reply = attempt(renewed, request, deadline - time.monotonic())
+    return replace(reply, is_personal=endpoint.is_personal)
 
 
 def authorized(endpoint: Endpoint, seconds: float) -> Endpoint:
     if endpoint.auth != "oauth2":
         return endpoint
-    token, good_until = _tokens.get(endpoint, ("", 0))
+    token, good_until = _tokens.get(_client(endpoint), ("", 0))
     if time.monotonic() >= good_until:
         try:
-            token, _good_until = _tokens[endpoint] = _fetch(endpoint, seconds)
+            token, _good_until = _tokens[_client(endpoint)] = _fetch(endpoint, seconds)
         except client.Failure as failure:
             failure.maybe_sent = False
             raise
@@ -42,20 +42,26 @@ def authorized(endpoint: Endpoint, seconds: float) -> Endpoint:
 
 
 def forget(endpoint: Endpoint) -> bool:
-    return _tokens.pop(endpoint, None) is not None
+    return _tokens.pop(_client(endpoint), None) is not None
+
+
+def _client(endpoint: Endpoint) -> Endpoint:
+    """Leaves out what the token address never sees. The token is the client's, and no end user's."""
+    return replace(endpoint, more_credentials=())
 
 
 def _fetch(endpoint: Endpoint, seconds: float) -> tuple[str, float]:
     deadline = time.monotonic() + seconds
     form = {"grant_type": "client_credentials"} | ({"scope": endpoint.scope} if endpoint.scope else {})
+    form |= endpoint.token_parameters
+    issuer = Endpoint(endpoint.token_url, origin=endpoint, network=endpoint.network)
     # RFC 6749 has servers take the credentials as basic auth, but some take them only in the body.
-    as_basic = Endpoint(
-        endpoint.token_url, "basic", quote_plus(endpoint.auth_name), quote_plus(endpoint.secret)
-    )
-    reply = _post(as_basic, form, seconds)
-    if reply.status in (400, 401):
+    if endpoint.token_auth != "body":
+        name, secret = quote_plus(endpoint.auth_name), quote_plus(endpoint.secret)
+        reply = _post(replace(issuer, auth="basic", auth_name=name, secret=secret), form, seconds)
+    if endpoint.token_auth == "body" or (endpoint.token_auth == "auto" and reply.status in (400, 401)):
         form |= {"client_id": endpoint.auth_name, "client_secret": endpoint.secret}
-        reply = _post(Endpoint(endpoint.token_url, origin=endpoint), form, deadline - time.monotonic())
+        reply = _post(issuer, form, deadline - time.monotonic())
     match reply.body:
         case {"access_token": str(token)} if reply.status == 200 and token.isascii() and token.isprintable():
             stated = str(reply.body.get("expires_in"))
@@ -63,8 +69,11 @@ def _fetch(endpoint: Endpoint, seconds: float) -> tuple[str, float]:
             return token, time.monotonic() + max(lifetime - _MARGIN, lifetime / 2)
     if reply.status >= 500:
         raise client.Failure("network", f"The token address answered HTTP {reply.status}.")
+    said = reply.body if isinstance(reply.body, dict) else {}
+    reason = ": ".join(str(said[name]) for name in ("error", "error_description") if said.get(name))[:300]
     raise client.Failure(
-        "refused", f"The token address gave no token for the credentials (HTTP {reply.status})."
+        "refused",
+        f"The token address gave no token for the credentials (HTTP {reply.status}). {reason}".strip(),
     )
 
 
@@ -72,4 +81,6 @@ def _post(endpoint: Endpoint, form: dict[str, str], seconds: float) -> client.Re
     # The base URL is taken without its last slash.
     path = "/" if endpoint.base_url.endswith("/") else ""
     headers = {"Content-Type": "application/x-www-form-urlencoded"}
-    return client.send(endpoint, client.Request("POST", path, [], headers, urlencode(form)), seconds)
+    return client.send(
+        endpoint, client.Request("POST", path, [], headers, urlencode(form)), seconds, fetches_result=False
+    )

@@ -36,6 +36,9 @@ def result_of(reply: Reply, tool: Tool) -> Any:
         if doubt:
             raise ToolError("unavailable" if tool.risk == "read" else "outcome_unknown", doubt)
         return reply.body
+    if status == 401 and reply.is_personal:
+        hint = "Ask the user to sign in again."
+        raise ToolError("forbidden", "The service refused the user's own token.", hint=hint)
     if status == 401:
         raise ToolError("unavailable", "The service refused this connection's credentials.")
     if status == 403:
@@ -53,6 +56,8 @@ def result_of(reply: Reply, tool: Tool) -> Any:
 
 
 def error_of(failure: Failure, tool: Tool) -> ToolError:
+    if failure.kind == "unfetched" and tool.risk != "read":
+        return ToolError("outcome_unknown", str(failure))
     if failure.maybe_sent and not is_repeatable(tool):
         return ToolError("outcome_unknown", "The request was sent, but no usable reply came back.")
     if failure.kind == "network":
