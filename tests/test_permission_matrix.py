@@ -42,7 +42,8 @@ def test_each_caller_gets_what_the_matrix_says(cast, scene, caller):
             is_right = (status < 400 and not to_sign_in) or (status == 422 and route in PAGES)
         elif caller in PEOPLE:
             is_right = status == 403 or (
-                status == 404 and any(run in route.path for run in ("{run}", "{turn}", "{call}", "{judged}"))
+                status == 404
+                and any(run in route.path for run in ("{run}", "{turn}", "{call}", "{judged}", "{file}"))
             )
         else:
             is_right = status == 401 if route in API else to_sign_in
@@ -64,6 +65,8 @@ def test_only_an_agent_key_opens_the_agents_routes(server):
                 status = response.status_code
             # This server has no language model.
             allowed = {"api/v1/chat": 409, "api/v1/reports": 201}.get(route.path, 200)
+            # And this run has no file.
+            allowed = 404 if "/files/" in route.path else allowed
             assert (route.path, caller, status) == (
                 route.path,
                 caller,

@@ -4,6 +4,7 @@ from dataclasses import asdict
 from typing import Any
 from uuid import UUID
 
+from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema, extend_schema_serializer, inline_serializer
@@ -109,6 +110,14 @@ def trace(request: Request, id: UUID) -> Response:
             "whole": found.is_whole,
         }
     )
+
+
+@extend_schema(responses={(200, "*/*"): OpenApiTypes.BINARY})
+@api_view(["GET"])
+def trace_file(request: Request, id: UUID, file: UUID) -> HttpResponse:
+    """A file that the trace of a run or a try-out shows."""
+    found = runs.file(actor(request), id, file)
+    return HttpResponse(found.content, headers=found.download_headers)
 
 
 @extend_schema(parameters=[Period], responses=OpenApiTypes.OBJECT)

@@ -104,6 +104,7 @@ urlpatterns = [
     path("environments/<str:slug>/dashboard", runs.dashboard),
     path("traces", runs.search),
     path("traces/<uuid:id>", runs.trace),
+    path("traces/<uuid:id>/files/<uuid:file>", runs.trace_file),
     path("traces/<uuid:id>/guard-test", skill_guards.keep_as_test),
     path("escalations", escalations.list_escalations),
     path("escalations/<uuid:run>", escalations.show),

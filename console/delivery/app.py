@@ -61,6 +61,7 @@ ROUTES = [
     Route("/api/v1/chat", chat.chat, methods=["POST"]),
     Route("/api/v1/reports", calls.report, methods=["POST"]),
     Route("/api/v1/runs/{id}", calls.show_run),
+    Route("/api/v1/runs/{id}/files/{file}", calls.send_file),
     Route("/api/v1/runs/{id}/confirm", calls.confirm_run, methods=["POST"]),
     Route("/api/v1/runs/{id}/decline", calls.decline_run, methods=["POST"]),
     Route("/api/v1/runs/{id}/input", calls.supply_input, methods=["POST"]),

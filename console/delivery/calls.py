@@ -1,5 +1,6 @@
 """The routes for tool calls, for the runs that they start, and for agents' own reports."""
 
+from contextlib import suppress
 from typing import Annotated
 from uuid import UUID
 
@@ -8,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from skills_app.actions.chat.skills import tokens_of_all_tools
-from skills_app.actions.runs import reports
+from skills_app.actions.runs import context, reports
 from skills_app.formats import tool_definitions
 from skills_app.models import Run
 from skills_app.routing.decisions import Decision
@@ -21,7 +22,7 @@ from skills_app.spec.skill import Part
 from . import database, reply_schemas, routing, runs
 from .live_state import live
 from .openapi import Content, Operation
-from .replies import IDEMPOTENCY_KEY, Body, Parameter, wait_parameter
+from .replies import IDEMPOTENCY_KEY, Body, Parameter, Refused, wait_parameter
 from .snapshot import Caller, Served
 
 
@@ -106,6 +107,16 @@ async def show_run(request: Request) -> Response:
         live.authenticate(request)
     outcome = {} if run.state in Run.BUSY else runs.outcome(run, _PAGE.read(request))
     return JSONResponse({"run": str(run.pk), "state": run.current_state, "release": release, **outcome})
+
+
+@Operation("run_file", "A file in a run's result", {200: Content("The file's bytes.", text="*/*")})
+async def send_file(request: Request) -> Response:
+    _snapshot, caller = live.authenticate(request)
+    with suppress(ValueError):
+        ids = _run_id(request), UUID(request.path_params["file"])
+        if found := await database.read(context.find_agent_file, caller.agent_id, *ids):
+            return Response(bytes(found.content), headers=found.download_headers)
+    raise Refused(404, "This agent has no such file. A file is kept for as long as its run.")
 
 
 @Operation(

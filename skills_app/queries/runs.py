@@ -11,8 +11,9 @@ from skills_app.actions import policy
 from skills_app.actions.runs import usage
 from skills_app.actions.runs.context import InstalledRunContext
 from skills_app.actions.runs.masking import masked_steps
-from skills_app.models import Environment, Run, Skill, SkillUse, Step, User
+from skills_app.models import Environment, Run, RunFile, Skill, SkillUse, Step, User
 from skills_app.routing.decisions import Decision
+from skills_app.runtime import files
 from skills_app.runtime.journal import LOOKUP
 from skills_app.spec import masking
 from skills_app.spec.dependencies import Toolbox
@@ -105,6 +106,16 @@ def trace(viewer: User, run_id: UUID) -> Trace:
             if step.request and "messages" in step.request:
                 step.request = _without_others(step.request, toolbox, own)
     return Trace(run, toolbox, Decision.from_json(routed.result) if routed else None, steps, is_whole)
+
+
+def file(viewer: User, run_id: UUID, file_id: UUID) -> RunFile:
+    """Returns a file that the viewer's trace shows: not one that is masked, or another team's."""
+    seen = trace(viewer, run_id)
+    steps = steps_of_try_out(viewer, seen.run) if seen.run.kind == Run.Kind.TRY else seen.steps
+    shown = files.references([[step.result, step.trace.get("body")] for step in steps])
+    if all(each != file_id for _described, _run_id, each in shown):
+        raise Http404
+    return get_object_or_404(RunFile, pk=file_id, run=run_id)
 
 
 def steps_of_try_out(viewer: User, run: Run) -> list[Step]:

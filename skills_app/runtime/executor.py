@@ -37,6 +37,7 @@ _LEAST_SECONDS = 0.1
 TOP = "call"
 _ABOUT_FACTS = ("remembered", "not_remembered")
 _UNEXPECTED = "The service's reply was not in the expected form."
+_UNFINISHED = "The service's stream had not ended, so these are only its first events."
 
 
 def send_with_retries(
@@ -75,6 +76,7 @@ def _attempt(tool: Tool, send_once: Callable[[float], Reply], seconds: float) ->
     has_status = tool.binding.kind == "http"
     trace: JsonObject = {"status": reply.status, "body": reply.body} if has_status else {"body": reply.body}
     trace |= {"service_note": reply.note} if reply.note else {}
+    trace |= responses.remarks(reply)
     try:
         return Outcome(responses.result_of(reply, tool), trace=trace), None
     except ToolError as error:
@@ -87,7 +89,9 @@ def _doubt(tool: Tool, maybe_sent: bool) -> JsonObject:
 
 
 def shows_outage(outcome: Outcome) -> bool:
-    return outcome.trace.get("failure") in ("timeout", "network") or outcome.trace.get("status", 0) >= 500
+    # SOAP sends every Fault with HTTP 500, even "no such order".
+    has_failed = outcome.trace.get("status", 0) >= 500 and "is_fault" not in outcome.trace
+    return has_failed or outcome.trace.get("failure") in ("timeout", "network")
 
 
 @dataclass(frozen=True)
@@ -267,7 +271,7 @@ class Executor:
             tool, prepared.values, own, self.run_context.tool, call_step, self.allowance, self.started_at
         )
         try:
-            outcome = _with_repairs(_checked(tool, run.through(binding.steps, place.step)), prepared)
+            outcome = _with_repairs(_checked(tool, run.through(binding.steps, place.step), place), prepared)
             if not outcome.error:
                 call.require_supervisor()
         except runner.WAITS:
@@ -408,7 +412,7 @@ class Executor:
                 self._held_slots.append(breaker)
             elif breaker:
                 breaker.leave()
-        outcome = _with_repairs(_checked(tool, outcome), prepared)
+        outcome = _with_repairs(_checked(tool, outcome, place), prepared)
         did_nothing = is_new and tool.risk != "read" and not rechecks.may_have_acted(outcome)
         return call.finish(outcome, has_succeeded=not outcome.error, did_nothing=did_nothing)
 
@@ -438,13 +442,19 @@ class Executor:
         return min(place.deadline, now + tool.seconds_allowed - waited)
 
 
-def _checked(tool: Tool, outcome: Outcome) -> Outcome:
-    if outcome.error or outcome.trace.get("is_message"):
+def _checked(tool: Tool, outcome: Outcome, place: Place) -> Outcome:
+    if outcome.error or outcome.trace.get("is_message") or "unreadable" in outcome.trace:
         return outcome
-    result, mismatches = results.checked(outcome.result, tool.output)
+    # A model can be told that a result is odd or partial, but a guard would judge it as if it were sound.
+    is_for_guard = LOOKUP in place.step
+    if is_for_guard and "is_unfinished" in outcome.trace:
+        return replace(outcome, result=None, error=ToolError("timeout", _UNFINISHED).as_json())
+    result, mismatches, stray_fields = results.checked(outcome.result, tool.output)
     if not mismatches:
         return replace(outcome, result=result)
     outcome = replace(outcome, trace={**outcome.trace, "mismatches": mismatches})
+    if stray_fields and not is_for_guard:
+        return replace(outcome, result=result, trace={**outcome.trace, "stray_fields": stray_fields})
     # A write has happened, whatever came back.
     if tool.risk != "read" or results.is_empty_result(outcome.result):
         return outcome
@@ -452,11 +462,18 @@ def _checked(tool: Tool, outcome: Outcome) -> Outcome:
 
 
 def _with_notes(tool: Tool, outcome: Outcome) -> Outcome:
-    if note := outcome.trace.get("service_note"):
-        outcome = replace(outcome, notes=(*outcome.notes, note))
-    if "mismatches" in outcome.trace and not results.is_empty_result(outcome.result):
-        return replace(outcome, notes=(*outcome.notes, _UNEXPECTED))
-    return outcome if outcome.trace.get("is_message") else replace(outcome, source=tool)
+    trace, notes = outcome.trace, list(outcome.notes)
+    if "service_note" in trace:
+        notes.append(trace["service_note"])
+    if "unreadable" in trace and not outcome.error:
+        notes.append(f"The service accepted the call, so do not repeat it. {trace['unreadable']}")
+    if "is_unfinished" in trace:
+        notes.append(_UNFINISHED)
+    if "stray_fields" in trace:
+        notes.append(f"These fields do not hold what was declared: {', '.join(trace['stray_fields'])[:300]}.")
+    elif "mismatches" in trace and not results.is_empty_result(outcome.result):
+        return replace(outcome, notes=(*notes, _UNEXPECTED))
+    return outcome if trace.get("is_message") else replace(outcome, notes=tuple(notes), source=tool)
 
 
 def _with_repairs(outcome: Outcome, prepared: arguments.Prepared) -> Outcome:

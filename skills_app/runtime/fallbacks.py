@@ -97,7 +97,7 @@ class Chain:
         return any(meets_a_guard(self.run_context, self.run_context.tool(call.tool)) for call in calls)
 
     def _is_data(self, reply: object) -> bool:
-        return isinstance(reply, dict | list) and not results.checked(reply, self.tool.output)[1]
+        return isinstance(reply, dict | list) and not results.checked(reply, self.tool.output).mismatches
 
     def _key(self) -> str:
         what_ran = self.tool.model_dump(include={"name", "binding"}, exclude_defaults=True)

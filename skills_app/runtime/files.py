@@ -9,6 +9,8 @@ from uuid import UUID
 from skills_app.spec.jsontext import JsonObject
 
 ANY_TYPE = "application/octet-stream"
+# What every browser and model can show.
+PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 _MEDIA_TYPE = re.compile(r"[a-z0-9][\w.+-]{0,99}/[a-z0-9][\w.+-]{0,99}", re.ASCII)
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _PATH = re.compile(rf"/api/v1/runs/({_UUID})/files/({_UUID})\Z")
@@ -32,6 +34,10 @@ class File:
 
 def path_of(run_id: UUID, file_id: UUID) -> str:
     return f"/api/v1/runs/{run_id}/files/{file_id}"
+
+
+def is_file(result: Any) -> bool:
+    return isinstance(result, dict) and list(result) == ["file"] and any(references(result))
 
 
 def references(result: Any) -> Iterator[tuple[JsonObject, UUID, UUID]]:

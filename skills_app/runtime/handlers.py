@@ -10,7 +10,7 @@ A test calls it as it is: `loyalty_points(Call(context={"user_id": "u1"}))`.
 import importlib
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
@@ -44,7 +44,9 @@ class Connection:
         body = None if json is None else jsontext.dumps(json)
         headers = {"Content-Type": "application/json"} if body else {}
         request = client.Request(method, quote(path), list((query or {}).items()), headers, body)
-        return oauth.send(self.endpoint, request, limits.TIMEOUT_SECONDS)
+        reply = oauth.send(self.endpoint, request, limits.TIMEOUT_SECONDS)
+        # A handler parses what is no JSON in its own way.
+        return reply if reply.text is None else replace(reply, body=reply.text)
 
 
 @dataclass(frozen=True)

@@ -3,16 +3,20 @@
 import re
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from jsonschema import ValidationError
 
 from skills_app.spec import expressions, field_paths, jsontext, limits, model_view, schemas, validation
 from skills_app.spec.handling import Shape
 from skills_app.spec.jsontext import JsonObject
-from skills_app.spec.problems import Path
+from skills_app.spec.problems import InputError, Path
 from skills_app.spec.skill import Tool
 
-from . import arguments
+from . import arguments, files
 from .errors import ToolError
 from .journal import Outcome
 
@@ -29,11 +33,19 @@ _QUARTERS = 4
 _LEAST_ROOM = 40
 
 
-def checked(result: Any, schema: JsonObject) -> tuple[Any, list[str]]:
-    """Returns the result, and the places where it breaks the schema.
+class Checked(NamedTuple):
+    result: Any
+    # The places where it breaks the schema, each with how.
+    mismatches: list[str]
+    # If it has the declared layout and only single values stray, the fields that hold them.
+    stray_fields: list[str]
+
+
+def checked(result: Any, schema: JsonObject) -> Checked:
+    """Checks a result against its schema, and repairs what can mean only one thing.
 
     Services send null for an optional field that they have no value for, so such a field is left out.
-    They also send numbers and yes or no as texts, which become what the schema declares.
+    They also send numbers as texts and texts as numbers, which become what the schema declares.
     """
     if (
         schema
@@ -42,17 +54,36 @@ def checked(result: Any, schema: JsonObject) -> tuple[Any, list[str]]:
         and BLOCKS not in schema.get("properties", {})
     ):
         rest = {name: value for name, value in result.items() if name != BLOCKS}
-        inner, places = checked(rest.get("_result", rest), schema)
-        return ({"_result": inner} if "_result" in rest else inner) | {BLOCKS: result[BLOCKS]}, places
+        inner = checked(rest.get("_result", rest), schema)
+        whole = {"_result": inner.result} if "_result" in rest else inner.result
+        return inner._replace(result=whole | {BLOCKS: result[BLOCKS]})
+    # OpenAPI describes a file as a text.
+    if schemas.types(schema) == ["string"] and files.is_file(result):
+        return Checked(result, [], [])
     try:
         if not schema or not validation.errors(result, schema, formats=False):
-            return result, []
-        tidied = _tidied(result, schema, schema)
+            return Checked(result, [], [])
+        tidied = _tidied(result, schemas.Fields.of(schema))
         errors = validation.errors(tidied, schema, formats=False)
     except validation.TooComplex:
-        return result, []
-    places = [f"{field_paths.dotted(tuple(each.path)) or 'result'}: {each.message[-200:]}" for each in errors]
-    return (result if places else tidied), places
+        # It is too large to check, but the repairs take only one walk.
+        return Checked(_tidied(result, schemas.Fields.of(schema)), [], [])
+    fields = [field_paths.dotted(tuple(each.path)) or "result" for each in errors]
+    mismatches = [f"{field}: {each.message[-200:]}" for field, each in zip(fields, errors, strict=True)]
+    if all(map(_is_stray_value, errors)):
+        return Checked(tidied, mismatches, list(dict.fromkeys(fields)))
+    return Checked(result, mismatches, [])
+
+
+def _is_stray_value(error: ValidationError) -> bool:
+    """Tells one odd value from a reply of another layout, such as an error in place of the data."""
+    if error.context:
+        branches = groupby(error.context, lambda each: each.relative_schema_path[0])
+        return any(all(map(_is_stray_value, errors)) for _branch, errors in branches)
+    if not error.absolute_path or isinstance(error.instance, dict | list):
+        return False
+    wanted = set(schemas.types({"type": error.validator_value})) if error.validator == "type" else set()
+    return not (wanted and wanted <= {"object", "array", "null"})
 
 
 def shaped(result: Any, shape: Shape) -> Any:
@@ -78,23 +109,33 @@ def is_empty_result(result: Any) -> bool:
     return result is None or result == [] or (isinstance(result, str) and not result.strip())
 
 
-def _tidied(value: Any, part: Any, schema: JsonObject) -> Any:
-    if isinstance(part, dict) and part.get("$ref", "").startswith("#/"):
-        part = field_paths.value_at(schema, tuple(part["$ref"].split("/")[1:]), {})
-    if not isinstance(part, dict):
+def _tidied(value: Any, fields: schemas.Fields) -> Any:
+    kinds = fields.kinds
+    if not fields.parts:
         return value
     if isinstance(value, list):
-        return [_tidied(item, part.get("items"), schema) for item in value]
-    if not isinstance(value, dict):
-        return expressions.as_declared(value, schemas.types(part))
-    declared = part.get("properties", {})
-    return {
-        name: _tidied(item, declared.get(name), schema)
-        for name, item in value.items()
-        if item is not None
-        or name not in declared
-        or not validation.errors(None, schema, part=declared[name])
-    }
+        return [_tidied(item, fields.items) for item in value]
+    if isinstance(value, dict):
+        required = {name for part in fields.parts for name in part.get("required", [])}
+        return {
+            name: _tidied(item, fields.field(name))
+            for name, item in value.items()
+            if name in required or not _is_left_out(item, fields.field(name).kinds)
+        }
+    if type(value) is int and kinds & {"integer", "number"}:
+        return value
+    if type(value) in (int, float) and "string" in kinds and not kinds & {"integer", "number"}:
+        return jsontext.dumps(value)
+    if isinstance(value, str) and "string" not in kinds and kinds & {"object", "array"}:
+        with suppress(InputError):
+            if isinstance(inner := jsontext.loads(value), dict | list):
+                return _tidied(inner, fields)
+    return expressions.as_declared(value, kinds)
+
+
+def _is_left_out(value: Any, kinds: set[str]) -> bool:
+    """Tells whether the value only says that there is none, in a way that the field does not allow."""
+    return bool(kinds) and ("null" not in kinds if value is None else value == "" and "string" not in kinds)
 
 
 def _picked(value: Any, paths: list[Path]) -> Any:
@@ -231,9 +272,10 @@ class Answer:
 
 def answer(tool: Tool, outcome: Outcome, *, most_tokens: int = sys.maxsize) -> Answer:
     result, notes = outcome.result, list(dict.fromkeys(outcome.notes))
-    if is_empty := is_empty_result(result):
+    # A reply that could not be read is not known to be empty.
+    if is_empty := is_empty_result(result) and "unreadable" not in outcome.trace:
         notes.append("Nothing was found." if tool.risk == "read" else "It was done, and returned nothing.")
-    if outcome.source:
+    if outcome.source and not _passes_unshaped(outcome, outcome.source.shape):
         shape = outcome.source.shape
         # A summary of nothing would be a line of gaps.
         result = shaped(result, shape.model_copy(update={"summary": ""}) if is_empty else shape)
@@ -241,6 +283,14 @@ def answer(tool: Tool, outcome: Outcome, *, most_tokens: int = sys.maxsize) -> A
             notes.append("The reply had none of the fields that this tool is set to keep.")
     cut = split_into_pages(result, min(tool.shape.budget or limits.RESULT_TOKENS, most_tokens))
     return Answer(cut, notes, outcome.is_stale, is_empty, model_view.takes_page(tool))
+
+
+def _passes_unshaped(outcome: Outcome, shape: Shape) -> bool:
+    """Tells whether the result is one that the shape was not written for, and would leave nothing of."""
+    paths = [*map(field_paths.parse, shape.fields), *field_paths.in_text(shape.summary)]
+    return "unreadable" in outcome.trace or (
+        files.is_file(outcome.result) and all(path[0] != "file" for path in paths)
+    )
 
 
 def page_asked(tool: Tool, given: JsonObject, by_host: int) -> tuple[int, JsonObject]:

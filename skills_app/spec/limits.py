@@ -65,3 +65,5 @@ FORMULA_CHECK_OPERATIONS = 20_000
 FORMULA_OPERATIONS_PER_RUN = 5_000_000
 # A schema level takes two JSON levels, and the rest is for the document around it.
 JSON_DEPTH = 100
+# Each level may become an object and a list.
+XML_DEPTH = 48

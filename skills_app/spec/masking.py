@@ -58,12 +58,14 @@ def masked(value: Any, schema: JsonObject, found: set[str]) -> Any:
             found.update(_leaves(inner))
             return MASK
         if parts and isinstance(inner, dict):
+            # A reply may hold one where the schema has a list, or a list where it has one.
+            parts += [level for part in parts for level in _levels(part.get("items"), schema)]
             return {
                 name: visit(item, [part.get("properties", {}).get(name) for part in parts])
                 for name, item in inner.items()
             }
         if parts and isinstance(inner, list):
-            return [visit(item, [part.get("items") for part in parts]) for item in inner]
+            return [visit(item, [part.get("items", part) for part in parts]) for item in inner]
         return inner
 
     return visit(value, [schema]) if SENSITIVE in json.dumps(schema) else value

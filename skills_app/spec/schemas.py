@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 from jsonschema import Draft202012Validator
@@ -12,7 +12,7 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
-from . import limits, patterns
+from . import field_paths, limits, patterns
 from .jsontext import JsonObject
 from .problems import Path, Problem, _, problem
 
@@ -61,6 +61,51 @@ def same_level(schema: JsonObject) -> Iterator[JsonObject]:
 def types(schema: JsonObject) -> list[Any]:
     declared = schema.get("type", [])
     return declared if isinstance(declared, list) else [declared]
+
+
+class Fields:
+    """What a schema says of one place in a value, through its references and branches."""
+
+    def __init__(self, root: JsonObject, declared: list[Any]) -> None:
+        self._root, self._fields = root, dict[str | None, "Fields"]()
+        self.parts = [part for part in declared if isinstance(part, dict)]
+        for part in self.parts:
+            inner = [each for keyword in COMBINATORS for each in part.get(keyword, [])]
+            if part.get("$ref", "").startswith("#"):
+                inner.append(field_paths.value_at(root, tuple(part["$ref"].split("/")[1:])))
+            seen = set(map(id, self.parts))
+            self.parts += [each for each in inner if isinstance(each, dict) and id(each) not in seen]
+        self.properties = dict.fromkeys(name for part in self.parts for name in part.get("properties", {}))
+        self.kinds = {kind for part in self.parts for kind in _kinds(part)}
+
+    @classmethod
+    def of(cls, schema: JsonObject) -> "Fields":
+        return cls(schema, [schema])
+
+    def field(self, name: str) -> "Fields":
+        # All that are not declared share one entry.
+        if (key := name if name in self.properties else None) not in self._fields:
+            declared = [part.get("properties", {}).get(key) for part in self.parts if key is not None] or [
+                each
+                for part in self.parts
+                for each in (part.get("additionalProperties"), *part.get("patternProperties", {}).values())
+            ]
+            self._fields[key] = Fields(self._root, declared)
+        return self._fields[key]
+
+    @cached_property
+    def items(self) -> "Fields":
+        declared = [each for part in self.parts for each in (part.get("items"), *part.get("prefixItems", []))]
+        return Fields(self._root, declared)
+
+
+def _kinds(part: JsonObject) -> list[str]:
+    """Returns the types that a part declares, or else those that its fields or choices imply."""
+    choices = part.get("enum", [part["const"]] if "const" in part else [])
+    return types(part) or [
+        *(["object"] if "properties" in part else []),
+        *(_TYPES.get(type(each), "null") for each in choices),
+    ]
 
 
 def is_bare_array(schema: JsonObject) -> bool:

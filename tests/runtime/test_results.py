@@ -43,14 +43,60 @@ def test_a_zero_is_not_empty(runtime, upstream, body):
 
 
 def test_a_reply_of_another_form_fails_a_read_and_is_only_noted_for_a_write(runtime, upstream):
-    upstream.answers({"name": 5})
+    upstream.answers({"name": [5]})
     read = runtime.call(http_tool(output=OUTPUT))
     assert (read.error["code"], read.trace["mismatches"]) == (
         "unavailable",
-        ["name: 5 is not of type 'string'"],
+        ["name: [5] is not of type 'string'"],
     )
     write = runtime.answer(http_tool(method="POST", output=OUTPUT)).page(1)
-    assert (write["result"], "expected form" in write["note"]) == ({"name": 5}, True)
+    assert (write["result"], "expected form" in write["note"]) == ({"name": [5]}, True)
+
+
+WHOLE = {"type": "integer"}
+
+
+@pytest.mark.parametrize(
+    ("declared", "sent", "repaired"),
+    [
+        (WHOLE, "12", 12),
+        (WHOLE, "12.0", 12),
+        ({"anyOf": [WHOLE, {"type": "null"}]}, "12", 12),
+        ({"allOf": [{"$ref": "#/$defs/whole"}]}, "12", 12),
+        ({"oneOf": [object_of(["n"], n=WHOLE), TEXT]}, {"n": "12"}, {"n": 12}),
+        ({"type": "object", "additionalProperties": WHOLE}, {"a": "12"}, {"a": 12}),
+        ({"type": "array", "prefixItems": [WHOLE]}, ["12"], [12]),
+        ({"type": "array", "items": WHOLE}, '["12"]', [12]),
+        ({"enum": [11, 12]}, "12", 12),
+        ({"type": "boolean"}, "true", True),
+        (TEXT, 12, "12"),
+        (object_of(n=WHOLE), {"n": ""}, {}),
+    ],
+)
+def test_a_value_of_another_type_is_repaired(runtime, upstream, declared, sent, repaired):
+    upstream.answers({"value": sent})
+    outcome = runtime.call(
+        http_tool(output=object_of(["value"], value=declared) | {"$defs": {"whole": WHOLE}})
+    )
+    assert (jsontext.dumps(outcome.result), outcome.notes) == (jsontext.dumps({"value": repaired}), ())
+
+
+@pytest.mark.parametrize(
+    ("declared", "sent"),
+    [(WHOLE, "N/A"), (WHOLE, 1.5), (WHOLE, None), ({"enum": ["a"]}, "b"), ({"anyOf": [WHOLE]}, "N/A")],
+)
+def test_an_odd_value_is_passed_on_with_a_note_and_still_shaped(runtime, upstream, declared, sent):
+    upstream.answers({"odd": sent, "n": "12", "cost": 1})
+    tool = http_tool(output=object_of(["odd"], odd=declared, n=WHOLE), shape={"fields": ["odd", "n"]})
+    page = runtime.answer(tool).page(1)
+    assert (page["result"], page["note"].endswith("declared: odd.")) == ({"odd": sent, "n": 12}, True)
+
+
+@pytest.mark.parametrize("body", [{"error": "down"}, {"data": "down"}, "down"])
+def test_an_error_in_place_of_the_data_still_fails_a_read(runtime, upstream, body):
+    upstream.answers(body)
+    outcome = runtime.call(http_tool(output=object_of(["data"], data=object_of(n=WHOLE))))
+    assert outcome.error["code"] == "unavailable"
 
 
 def test_a_null_or_a_loose_date_is_no_mismatch(runtime, upstream):

@@ -54,6 +54,9 @@ class AsyncClient(BaseClient):
     async def outcome(self, run: Reply | str, *, page: int | None = None, wait: float | None = None) -> Reply:
         return await self._run(calls.outcome(run, page, self._wait if wait is None else wait))
 
+    async def file(self, source: Reply | str) -> bytes:
+        return await self._run(calls.file(source))
+
     async def report(self, message: str, **options: Unpack[ReportOptions]) -> str:
         return await self._run(self._report(message, options))
 

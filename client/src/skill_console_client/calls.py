@@ -16,6 +16,7 @@ from .values import CallError, JsonObject, Reply, read_reply
 Arguments = Mapping[str, Any] | str | None
 
 _TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+_FILE_PATH = re.compile(r"/api/v1/(runs/[0-9a-f-]{36}/files/[0-9a-f-]{36})\Z")
 _PAUSES = (0.2, 0.6)
 _LONGEST_RETRY_AFTER = 5
 _WAIT_SECONDS = 25
@@ -68,6 +69,16 @@ def outcome(run: Reply | str, page: int | None, wait: float) -> Steps[Reply]:
         yield Pause(_PAUSES[0])
         reply = yield from _fetch(run_id, page, max(deadline - time.monotonic(), 0), for_supervisor=True)
     return reply
+
+
+def file(source: Reply | str) -> Steps[bytes]:
+    if isinstance(source, Reply):
+        described = source.result.get("file") if isinstance(source.result, dict) else None
+        source = str(described.get("url")) if isinstance(described, dict) else ""
+    # Only the path is used, so that no result can have the key sent to another host.
+    if not (found := _FILE_PATH.search(source)):
+        raise ValueError("This is neither a file's url nor a reply whose result is a file.")
+    return accepted((yield Send("GET", found[1]))).content
 
 
 def encoded(body: JsonObject) -> bytes:

@@ -64,6 +64,10 @@ class Client(BaseClient):
         """Waits again for a run or its supervisor, or gives another page of its result. Nothing is sent."""
         return self._run(calls.outcome(run, page, self._wait if wait is None else wait))
 
+    def file(self, source: Reply | str) -> bytes:
+        """The bytes of a file, from its `url` or from a reply whose result is that file."""
+        return self._run(calls.file(source))
+
     def report(self, message: str, **options: Unpack[ReportOptions]) -> str:
         """Tells the console how a message went, for its traces and dashboard. Gives the trace's run."""
         return self._run(self._report(message, options))

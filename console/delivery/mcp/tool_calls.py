@@ -14,7 +14,7 @@ from skills_app.runtime.errors import ToolError, unknown_tool
 from skills_app.spec import jsontext, validation
 from skills_app.spec.jsontext import JsonObject
 
-from . import META_PREFIX, escalations, legacy, listings, questions, requests, search
+from . import META_PREFIX, escalations, files, legacy, listings, questions, requests, search
 from .requests import Context, McpRequest
 
 _REMARKS = ("truncated", "next_page", "stale", "empty", "note")
@@ -95,7 +95,9 @@ async def _see_through(ctx: Context, mcp_request: McpRequest, run_id: UUID) -> J
     output_schema = (await listings.of(mcp_request)).output_schemas.get(run.tool, {})
     if not (outcome := runs.outcome(run))["ok"]:
         outcome["error"] = escalations.with_hint(outcome["error"], mcp_request)
-    return await _outcome_result(outcome, output_schema)
+    result = await _outcome_result(outcome, output_schema)
+    result["content"] += await files.content_for(outcome.get("result"), mcp_request.caller.agent_id, request)
+    return result
 
 
 def _can_ask(ctx: Context) -> bool:

@@ -6,4 +6,5 @@ urlpatterns = [
     path("dashboard/<environment>/", views.dashboard, name="dashboard"),
     path("runs/", views.run_list, name="runs"),
     path("runs/<uuid:id>/", views.run_page, name="run"),
+    path("runs/<uuid:id>/files/<uuid:file>/", views.run_file, name="run-file"),
 ]

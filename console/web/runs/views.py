@@ -98,6 +98,12 @@ def run_page(request: HttpRequest, id: UUID) -> HttpResponse:
     return render(request, "runs/run.html", context)
 
 
+@require_safe
+def run_file(request: HttpRequest, id: UUID, file: UUID) -> HttpResponse:
+    found = runs.file(actor(request), id, file)
+    return HttpResponse(found.content, headers=found.download_headers)
+
+
 def _bar_chart(rows: list[Counts], names: tuple[str, ...] = PARTS) -> dict[str, Any]:
     highest = max((sum(row[name] or 0 for name in names) for row in rows), default=0)
     step, drawn = WIDTH / max(len(rows), 1), []

@@ -202,7 +202,10 @@ def _outcome(request: HttpRequest, run: Run) -> dict[str, Any]:
         "kind": draft_kind(request),
         "diagram": None if index is None else diagram.on_diagram(tools[index], steps),
         "tool_index": index,
-        "has_reply": top and index is not None and (not top.step.error or "mismatches" in top.step.trace),
+        "has_reply": top
+        and index is not None
+        and "unreadable" not in top.step.trace
+        and (not top.step.error or "mismatches" in top.step.trace),
         # Only where it says more than the reply does.
         "page": page if page and top and ("note" in page or page["result"] != top.reply) else None,
     }

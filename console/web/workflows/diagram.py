@@ -6,13 +6,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import urlencode
 
+from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from console.web import labels
 from skills_app import models
+from skills_app.runtime.files import PICTURES, references
 from skills_app.runtime.journal import HELD, LOOKUP, REMEMBER, SET_ASIDE
 from skills_app.runtime.workflows.rechecks import AFTER_WAIT, AT_WAIT
 from skills_app.spec import conditions
+from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.skill import Tool, WorkflowBinding
 from skills_app.spec.workflow import Branch, Repeat, Step, Together, always_finishes, blocks, walk
 
@@ -177,6 +180,18 @@ class ShownStep:
     @property
     def reply(self) -> object:
         return self.step.trace.get("body", self.step.result)
+
+    @property
+    def files(self) -> list[JsonObject]:
+        """Returns each file in the reply, with the address at which a person fetches it."""
+        return [
+            {
+                **described,
+                "url": reverse("run-file", args=[run_id, file_id]),
+                "is_picture": described["media_type"] in PICTURES,
+            }
+            for described, run_id, file_id in references(self.reply)
+        ]
 
     @property
     def milliseconds(self) -> int:

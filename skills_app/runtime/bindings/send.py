@@ -76,7 +76,8 @@ def _http(tool: Tool, binding: HttpBinding, values: JsonObject, run_context: Run
     def send(key: str, seconds: float) -> Reply:
         headers = request.headers if tool.risk == "read" else {**request.headers, "Idempotency-Key": key}
         sent = replace(request, headers=headers)
-        return oauth.send(service.endpoint, sent, seconds, is_repeatable=responses.is_repeatable(tool))
+        reply = oauth.send(service.endpoint, sent, seconds, is_repeatable=responses.is_repeatable(tool))
+        return responses.for_tool(reply, tool, run_context.keep_file)
 
     return Sender(send, {"connection": binding.connection, **vars(request)}, service.breaker)
 

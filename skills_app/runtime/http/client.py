@@ -13,7 +13,7 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import lru_cache
@@ -23,10 +23,11 @@ from urllib.parse import quote, unquote, unquote_plus, urlencode
 import httpx2 as httpx
 
 from skills_app.runtime import tracing
-from skills_app.spec import bindings, jsontext, limits
-from skills_app.spec.problems import InputError
+from skills_app.runtime.files import File
+from skills_app.spec import bindings, limits
+from skills_app.spec.jsontext import JsonObject
 
-from . import network
+from . import bodies, network, xml_data
 from .endpoints import Endpoint
 
 # Too short for a router to forget an idle connection, or for an old address to stay in use.
@@ -58,7 +59,7 @@ class Request:
 @dataclass(frozen=True)
 class Reply:
     status: int
-    # JSON where the body is JSON, else its text, or None if there is none.
+    # Its data, else its text. None if there is none, or if it is a file or unreadable.
     body: Any
     # Seconds.
     retry_after: float | None = None
@@ -66,6 +67,16 @@ class Reply:
     note: str = ""
     # Whether the request carried the end user's own token.
     is_personal: bool = False
+    # What the data was read from, unless that is JSON.
+    text: str | None = None
+    file: File | None = None
+    # A sentence that says why the body was not read.
+    unreadable: str = ""
+    is_xml: bool = False
+    # A SOAP Fault, whatever the status.
+    is_fault: bool = False
+    # A stream that ran out of time or bytes. The body holds its events up to there.
+    is_unfinished: bool = False
 
 
 class Failure(Exception):
@@ -103,8 +114,13 @@ def send(
 
     try:
         response = asyncio.run_coroutine_threadsafe(exchange(), _pools.loop()).result()
-        return _reply(endpoint, response, response.content)
+        return _reply(endpoint, response, bytes(line.received))
     except (Failure, *_NETWORK_ERRORS) as error:
+        is_cut = isinstance(error, TimeoutError) or (isinstance(error, Failure) and error.kind == "refused")
+        if is_cut and line.open_stream:
+            reply = _reply(endpoint, line.open_stream, bytes(line.received), is_unfinished=True)
+            if reply.body:
+                return reply
         failure = _failure(error, endpoint, seconds, maybe_sent=line.maybe_sent)
         if line.redirected_write and not is_repeatable and failure.kind != "unfetched":
             failure = line.unfetched(str(failure))
@@ -210,6 +226,9 @@ class EndpointTransport(httpx.AsyncBaseTransport):
         # Kept, since a library on this line may swallow them.
         self.failure: Failure | None = None
         self.last_status = 0
+        # The body so far, and its response if that is a stream of events, which may never end.
+        self.received = bytearray()
+        self.open_stream: httpx.Response | None = None
         # The status with which a write was sent on to its result, and the cookies that redirects have set.
         self.redirected_write = 0
         self.cookies = httpx.Cookies()
@@ -310,7 +329,7 @@ async def _within(
 async def _follow_redirects(
     line: EndpointTransport, request: Request, is_repeatable: bool, fetches_result: bool
 ) -> httpx.Response:
-    """Returns the last response, with its body read."""
+    """Returns the last response, whose body is then in `line.received`."""
     url = httpx.URL(line.url(request.path))
     url = url.copy_with(query=_query(request.query) or None, fragment=None)
     headers = httpx.Headers({"Accept": "application/json, */*", "User-Agent": "skill-console"})
@@ -328,7 +347,7 @@ async def _follow_redirects(
                 # The GET's refusal must not pass for the write's.
                 if line.redirected_write and status >= 300 and (status < 500 or not is_repeatable):
                     raise line.unfetched(f"That address answered HTTP {status}.")
-                await response.aread()
+                await _read_body(line, response)
                 return response
             response.request = sent
             line.cookies.extract_cookies(response)
@@ -336,6 +355,18 @@ async def _follow_redirects(
         if bindings.climbs(url.path):
             break
     raise Failure("refused", "The service redirected too often, or out of the connection's base path.")
+
+
+async def _read_body(line: EndpointTransport, response: httpx.Response) -> None:
+    kind = bodies.Body(response.headers, b"")
+    line.open_stream = response if kind.is_stream and response.is_success else None
+    if kind.may_be_file and not kind.is_stream:
+        line.most_bytes = limits.FILE_BYTES
+    async for chunk in response.aiter_bytes():
+        line.received += chunk
+        # Services that copy OpenAI's streams end with this, and some then leave the line open.
+        if line.open_stream and line.received.endswith((b"data: [DONE]\n\n", b"data: [DONE]\r\n\r\n")):
+            break
 
 
 def _failure(error: Exception, endpoint: Endpoint, seconds: float, *, maybe_sent: bool) -> Failure:
@@ -455,23 +486,71 @@ async def _read_events(line: EndpointTransport, request: Request, take: Callable
     try:
         if response.is_success and "text/event-stream" in response.headers.get("content-type", ""):
             async for event in httpx.EventSource(response):
-                take(Reply(response.status_code, line.endpoint.scrub(_parsed(event.data))))
+                take(Reply(response.status_code, line.endpoint.scrub(bodies.parsed(event.data))))
         else:
             take(_reply(line.endpoint, response, await response.aread()))
     finally:
         await response.aclose()
 
 
-def _reply(endpoint: Endpoint, response: httpx.Response, body: bytes) -> Reply:
-    text = body.decode(response.encoding or "utf-8", errors="replace")
-    return Reply(response.status_code, endpoint.scrub(_parsed(text)), _retry_after(response.headers))
-
-
-def _parsed(text: str) -> Any:
+def _reply(
+    endpoint: Endpoint, response: httpx.Response, content: bytes, *, is_unfinished: bool = False
+) -> Reply:
+    reply = Reply(response.status_code, None, _retry_after(response.headers), is_unfinished=is_unfinished)
+    if is_unfinished:
+        content = content[: content.rfind(b"\n") + 1]
+    if not content:
+        return reply
+    headers = {
+        name.decode("latin-1").lower(): value.decode("latin-1") for name, value in response.headers.raw
+    }
+    body = bodies.Body(headers, content, endpoint.encoding)
     try:
-        return jsontext.loads(text.encode(), unique_keys=False)
-    except InputError:
-        return text or None
+        text = None if body.may_be_file and len(content) > limits.REPLY_BYTES else body.text()
+        if text is not None:
+            reply = _with_data(reply, body, text)
+            return replace(reply, body=endpoint.scrub(reply.body), text=endpoint.scrub(reply.text))
+        # Masking would damage a file.
+        if endpoint.is_echoed_in(content):
+            raise bodies.Unreadable(
+                "The reply is a file that holds the connection's secret, so it is withheld."
+            )
+        return replace(
+            reply, file=File(content, endpoint.scrub(body.media_type), endpoint.scrub(body.file_name()))
+        )
+    except bodies.Unreadable as reason:
+        return replace(reply, unreadable=str(reason))
+
+
+def _with_data(reply: Reply, body: bodies.Body, text: str) -> Reply:
+    data = text if bodies.JSON_LINES.fullmatch(body.media_type) else bodies.parsed(text)
+    if not isinstance(data, str):
+        return replace(reply, body=data)
+    if body.media_type == bodies.EVENT_STREAM:
+        # A last event counts without its blank line, unless more of it was to come.
+        events = _events(text if reply.is_unfinished else f"{text}\n\n")
+        # An error page may come under this type too.
+        data = events if events or reply.status < 300 else text
+    elif body.is_stream:
+        data = bodies.json_lines(text)
+    elif body.media_type == bodies.FORM:
+        data = body.form(text)
+    elif body.is_xml(text) and (found := xml_data.parse(text)):
+        return replace(reply, body=found[0], text=text, is_xml=True, is_fault=found[1])
+    else:
+        return replace(reply, body=data)
+    return replace(reply, body=data, text=text)
+
+
+def _events(text: str) -> list[JsonObject]:
+    # The library's parser reads only a response, and would replace the bytes that it cannot decode.
+    headers, request = {"Content-Type": bodies.EVENT_STREAM}, httpx.Request("GET", "/")
+    source = httpx.EventSource(httpx.Response(200, headers=headers, text=text, request=request), None)
+    return [
+        {"event": each.event, "data": bodies.parsed(each.data), **({"id": each.id} if each.id else {})}
+        for each in source
+        if each.data or each.event != "message"
+    ]
 
 
 def _retry_after(headers: httpx.Headers) -> float | None:

@@ -56,7 +56,7 @@ def run_workflow_case(
             return Outcome(error=ToolError("unavailable", "The case makes this step fail.").as_json())
         # A canned result may leave fields out, but must not be of a shape that the tool no longer gives.
         if result is not None:
-            result, mismatches = results.checked(result, {**used.output, "required": []})
+            result, mismatches, _stray = results.checked(result, {**used.output, "required": []})
             seen.faults += [f"{step.id}: {each}" for each in mismatches]
         return Outcome(result)
 

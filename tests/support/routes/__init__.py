@@ -7,12 +7,12 @@ from django.urls import get_resolver
 from tests.support.builders import skill_data
 from tests.support.cast import PASSWORD
 
-from . import access, connect, escalations, guards, notices, rollout, status, transfer
+from . import access, connect, escalations, files, guards, notices, rollout, status, transfer
 from .rows import ADMIN, ANY_EDITOR, ANYONE, APPROVERS, EDITORS, PEOPLE, TEAM, routes
 from .rows import Route as Route
 
 # Each has its rows, and a `scene` that makes what they need.
-AREAS = (access, escalations, guards, notices, rollout, status)
+AREAS = (access, escalations, files, guards, notices, rollout, status)
 STAGING = {"environment": "staging"}
 PAGES = routes(
     ("GET POST", "sign-in/", ANYONE),
@@ -238,6 +238,7 @@ FOR_AGENTS = routes(
     ("POST", "api/v1/chat", {"agent key"}, {"message": "Is it free?"}),
     ("POST", "api/v1/reports", {"agent key"}, {"message": "Is it free?"}),
     ("GET", "api/v1/runs/{id}", {"agent key"}),
+    ("GET", "api/v1/runs/{id}/files/{id}", {"agent key"}),
     ("POST", "api/v1/runs/{id}/confirm", {"agent key"}),
     ("POST", "api/v1/runs/{id}/decline", {"agent key"}),
     ("POST", "api/v1/runs/{waiting}/input", {"agent key"}, {"arguments": {"city": "Suzhou"}}),
