@@ -83,6 +83,7 @@ class ExportOptions(serializers.Serializer[Any]):
     parameters=[ImportOptions],
     request={
         "application/octet-stream": OpenApiTypes.BINARY,
+        "text/plain": OpenApiTypes.STR,
         "multipart/form-data": {"properties": {"file": {"type": "string", "format": "binary"}}},
     },
     responses=OpenApiTypes.OBJECT,
@@ -90,7 +91,7 @@ class ExportOptions(serializers.Serializer[Any]):
 @api_view(["POST"])
 @parser_classes([MultiPartParser])
 def import_file(request: Request) -> Response:
-    """Makes drafts from the body.
+    """Makes drafts from the body, which is a file or pasted text.
 
     Lists `created`, `updated`, `unchanged`, `warnings`, `errors`, `clashes`, the drafts' `revisions`,
     and the `operations` to pick from. If other teams hold `taken_names`, it has a `suggested_prefix`.

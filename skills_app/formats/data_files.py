@@ -11,6 +11,11 @@ from .yamltext import Parsed
 
 _JSON_LINES = re.compile(r"\s*\{[^\n]*\}[ \t]*\n\s*\{")
 
+_LINE_START = re.compile(
+    r"^(?P<block>( *+).*[|>][-+\d]*\n(?:\2 .*\n|\n)*+)|^[^\S\n]*+(?:-[^\S\n]++)?(?:[\w-]++:[^\S\n])?",
+    re.MULTILINE,
+)
+
 _OPENING = re.compile(r"\s*---[ \t]*\n")
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*$", re.MULTILINE)
 # A key with its value, and any indented lines that go on with it.
@@ -24,9 +29,17 @@ def documents(batch: Batch, path: str) -> list[Parsed]:
         return _lines(batch, path, text)
     # In a YAML file, a backslash between single quotation marks is itself.
     is_yaml = name.endswith((".yaml", ".yml")) and re.search(r"(?m)^---|'.*\\|[&*]\w", text)
-    found = [json_document(text)] if looks_like_json(text) and not is_yaml else yamltext.parse(text)
+    is_json = looks_like_json(text) and not is_yaml
+    found = [json_document(text)] if is_json else yamltext.parse(_with_plain_spaces(text))
     batch.warn(Place(path), *(each for document in found for each in document.warnings))
     return found
+
+
+def _with_plain_spaces(text: str) -> str:
+    """Mends the spaces that shape YAML, where a web page or an input method gave others."""
+    # Among lines that spaces indent, nobody can tell how deep a tab is.
+    spaces = {0xA0: " ", 0x3000: "  ", 0x09: "\t" if "\n " in text else "  "}
+    return _LINE_START.sub(lambda found: found["block"] or found[0].translate(spaces), text)
 
 
 def looks_like_json(text: str) -> bool:
@@ -92,8 +105,7 @@ def split(text: str) -> tuple[Parsed, str]:
     if not (closing := _CLOSING.search(text, opening.end())):
         template = _("The frontmatter that starts in line %(line)s has no closing ---.")
         raise InputError(problem(template, line=first_line - 1))
-    # Copied from a web page, a key may have a no-break space after it.
-    source = re.sub(r"(?m)^( *[\w-]+:)\xa0", r"\1 ", text[opening.end() : closing.start()])
+    source = _with_plain_spaces(text[opening.end() : closing.start()])
     try:
         documents = yamltext.parse(_FIELD.sub(_with_hashes_kept, source), as_text=True, first_line=first_line)
     except yamltext.Malformed:

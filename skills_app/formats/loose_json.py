@@ -17,9 +17,11 @@ _COMMENT = r"//.*|/\*[\s\S]*?(?:\*/|\Z)"
 _OPENING = re.compile(rf"(?:\s|#.*|{_COMMENT})*+[{{\[｛]")
 # A quotation mark opens a text only where a key or a value begins. Elsewhere it is a part of one.
 _PIECE = re.compile(
-    r"""(?:(?<=[{\[,:\n])|(?<=\*/))[ \t]*+(?P<text>"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'(?!'))"""
-    r"|(?<=[{,\n])(?P<key>[ \t]*+[^\W\d][\w$-]*+:)(?!\s|//\w)"
+    r"""(?:(?<=[{\[,:\n])|(?<=\*/))[^\S\n]*+(?P<text>"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'(?!'))"""
+    r"|(?<=[{,\n])[^\S\n]*+(?P<key>[^\W\d][\w$-]*+:)(?!\s|//\w)"
     rf"""|(?<=[\s,{{}}\[\]"'])(?P<comment>{_COMMENT}|# .*)"""
+    # Web pages and input methods give spaces that YAML takes for letters.
+    r"|(?P<space>[\xa0\u3000\u200b])"
 )
 _NOT_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 
@@ -47,10 +49,10 @@ def parse(text: str) -> Parsed:
 
 
 def _respelled(piece: re.Match[str]) -> str:
-    if piece["comment"]:
+    if piece["comment"] or piece["space"]:
         return " " + "\n" * piece[0].count("\n")
     if piece["key"]:
-        return f"{piece[0]} "
+        return f" {piece['key']} "
     inner = re.sub(r'\\.|"', lambda each: {"\\'": "'", '"': '\\"'}.get(each[0], each[0]), piece["text"][1:-1])
     with suppress(InputError):
         # YAML has no surrogate pairs.

@@ -95,9 +95,20 @@ def table_of(rows: list[Row]) -> Table:
     if is_total(cells):
         template = _("Line %(line)s looks like a total. It is kept as a row, so take it out if it is one.")
         table.warnings.append(problem(template, line=line))
+    if _is_units(table.rows):
+        template = _("Line %(line)s looks like units. It is kept as a row, so take it out if it is that.")
+        table.warnings.append(problem(template, line=body[0][0]))
     if not table.rows:
         raise InputError(problem(_("There must be a line of column names, and at least one row below it.")))
     return table
+
+
+def _is_units(rows: list[JsonObject]) -> bool:
+    """Returns whether the first row names nothing, and has a word above a column of numbers."""
+    if len(rows) < 2 or next(iter(rows[0].values())):
+        return False
+    worded = [column for column, cell in rows[0].items() if cell and not re.search(r"\d", cell)]
+    return any(all(re.fullmatch(r"[-\d.,]+", row[column]) for row in rows[1:]) for column in worded)
 
 
 def under_parameters(rows: list[JsonObject], declared: Collection[str]) -> list[JsonObject]:

@@ -167,7 +167,7 @@ class _RequestReader:
             {_key(each): values.text(each.get("value")) for each in variables},
             {_key(each) for each in variables if each.get("type") == "secret"},
         )
-        self.request = Request(method=values.text(source.get("method")).upper() or "GET")
+        self.request = Request(method=values.keyword(source.get("method")).upper() or "GET")
         self.request.variables = self.variables
         self.disabled: list[str] = []
         self.unknown_address = ""
@@ -241,7 +241,7 @@ class _RequestReader:
         return value if is_fixed or value.startswith("/") else variable[0]
 
     def _read_body(self, body: JsonObject) -> None:
-        request, mode = self.request, values.text(body.get("mode"))
+        request, mode = self.request, values.keyword(body.get("mode"))
         given = body.get(mode)
         # Postman keeps the body of a request that became a GET, and does not send it.
         if request.method in ("GET", "HEAD"):

@@ -25,12 +25,17 @@ def text(value: Any) -> str:
 
 
 def is_yes(value: Any) -> bool:
-    return value is True or (isinstance(value, str) and value.lower() in ("true", "yes", "on"))
+    return value is True or (isinstance(value, str) and keyword(value) in ("true", "yes", "on"))
 
 
 def folded(label: str) -> str:
     """Returns a heading or key, without the case, spacing and punctuation in which its spellings differ."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", label).casefold())
+
+
+def keyword(value: Any) -> str:
+    """Returns a word such as a type's name, though it was typed in capitals, full width or with a period."""
+    return unicodedata.normalize("NFKC", text(value)).lower().rstrip(".。")
 
 
 def paragraphs(*texts: str) -> str:

@@ -153,8 +153,11 @@ class _Builder:
         in_brackets = bool(parent and parent.flow_style)
         # In Chinese, a key and its value become one text.
         if (is_key or not in_brackets) and re.match(r"[a-z_]+ ?：", text) and not self._follows_key(event):
-            raise InputError(_chinese_mark("：", line))
-        if re.fullmatch("[“”‘’].*[“”‘’]", text) or (is_key and re.match("[“”‘’｛]", text)):
+            doubt = _chinese_mark("：", line)
+            # An item of a list may be a sentence.
+            if in_brackets or not (is_key or isinstance(parent, yaml.SequenceStartEvent)):
+                raise InputError(doubt)
+        elif re.fullmatch("[“”‘’].*[“”‘’]", text) or (is_key and re.match("[“”‘’｛]", text)):
             doubt = _chinese_mark(text[0], line)
         elif not in_brackets:
             return
@@ -262,7 +265,9 @@ class _Dumper(yaml.SafeDumper):
 
     def represent_str(self, data: str) -> yaml.ScalarNode:
         style: str | None
-        if re.search("[\x85\u2028\u2029]", data) or not isinstance(_plain(data), str):
+        if re.search(
+            "[\x85\u2028\u2029]|^([“”‘’｛\xa0\u3000]|[a-z_]+ ?：|[\\w-]+:\xa0)", data
+        ) or not isinstance(_plain(data), str):
             style = '"'
         else:
             # A line of text to a line of the file, so that a diff shows what changed.

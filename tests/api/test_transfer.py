@@ -108,3 +108,10 @@ def test_the_commands_take_a_folder_out_and_in_again(cast, tmp_path, capsys):
     for person, cause in (("viewer", "Editor role"), ("nobody", "no user nobody")):
         with pytest.raises(CommandError, match=cause):
             run_import(person=person)
+
+
+@pytest.mark.parametrize("content_type", ["text/plain", "application/json"])
+def test_pasted_text_is_the_body(cast, content_type):
+    text = "{name: leave, description: 查询年假} // by hand"
+    report = cast.api(cast.editor).post("/api/v1/imports?team=shop", text, content_type=content_type).json()
+    assert report["created"] == ["leave"]

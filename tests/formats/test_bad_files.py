@@ -13,6 +13,7 @@ from skills_app.formats import exports, imports
 from skills_app.formats.sheets import write
 from skills_app.spec.problems import InputError, TooLarge
 from tests.formats.helpers import json_body, lines, object_of, openapi, read, zipped
+from tests.formats.test_postman import COLLECTION
 from tests.support import builders
 from tests.support.builders import TEXT
 
@@ -39,12 +40,15 @@ DATA = [
         {"skill_name": "a", "parameters": {"b": {**TEXT, "required": True}}},
         {"workflow_name": "w", "steps": [{"skill": "a", "then": "x"}, {"condition": "y", "then": "a"}]},
     ],
+    COLLECTION,
     builders.skill_data(cases=[{"message": "Hi"}]),
 ]
 FILES = {
     "SKILL.md": b"---\nname: a\ndescription: b: c\nmetadata:\n  tags: [x]\n---\n# T\n[l](a.md)",
     "a.yaml": b"- &a {name: a, tags: [b]}\n- <<: *a\n  name: b\n  rules: |\n    c\n",
     "a.sh": b"curl -u a:b -H 'X-A: b' 'https://a.example/{b}/1?c=d' -F e=@f -d '{\"g\": [1]}'",
+    "b.json": b"// c\n{name: a, tags: [b, 'c'], parameters: {d: {type: string,}}}",
+    "b.sh": b'curl a.example -b c=d -d \'<a b="1">{{c}}</a>\'\ncurl b --json \'{"query": "{a(b: {{c}})}"}\'',
     "a.csv": write.template("skills", "csv"),
     "a.xlsx": write.template("skills", "xlsx"),
     "a.zip": zipped({"a/SKILL.md": "---\ndescription: b\n---", "b.json": {"name": "b"}}),

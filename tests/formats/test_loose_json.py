@@ -39,6 +39,23 @@ def test_each_way_of_writing_gives_the_same_tool_whatever_the_file_is_called(tex
     assert (skill.name, skill.description, skill.tools) == (meant.name, meant.description, meant.tools)
 
 
+BLOCK = "skill_name: check_leave\ndescription: 查询剩余年假\nparameters:\n  year:\n    type: integer\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(each.replace(" ", "\xa0") for each in (BARE, BLOCK, json.dumps(MEANT, indent=2))),
+        BLOCK.replace("  ", "\t"),
+        BLOCK.replace("  ", "\u3000"),
+        BLOCK.replace("integer", "ｉｎｔｅｇｅｒ。"),
+    ],
+)
+def test_the_spaces_and_letters_of_web_pages_and_input_methods_are_read(text):
+    [skill] = read(text).skills
+    assert (skill.description, skill.tools[0].properties) == ("查询剩余年假", {"year": {"type": "integer"}})
+
+
 def test_marks_inside_a_text_stay():
     text = "{name: a, description: 查年假，也查“调休”：见 http://a.example/b, rules: 'it\\'s // so\\n#1'}"
     [skill] = read(text).skills

@@ -67,3 +67,8 @@ def test_cells_copied_from_a_spreadsheet_come_back_whole(pairs):
     writer.writeheader()
     writer.writerows(rows)
     assert read_rows(copied.getvalue()) == rows
+
+
+def test_a_row_of_units_is_named():
+    [warning] = read_table("city\tprice\n\t元\n上海\t8").warnings
+    assert "Line 2 looks like units" in warning.line()

@@ -22,7 +22,7 @@ class TransferCommand(BaseCommand):
             action="append",
             dest="operations",
             metavar="PICK",
-            help='take only this OpenAPI operation: its name, operationId, tag or "GET /path"; repeatable',
+            help='take only this operation: its name, operationId, tag, folder or "GET /path"; repeatable',
         )
         parser.add_argument("--encoding", default="", help="of text that is not Unicode, such as gb18030")
 

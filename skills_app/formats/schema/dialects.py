@@ -35,7 +35,7 @@ def schema_of(spelling: str) -> JsonObject | None:
     """Returns the schema for a type's name, or None for one that means nothing here, such as a class."""
     if len(spelling) > _LONGEST:
         return None
-    name = re.sub(r"^typing\.|,\s*(optional|required|default).*$", "", spelling.strip().lower())
+    name = re.sub(r"^typing\.|,\s*(optional|required|default).*$", "", values.keyword(spelling))
     if name in _TYPES:
         return {"type": _TYPES[name]}
     if name in ("any", "", "type_unspecified"):

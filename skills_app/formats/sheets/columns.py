@@ -127,6 +127,8 @@ def value_of(column: str, cell: str) -> Any:
     if column == "earlier":
         return transcripts.read(text)
     if column == "priority":
+        # A narrow column shows 10 as 1.00E+01.
+        text = f"{float(text):.12g}" if re.fullmatch(r"-?\d(\.\d+)?[eE]\+?\d\d?", text) else text
         if not (whole := re.fullmatch(r"([-+]?\d{1,9})([.,]00?)?", text.replace("−", "-"))):
             raise InputError(problem(_("This must be a whole number."), column))
         return int(whole[1])
