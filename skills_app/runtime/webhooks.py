@@ -94,8 +94,9 @@ def _judge(kind: _Format, reply: client.Reply) -> None:
     code = reply.body.get(kind.code_field) if kind.code_field and isinstance(reply.body, dict) else None
     if 200 <= reply.status < 300 and (code == 0 or not kind.code_field):
         return
-    pause = kind.pauses.get(code, 0) if isinstance(code, int) else 0
     said = "" if reply.body is None else " ".join(jsontext.as_text(reply.body).split())[:300]
+    # Feishu has one code for "too many request" and for "Bad Request".
+    pause = kind.pauses.get(code, 0) if isinstance(code, int) and "bad request" not in said.lower() else 0
     raise Undelivered(
         f"HTTP {reply.status} {said}".strip(),
         may_pass=bool(pause) or reply.status in (408, 425, 429) or reply.status >= 500,
@@ -163,8 +164,8 @@ def _signature(key: bytes, text: str) -> str:
 _FORMATS = {
     "json": _Format(_json),
     "slack": _Format(_slack),
-    "feishu": _Format(_feishu, "code", {11232: 60}),
+    "feishu": _Format(_feishu, "code", {9499: 60, 11232: 60, 11233: 60}),
     # A bot that has sent too fast is barred for ten minutes.
-    "dingtalk": _Format(_dingtalk, "errcode", {-1: 10, 130101: 610, 410100: 610}),
-    "wecom": _Format(_wecom, "errcode", {-1: 10, 45009: 60}),
+    "dingtalk": _Format(_dingtalk, "errcode", {-1: 10, 130101: 610, 410100: 610, 660026: 610}),
+    "wecom": _Format(_wecom, "errcode", {-1: 10, 45009: 60, 45033: 10}),
 }

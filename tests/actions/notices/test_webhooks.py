@@ -6,6 +6,8 @@ from datetime import timedelta
 
 import pytest
 from django.utils import timezone
+from slack_sdk.models.blocks import Block
+from slack_sdk.webhook import WebhookClient
 
 from skills_app.actions.notices.send import send_due
 from skills_app.actions.publishing.notify import Event, announce
@@ -55,6 +57,13 @@ def test_json_is_signed_with_the_secret_that_was_shown_once(cast, change, upstre
     assert "new_secret" not in api.send("PUT", f"webhooks/{made['id']}", {"name": "Renamed"}).json()
 
 
+def test_slacks_own_client_accepts_and_sends_the_same_body(hook, sent, upstream):
+    _request, body = sent(hook("slack"), MARKUP + "x" * 4000)
+    blocks, rest = Block.parse_all(body["blocks"]), {"text": body["text"], "unfurl_links": False}
+    WebhookClient(upstream.url).send(blocks=blocks, **rest)
+    assert json.loads(upstream.requests[-1].body) | {"mrkdwn": False} == body
+
+
 def test_feishu_signs_in_the_body(hook, sent, upstream):
     upstream.answers({"code": 0, "msg": "success"})
     _request, body = sent(hook("feishu", secret="bot secret", language="zh-hans"))
@@ -93,6 +102,10 @@ def test_users_text_stays_text_and_fits_a_chat(hook, sent, format, text_of):
     [
         ("feishu", {"code": 19021, "msg": "sign match fail"}, 200, None),
         ("feishu", {"code": 11232}, 200, 60),
+        ("feishu", {"code": 9499, "msg": "too many request", "data": {}}, 400, 60),
+        ("feishu", {"code": 9499, "msg": "Bad Request", "data": {}}, 400, None),
+        ("dingtalk", {"errcode": 660026, "errmsg": "sending too many messages per minute"}, 200, 610),
+        ("wecom", {"errcode": 45033}, 200, 10),
         ("dingtalk", {"errcode": 310000}, 200, None),
         ("dingtalk", {"errcode": 410100}, 200, 610),
         ("wecom", {"errcode": 45009}, 200, 60),
