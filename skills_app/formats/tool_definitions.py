@@ -16,6 +16,7 @@ from .schema import dialects, parts, references, strict
 _ANY_NAME = re.compile(r".*", re.DOTALL)
 _REFUSED_AT_THE_ROOT = (*schemas.COMBINATORS, "not", "enum", "const")
 _MOST_TOOLS = {"openai": 128, "openai-responses": 128, "gemini": 512}
+_MOST_STRICT_ANTHROPIC_TOOLS = 20
 
 
 @dataclass
@@ -172,7 +173,40 @@ def definitions_and_warnings(
     if len(found) > (limit := _MOST_TOOLS.get(format_name, len(found))):
         template = _("There are %(count)s tools, and the provider takes at most %(limit)s in one request.")
         warnings.append(problem(template, count=len(found), limit=limit))
+    if format_name == "anthropic":
+        warnings += _past_strict_limits([each["input_schema"] for each in found if each.get("strict")])
     return found, warnings
+
+
+def _past_strict_limits(strict_schemas: list[JsonObject]) -> list[Problem]:
+    """Names each of Anthropic's limits that these tools pass if they are all sent in one request."""
+    limits = (
+        (
+            len(strict_schemas),
+            _MOST_STRICT_ANTHROPIC_TOOLS,
+            _(
+                "There are %(count)s strict tools, and Anthropic takes at most "
+                "%(limit)s in one request. Send fewer at a time, or export without strict mode."
+            ),
+        ),
+        (
+            sum(map(strict.count_optional, strict_schemas)),
+            strict.ANTHROPIC.most_optional,
+            _(
+                "The strict tools have %(count)s optional parameters, and Anthropic takes at most "
+                "%(limit)s in one request. Send fewer at a time, or export without strict mode."
+            ),
+        ),
+        (
+            sum(map(strict.count_unions, strict_schemas)),
+            strict.ANTHROPIC.most_unions,
+            _(
+                "The strict tools have %(count)s parameters with several types, and Anthropic takes at most "
+                "%(limit)s in one request. Send fewer at a time, or export without strict mode."
+            ),
+        ),
+    )
+    return [problem(template, count=count, limit=limit) for count, limit, template in limits if count > limit]
 
 
 def restored(tool: Tool, given: JsonObject) -> JsonObject:

@@ -62,6 +62,33 @@ def test_a_free_form_value_turns_strict_mode_off_for_its_tool(target):
     assert (schema, "it is off for this tool" in warnings) == (parameters, True)
 
 
+@pytest.mark.parametrize(
+    ("parameters", "fitting", "words"),
+    [
+        (object_of(["a"], a=TEXT), 20, "21 strict tools"),
+        (object_of(["a"], a=object_of(b=TEXT, c=TEXT)), 12, "26 optional parameters"),
+        (object_of(["a"], a={"type": ["string", "null"]}), 16, "17 parameters with several types"),
+    ],
+)
+def test_anthropics_limits_for_a_whole_request_are_named(parameters, fitting, words):
+    def warnings(count, target="anthropic", strict=True):
+        tools = [{"name": f"t{number}", "parameters": parameters} for number in range(count)]
+        return lines(
+            tool_definitions.definitions_and_warnings([skill(tools=tools)], target, strict=strict)[1]
+        )
+
+    assert words in warnings(fitting + 1)
+    assert warnings(fitting) == warnings(fitting + 1, strict=False) == warnings(fitting + 1, "openai") == ""
+
+
+@pytest.mark.parametrize(("count", "is_off"), [(24, False), (25, True)])
+def test_a_tool_that_alone_passes_anthropics_limits_is_not_strict(count, is_off):
+    _, warnings = exported(
+        object_of(**{f"p{number}": TEXT for number in range(count)}), "anthropic", strict=True
+    )
+    assert ("off for this tool" in warnings) == is_off
+
+
 def test_the_nulls_that_strict_mode_forces_are_left_out_of_the_call():
     line = object_of(["sku"], sku=TEXT, note={**TEXT, "enum": ["gift"]}, clear={"type": ["string", "null"]})
     parameters = object_of(lines={"type": "array", "items": line}, coupon=TEXT)

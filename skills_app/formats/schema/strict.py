@@ -70,6 +70,9 @@ class Subset:
     requires_every_property: bool = False
     # OpenAPI 3.0: `nullable`, choices of text only, and no word for a closed object.
     is_openapi: bool = False
+    # Over all the strict tools of one request: optional parameters, and those with a choice of types.
+    most_optional: float = math.inf
+    most_unions: float = math.inf
 
 
 OPENAI = Subset(
@@ -79,7 +82,7 @@ OPENAI = Subset(
     takes_recursion=True,
     requires_every_property=True,
 )
-ANTHROPIC = Subset({"pattern"}, _FORMATS)
+ANTHROPIC = Subset({"pattern"}, _FORMATS, most_optional=24, most_unions=16)
 GEMINI = Subset(
     {"minimum", "maximum", "minItems", "maxItems", *_OF_TYPE["string"]}, {"date-time"}, is_openapi=True
 )
@@ -103,8 +106,21 @@ def narrowed(schema: JsonObject, subset: Subset) -> tuple[JsonObject, bool]:
     for repeats, most_parts in _UNROLLINGS:
         narrowing = _Narrowing(subset, definitions, repeats, most_parts)
         with suppress(_TooBig):
-            return narrowing.whole(parts.without(schema, "$defs")), narrowing.was_cut
+            result = narrowing.whole(parts.without(schema, "$defs"))
+            if count_optional(result) <= subset.most_optional and count_unions(result) <= subset.most_unions:
+                return result, narrowing.was_cut
     raise Inexpressible
+
+
+def count_optional(schema: JsonObject) -> int:
+    return sum(
+        len(part.get("properties", {}).keys() - part.get("required", []))
+        for _path, part in schemas.walk(schema)
+    )
+
+
+def count_unions(schema: JsonObject) -> int:
+    return sum("anyOf" in part or len(schemas.types(part)) > 1 for _path, part in schemas.walk(schema))
 
 
 def with_inclusive_bounds(schema: JsonObject) -> JsonObject:
