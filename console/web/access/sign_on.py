@@ -130,11 +130,20 @@ def _finish(
         if request.user.pk != purpose["connect"]:
             raise Forbidden(_expired())
         sign_on.connect(actor(request), vouched)
-        messages.success(request, _("Single sign-on is connected, and your roles are up to date."))
-        return redirect("account")
-    invitation = Invitation.objects.get(pk=purpose["invitation"]) if "invitation" in purpose else None
-    response = views.admit(request, sign_on.sign_on(vouched, invitation), next_url)
-    request.session.set_expiry(SESSION_AGE)
+        if vouched.groups is not None:
+            messages.success(request, _("Single sign-on is connected, and your roles are up to date."))
+        response: HttpResponse = redirect("account")
+    else:
+        invitation = Invitation.objects.get(pk=purpose["invitation"]) if "invitation" in purpose else None
+        response = views.admit(request, sign_on.sign_on(vouched, invitation), next_url)
+        request.session.set_expiry(SESSION_AGE)
+    if vouched.groups is None:
+        logger.warning("The provider left out the groups of %s, whose roles stay as they were.", request.user)
+        text = _(
+            "You are in more groups than the sign-on provider sends, so it sent none. "
+            "Your roles stay as they were. Please tell an admin."
+        )
+        messages.warning(request, text)
     return response
 
 
@@ -159,23 +168,29 @@ def read_claims(id_token: dict[str, Any], userinfo: dict[str, Any]) -> sign_on.C
     # Some providers put a claim in only one of the two.
     claims = {**id_token, **userinfo}
     with_email = userinfo if userinfo.get("email", id_token.get("email")) != id_token.get("email") else claims
+    # Entra ID has a claim of its own: "email domain owner verified".
+    is_verified = with_email.get("email_verified", with_email.get("xms_edov"))
     return sign_on.Claims(
         issuer=settings.OIDC_ISSUER,
         subject=subject,
         username=_text(claims.get("preferred_username"), 150),
         name=_text(claims.get("name"), 150),
         email=_email(with_email.get("email")),
-        email_is_verified=str(with_email.get("email_verified")).lower() == "true",
+        email_is_verified=str(is_verified).lower() in ("true", "1"),
         groups=_groups(claims),
     )
 
 
-def _groups(claims: dict[str, Any]) -> list[str]:
+def _groups(claims: dict[str, Any]) -> list[str] | None:
     found: Any = claims
     # A claim's own name may hold dots, as a URL does.
     name = settings.OIDC_GROUPS_CLAIM
     for step in [name] if name in claims else name.split("."):
         found = found.get(step) if isinstance(found, dict) else None
+    # Past 200 groups, Entra ID only says that there are some, or where else to ask for them.
+    is_left_out = name in (claims.get("_claim_names") or ()) or (name == "groups" and claims.get("hasgroups"))
+    if is_left_out and not found:
+        return None
     return sorted({_text(each, 255) for each in (found if isinstance(found, list) else [found])} - {""})
 
 

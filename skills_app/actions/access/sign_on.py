@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from itertools import chain, count
+from typing import Any
 
 from django.db import IntegrityError, transaction
 from django.utils.translation import gettext as _
@@ -26,7 +27,8 @@ class Claims:
     name: str
     email: str
     email_is_verified: bool
-    groups: list[str]
+    # None if the person is in more groups than the provider sends, which is not the same as in none.
+    groups: list[str] | None
 
 
 @transaction.atomic
@@ -77,16 +79,20 @@ def _update(person: User, claims: Claims) -> User:
         raise Conflict(
             _("Your account here belongs to another sign-on account. Ask an admin to disconnect that.")
         )
-    identity.issuer, identity.subject, identity.groups = claims.issuer, claims.subject, claims.groups
+    identity.issuer, identity.subject = claims.issuer, claims.subject
+    if claims.groups is not None:
+        identity.groups = claims.groups
     try:
         identity.save()
     except IntegrityError:
         raise Conflict(_("Someone else here already uses this sign-on account.")) from None
-    changed = roles.follow_groups(person, claims.groups, may_rise=True)
+    changed: dict[str, Any] = {"groups_left_out": True}
+    if claims.groups is not None:
+        changed = roles.follow_groups(person, claims.groups, may_rise=True)
     if is_new:
         changed["connected"] = {"issuer": claims.issuer, "subject": claims.subject}
     if changed:
-        audit.record(person, "person.sign_on", person.username, groups=claims.groups, **changed)
+        audit.record(person, "person.sign_on", person.username, groups=identity.groups, **changed)
     return person
 
 
@@ -105,6 +111,13 @@ def _newcomer(claims: Claims) -> User:
     # A second account would let one person approve their own change, or get round a deactivation.
     if User.objects.filter(username__iexact=claims.username).exclude(identity__issuer=claims.issuer).exists():
         raise _may_have_account()
+    if claims.groups is None:
+        raise Forbidden(
+            _(
+                "You are in more groups than the sign-on provider sends, so it sent none. "
+                "Ask an admin to invite you."
+            )
+        )
     if set(claims.groups).isdisjoint(GroupRole.objects.values_list("group", flat=True)):
         raise Forbidden(
             _("None of your groups has a role here. Ask an admin to invite you. Your groups: %(groups)s")

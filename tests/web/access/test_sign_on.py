@@ -89,6 +89,34 @@ def test_roles_follow_the_groups_and_those_given_by_hand_stay(cast, visitor):
     ]
 
 
+@pytest.mark.parametrize("overage", [{"_claim_names": {"groups": "src1"}}, {"hasgroups": True}])
+def test_groups_that_entra_id_leaves_out_move_no_role_and_everyone_is_told(cast, visitor, overage, caplog):
+    person = visitor().sign_on(groups=["sellers", "it"]).person
+    map_group(cast.admin, "sellers", "approver", cast.billing)
+    again = visitor().sign_on(**overage)
+    assert (again.person, again.person.is_admin, roles(person)) == (person, True, {"shop": "editor"})
+    assert "Your roles stay as they were" in again.text and "left out the groups" in caplog.text
+    assert AuditEntry.objects.filter(action="person.sign_on").latest("pk").details["groups_left_out"]
+    newcomer = visitor().sign_on("s2", **overage)
+    assert (newcomer.person, "more groups than" in newcomer.text) == (None, True)
+    assert roles(visitor().sign_on(groups=[]).person) == {}
+
+
+@pytest.mark.parametrize(
+    ("token", "userinfo", "is_verified"),
+    [
+        ({"xms_edov": True}, {"email": "li@example.com"}, True),
+        ({"xms_edov": "1"}, {}, True),
+        ({"xms_edov": False}, {}, False),
+        ({"xms_edov": True, "email_verified": False}, {}, False),
+        ({"xms_edov": True}, {"email": "wu@example.com"}, False),
+    ],
+)
+def test_entra_id_vouches_for_the_tokens_address_in_its_own_claim(token, userinfo, is_verified):
+    claims = sign_on.read_claims({"sub": "s", "email": "li@example.com", **token}, userinfo)
+    assert claims.email_is_verified == is_verified
+
+
 def test_saving_a_person_does_not_make_their_groups_roles_permanent(cast, visitor):
     person, browser = visitor().sign_on(groups=["店长", "it"]).person, cast.browser(cast.admin)
     form = html.controls(
