@@ -26,10 +26,7 @@ app.conf.update(
     CELERY_DB_REUSE_MAX=sys.maxsize,
 )
 if settings.REDIS_URL:
-    app.conf.update(
-        broker_url=settings.REDIS_URL,
-        broker_transport_options={"socket_timeout": 3, "socket_connect_timeout": 2, "max_retries": 0},
-    )
+    app.conf.update(settings.REDIS.celery_settings(socket_timeout=3, socket_connect_timeout=2))
 else:
     app.conf.update(
         broker_url="filesystem://localhost",

@@ -9,7 +9,7 @@ import time
 from dataclasses import dataclass, field
 from functools import cache
 
-import redis.asyncio
+import redis
 from django.conf import settings
 from redis.commands.core import AsyncScript
 
@@ -87,7 +87,7 @@ async def _wait_for_shared(key_id: int, bucket: _Bucket) -> float:
 
 @cache
 def _script() -> AsyncScript:
-    return redis.asyncio.Redis.from_url(settings.REDIS_URL).register_script(_DRAW)
+    return settings.REDIS.async_client().register_script(_DRAW)
 
 
 def _too_many(limit: int, seconds: float) -> Refused:

@@ -8,7 +8,7 @@ from collections import defaultdict
 from contextlib import suppress
 from uuid import UUID
 
-import redis.asyncio
+import redis
 from django.conf import settings
 from django.db import Error as DatabaseError
 from django.db.models import Q
@@ -75,9 +75,11 @@ class RunWatcher:
                     self._release(run_id)
 
     async def listen(self) -> None:
-        while settings.REDIS_URL:
+        if not settings.REDIS_URL:
+            return
+        client = settings.REDIS.async_client(socket_timeout=None)
+        while True:
             with suppress(redis.RedisError, OSError):
-                client = redis.asyncio.Redis.from_url(settings.REDIS_URL, socket_timeout=None)
                 async with client, client.pubsub(ignore_subscribe_messages=True) as subscription:
                     await subscription.subscribe(wake.SETTLED_CHANNEL)
                     self._is_subscribed = True

@@ -9,6 +9,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from console.ops.environment import encoder_setting, env, most_skills, one_of, otlp_protocol, positive_number
 from console.ops.keys import KeyRing, generated_secret
+from console.ops.redis_address import RedisAddress
 
 from .web import LANGUAGES
 
@@ -35,12 +36,15 @@ if database.get("ENGINE") == "django.db.backends.sqlite3":
     }
 elif database.get("ENGINE") == "django.db.backends.postgresql":
     database["OPTIONS"] = {"connect_timeout": 2, **database.get("OPTIONS", {})}
+    # Such a cursor outlives its transaction, after which PgBouncer may have lent the connection to another.
+    database["DISABLE_SERVER_SIDE_CURSORS"] = True
 else:
     raise ImproperlyConfigured("DATABASE_URL must name a PostgreSQL or SQLite database.")
 DATABASES = {"default": {**database, "CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 REDIS_URL = env.str("REDIS_URL", "")
+REDIS = RedisAddress(REDIS_URL or "redis://")
 
 WORKER_THREADS = positive_number("SKILL_CONSOLE_WORKER_THREADS", 16)
 DRAIN_SECONDS = positive_number("SKILL_CONSOLE_DRAIN_SECONDS", 20)
@@ -80,6 +84,7 @@ if SENDS_EMAIL:
         )
     if not DEFAULT_FROM_EMAIL:
         raise ImproperlyConfigured("SKILL_CONSOLE_EMAIL_URL needs SKILL_CONSOLE_EMAIL_FROM, the sender.")
+    EMAIL_PORT = 465 if _url.startswith("smtp+ssl://") else 25
     globals().update({name: value for name, value in env.email_url_config(_url).items() if value is not None})
 
 _format = one_of("SKILL_CONSOLE_LOG_FORMAT", ["text", "json"], "text")

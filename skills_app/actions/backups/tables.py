@@ -42,8 +42,12 @@ def read(model: type[Model]) -> Iterator[Row]:
         for field in fields
     ]
     size = _BATCH_BLOBS if any(isinstance(field, BinaryField) for field in fields) else _BATCH_ROWS
-    for row in model._base_manager.order_by("pk").values_list(*columns).iterator(size):
-        yield [_portable(value) for value in row]
+    # Without server-side cursors, `iterator` would hold a whole table in memory.
+    rows = model._base_manager.order_by("pk").values_list("pk", *columns)
+    batch = list(rows[:size])
+    while batch:
+        yield from ([_portable(value) for value in row[1:]] for row in batch)
+        batch = list(rows.filter(pk__gt=batch[-1][0])[:size])
 
 
 def insert(model: type[Model], columns: list[str], rows: Iterable[Row]) -> None:

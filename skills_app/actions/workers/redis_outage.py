@@ -23,7 +23,7 @@ is_redis_down = _probing.locked
 
 @cache
 def redis_client() -> redis.Redis:
-    return redis.Redis.from_url(settings.REDIS_URL, socket_timeout=2, socket_connect_timeout=2)
+    return settings.REDIS.client(socket_timeout=2, socket_connect_timeout=2)
 
 
 def ping_redis() -> bool:
