@@ -13,7 +13,7 @@ from django.utils.translation import gettext_lazy as _
 from skills_app.runtime.chat.history import History
 from skills_app.runtime.chat.language_model import Model
 from skills_app.runtime.chat.stop_rules import ChatSettings
-from skills_app.runtime.http.endpoints import Endpoint
+from skills_app.runtime.model_services import ServiceAddress
 
 from . import encryption
 from .agents import Agent
@@ -38,9 +38,24 @@ def _bounded(label: Any, default: int, least: int, most: int) -> "models.Positiv
 class LanguageModel(models.Model):
     """A chat model. The first also serves the checks, proposals, and agents that name no other."""
 
+    class Effort(models.TextChoices):
+        DEFAULT = "", _("The model's default")
+        NONE = "none", _("No reasoning")
+        MINIMAL = "minimal", _("Minimal")
+        LOW = "low", _("Low")
+        MEDIUM = "medium", _("Medium")
+        HIGH = "high", _("High")
+        XHIGH = "xhigh", _("Extra high")
+        MAX = "max", _("Highest")
+
     name = key_field(_("Name"))
     base_url = models.CharField(
-        _("Base URL"), max_length=500, help_text=_("Of an OpenAI-compatible service. It usually ends in /v1.")
+        _("Base URL"),
+        max_length=500,
+        help_text=_(
+            "Of an OpenAI-compatible service. It usually ends in /v1. For Azure OpenAI, paste the "
+            "deployment's address with its api-version."
+        ),
     )
     model = models.CharField(_("The model's name there"), max_length=200)
     key_name = models.CharField(max_length=64, blank=True)
@@ -54,6 +69,14 @@ class LanguageModel(models.Model):
         _("Send the model's reasoning back to it"),
         default=True,
         help_text=_("If the service objects, the other way is tried."),
+    )
+    reasoning_effort = models.CharField(
+        _("Reasoning effort"),
+        max_length=16,
+        choices=Effort,
+        blank=True,
+        default="",
+        help_text=_("Less is faster. Not every model takes every level, so test it."),
     )
     extra = JsonTextField(
         _("More fields for each request"),
@@ -70,8 +93,16 @@ class LanguageModel(models.Model):
 
     def client(self) -> Model:
         key = encryption.decrypt(self.key_name, self.ciphertext) if self.ciphertext else ""
-        endpoint = Endpoint(self.base_url, "bearer" if key else "none", secret=key)
-        return Model(endpoint, self.model, self.streams, self.replays_reasoning, self.extra)
+        address = ServiceAddress.parse(self.base_url)
+        return Model(
+            address.endpoint(self.model, key),
+            self.model,
+            self.streams,
+            self.replays_reasoning,
+            self.extra,
+            self.reasoning_effort,
+            address.query,
+        )
 
 
 class ChatSetup(models.Model):

@@ -13,12 +13,13 @@ from skills_app.spec import jsontext, limits
 from skills_app.spec.jsontext import JsonObject
 
 from .http import client
-from .http.endpoints import Endpoint
+from .model_services import ServiceAddress
 
 # A double in full, on an indented line of its own.
 _BYTES_A_NUMBER = 36
 _WIDEST_EXPECTED = 8_192
-_MOST_TEXTS_A_REQUEST = 32
+# Services state no limit in any common way, so each is tried in turn. DashScope takes 10.
+_BATCH_SIZES = (32, 16, 10, 5, 1)
 
 _SECONDS = 20
 
@@ -43,6 +44,10 @@ def local_or_none(setting: str, warn: Callable[[str], None]) -> Encoder:
         return NoEncoder()
 
 
+class _Refused(EncoderUnavailable):
+    """The service objects to the request itself, perhaps to its size."""
+
+
 class RemoteEncoder:
     def __init__(self, model: str, post: Callable[[JsonObject], Any]) -> None:
         """Takes `post`, which sends a body and returns the parsed reply, or raises EncoderUnavailable."""
@@ -50,13 +55,22 @@ class RemoteEncoder:
         self._model = model
         self._post = post
         self._width = 0
+        self._batch_size = _BATCH_SIZES[0]
 
     def encode(self, texts: Sequence[str]) -> Floats:
-        batches, done = [], 0
+        batches, done, size = [], 0, self._batch_size
         while done < len(texts):
             fitting = limits.REPLY_BYTES // (_BYTES_A_NUMBER * (self._width or _WIDEST_EXPECTED))
-            batches.append(self._request(texts[done : done + min(max(fitting, 1), _MOST_TEXTS_A_REQUEST)]))
-            done += len(batches[-1])
+            batch = texts[done : done + min(max(fitting, 1), size)]
+            try:
+                batches.append(self._request(batch))
+                done += len(batch)
+            except _Refused:
+                if len(batch) == 1:
+                    raise
+                size = next(each for each in _BATCH_SIZES if each < len(batch))
+        # Only now is it certain that the size was at fault, and not a text or the model's name.
+        self._batch_size = size
         return np.concatenate(batches) if batches else np.zeros((0, self._width), np.float32)
 
     def _request(self, texts: Sequence[str]) -> Floats:
@@ -89,9 +103,13 @@ class EncoderSetting:
     key: str = field(default="", repr=False)
 
     def __post_init__(self) -> None:
-        if self.is_remote and not client.is_base_url(self.source):
-            raise ValueError("SKILL_CONSOLE_ENCODER must look like https://models.example.com/v1.")
-        if self.is_remote and not 0 < len(self.model) <= 150:
+        if not self.is_remote:
+            return
+        try:
+            ServiceAddress.parse(self.source)
+        except ValueError:
+            raise ValueError("SKILL_CONSOLE_ENCODER must look like https://models.example.com/v1.") from None
+        if not 0 < len(self.model) <= 150:
             raise ValueError("SKILL_CONSOLE_ENCODER_MODEL must name the endpoint's embedding model.")
 
     @property
@@ -102,18 +120,19 @@ class EncoderSetting:
         return RemoteEncoder(self.model, self._post) if self.is_remote else local_or_none(self.source, warn)
 
     def _post(self, body: JsonObject) -> Any:
-        base_url = self.source.rstrip("/").removesuffix("/embeddings")
-        endpoint = Endpoint(base_url, "bearer" if self.key else "none", secret=self.key)
+        address = ServiceAddress.parse(self.source)
+        endpoint = address.endpoint(self.model, self.key)
         headers = {"Content-Type": "application/json"}
         try:
             reply = client.send(
                 endpoint,
-                client.Request("POST", "/embeddings", [], headers, jsontext.dumps(body)),
+                client.Request("POST", "/embeddings", address.query, headers, jsontext.dumps(body)),
                 _SECONDS,
                 is_repeatable=True,
             )
         except client.Failure as failure:
             raise EncoderUnavailable(f"The embeddings endpoint cannot be reached. {failure}") from None
         if reply.status != 200:
-            raise EncoderUnavailable(f"The embeddings endpoint answered HTTP {reply.status}.")
+            error = _Refused if reply.status in (400, 413, 422) else EncoderUnavailable
+            raise error(f"The embeddings endpoint answered HTTP {reply.status}.")
         return reply.body

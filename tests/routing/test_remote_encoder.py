@@ -37,6 +37,20 @@ def test_texts_go_in_batches_and_none_is_empty(remote, upstream):
     assert (len(vectors), max(map(len, batches)), batches[0][0]) == (100, 32, ".")
 
 
+def test_batches_shrink_to_what_the_service_takes_and_only_for_their_size(remote, upstream):
+    def dashscope(handler):
+        texts = json.loads(handler.received.body)["input"]
+        return handler.reply({}, 400) if len(texts) > 10 or "too long" in texts else embeddings(handler)
+
+    upstream.behaviour, texts = dashscope, [f"text {number}" for number in range(50)]
+    with pytest.raises(EncoderUnavailable, match="HTTP 400"):
+        remote.encode([*texts, "too long"])
+    first = remote.encode(texts)
+    upstream.requests.clear()
+    assert np.array_equal(remote.encode(texts), first) and len(first) == 50
+    assert [len(json.loads(each.body)["input"]) for each in upstream.requests] == [10] * 5
+
+
 def test_rows_follow_their_index_and_have_unit_length(remote, upstream):
     upstream.answers({"data": [{"index": 1, "embedding": [0, 1e300]}, {"index": 0, "embedding": [3, 4]}]})
     assert np.allclose(remote.encode(["a", "b"]), [[0.6, 0.8], [0, 1]])

@@ -25,7 +25,7 @@ class ModelFields(ModelShape):
 
     class Meta:
         model = LanguageModel
-        fields = ["base_url", "model", "key", "streams", "replays_reasoning", "extra"]
+        fields = ["base_url", "model", "key", "reasoning_effort", "streams", "replays_reasoning", "extra"]
 
 
 class ModelDetail(ModelFields):

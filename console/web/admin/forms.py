@@ -157,7 +157,16 @@ class LanguageModelForm(EditForm):
 
     class Meta(EditForm.Meta):
         model = LanguageModel
-        fields = ["name", "base_url", "model", "key", "streams", "replays_reasoning", "extra"]
+        fields = [
+            "name",
+            "base_url",
+            "model",
+            "key",
+            "reasoning_effort",
+            "streams",
+            "replays_reasoning",
+            "extra",
+        ]
         widgets = {"extra": forms.Textarea({"rows": 2})}
 
     def clean_extra(self) -> object:

@@ -14,6 +14,7 @@ from skills_app.actions import policy
 from skills_app.models import Cause, Role, Step, User
 from skills_app.queries import skills
 from skills_app.queries.runs import Trace
+from skills_app.runtime.chat import history
 from skills_app.runtime.chat.language_model import Completion
 
 
@@ -81,6 +82,11 @@ class Entry:
     @property
     def completion(self) -> Completion | None:
         return Completion.from_json(self.step.result) if self.is_model and self.step.result else None
+
+    @property
+    def tokens_if_cut(self) -> int:
+        """Returns the server's count of the prompt's tokens, if that suggests that it read only a part."""
+        return history.tokens_if_cut(self.step.request, self.completion.usage) if self.completion else 0
 
     @property
     def milliseconds(self) -> int:

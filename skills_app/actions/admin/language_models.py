@@ -12,7 +12,7 @@ from skills_app.actions.locking import locked
 from skills_app.actions.revisions import lock_if_saved, save_fields
 from skills_app.models import Agent, ChatSetup, LanguageModel, User, encryption
 from skills_app.runtime.chat.language_model import ModelError
-from skills_app.runtime.http import client
+from skills_app.runtime.model_services import ServiceAddress
 
 from .connections import Probe
 
@@ -33,11 +33,13 @@ def save_model(actor: User, row: LanguageModel, *, key: str = "", **values: Any)
     """Saves a language model. An empty key keeps the stored one, which is never shown again."""
     policy.require_admin(actor)
     row = lock_if_saved(row)
-    base_url = values["base_url"] = values.get("base_url", row.base_url).removesuffix("/chat/completions")
-    if not client.is_base_url(base_url):
-        raise invalid(
-            "base_url", _("Give an address such as https://example.com/api, with no password or query.")
+    try:
+        values["base_url"] = str(ServiceAddress.parse(values.get("base_url", row.base_url)))
+    except ValueError:
+        message = _(
+            "Give an address such as https://example.com/v1, with no password, and no query but api-version."
         )
+        raise invalid("base_url", message) from None
     if not (key.isascii() and key.isprintable()):
         raise invalid("key", _("A secret sent in a header must be one line of ASCII text."))
     if not isinstance(values.get("extra", {}), dict):

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from skills_app.spec import jsontext, model_view
 from skills_app.spec.jsontext import JsonObject
 
+from .language_model import SIGNED_FIELDS, without
+
 WHOLE_TURNS = 4
 MOST_LINES = 12
 _DROPPED = '{"note":"This result was dropped to save room."}'
@@ -12,6 +14,22 @@ _DROPPED = '{"note":"This result was dropped to save room."}'
 
 def tokens(value: object) -> int:
     return model_view.estimate_tokens(jsontext.dumps(value))
+
+
+def message_tokens(messages: list[JsonObject]) -> int:
+    """Leaves out signed thoughts, whose length says nothing of the tokens that they stand for."""
+    return tokens(without(messages, SIGNED_FIELDS))
+
+
+def tokens_if_cut(request: JsonObject, usage: JsonObject) -> int:
+    """Returns the tokens that the server read, if it seems to have cut the prompt, and otherwise 0.
+
+    Ollama cuts it to its context, which is usually a power of two, and says nothing.
+    """
+    sent = message_tokens(request.get("messages", [])) + tokens(request.get("tools", []))
+    # A trace may have masked it.
+    read = counted if isinstance(counted := usage.get("prompt_tokens"), int) else 0
+    return read if 256 <= read < sent and (read.bit_count() == 1 or read < sent / 2) else 0
 
 
 @dataclass
@@ -43,7 +61,7 @@ class History:
         """
         history, current = self, list(current)
         results = [index for index, each in enumerate(current[:-1]) if each["role"] == "tool"]
-        while tokens(messages := history._messages(system, current)) > budget:
+        while message_tokens(messages := history._messages(system, current)) > budget:
             if history.turns:
                 history = history._folded()
             elif results:

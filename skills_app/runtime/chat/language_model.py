@@ -4,9 +4,8 @@ import random
 import re
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
-from itertools import count
 from typing import Any
 
 from skills_app.runtime.http import client
@@ -20,6 +19,22 @@ _THOUGHT = re.compile(r"\s*<think>(.*?)(?:</think>\s*|\Z)", re.DOTALL)
 RETRIES = 2
 FIRST_PAUSE_SECONDS = 0.5
 _SERVER_FLAGS = " vLLM needs --enable-auto-tool-choice and --tool-call-parser, and llama.cpp needs --jinja."
+# Where Gemini, and gateways such as OpenRouter, put signed thoughts, which must go back as they came.
+SIGNED_FIELDS = ("extra_content", "reasoning_details")
+# Google's stand-in, for a call that another model made.
+_NO_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+_TOO_LONG = (
+    "The model's reply was cut off at its token limit. Allow it more tokens or a larger context, "
+    "or lower its reasoning effort."
+)
+_FILTERED = "The provider's content filter stopped the reply."
+_BROKE_OFF = "The model's reply broke off."
+# By `finish_reason`. Servers have too many words for a good end to list those.
+_UNFINISHED = {
+    **dict.fromkeys(("length", "model_length", "max_tokens", "model_context_window_exceeded"), _TOO_LONG),
+    **dict.fromkeys(("content_filter", "sensitive"), _FILTERED),
+    **dict.fromkeys(("error", "abort", "network_error", "insufficient_system_resource"), _BROKE_OFF),
+}
 
 # Takes all of the answer's text so far.
 Listener = Callable[[str], None]
@@ -30,6 +45,7 @@ class ToolCall:
     id: str = ""
     name: str = ""
     text: str = ""
+    signed: JsonObject = field(default_factory=dict)
 
     @property
     def arguments(self) -> JsonObject | None:
@@ -48,6 +64,7 @@ class Completion:
     reasoning: str | None = None
     calls: list[ToolCall] = field(default_factory=list)
     usage: JsonObject = field(default_factory=dict)
+    signed: JsonObject = field(default_factory=dict)
 
     @classmethod
     def from_json(cls, data: JsonObject) -> "Completion":
@@ -65,7 +82,7 @@ class Completion:
         return self.reasoning or (thought[1].strip() if (thought := _THOUGHT.match(self.content)) else "")
 
     def as_message(self) -> JsonObject:
-        message: JsonObject = {"role": "assistant", "content": self.text}
+        message: JsonObject = {"role": "assistant", "content": self.text, **self.signed}
         if self.reasoning is not None:
             message["reasoning_content"] = self.reasoning
         if self.calls:
@@ -74,7 +91,7 @@ class Completion:
                 {"name": call.name, "arguments": jsontext.dumps(call.arguments or {})} for call in self.calls
             ]
             message["tool_calls"] = [
-                {"id": call.id, "type": "function", "function": function}
+                {"id": call.id, "type": "function", "function": function, **call.signed}
                 for call, function in zip(self.calls, functions, strict=True)
             ]
         return message
@@ -86,6 +103,7 @@ class CompletionBuilder:
     def __init__(self) -> None:
         self.completion = Completion()
         self.has_begun = self.has_ended = False
+        self.finish_reason = ""
         self._by_index: dict[Any, ToolCall] = {}
 
     def add(self, chunk: JsonObject) -> None:
@@ -98,9 +116,12 @@ class CompletionBuilder:
         part = choice.get("delta") or choice.get("message") or {}
         self.has_begun = True
         self.has_ended |= bool(choice.get("finish_reason")) or "message" in choice
+        # Gemini adds the filter's name after a colon.
+        self.finish_reason = _text(choice.get("finish_reason")).partition(":")[0] or self.finish_reason
         if not isinstance(part, dict):
             return
-        completion.content += _text(part.get("content"))
+        completion.content += _text(part.get("content") or part.get("refusal"))
+        _add_signed(completion.signed, part)
         for name in ("reasoning_content", "reasoning"):
             if isinstance(part.get(name), str):
                 completion.reasoning = (completion.reasoning or "") + part[name]
@@ -125,13 +146,52 @@ class CompletionBuilder:
         call_id = _text(piece.get("id"))
         name = _text(function.get("name"))
         call = self._by_index.get(index)
-        # Some servers send each call whole, and all at index 0.
-        if call is None or is_whole or (name and call.name and call_id not in ("", call.id)):
+        # Some servers send each call whole and at index 0, and Gemini with neither index nor id.
+        is_unmarked = "index" not in piece and not call_id and function.get("arguments")
+        if (
+            call is None
+            or is_whole
+            or (name and call.name and call_id not in ("", call.id))
+            or (name and is_unmarked and call.text and call.arguments is not None)
+        ):
             self.completion.calls.append(call := ToolCall())
             self._by_index[index] = call
         call.id, call.name = call.id or call_id, call.name or name
         if (arguments := function.get("arguments")) is not None:
             call.text += jsontext.as_text(arguments)
+        _add_signed(call.signed, piece)
+
+
+def _add_signed(signed: JsonObject, part: JsonObject) -> None:
+    if isinstance(content := part.get("extra_content"), dict) and "signature" in str(content):
+        signed["extra_content"] = content
+    for piece in details if isinstance(details := part.get("reasoning_details"), list) else []:
+        if not isinstance(piece, dict):
+            continue
+        blocks = signed.setdefault("reasoning_details", [])
+        last, key = (
+            blocks[-1] if blocks else {},
+            "summary" if piece.get("type") == "reasoning.summary" else "text",
+        )
+        # A stream brings a block's text in pieces, and then the signature of the whole.
+        is_same = all(last.get(name) == piece.get(name) for name in ("type", "index"))
+        if is_same and key in last and not last.get("signature"):
+            text = _text(last[key]) + _text(piece.get(key))
+            last |= {name: value for name, value in piece.items() if value} | {key: text}
+        else:
+            blocks.append(dict(piece))
+
+
+def without(messages: list[JsonObject], names: Collection[str]) -> list[JsonObject]:
+    """Returns the messages, and their calls, without these fields."""
+    return [
+        {
+            name: without(value, names) if name == "tool_calls" else value
+            for name, value in each.items()
+            if name not in names
+        }
+        for each in messages
+    ]
 
 
 def _text(content: Any) -> str:
@@ -161,6 +221,10 @@ class Model:
     # Some servers demand their reasoning back, and some refuse it.
     replays_reasoning: bool = True
     extra: JsonObject = field(default_factory=dict)
+    reasoning_effort: str = ""
+    query: list[tuple[str, str]] = field(default_factory=list)
+    # The fields that the server has objected to, so far in this request.
+    objections: frozenset[str] = frozenset()
 
     def complete(
         self,
@@ -169,27 +233,31 @@ class Model:
         seconds: float,
         listener: Listener | None = None,
     ) -> Completion:
-        model, deadline = self, time.monotonic() + seconds
-        for attempt in count():
+        model, deadline, attempt = self, time.monotonic() + seconds, 0
+        while True:
             try:
                 return model._ask(messages, tools, deadline - time.monotonic(), listener)
             except ModelError as error:
-                if error.status in (400, 422) and "reasoning" in error.message and model is self:
-                    model = replace(self, replays_reasoning=not self.replays_reasoning)
+                if objections := _objections(error) - model.objections:
+                    model = replace(model, objections=model.objections | objections)
                     continue
                 pause = max(error.retry_after or 0, FIRST_PAUSE_SECONDS * 2**attempt * random.uniform(0.5, 1))
                 if not error.is_passing or attempt >= RETRIES or time.monotonic() + pause >= deadline:
                     raise
                 time.sleep(pause)
-        raise AssertionError
+                attempt += 1
 
     def _ask(
         self, messages: list[JsonObject], tools: list[JsonObject], seconds: float, listener: Listener | None
     ) -> Completion:
         body = {**self.extra, "model": self.name, "messages": self._as_sent(messages), "stream": self.streams}
         body |= {"tools": tools} if tools else {}
+        body |= {"reasoning_effort": self.reasoning_effort} if self.reasoning_effort else {}
+        options = body.pop("stream_options", {"include_usage": True})
+        if self.streams and options and "stream_options" not in self.objections:
+            body["stream_options"] = options
         headers = {"Content-Type": "application/json", "User-Agent": "skill-console"}
-        request = client.Request("POST", "/chat/completions", [], headers, jsontext.dumps(body))
+        request = client.Request("POST", "/chat/completions", self.query, headers, jsontext.dumps(body))
         assembly = CompletionBuilder()
         try:
             for reply in client.stream(self.endpoint, request, seconds):
@@ -209,13 +277,20 @@ class Model:
             ) from None
         if not assembly.has_begun:
             raise ModelError("The address gave no chat completion. It usually ends in /v1.")
-        if not assembly.has_ended:
-            raise ModelError("The model's reply broke off.", is_passing=True)
+        # Half an answer may mislead, and a call that was cut short may lack arguments.
+        if fault := _UNFINISHED.get(assembly.finish_reason) if assembly.has_ended else _BROKE_OFF:
+            raise ModelError(fault, is_passing=fault == _BROKE_OFF)
         return assembly.finished(f"call_{secrets.token_hex(6)}")
 
     def _as_sent(self, messages: list[JsonObject]) -> list[JsonObject]:
-        if not self.replays_reasoning:
-            return [{key: each[key] for key in each if key != "reasoning_content"} for each in messages]
+        # A session's earlier calls may be another model's.
+        if self.objections & {*SIGNED_FIELDS, "signature", "thought_signature"}:
+            messages = without(messages, SIGNED_FIELDS)
+        if "thought_signature" in self.objections and "extra_content" not in self.objections:
+            for calls in (each["tool_calls"] for each in messages if "tool_calls" in each):
+                calls[0]["extra_content"] = _NO_SIGNATURE
+        if self.replays_reasoning == ("reasoning" in self.objections):
+            return without(messages, ["reasoning_content"])
         # A server that demands it does so for every call, even one that came without.
         is_thinking = any("reasoning_content" in each for each in messages)
         return [
@@ -224,9 +299,20 @@ class Model:
         ]
 
 
+def _objections(error: ModelError) -> set[str]:
+    """Returns the fields that a refusal names, of those that can be sent in another way."""
+    names = "|".join((*SIGNED_FIELDS, "stream_options", "(?:thought_)?signature", "reasoning(?![_.]effort)"))
+    return (
+        set(re.findall(names, error.message.lower().replace(" ", "_")))
+        if error.status in (400, 422)
+        else set()
+    )
+
+
 def _refusal(reply: client.Reply, *, has_tools: bool) -> ModelError:
-    status = reply.status
-    detail = field_paths.value_at(reply.body, ("error", "message")) or reply.body or ""
+    # Gemini puts its error in a list.
+    status, body = reply.status, reply.body[0] if isinstance(reply.body, list) and reply.body else reply.body
+    detail = field_paths.value_at(body, ("error", "message")) or body or ""
     text = jsontext.as_text(detail)[:500]
     advice = {
         401: " Check the key.",

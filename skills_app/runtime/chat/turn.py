@@ -18,7 +18,7 @@ from skills_app.spec import jsontext
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.skill import Tool
 
-from .history import History, clipped, line_for, tokens
+from .history import History, clipped, line_for, message_tokens, tokens
 from .language_model import Completion, Model, ModelError, ToolCall
 from .offers import Offer
 from .stop_rules import Stop, StopReason, StopRules
@@ -234,8 +234,8 @@ class Turn:
             )
         completion, offered = Completion.from_json(outcome.result), tokens(tools) if tools else 0
         estimates = {
-            "prompt_tokens": tokens(prompt) + offered,
-            "completion_tokens": tokens(completion.as_message()),
+            "prompt_tokens": message_tokens(prompt) + offered,
+            "completion_tokens": message_tokens([completion.as_message()]),
         }
         usage = estimates | completion.usage
         self.sizes.append((usage["prompt_tokens"], offered, usage["completion_tokens"]))

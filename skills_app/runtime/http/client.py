@@ -478,9 +478,8 @@ def _too_large(most_bytes: int) -> str:
 
 
 async def _read_events(line: EndpointTransport, request: Request, take: Callable[[Reply], None]) -> None:
-    sent = httpx.Request(
-        request.method, line.url(request.path), headers=request.headers, content=request.body
-    )
+    url = httpx.URL(line.url(request.path), query=urlencode(request.query).encode() or None)
+    sent = httpx.Request(request.method, url, headers=request.headers, content=request.body)
     response = await line.handle_async_request(sent)
     response.request = sent
     try:

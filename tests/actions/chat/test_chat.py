@@ -79,6 +79,24 @@ def test_a_confirmation_outlasts_a_turn_and_only_the_host_can_give_it(cast, orde
     )
 
 
+@pytest.mark.parametrize("streams", [True, False])
+def test_signed_thoughts_outlast_a_confirmation_and_a_turn(cast, orders, model, streams):
+    LanguageModel.objects.update(streams=streams)
+    # Longer than the prompt's whole budget, which it must not use up.
+    signature = {"google": {"thought_signature": "c2ln" * 30_000}}
+    erase = calls(("erase", {}), reasoning_content="It must go.")
+    erase["tool_calls"][0]["extra_content"] = signature
+    model.says(erase, "Erase it?", "Erased.")
+    asking = cast.chat("erase my order")
+    resume.confirm(asking.agent_id, asking.pk)
+    execute(asking.pk)
+    cast.chat("and my other order?")
+    sent_back = [each for asked in model.asked for each in asked["messages"] if "tool_calls" in each]
+    assert [(each["reasoning_content"], each["tool_calls"][0]["extra_content"]) for each in sent_back] == [
+        ("It must go.", signature)
+    ] * 3
+
+
 def test_a_second_question_takes_the_place_of_the_first(cast, orders, model):
     model.says(calls(("erase", {}), content="Sure?"))
     first, second = cast.chat("erase my order"), cast.chat("erase my order, I said")

@@ -16,6 +16,7 @@ from tests.support.model_server import calls, events
 
 HELLO = [{"role": "user", "content": "Hello"}]
 TOOLS = [{"type": "function", "function": {"name": "look"}}]
+SIGNED = {"extra_content": {"google": {"thought_signature": "c2lnbmVk"}}}
 
 
 @pytest.fixture
@@ -115,6 +116,92 @@ def test_keep_alive_lines_do_not_outlast_the_deadline(model, filler):
     assert caught.value.is_timeout
 
 
+def ends(reason, **message):
+    def reply(handler):
+        if not handler.asked["stream"]:
+            return handler.reply({"choices": [{"message": message, "finish_reason": reason}]})
+        events(handler, message, ending=False)
+        last = json.dumps({"choices": [{"delta": {}, "finish_reason": reason}]})
+        handler.wfile.write(f"data: {last}\n\ndata: [DONE]\n\n".encode())
+        return None
+
+    return reply
+
+
+@pytest.mark.parametrize("streams", [True, False])
+@pytest.mark.parametrize("message", [{"content": "The refund is 1"}, calls(("erase", ""))])
+@pytest.mark.parametrize(
+    ("reason", "words", "requests"),
+    [
+        ("length", "token limit", 1),
+        ("content_filter", "content filter", 1),
+        ("content_filter: PROHIBITED_CONTENT", "content filter", 1),
+        ("insufficient_system_resource", "broke off", 3),
+    ],
+)
+def test_a_reply_that_was_cut_short_is_no_answer(model, pauses, streams, message, reason, words, requests):
+    model.says(ends(reason, **message))
+    with pytest.raises(ModelError, match=words):
+        ask(model, streams=streams)
+    assert len(model.requests) == requests
+
+
+def test_a_streams_usage_is_asked_for_unless_the_server_or_the_admin_objects(model):
+    model.says(fails(400, "Unrecognized request argument supplied: stream_options"), "Fine.")
+    for options in ({}, {"streams": False}, {"extra": {"stream_options": None}}):
+        assert ask(model, **options).text == "Fine."
+    assert [each.get("stream_options", "-") for each in model.asked] == [{"include_usage": True}, *"---"]
+
+
+def test_an_effort_that_the_model_refuses_is_reported_and_not_dropped(model):
+    model.says(fails(400, "Unsupported value: 'reasoning_effort' does not support 'max'."))
+    with pytest.raises(ModelError, match="does not support"):
+        ask(model, reasoning_effort="max")
+    assert [each["reasoning_effort"] for each in model.asked] == ["max"]
+
+
+def test_geminis_calls_stay_apart_and_keep_their_signature(model):
+    first, second = (piece(id="", name="look", arguments=f'{{"a":{number}}}') for number in (1, 2))
+    first["tool_calls"][0] |= SIGNED
+    model.says(lambda handler: events(handler, first, second))
+    completion = ask(model)
+    assert made(completion) == [("look", {"a": 1}), ("look", {"a": 2})]
+    sent_back = completion.as_message()["tool_calls"]
+    assert [each.get("extra_content") for each in sent_back] == [SIGNED["extra_content"], None]
+
+
+def test_a_gateways_signed_thoughts_are_put_together_again(model):
+    text, sealed = {"type": "reasoning.text", "index": 0}, {"type": "reasoning.encrypted", "data": "c2Vh"}
+    pieces = [
+        text | {"text": "Let me "},
+        text | {"text": "look."},
+        text | {"signature": "c2ln"},
+        sealed,
+        sealed,
+    ]
+    model.says(lambda handler: events(handler, *({"reasoning_details": [each]} for each in pieces)))
+    whole = text | {"text": "Let me look.", "signature": "c2ln"}
+    assert ask(model).as_message()["reasoning_details"] == [whole, sealed, sealed]
+
+
+@pytest.mark.parametrize(
+    ("signed", "objection", "then"),
+    [
+        (SIGNED, "property 'extra_content' is unsupported", "None"),
+        (SIGNED, "Corrupted thought signature.", "skip_thought_signature_validator"),
+        ({}, "Function call is missing a thought_signature.", "skip_thought_signature_validator"),
+    ],
+)
+def test_a_session_goes_on_with_another_model(model, signed, objection, then):
+    earlier = {"role": "assistant", **calls(("look", {}))}
+    earlier["tool_calls"][0] |= signed
+    history = [*HELLO, earlier, {"role": "tool", "tool_call_id": "id0", "content": "{}"}]
+    model.says(lambda handler: handler.reply([{"error": {"message": objection}}], 400), "Fine.")
+    assert ask(model, history).text == "Fine."
+    assert then in str(model.asked[1]["messages"][1]["tool_calls"][0].get("extra_content"))
+    assert earlier["tool_calls"][0].get("extra_content") == signed.get("extra_content")
+
+
 def test_a_stream_that_breaks_off_is_asked_again(model, pauses):
     model.says(lambda handler: events(handler, {"content": "Half"}, ending=False), "Whole.")
     assert ask(model).text == "Whole."
@@ -154,7 +241,10 @@ def test_retries_are_capped_and_errors_say_what_to_do(model, pauses, status, sai
 
 @given(
     st.lists(
-        st.dictionaries(st.sampled_from(["content", "reasoning", "tool_calls"]), builders.json_values),
+        st.dictionaries(
+            st.sampled_from(["content", "reasoning", "tool_calls", *language_model.SIGNED_FIELDS]),
+            builders.json_values,
+        ),
         max_size=3,
     ),
     builders.json_values,
@@ -166,6 +256,6 @@ def test_no_chunk_breaks_the_assembly(deltas, odd):
         odd,
         {"tool_calls": [{"index": odd, "id": odd, "function": {"name": odd, "arguments": odd}}]},
     ):
-        assembly.add({"choices": [{"delta": delta}], "usage": odd})
+        assembly.add({"choices": [{"delta": delta, "finish_reason": odd}], "usage": odd})
     for call in assembly.finished("call").as_message().get("tool_calls", []):
         assert call["id"] and isinstance(json.loads(call["function"]["arguments"]), dict)
