@@ -7,6 +7,10 @@ POSTGRESQL_URL = os.environ.get("TEST_DATABASE_URL", "")
 REDIS_URL = os.environ.get("TEST_REDIS_URL", "")
 REDIS_DATABASES = range(1, 16)
 SHARED_DATA = os.environ.get("TEST_SHARED_DATA", "")
+MAILPIT = os.environ.get("TEST_MAILPIT") or shutil.which("mailpit")
+OLLAMA = os.environ.get("TEST_OLLAMA") or shutil.which("ollama")
+# A folder with a small model's safetensors.
+CHAT_MODEL = os.environ.get("TEST_CHAT_MODEL", "")
 CHROMIUM = os.environ.get("TEST_CHROMIUM") or next(
     filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
 )

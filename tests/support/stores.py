@@ -9,6 +9,7 @@ import tempfile
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import httpx
 import psutil
 import psycopg
 import redis
@@ -25,13 +26,17 @@ def are_installed():
     return bool(postgresql_program("initdb") and shutil.which("redis-server"))
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
 class Store:
-    user = None
+    user = environment = None
+    stop_signal = signal.SIGTERM
 
     def __enter__(self):
-        self.folder = tempfile.mkdtemp()
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
+        self.folder, self.port = tempfile.mkdtemp(), free_port()
         self.prepare()
         self.start()
         return self.ready()
@@ -52,7 +57,7 @@ class Store:
             # PostgreSQL does not start until the last process of its predecessor has gone.
             if self.process.poll() is not None:
                 self.start()
-            with suppress(psycopg.OperationalError, redis.RedisError):
+            with suppress(psycopg.OperationalError, redis.RedisError, httpx.TransportError):
                 return self.answers()
 
         eventually(is_up)
@@ -81,7 +86,9 @@ class Store:
 
     def _spawn(self, command):
         quiet = subprocess.DEVNULL
-        return subprocess.Popen(command, cwd=self.folder, user=self.user, stdout=quiet, stderr=quiet)
+        return subprocess.Popen(
+            command, cwd=self.folder, user=self.user, env=self.environment, stdout=quiet, stderr=quiet
+        )
 
 
 class PostgreSQL(Store):
@@ -110,8 +117,6 @@ class PostgreSQL(Store):
 
 class Redis(Store):
     """It keeps nothing on disk, so a kill loses every message."""
-
-    stop_signal = signal.SIGTERM
 
     @property
     def url(self):
