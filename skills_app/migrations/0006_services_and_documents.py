@@ -32,6 +32,11 @@ class Migration(migrations.Migration):
             field=models.CharField(blank=True, default='', help_text='Such as Asia/Shanghai. It applies to those that state no offset.', max_length=64, validators=[skills_app.models.chat.validate_zone], verbose_name='Time zone of its dates and times'),
         ),
         migrations.AddField(
+            model_name='languagemodel',
+            name='reasoning_effort',
+            field=models.CharField(blank=True, choices=[('', "The model's default"), ('none', 'No reasoning'), ('minimal', 'Minimal'), ('low', 'Low'), ('medium', 'Medium'), ('high', 'High'), ('xhigh', 'Extra high'), ('max', 'Highest')], default='', help_text='Less is faster. Not every model takes every level, so test it.', max_length=16, verbose_name='Reasoning effort'),
+        ),
+        migrations.AddField(
             model_name='personaltoken',
             name='access',
             field=models.CharField(choices=[('read', 'Read'), ('edit', 'Read and edit drafts'), ('submit', 'Read, edit and submit'), ('all', 'All that I may do')], default='all', max_length=8, verbose_name='What it may do'),
@@ -50,6 +55,11 @@ class Migration(migrations.Migration):
             model_name='run',
             name='trace_context',
             field=skills_app.models.fields.JsonTextField(default=dict),
+        ),
+        migrations.AlterField(
+            model_name='languagemodel',
+            name='base_url',
+            field=models.CharField(help_text="Of an OpenAI-compatible service. It usually ends in /v1. For Azure OpenAI, paste the deployment's address with its api-version.", max_length=500, verbose_name='Base URL'),
         ),
         migrations.CreateModel(
             name='RunFile',
