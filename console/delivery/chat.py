@@ -15,7 +15,7 @@ from starlette.responses import Response, StreamingResponse
 from skills_app.actions.chat.start import for_agent
 from skills_app.actions.runs import start
 from skills_app.models import Run, RunEvent
-from skills_app.models.chat import zones
+from skills_app.models.fields import zones
 from skills_app.spec import jsontext, limits
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.skill import Part

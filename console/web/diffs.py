@@ -3,19 +3,19 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any
 
 from django.utils.translation import gettext as _
 from pydantic import TypeAdapter
 
 from skills_app.actions.skills import toolbox
-from skills_app.spec import diff, jsontext
+from skills_app.spec import diff, jsontext, xml_templates
 from skills_app.spec.diff import Piece, State, item_diff, passages, word_diff
 from skills_app.spec.guards import Guard, Lookup
 from skills_app.spec.handling import ErrorRule, Fallback
 from skills_app.spec.jsontext import ABSENT, JsonObject
-from skills_app.spec.skill import Case, Skill, Tool
+from skills_app.spec.skill import Case, Placement, Skill, Tool
 from skills_app.spec.workflow import Step, WorkflowBinding, WorkflowCase
 
 from . import labels
@@ -144,6 +144,8 @@ def _goes_without_saying(change: diff.FieldChange) -> bool:
         return (change.before, change.after) == (ABSENT, "matched")
     if change.before is not ABSENT or change.path[0] != "tools":
         return False
+    if change.path[2:4] == ("binding", "placements") and len(change.path) == 6:
+        return change.after == Placement.model_fields[change.path[5]].default
     return (change.path[2:], change.after) in (
         (("name",), change.path[1:2] and change.path[1]),
         (("parameters", "type"), "object"),
@@ -296,9 +298,10 @@ def _tool_labels(path: FieldPath, wording: Wording) -> Iterator[str]:
             yield from _labels(tuple(rest), labels.SHAPE_FIELDS)
         case _:
             is_name = False
-            for step in path[1:]:
+            for above, step in pairwise(path):
+                keywords = labels.XML_FIELDS if above == xml_templates.KEYWORD else labels.SCHEMA_KEYWORDS
                 if is_name or step != "properties":
-                    yield from _labels((step,), wording.parameters if is_name else labels.SCHEMA_KEYWORDS)
+                    yield from _labels((step,), wording.parameters if is_name else keywords)
                 is_name = not is_name and step == "properties"
 
 

@@ -8,7 +8,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from skills_app.models import Environment, Skill
-from skills_app.models.chat import zones
+from skills_app.models.fields import zones
 
 
 def skills_field() -> "forms.ModelMultipleChoiceField[Skill]":

@@ -131,7 +131,17 @@ SCHEMA_KEYWORDS = {
     "x-aliases": _("Other words for the choices"),
     "x-sensitive": _("Hide in traces"),
     "x-nearest": _("Take the nearest choice"),
+    "x-xml": "XML",
+    "contentEncoding": _("A file, written in"),
 }
+XML_FIELDS = {
+    "name": _("Name in the XML"),
+    "attribute": _("Send it as an attribute"),
+    "wrapped": _("Put one element around the items"),
+    "namespace": _("Namespace"),
+    "prefix": _("Prefix of the namespace"),
+}
+FILE = _("File")
 
 EXPECTATIONS = {
     "first": _("Should come first"),

@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from skills_app.spec import choices, documents, jsontext, model_view
+from skills_app.spec import choices, documents, jsontext, masking, model_view, schemas, xml_templates
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import InputError, Problem, _, problem
+from skills_app.spec.risk import operation
 from skills_app.spec.skill import (
     Case,
     HttpBinding,
@@ -66,7 +67,7 @@ def target(tool: Tool) -> str:
 def _address(tool: Tool) -> str:
     match tool.binding:
         case HttpBinding(method=method, path=path) if path:
-            return f"{method} {path}"
+            return " ".join([method, path, *operation(tool.binding)])
         case McpBinding(path=path, tool=name):
             return f"{path} {name or tool.name}".strip()
     return ""
@@ -88,7 +89,16 @@ def _rebound(own: Tool, imported: Tool) -> JsonObject:
         binding["placements"] |= {
             name: each.model_dump() for name, each in placements if name in _unknown(own, imported)
         }
-        is_same_call = binding["method"] == own.binding.method
+        # No file says these.
+        binding["charset"] = binding["charset"] or own.binding.charset
+        for name, each in placements:
+            if each.file_name and name in binding["placements"]:
+                binding["placements"][name]["file_name"] = (
+                    binding["placements"][name]["file_name"] or each.file_name
+                )
+        is_same_call = all(
+            binding[each] == getattr(own.binding, each) for each in ("method", "graphql", "xml")
+        )
     # An admin may have approved a lower risk for the call as it was.
     risk = imported.risk if riskier(imported.risk, than=own.risk) and not is_same_call else own.risk
     return {
@@ -119,7 +129,13 @@ def _with_words(new: Any, old: Any, label: str, kept: list[str]) -> Any:
     """Returns `new`, with the descriptions and the other words for choices that people gave `old`."""
     if not (isinstance(new, dict) and isinstance(old, dict)):
         return new
-    result = dict(new)
+    # What a model is shown of a tool lacks these.
+    unseen = (
+        xml_templates.KEYWORD,
+        masking.SENSITIVE,
+        *["contentEncoding"] * ("string" in schemas.types(new)),
+    )
+    result = new | {key: old[key] for key in unseen if key in old and key not in new}
     if old.get("description"):
         kept += [label] if new.get("description") not in (None, "", old["description"]) else []
         result["description"] = old["description"]

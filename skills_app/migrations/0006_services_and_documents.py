@@ -1,5 +1,4 @@
 import django.db.models.deletion
-import skills_app.models.chat
 import skills_app.models.connections
 import skills_app.models.fields
 from django.db import migrations, models
@@ -22,6 +21,11 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.AddField(
+            model_name='agent',
+            name='zone',
+            field=models.CharField(blank=True, default='', help_text='Such as Asia/Shanghai. It applies to times in its calls that state no offset.', max_length=64, validators=[skills_app.models.fields.validate_zone], verbose_name='Time zone of its users'),
+        ),
+        migrations.AddField(
             model_name='connection',
             name='encoding',
             field=models.CharField(blank=True, default='', help_text='Such as GBK. Only for a service that declares none, or the wrong one.', max_length=40, validators=[skills_app.models.connections.validate_encoding], verbose_name='Encoding of its replies'),
@@ -29,7 +33,7 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name='connection',
             name='zone',
-            field=models.CharField(blank=True, default='', help_text='Such as Asia/Shanghai. It applies to those that state no offset.', max_length=64, validators=[skills_app.models.chat.validate_zone], verbose_name='Time zone of its dates and times'),
+            field=models.CharField(blank=True, default='', help_text='Such as Asia/Shanghai. It applies to those that state no offset.', max_length=64, validators=[skills_app.models.fields.validate_zone], verbose_name='Time zone of its dates and times'),
         ),
         migrations.AddField(
             model_name='languagemodel',

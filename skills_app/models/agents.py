@@ -10,7 +10,7 @@ from skills_app.spec.scope import Scope
 from skills_app.spec.skill import Risk
 
 from .credentials import Credential
-from .fields import JsonTextField
+from .fields import JsonTextField, validate_zone
 from .people import Team
 from .releases import Environment
 
@@ -55,6 +55,14 @@ class Agent(models.Model):
         blank=True,
         validators=[MinValueValidator(1), MaxValueValidator(100_000_000)],
         help_text=_("For each of its keys. Leave it empty for no limit."),
+    )
+    zone = models.CharField(
+        _("Time zone of its users"),
+        max_length=64,
+        blank=True,
+        default="",
+        validators=[validate_zone],
+        help_text=_("Such as Asia/Shanghai. It applies to times in its calls that state no offset."),
     )
 
     class Meta:

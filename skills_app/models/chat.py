@@ -1,11 +1,8 @@
 """The built-in agent's models, settings and sessions."""
 
 from dataclasses import fields
-from functools import cache
 from typing import Any
-from zoneinfo import available_timezones
 
-from django.core.exceptions import ValidationError
 from django.core.validators import MaxLengthValidator, MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
@@ -17,16 +14,10 @@ from skills_app.runtime.model_services import ServiceAddress
 
 from . import encryption
 from .agents import Agent
-from .fields import JsonTextField, key_field
+from .fields import JsonTextField, key_field, validate_zone
 from .people import User
 
 _DEFAULTS = ChatSettings()
-zones = cache(available_timezones)
-
-
-def validate_zone(name: str) -> None:
-    if name not in zones():
-        raise ValidationError(_("Give a time zone such as Asia/Shanghai."))
 
 
 def _bounded(label: Any, default: int, least: int, most: int) -> "models.PositiveIntegerField[int, int]":

@@ -8,8 +8,7 @@ from django.utils.translation import gettext_lazy as _
 from skills_app.runtime.http.endpoints import Endpoint
 
 from . import encryption
-from .chat import validate_zone
-from .fields import key_field
+from .fields import key_field, validate_zone
 from .people import Team
 from .releases import Environment
 

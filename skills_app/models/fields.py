@@ -1,8 +1,11 @@
 """Model fields and validators that several models share."""
 
 import json
+from functools import cache
 from typing import TYPE_CHECKING, Any
+from zoneinfo import available_timezones
 
+from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
@@ -18,6 +21,14 @@ validate_slug = RegexValidator(
     names.SKILL_NAME.replace("$", r"\Z"),
     _("Use up to 64 lower-case letters, digits, _ or -, starting with a letter."),
 )
+zones = cache(available_timezones)
+
+
+def validate_zone(name: str) -> None:
+    if name not in zones():
+        raise ValidationError(_("Give a time zone such as Asia/Shanghai."))
+
+
 _PERMANENT = _("Used in the API. It cannot be changed later.")
 
 

@@ -15,7 +15,7 @@ from skills_app.models import Environment, Run, RunFile, Skill, SkillUse, Step, 
 from skills_app.routing.decisions import Decision
 from skills_app.runtime import files
 from skills_app.runtime.journal import LOOKUP
-from skills_app.spec import masking
+from skills_app.spec import masking, uploads
 from skills_app.spec.dependencies import Toolbox
 from skills_app.spec.jsontext import JsonObject
 
@@ -121,6 +121,8 @@ def file(viewer: User, run_id: UUID, file_id: UUID) -> RunFile:
 def steps_of_try_out(viewer: User, run: Run) -> list[Step]:
     """Returns the steps for the editor who ran them, to whom sensitive values are not masked."""
     _hide_others_lookups(viewer, steps := list(run.steps.all()), InstalledRunContext(run).toolbox)
+    for step in steps:
+        step.arguments, step.trace = uploads.abridged([step.arguments, step.trace])
     return steps
 
 

@@ -2,10 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from jsonschema import ValidationError
 
@@ -25,12 +27,15 @@ _MOST_PARTS = 50
 
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,30}")
 _MOST_FIELDS = 40
+_CLOCK_TIME = re.compile(r"\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?")
 
 
 @dataclass
 class Repairer:
     root: JsonObject
     may_guess: bool
+    # Returns the zone of a time without an offset, or "". It is only asked when one is met.
+    zone: Callable[[], str] = str
     # Each has `field`, `repair`, `to`, and but for a default `from`.
     repairs: list[JsonObject] = field(default_factory=list)
     undeclared: list[Path] = field(default_factory=list)
@@ -39,6 +44,7 @@ class Repairer:
         parts = self._parts(schema)
         for part in parts:
             value = self._choice(self._converted(value, part, path), part, path)
+            value = self._with_offset(value, path) if part.get("format") == "date-time" else value
             for keyword in ("anyOf", "oneOf") if path else ():
                 value = self._by_branch(value, part.get(keyword, []), path)
         if isinstance(value, dict):
@@ -80,6 +86,15 @@ class Repairer:
         for repair, may_guess in (("choice", False), ("nearest", self.may_guess)):
             if found := choices.matching(value, part, may_guess=may_guess):
                 return self._noted(path, repair, value, found[0]) if len(found) == 1 else value
+        return value
+
+    def _with_offset(self, value: Any, path: Path) -> Any:
+        if isinstance(value, str) and _CLOCK_TIME.fullmatch(value) and (zone := self.zone()):
+            with suppress(ValueError):
+                moment = datetime.fromisoformat(value).replace(tzinfo=ZoneInfo(zone))
+                # When the clocks change, an hour is skipped or comes twice.
+                if moment.utcoffset() == moment.replace(fold=1).utcoffset():
+                    return self._noted(path, "zone", value, moment.isoformat())
         return value
 
     def _by_branch(self, value: Any, branches: list[Any], path: Path) -> Any:
@@ -175,12 +190,19 @@ class Prepared:
     repairs: list[JsonObject]
 
 
-def prepare(tool: Tool, given: JsonObject, context: JsonObject, *, later: Collection[str] = ()) -> Prepared:
+def prepare(
+    tool: Tool,
+    given: JsonObject,
+    context: JsonObject,
+    *,
+    later: Collection[str] = (),
+    zone: Callable[[], str] = str,
+) -> Prepared:
     """Repairs and validates the arguments, and fills in the context.
 
     Required arguments named in `later` may still be missing.
     """
-    repairer = Repairer(tool.parameters, may_guess=tool.risk == "read")
+    repairer = Repairer(tool.parameters, may_guess=tool.risk == "read", zone=zone)
     try:
         restored = tool_definitions.restored(tool, given)
         if not jsontext.same(restored, given):
@@ -209,6 +231,10 @@ def refusal(fields: list[JsonObject]) -> ToolError:
     is_missing = any(each["code"] == "missing_argument" for each in fields)
     message = "; ".join(": ".join(filter(None, [each["field"], each["message"]])) for each in fields)
     return ToolError("missing_argument" if is_missing else "invalid_argument", message, fields=fields)
+
+
+def invalid(name: str, message: str) -> ToolError:
+    return refusal([_field((name,), "invalid_argument", message)])
 
 
 def missing(path: Path, schema: JsonObject) -> JsonObject:
@@ -263,6 +289,9 @@ def _fields_of(error: ValidationError) -> Iterator[JsonObject]:
     elif not path and error.validator != "dependentRequired":
         # jsonschema quotes the whole value, and at the root that holds the context.
         message = f"the arguments break the rule {error.validator}: {jsontext.dumps(rule)[:300]}"
+        yield _field(path, "invalid_argument", message)
+    elif (error.validator, rule) == ("format", "date-time"):
+        message = f"{instance[:100]!r} is not a date-time with an offset, such as 2030-01-31T09:00:00+08:00"
         yield _field(path, "invalid_argument", message)
     else:
         text = error.message

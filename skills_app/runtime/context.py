@@ -1,5 +1,6 @@
 """What the executor needs from the installation around it."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -10,6 +11,7 @@ from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.skill import Skill, Tool
 
 from .circuit_breaker import CircuitBreaker
+from .errors import ToolError
 from .files import File
 from .handlers import Handler
 from .http.endpoints import Endpoint
@@ -69,6 +71,9 @@ class RunContext(Protocol):
 
     def handler(self, tool: Tool, name: str) -> InstalledHandler: ...
 
+    def caller_zone(self) -> str:
+        """Returns the time zone of the run's user or agent, or "" if neither names one."""
+
     def keep(self, tool: Tool, key: str, result: Any) -> None: ...
 
     def kept(self, tool: Tool, key: str) -> KeptResult | None: ...
@@ -92,6 +97,20 @@ class RunContext(Protocol):
 class LookupContext(RunContext, Protocol):
     def lookup_tool(self, name: str) -> Tool:
         """Returns a tool that only reads, and is open to the team that looks up."""
+
+
+def zone_for(run_context: RunContext, tool: Tool, *, is_from_caller: bool) -> str:
+    """Returns the zone of an argument's time that has no offset, or "" if nothing settles it.
+
+    A caller means its own clock. What a step or a look-up passes on has come from a service.
+    """
+    zones = set()
+    for each in [tool] if tool.connection else map(run_context.tool, tool.uses):
+        with suppress(ToolError):
+            zones.add(run_context.service(each).endpoint.zone if each.connection else "")
+    zones.discard("")
+    of_service, of_caller = zones.pop() if len(zones) == 1 else "", run_context.caller_zone()
+    return (of_caller or of_service) if is_from_caller else (of_service or of_caller)
 
 
 def meets_a_guard(run_context: RunContext, tool: Tool) -> bool:

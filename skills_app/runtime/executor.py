@@ -12,14 +12,14 @@ from datetime import UTC, datetime
 from functools import partial
 from itertools import count
 
-from skills_app.spec import jsontext
+from skills_app.spec import jsontext, uploads
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.skill import Tool, WorkflowBinding
 from skills_app.spec.workflow import Call
 
 from . import arguments, circuit_breaker, fallbacks, results
 from .bindings import send
-from .context import RunContext, meets_a_guard
+from .context import RunContext, meets_a_guard, zone_for
 from .errors import ToolError
 from .guards import lookups
 from .guards.calls import GuardedCall
@@ -198,13 +198,19 @@ class Executor:
         self, call: GuardedCall, given: JsonObject, place: Place, earlier: RecordedStep | None
     ) -> Outcome:
         tool = call.tool
+        zone = partial(zone_for, self.run_context, tool, is_from_caller=place.is_outermost)
         if isinstance(tool.binding, WorkflowBinding):
             prepared = runner.prepare(
-                tool, given, call.context, can_ask=place.is_outermost, needed_first=call.inputs_read
+                tool,
+                given,
+                call.context,
+                can_ask=place.is_outermost,
+                needed_first=call.inputs_read,
+                zone=zone,
             )
             call.values = prepared.values
             return self._workflow(call, tool.binding, prepared, place, earlier)
-        prepared = arguments.prepare(tool, given, call.context)
+        prepared = arguments.prepare(tool, given, call.context, zone=zone)
         call.values = prepared.values
         return self._single(call, prepared, place, earlier)
 
@@ -377,7 +383,7 @@ class Executor:
                 f"{tool.name} {reason}, so the user must confirm it.",
                 hint="Ask the user the question in its own words, and wait until they confirm." * bool(asked),
                 tool=tool.name,
-                arguments=shown,
+                arguments=uploads.abridged(shown),
                 confirmation=token,
                 **asked,
             )

@@ -1,5 +1,6 @@
 """The ways in which a tool can run, and the paths of HTTP bindings, such as `/orders/{order_id}`."""
 
+import codecs
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -25,6 +26,7 @@ Charset = Literal[
 ]
 
 CHARSETS: tuple[Charset, ...] = get_args(Charset)[1:]
+CHARSET_PARAMETER = re.compile(r';\s*charset="?([\w-]+)"?', re.IGNORECASE)
 FORM = "application/x-www-form-urlencoded"
 MULTIPART = "multipart/form-data"
 MEDIA_TYPE = r"^([A-Za-z0-9.+_-]+/[A-Za-z0-9.+_-]+(;[ -~]*)?)?$"
@@ -32,6 +34,15 @@ MEDIA_TYPE = r"^([A-Za-z0-9.+_-]+/[A-Za-z0-9.+_-]+(;[ -~]*)?)?$"
 
 def placeholders(path: str) -> list[str]:
     return PLACEHOLDER.findall(path)
+
+
+def charset_of(media_type: str) -> Charset:
+    """Returns the charset that a media type declares, or "" for UTF-8 and for any that is not offered."""
+    with suppress(LookupError):
+        if declared := CHARSET_PARAMETER.search(media_type):
+            codec = codecs.lookup(declared[1]).name
+            return next((each for each in CHARSETS if codecs.lookup(each).name == codec), "")
+    return ""
 
 
 def climbs(path: str) -> bool:

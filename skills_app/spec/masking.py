@@ -7,7 +7,9 @@ from typing import Any
 from urllib.parse import quote, quote_plus
 
 from . import field_paths, jsontext, schemas
+from .bindings import CHARSETS
 from .jsontext import JsonObject
+from .xml_templates import escape
 
 _LETTER = "A-Za-zＡ-Ｚａ-ｚ"
 _EMAIL = re.compile(
@@ -72,7 +74,7 @@ def masked(value: Any, schema: JsonObject, found: set[str]) -> Any:
 
 
 def hidden(value: Any, texts: Iterable[str]) -> Any:
-    """Returns the value with each of the texts masked, also as a URL or JSON would spell it."""
+    """Returns the value with each of the texts masked, also as a request would spell it."""
     sought = [text for text in texts if len(text.encode()) >= _SHORTEST_SOUGHT]
     spellings = {
         spelling
@@ -83,7 +85,14 @@ def hidden(value: Any, texts: Iterable[str]) -> Any:
             quote_plus(text),
             json.dumps(text)[1:-1],
             jsontext.dumps(text)[1:-1],
+            text.replace("'", "''"),
+            escape(text),
+            escape(text, is_attribute=True),
+            escape(escape(text, is_attribute=True)),
+            *(quote_plus(text, encoding=each, errors="replace") for each in CHARSETS if not text.isascii()),
         )
+        # Of a text that a charset lacks, only question marks are left.
+        if spelling.replace("%3F", "")
     }
     pattern = re.compile("|".join(map(re.escape, sorted(spellings, key=len, reverse=True))), re.IGNORECASE)
 

@@ -4,7 +4,7 @@ import copy
 import math
 from collections.abc import Iterable
 
-from . import choices, masking, schemas
+from . import choices, masking, schemas, xml_templates
 from .dataflow import late_inputs
 from .dependencies import Toolbox
 from .guards import Guard
@@ -81,7 +81,7 @@ def parameters(tool: Tool) -> JsonObject:
                 if name in required:
                     required.remove(name)
     for _path, part in schemas.walk(schema):
-        for own_keyword in (choices.ALIASES, choices.NEAREST, masking.SENSITIVE):
+        for own_keyword in (choices.ALIASES, choices.NEAREST, masking.SENSITIVE, xml_templates.KEYWORD):
             part.pop(own_keyword, None)
     for name in late_inputs(tool):
         schema["required"].remove(name)

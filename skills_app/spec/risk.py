@@ -62,7 +62,7 @@ def _approved_call(tool: Tool) -> tuple[str, ...]:
     return target(tool)
 
 
-def _operation(binding: HttpBinding) -> list[str]:
+def operation(binding: HttpBinding) -> list[str]:
     """Returns what tells apart the SOAP or GraphQL operations at one address."""
     with suppress(InputError):
         if binding.is_soap:
@@ -76,7 +76,7 @@ def target(tool: Tool) -> tuple[str, ...]:
     """Returns what the tool's calls are aimed at, whatever the tool is named."""
     binding = tool.binding
     if isinstance(binding, HttpBinding):
-        return binding.connection, binding.method, PLACEHOLDER.sub("{}", binding.path), *_operation(binding)
+        return binding.connection, binding.method, PLACEHOLDER.sub("{}", binding.path), *operation(binding)
     if isinstance(binding, McpBinding):
         return binding.connection, binding.path, binding.tool or tool.name
     return (binding.kind,)

@@ -39,6 +39,12 @@ def parse(template: str) -> Element:
     return root
 
 
+def escape(text: str, *, is_attribute: bool = False) -> str:
+    # A parser would make these a line feed, or in an attribute a space.
+    more = {'"': "&quot;", "'": "&apos;", "\n": "&#10;", "\t": "&#9;"} if is_attribute else {}
+    return text.translate(str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;", **more}))
+
+
 def children(element: Element) -> list[Element]:
     return [each for each in element.childNodes if isinstance(each, Element)]
 

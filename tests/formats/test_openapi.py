@@ -5,7 +5,7 @@ from urllib.parse import parse_qsl
 import pytest
 
 from skills_app.formats.openapi import description
-from skills_app.spec import completeness, validation
+from skills_app.spec import completeness, model_view, validation
 from skills_app.spec.problems import InputError, TooLarge
 from tests.formats.helpers import json_body, lines, object_of, openapi, read, sent, tool_named, zipped
 from tests.support.builders import TEXT
@@ -119,7 +119,7 @@ def test_lists_and_objects_are_written_in_their_style(upstream, version, declare
         ("application/json-patch+json", LIST, ["a"], b'["a"]'),
         ("application/json", {"type": "object", "additionalProperties": TEXT}, {"a": "b"}, b'{"a":"b"}'),
         ("application/json", TEXT, "a", b'"a"'),
-        ("application/xml", object_of(a=TEXT), "<a/>", b"<a/>"),
+        ("application/xml", TEXT, "<a/>", b"<a/>"),
         (FORM, {"type": "object"}, {"a": "b c"}, b"a=b+c"),
     ],
 )
@@ -130,13 +130,13 @@ def test_a_body_without_named_fields_is_one_parameter(upstream, media_type, sche
 
 def test_a_multipart_body_carries_a_file(upstream):
     fields = [{"name": "note", "in": "formData", **TEXT}, {"name": "scan", "in": "formData", "type": "file"}]
-    tool, warnings = imported({"parameters": fields}, version="2.0")
-    got = sent(upstream, tool, {"note": "a\r\n--b", "scan": "文"})
+    tool, _ = imported({"parameters": fields}, version="2.0")
+    got = sent(upstream, tool, {"note": "a\r\n--b", "scan": "5paH"})
     message = email.message_from_bytes(
         f"Content-Type: {got.headers['Content-Type']}\r\n\r\n".encode() + got.body
     )
     parts = [(part.get_filename(), part.get_payload(decode=True).decode()) for part in message.get_payload()]
-    assert (parts, "scan is a file" in warnings) == ([(None, "a\r\n--b"), ("scan", "文")], True)
+    assert parts == [(None, "a\r\n--b"), ("scan", "文")]
 
 
 def test_an_update_sends_neither_defaults_nor_read_only_fields(upstream):
@@ -237,3 +237,93 @@ def test_a_reply_that_strays_from_its_description_still_comes_through(upstream):
     sent(upstream, tool := tool_named(found, "get_a"), {})
     assert tool.output == object_of(id=TEXT, state={**TEXT, "description": "Such as: open."})
     assert "only for their fields' types" in lines(found.warnings)
+
+
+PET = {
+    "Pet": object_of(
+        ["name"],
+        id={"type": "integer", "xml": {"attribute": True}},
+        name={**TEXT, "xml": {"prefix": "n", "namespace": "urn:n"}},
+        tags={"type": "array", "xml": {"wrapped": True}, "items": {"$ref": "#/definitions/Tag"}},
+        photos={"type": "array", "items": {**TEXT, "xml": {"name": "photo"}}},
+    ),
+    "Tag": object_of(label=TEXT) | {"xml": {"name": "tag"}},
+}
+
+
+@pytest.mark.parametrize("version", ["2.0", "3.0.3", "3.1.0"])
+def test_an_xml_body_follows_the_xml_objects(upstream, version):
+    schema, media_type = {"$ref": "#/definitions/Pet"}, "text/xml; charset=GBK"
+    swagger = {"consumes": [media_type], "parameters": [{"name": "it", "in": "body", "schema": schema}]}
+    operation = swagger if version == "2.0" else json_body(schema, media_type)
+    tool, _ = imported(operation, version=version, definitions=PET)
+    got = sent(upstream, tool, {"photos": ["a", "b"], "tags": [{"label": "狗"}], "name": "<", "id": 7})
+    assert got.headers["Content-Type"] == "text/xml; charset=gbk"
+    assert got.body.decode("gbk").partition("?>")[2] == (
+        '<Pet id="7"><n:name xmlns:n="urn:n">&lt;</n:name><tags><tag><label>狗</label></tag></tags>'
+        "<photo>a</photo><photo>b</photo></Pet>"
+    )
+    assert "x-xml" not in json.dumps(model_view.parameters(tool))
+    assert "x-xml" not in json.dumps(imported(json_body(schema), definitions=PET)[0].parameters)
+
+
+def test_a_list_is_an_xml_body_too(upstream):
+    schema = {
+        "type": "array",
+        "items": {"$ref": "#/definitions/Tag"},
+        "xml": {"name": "all", "namespace": "urn:t"},
+    }
+    tool, _ = imported(json_body(schema, "application/xml"), definitions=PET)
+    got = sent(upstream, tool, {"body": [{"label": "a"}, {"label": "b"}]})
+    assert got.body.endswith(
+        b'<all xmlns="urn:t"><tag><label>a</label></tag><tag><label>b</label></tag></all>'
+    )
+
+
+def test_each_part_of_a_multipart_body_has_its_media_type(upstream):
+    binary = {**TEXT, "format": "binary"}
+    schema = object_of(
+        scan=binary,
+        pages={"type": "array", "items": {"contentMediaType": "application/pdf"}},
+        maybe={"anyOf": [binary, {"type": "null"}]},
+        encoded={**TEXT, "contentMediaType": "image/gif", "contentEncoding": "base64"},
+        about=object_of(title=TEXT),
+    )
+    operation = json_body(schema, "multipart/form-data", encoding={"scan": {"contentType": "image/png"}})
+    arguments = {
+        "scan": "/w==",
+        "pages": ["AA=="],
+        "maybe": "AQ==",
+        "encoded": "Ag==",
+        "about": {"title": "a"},
+    }
+    got = sent(upstream, imported(operation, version="3.1.0")[0], arguments)
+    message = email.message_from_bytes(
+        f"Content-Type: {got.headers['Content-Type']}\r\n\r\n".encode() + got.body
+    )
+    assert [
+        (it.get_filename(), it.get_content_type(), it.get_payload(decode=True))
+        for it in message.get_payload()
+    ] == [
+        ("scan.png", "image/png", b"\xff"),
+        ("pages.pdf", "application/pdf", b"\x00"),
+        ("maybe", "application/octet-stream", b"\x01"),
+        ("encoded.gif", "image/gif", b"Ag=="),
+        (None, "application/json", b'{"title":"a"}'),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("declared", "schema", "media_type"),
+    [("image/png", {}, "image/png"), ("image/*", {**TEXT, "format": "binary"}, "application/octet-stream")],
+)
+def test_a_binary_body_is_sent_as_its_bytes(upstream, declared, schema, media_type):
+    got = sent(upstream, imported(json_body(schema, declared), "put")[0], {"body": "/wA="})
+    assert (got.headers["Content-Type"], got.body) == (media_type, b"\xff\x00")
+
+
+def test_cookie_parameters_are_sent(upstream):
+    cookies = [{"name": "region", "in": "cookie"}, {"name": "cart.id", "in": "cookie", "schema": TEXT}]
+    tool, _ = imported({"parameters": cookies}, "get")
+    got = sent(upstream, tool, dict(zip(tool.properties, ["eu", "7"], strict=True)))
+    assert got.headers["Cookie"] == "region=eu; cart.id=7"

@@ -15,6 +15,8 @@ from tests.support import builders
 class Runtime:
     """The executor with its journal in memory, and one connection to a real service."""
 
+    zone = ""
+
     def __init__(self, base_url, folder):
         self.connection, self.breaker, self.folder = Endpoint(base_url), CircuitBreaker(8), folder
         self.steps, self.tool_of_step, self.tools, self.results = {}, {}, {}, {}
@@ -54,6 +56,9 @@ class Runtime:
         return InstalledHandler(
             handlers.discover(["tests.support.handlers"])[name], self.folder, self.breaker
         )
+
+    def caller_zone(self):
+        return self.zone
 
     def keep(self, tool, key, result):
         self.results[key] = KeptResult(result, datetime.now(UTC))

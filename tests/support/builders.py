@@ -85,7 +85,9 @@ def _schemas(inner):
 
 
 schemas = _schemas(st.recursive(st.booleans() | _schemas(st.just({})), _schemas, max_leaves=3))
-_placements = st.fixed_dictionaries({"location": st.sampled_from(["query", "header"]), "name": texts})
+_placements = st.fixed_dictionaries(
+    {"location": st.sampled_from(["query", "header", "cookie"]), "name": texts}
+)
 _sources = texts | st.sampled_from(
     [
         *(
@@ -157,7 +159,11 @@ _bindings = st.one_of(
         {"kind": st.just("http"), "connection": texts, "path": texts},
         optional={
             "method": st.sampled_from(["GET", "POST"]),
-            "body_format": st.just("form"),
+            "body_format": st.sampled_from(["form", "multipart", "file", "xml", "soap11", "graphql"]),
+            "charset": st.just("gbk"),
+            "xml": texts,
+            "graphql": texts,
+            "soap_action": st.just("urn:get"),
             "placements": st.dictionaries(texts, _placements, max_size=2),
         },
     ),

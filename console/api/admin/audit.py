@@ -13,7 +13,7 @@ from console.api.authentication import admin
 from console.api.bodies import Shape
 from skills_app.actions.audit import ACTIONS
 from skills_app.models import AuditEntry
-from skills_app.models.chat import validate_zone
+from skills_app.models.fields import validate_zone
 from skills_app.queries import audit
 
 

@@ -334,6 +334,24 @@ async function fillOutput(toolIndex) {
   await reshape(`infer:${prefix}`, `view.${prefix}.output`);
 }
 
+// A picked file goes into a hidden field as a data URL, so that it outlasts each redrawing of the dialog.
+async function onFilePicked({ target: picker }) {
+  if (!picker.dataset.readsInto) return;
+  const field = picker.form.elements[picker.dataset.readsInto];
+  const isTooLarge = [...picker.files].reduce((sum, file) => sum + file.size, 0) > picker.dataset.mostBytes;
+  picker.parentNode.querySelector("[data-kept-files]")?.remove();
+  picker.setCustomValidity(isTooLarge ? picker.dataset.tooLarge : "");
+  field.value = "";
+  if (!picker.reportValidity()) return;
+  const read = (file) => new Promise((resolve) => {
+    const reader = new FileReader();
+    const name = encodeURIComponent(file.name);
+    reader.onload = () => resolve(reader.result.replace(";base64,", () => `;name=${name};base64,`));
+    reader.readAsDataURL(file);
+  });
+  field.value = (await Promise.all([...picker.files].map(read))).join(" ");
+}
+
 function onProbe(event) {
   event.preventDefault();
   afterSaving(event.target, () => htmx.ajax("POST", event.target.action, { source: event.target, target: "#probe-result" }));
@@ -359,6 +377,7 @@ if (saveState) {
     if (newest) [byId("probe-then"), newest].forEach((each) => each.scrollIntoView({ block: "nearest" }));
   });
   ["try-body", "guard-templates-body"].forEach((id) => byId(id).addEventListener("htmx:afterSwap", onDialogFilled));
+  byId("try").addEventListener("change", onFilePicked);
   byId("try").addEventListener("close", onTryClosed);
   document.addEventListener("click", onClick);
   addEventListener("beforeunload", (event) => (!isSaved() || filledBoxes().length) && event.preventDefault());

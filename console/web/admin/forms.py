@@ -20,7 +20,7 @@ from skills_app.models import (
     Team,
     User,
 )
-from skills_app.models.chat import zones
+from skills_app.models.fields import zones
 from skills_app.queries import audit
 from skills_app.spec import jsontext, lists
 from skills_app.spec.problems import InputError

@@ -19,7 +19,7 @@ from skills_app.actions.chat.start import answer_confirmation, in_playground
 from skills_app.actions.errors import Conflict
 from skills_app.actions.escalations import answer
 from skills_app.models import LanguageModel, Role, Run, User
-from skills_app.models.chat import zones
+from skills_app.models.fields import zones
 from skills_app.queries import runs as run_queries
 
 from .forms import MessageForm

@@ -1,5 +1,6 @@
 """The controls for each kind of binding, drawn and read back."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,7 +9,7 @@ from typing import Any
 from django.utils.translation import gettext
 
 from skills_app.formats.pasted_rows import read_cells, read_rows, under_parameters
-from skills_app.spec import bindings, jsontext, names
+from skills_app.spec import bindings, graphql_text, jsontext, names, uploads, xml_templates
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import InputError
 from skills_app.spec.skill import HttpBinding, TableBinding, Tool
@@ -131,12 +132,17 @@ class BindingForm:
         return TableForm(self.prefix, getattr(self.tool.binding, "rows", []))
 
     @property
-    def placements(self) -> list[tuple[str, str, str]]:
-        """Each parameter's name, its location ("" for the default), and its name there."""
-        placed = getattr(self.tool.binding, "placements", {})
+    def placements(self) -> list[tuple[str, JsonObject, bool]]:
+        """Each parameter's name, its placement, and whether it is a part with a file name.
+
+        The location is "" for the default.
+        """
+        if not isinstance(binding := self.tool.binding, HttpBinding):
+            return []
+        files = uploads.sent_as_files(self.tool) if binding.sent_format == "multipart" else []
+        blank = {"location": "", "name": "", "file_name": "", "media_type": ""}
         return [
-            (name, placed[name].location, placed[name].name) if name in placed else (name, "", "")
-            for name in self.tool.properties
+            (name, dict(binding.placements.get(name, blank)), name in files) for name in self.tool.properties
         ]
 
     def edited(self, posted: Posted, renames: Renames) -> JsonObject:
@@ -154,35 +160,83 @@ class BindingForm:
 
     def _edited_http(self, posted: Posted, binding: HttpBinding, renames: Renames) -> JsonObject:
         result = binding.model_dump()
-        result |= posted.changed_lines(self.prefix, result, "connection", "method", "path", "body_format")
-        typed_path = result["path"]
-        follow = renames.of_drawn if typed_path == binding.path else renames.of_typed
-        result["path"] = bindings.PLACEHOLDER.sub(
-            lambda match: f"{{{names.parameter_for(follow(match[1]) or match[1], renames.declared)}}}",
-            typed_path,
-        )
-        if result["path"] != typed_path:
-            posted.corrections[f"{self.prefix}.path"] = result["path"]
+        lines = ("connection", "method", "path", "media_type", "charset", "soap_action")
+        result |= posted.changed_lines(self.prefix, result, *lines)
+        # Manuals show it as the header has it.
+        result["soap_action"] = result["soap_action"].strip('"')
+        for name in ("xml", "graphql"):
+            if (text := posted.text(f"{self.prefix}.{name}", result[name])) is not None:
+                result[name] = text
+        if (chosen := posted.line(f"{self.prefix}.body_format", binding.sent_format)) is not None:
+            result |= {"body_format": chosen, "media_type": ""}
+            if result["method"] == "GET" or chosen in ("graphql", *xml_templates.ENVELOPES):
+                result["method"] = "POST"
+
+        def follow(
+            control: str, typed: str, drawn: str, pattern: re.Pattern[str] = bindings.PLACEHOLDER
+        ) -> str:
+            """Returns the text with its placeholders named as their parameters are now."""
+            now = renames.of_drawn if typed == drawn else renames.of_typed
+            text = pattern.sub(
+                lambda match: f"{{{names.parameter_for(now(match[1]) or match[1], renames.declared)}}}", typed
+            )
+            if text != typed:
+                posted.corrections[control] = text
+            return text
+
+        result["path"] = follow(f"{self.prefix}.path", result["path"], binding.path)
+        result["xml"] = follow(f"{self.prefix}.xml", result["xml"], binding.xml, xml_templates.PLACEHOLDER)
+        default = binding.model_copy(update={"method": result["method"]}).default_location
         placements = result["placements"]
-        for index, (name, location, sent_as) in enumerate(self.placements):
-            control = f"{self.prefix}.placements.{index}"
-            typed = posted.value(f"{control}.location", location), posted.line(f"{control}.name", sent_as)
-            if typed == (location, None):
+        for index, (name, drawn, _is_file) in enumerate(self.placements):
+            control, fields = (
+                f"{self.prefix}.placements.{index}",
+                ("location", "name", "file_name", "media_type"),
+            )
+            typed = drawn | posted.changed_lines(control, drawn, *fields)
+            typed["file_name"] = follow(f"{control}.file_name", typed["file_name"], drawn["file_name"])
+            if typed == drawn:
                 continue
-            location, sent_as = typed[0], sent_as if typed[1] is None else typed[1]
-            if location or sent_as:
-                default = binding.model_copy(update={"method": result["method"]}).default_location
-                placements[name] = {
-                    **placements.get(name, {}),
-                    "location": location or default,
-                    "name": sent_as,
-                }
+            if any(typed[each] for each in fields):
+                placements[name] = typed | {"location": typed["location"] or default}
             else:
                 placements.pop(name, None)
         result["placements"] = {
             new: each for old, each in placements.items() if (new := renames.of_drawn(old)) is not None
         }
         return result
+
+    def edit_parameters(self, posted: Posted, tool: JsonObject, renames: Renames) -> None:
+        """Makes the edited tool's parameters and its request fit each other."""
+        binding, declared = tool["binding"], tool["parameters"].get("properties", {})
+        if posted.asks("declare", self.prefix):
+            self._declare(posted, tool)
+        for old, new in renames.by_drawn_name.items():
+            placement = binding["placements"].get(new, {"location": "body"})
+            # A file that is added to an imported form, whose other base64 fields are sent as they are.
+            is_new_file = uploads.is_base64(declared.get(new)) and not uploads.is_base64(
+                self.tool.properties[old]
+            )
+            if is_new_file and binding["media_type"].startswith("multipart/"):
+                binding["placements"][new] = placement | {"style": "file"}
+
+    def _declare(self, posted: Posted, tool: JsonObject) -> None:
+        """Adds the parameters that the XML or the GraphQL text names, and the tool lacks."""
+        binding, parameters = tool["binding"], tool["parameters"]
+        field = "graphql" if binding["body_format"] == "graphql" else "xml"
+        with posted.checking(f"{self.prefix}.{field}"):
+            if field == "graphql":
+                operation = graphql_text.operation(binding[field])
+                wanted, required = operation.variables, operation.required
+            else:
+                required = tuple(xml_templates.placeholders(xml_templates.parse(binding[field])))
+                wanted = {name: {"type": "string"} for name in required}
+            declared = parameters.get("properties", {})
+            known = {*declared, *(each.get("name") for each in binding["placements"].values())}
+            added = {name: schema for name, schema in wanted.items() if name not in known}
+            needed = [*parameters.get("required", []), *(name for name in added if name in required)]
+            tool["parameters"] = {**parameters, "type": "object", "properties": declared | added}
+            tool["parameters"] |= {"required": list(dict.fromkeys(needed))} if needed else {}
 
     def _edited_reply(self, posted: Posted, binding: TableBinding) -> Any:
         text = posted.text(f"{self.prefix}.reply", self.reply)

@@ -8,7 +8,7 @@ from typing import Any
 from django.utils.translation import gettext
 
 from console.web import labels, typed_values
-from skills_app.spec import jsontext, lists, names, schemas
+from skills_app.spec import jsontext, lists, names, schemas, xml_templates
 from skills_app.spec.choices import ALIASES, NEAREST
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.masking import SENSITIVE
@@ -48,6 +48,23 @@ class Row:
     @cached_property
     def type(self) -> str:
         return typed_values.type_of(self.schema)
+
+    @property
+    def shown_type(self) -> str:
+        return (
+            "file"
+            if self.type == "string" and self.keywords.get("contentEncoding") == "base64"
+            else self.type
+        )
+
+    @property
+    def type_options(self) -> dict[str, Any]:
+        offers_file = ".parameters." in self.prefix or self.shown_type == "file"
+        return labels.TYPES | ({"file": labels.FILE} if offers_file else {})
+
+    @property
+    def xml(self) -> JsonObject:
+        return hints if isinstance(hints := self.keywords.get(xml_templates.KEYWORD), dict) else {}
 
     @property
     def description(self) -> str:
@@ -113,6 +130,8 @@ class Row:
     def unshown(self) -> list[str]:
         shown = {
             SENSITIVE,
+            xml_templates.KEYWORD,
+            *(["contentEncoding"] * (self.shown_type == "file")),
             "type",
             "description",
             "default",
@@ -124,7 +143,7 @@ class Row:
     @property
     def detail_count(self) -> int:
         texts = [self.default, self.choices, self.format, *(text for _keyword, _label, text in self.limits)]
-        return sum(map(bool, texts)) + len(self.unshown)
+        return sum(map(bool, texts)) + len(self.unshown) + len(self.xml)
 
     @cached_property
     def children(self) -> list["Row"]:
@@ -163,7 +182,10 @@ class SchemaEditor:
 
     def _edit_row(self, row: Row) -> Any:
         posted, schema = self.posted, dict(row.keywords)
-        type_name = posted.line(f"{row.prefix}.type", row.type)
+        type_name = posted.line(f"{row.prefix}.type", row.shown_type)
+        if type_name and "file" in (type_name, row.shown_type):
+            _set(schema, "contentEncoding", "base64" if type_name == "file" else "")
+            type_name = "string" if type_name == "file" else type_name
         if type_name in labels.TYPES:
             _set_type(schema, row.type, type_name)
         else:
@@ -186,10 +208,27 @@ class SchemaEditor:
                     _set(schema, keyword, text and _limit(keyword, text))
         if type_name == "string" and (text := posted.line(f"{row.prefix}.format", row.format)) is not None:
             _set(schema, "format", text)
+        self._edit_xml(row, schema)
         if type_name == row.type:
             self._edit_contents(row, schema, type_name)
         # A schema may be just `true`, which has no keywords to copy.
         return row.schema if jsontext.same(schema, row.keywords) else schema
+
+    def _edit_xml(self, row: Row, schema: JsonObject) -> None:
+        hints, prefix = dict(row.xml), f"{row.prefix}.{xml_templates.KEYWORD}"
+        if (name := self.posted.line(f"{prefix}.name", str(hints.get("name", "")))) is not None:
+            _set(hints, "name", name)
+            if name and not xml_templates.NAME.fullmatch(name):
+                self.posted.errors[f"{prefix}.name"] = gettext("%(name)s cannot be a name in XML.") % {
+                    "name": name
+                }
+        for key in ("attribute", "wrapped"):
+            if (is_ticked := self.posted.flag(f"{prefix}.{key}", bool(hints.get(key)))) != bool(
+                hints.get(key)
+            ):
+                _set(hints, key, is_ticked or "")
+        if hints != row.xml:
+            _set(schema, xml_templates.KEYWORD, hints or "")
 
     def _edit_values(self, row: Row, schema: JsonObject, type_name: str) -> None:
         """Applies the posted default and choices.

@@ -7,7 +7,7 @@ from functools import cached_property
 from pydantic import ValidationError
 
 from skills_app.actions import handlers
-from skills_app.spec import jsontext, names, schemas
+from skills_app.spec import graphql_text, jsontext, names, schemas
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import InputError
 from skills_app.spec.skill import METHOD_RISK, Risk, Tool, WorkflowBinding, riskiest
@@ -129,6 +129,9 @@ class ToolForm:
             if self.workflow
             else self.binding.edited(posted, renames)
         )
+        if binding["kind"] == "http":
+            tool["binding"] = binding
+            self.binding.edit_parameters(posted, tool, renames)
         if (mode := posted.line(f"{self.binding.prefix}.mode", self.binding.mode)) is not None:
             # Kept in the page, so that a slip of the mouse loses no table.
             set_aside = {**_object(posted.value(f"{self.prefix}.set_aside")), self.binding.mode: binding}
@@ -137,14 +140,19 @@ class ToolForm:
         tool["binding"] = binding
 
         _follow_binding(tool, self.tool, self.picker)
-        if (risk := posted.line(f"{self.prefix}.risk", self.tool.risk)) is not None:
-            tool["risk"] = risk
+        # Typing a GraphQL text moves the risk without drawing the form again. That is not the person's pick.
+        controls = f"{self.prefix}.risk", f"{self.prefix}.followed_risk"
+        picked, followed = (posted.value(each, self.tool.risk) for each in controls)
+        if picked != followed:
+            tool["risk"] = picked
+        elif tool["risk"] != followed:
+            posted.corrections |= dict.fromkeys(controls, tool["risk"])
 
 
 def _follow_binding(tool: JsonObject, drawn: Tool, picker: ToolPicker) -> None:
     binding, before = tool["binding"], drawn.binding.model_dump()
-    if (method := binding.get("method")) and method != before.get("method"):
-        tool["risk"] = METHOD_RISK.get(str(method), "write")
+    if binding.get("method") and _request_kind(binding) != _request_kind(before):
+        tool["risk"] = METHOD_RISK.get(_request_kind(binding), "write")
     elif binding.get("kind") == "mcp" != before["kind"]:
         tool["risk"] = "write"
     elif binding.get("handler") != before.get("handler") and (
@@ -163,6 +171,12 @@ def _follow_binding(tool: JsonObject, drawn: Tool, picker: ToolPicker) -> None:
         tool["risk"] = riskiest([own, *(each.risk for each in used)])
         for each in used:
             _add_context(tool, each.context, each.properties)
+
+
+def _request_kind(binding: JsonObject) -> str:
+    """Returns the method, with a GraphQL query counted as a GET."""
+    is_query = binding.get("body_format") == "graphql" and graphql_text.is_query(binding["graphql"])
+    return "GET" if is_query else str(binding.get("method"))
 
 
 def _add_context(tool: JsonObject, names: Iterable[str], declared: JsonObject) -> None:

@@ -26,7 +26,7 @@ from skills_app.formats import catalog, tool_definitions
 from skills_app.formats.pasted_rows import read_table
 from skills_app.models import Connection, Draft, Environment, LanguageModel, ProposalJob, Role, Skill, Team
 from skills_app.queries import guard_tests, guards, skills
-from skills_app.spec import documents, jsontext, model_view
+from skills_app.spec import bindings, documents, jsontext, model_view
 from skills_app.spec import skill as spec
 from skills_app.spec.problems import InputError
 from skills_app.spec.scope import WIDEST
@@ -225,6 +225,7 @@ def _form_context(request: HttpRequest, skill: Skill, form: SkillForm) -> dict[s
         "teams": {form.skill.team: form.skill.team} | teams,
         "connections": {each.name: each.description for each in granted},
         "methods": get_args(spec.Method),
+        "charsets": {each: each.upper() for each in bindings.CHARSETS},
         "handlers": list(handlers.installed()),
         "handler_options": [
             (name, each.description.partition("\n")[0], each.needs_connection)

@@ -1,6 +1,7 @@
 """The "Try it" dialog, whose form is drawn from a tool's parameter schema."""
 
 from collections.abc import Container
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
@@ -21,7 +22,7 @@ from skills_app.models import Role, Run
 from skills_app.queries.runs import steps_of_try_out
 from skills_app.runtime.errors import is_failure
 from skills_app.runtime.executor import TOP
-from skills_app.spec import documents, jsontext, lists
+from skills_app.spec import documents, jsontext, limits, lists, uploads
 from skills_app.spec.dataflow import late_inputs
 from skills_app.spec.jsontext import ABSENT
 from skills_app.spec.problems import InputError
@@ -37,7 +38,7 @@ _WAIT_SECONDS = 2
 class Input:
     """One control of the dialog's form.
 
-    `kind` is text, date, choice, lines, json, group, or groups for a list of groups.
+    `kind` is text, date, file, choice, lines, json, group, or groups for a list of groups.
     """
 
     name: str
@@ -52,6 +53,13 @@ class Input:
     children: list["Input"] = field(default_factory=list)
     error: str = ""
     value: Any = ABSENT
+    takes_several: bool = False
+
+    @property
+    def file_names(self) -> str:
+        with suppress(ValueError):
+            return ", ".join(uploads.decode(each).name for each in self.text.split())
+        return ""
 
     @property
     def is_valid(self) -> bool:
@@ -108,6 +116,8 @@ def _fill_leaf(leaf: Input, schema: dict[str, Any], text: str) -> None:
         )
     elif type_name == "boolean":
         leaf.kind, leaf.options = "choice", [("true", _("Yes")), ("false", _("No"))]
+    elif uploads.is_base64(schema):
+        leaf.kind, leaf.takes_several = "file", type_name == "array"
     elif type_name == "array" and item_type in _SCALARS:
         leaf.kind = "lines"
     elif type_name in ("array", "object"):
@@ -117,7 +127,9 @@ def _fill_leaf(leaf: Input, schema: dict[str, Any], text: str) -> None:
     if not text:
         return
     try:
-        if leaf.kind == "lines":
+        if leaf.kind == "file":
+            leaf.value = text.split() if leaf.takes_several else text
+        elif leaf.kind == "lines":
             leaf.value = [typed_values.read(item, item_type) for item in lists.split_lines(text)]
         else:
             leaf.value = jsontext.loads(text) if leaf.kind == "choice" else typed_values.read(text, type_name)
@@ -148,6 +160,8 @@ def try_it(request: HttpRequest, id: UUID) -> HttpResponse:
         "form": form,
         "facts": facts,
         "further_context": hosts,
+        # Base64 takes four characters for three bytes. The rest is for the other arguments.
+        "most_file_bytes": limits.ARGUMENT_BYTES * 3 // 4 - 18 * 1024,
         "may_use_production": start.may_try_in_production(skill, document, tool),
     }
     is_run = request.method == "POST" and "more" not in request.POST
@@ -155,7 +169,11 @@ def try_it(request: HttpRequest, id: UUID) -> HttpResponse:
         lacking = [name for name in tool.context if name not in facts.given]
         form.mark_missing(lacking, later={*late_inputs(tool), *tool.context})
     if is_run and form.is_valid and facts.is_valid and hosts.is_valid:
-        arguments = form.given
+        files = uploads.sent_as_files(tool)
+        # The page sends a picked file as a data URL. Only an upload has a place for its name and type.
+        arguments = {
+            name: it if name in files else uploads.without_names(it) for name, it in form.given.items()
+        }
         filled = hosts.given | {name: arguments.pop(name) for name in tool.context if name in arguments}
         try:
             production = "production" in request.POST

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from django.urls import reverse
 from django.utils.translation import gettext as _
@@ -175,7 +175,8 @@ class ShownStep:
 
     @property
     def query(self) -> str:
-        return urlencode([tuple(pair) for pair in self.step.request["query"]]) if self.step.request else ""
+        pairs = [tuple(pair) for pair in self.step.request["query"]] if self.step.request else []
+        return urlencode(pairs, safe="$", quote_via=quote)
 
     @property
     def reply(self) -> object:

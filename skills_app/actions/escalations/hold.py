@@ -17,7 +17,7 @@ from skills_app.models.notices import Event, Notice
 from skills_app.runtime.errors import ToolError
 from skills_app.runtime.executor import TOP
 from skills_app.runtime.journal import NeedsSupervisor
-from skills_app.spec import masking
+from skills_app.spec import masking, uploads
 from skills_app.spec.jsontext import JsonObject
 
 
@@ -55,7 +55,9 @@ def ask(run: Run, held: NeedsSupervisor, entry: str, given: JsonObject) -> Escal
         require=create.storable_text(held.guard.require),
         message=create.storable_text(masking.hidden(held.error.message, held.sensitive)),
         tool=held.tool.name,
-        arguments=masking.hidden(masking.masked(held.arguments, held.tool.parameters, set()), held.sensitive),
+        arguments=uploads.abridged(
+            masking.hidden(masking.masked(held.arguments, held.tool.parameters, set()), held.sensitive)
+        ),
         saw=held.saw,
         sensitive=sorted(held.sensitive),
         expires_at=timezone.now() + timedelta(hours=held.guard.wait_hours),

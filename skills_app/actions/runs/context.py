@@ -15,7 +15,9 @@ from django.utils import timezone
 
 from skills_app.actions import handlers
 from skills_app.models import (
+    Agent,
     AgentKey,
+    ChatSetup,
     Connection,
     ConnectionValue,
     Deployment,
@@ -269,6 +271,14 @@ class InstalledRunContext:
         return InstalledHandler(
             handlers.installed()[name], folder, circuit_breaker.breaker_for(name, _default_most_calls())
         )
+
+    def caller_zone(self) -> str:
+        run, given = self.run, self.run.arguments if self.run.kind == Run.Kind.CHAT else {}
+        agent_id = run.agent_id or given.get("settings_of")
+        # The built-in agent's model was told this zone. UTC is only that setting's default.
+        told = given and (given.get("zone") or ChatSetup.of(agent_id).zone)
+        told = given.get("zone") if told == "UTC" else told
+        return told or Agent.objects.filter(pk=agent_id).values_list("zone", flat=True).first() or ""
 
     def keep(self, tool: Tool, key: str, result: Any) -> None:
         row = GoodResult(self._result_key(tool, key), result, timezone.now())

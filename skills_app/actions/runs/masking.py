@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from skills_app.models import Run, Step, release_cache
 from skills_app.runtime.journal import LOOKUP
-from skills_app.spec import field_paths, jsontext, masking
+from skills_app.spec import field_paths, jsontext, masking, uploads
 from skills_app.spec.dependencies import Toolbox
 from skills_app.spec.jsontext import JsonObject
 
@@ -41,7 +41,7 @@ def masked_steps(run: Run, toolbox: Toolbox) -> list[Step]:
         run.arguments = masking.masked(run.arguments, tool.parameters, found)
         run.context = masking.masked(run.context, tool.parameters, found)
     for name in ("arguments", "context", "answer", "error", "trace"):
-        setattr(run, name, masking.hidden(getattr(run, name), found))
+        setattr(run, name, uploads.abridged(masking.hidden(getattr(run, name), found)))
     if run.turn:
         texts = ("answer", "detail", "handoff", "confirmation")
         run.turn = {
@@ -51,7 +51,7 @@ def masked_steps(run: Run, toolbox: Toolbox) -> list[Step]:
         }
     for step in steps:
         for name in ("arguments", "request", "error", "trace", *(["result"] * (step.key != Step.ROUTE))):
-            setattr(step, name, masking.hidden(getattr(step, name), found))
+            setattr(step, name, uploads.abridged(masking.hidden(getattr(step, name), found)))
     return steps
 
 

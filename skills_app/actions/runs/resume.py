@@ -1,5 +1,6 @@
 """What ends a run's wait: the end user's yes or no, a missing input, or the clock. Supervisors use it too."""
 
+from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -12,6 +13,7 @@ from skills_app.actions.errors import Conflict
 from skills_app.actions.workers import wake
 from skills_app.models import Run, Step
 from skills_app.runtime import arguments
+from skills_app.runtime.context import zone_for
 from skills_app.runtime.errors import ToolError, after_writes
 from skills_app.runtime.executor import TOP
 from skills_app.runtime.guards.verdicts import with_facts
@@ -187,9 +189,10 @@ def _input_error(run: Run, given: JsonObject) -> ToolError | None:
             [{"field": name, "code": "invalid_argument", "message": message} for name in altered]
         )
     joined.pop(model_view.PAGE if model_view.takes_page(tool) else "", None)
+    zone = partial(zone_for, InstalledRunContext(run), tool, is_from_caller=True)
     try:
         arguments.prepare(
-            tool, joined, _context_with_facts(run, tool), later=tool.properties.keys() - run.asked
+            tool, joined, _context_with_facts(run, tool), later=tool.properties.keys() - run.asked, zone=zone
         )
     except ToolError as error:
         return error

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 from skills_app.formats import data_files, http_tools, values
 from skills_app.formats.batch import Batch, ImportTooLarge
 from skills_app.formats.schema import dialects, parts, references
-from skills_app.spec import jsontext, schemas
+from skills_app.spec import jsontext, schemas, xml_templates
 from skills_app.spec.bindings import PLACEHOLDER
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import InputError, Problem, _, problem
@@ -29,6 +29,9 @@ _STRUCTURE = {
     "$ref",
     *schemas.COMBINATORS,
 }
+# As Flask, Django, Java, PHP, Express and ASP.NET name theirs.
+_SIGN_IN_COOKIES = ("session", "sessionid", "jsessionid", "phpsessid", "connect.sid", "asp.net_sessionid")
+_XML = ("name", "prefix", "namespace", "attribute", "wrapped")
 _FOR_OTHER_READERS = ("xml", "externalDocs", "discriminator", "example", "examples", "collectionFormat")
 
 
@@ -88,6 +91,10 @@ class Description:
     def is_credential(self, name: str, location: str) -> bool:
         if location not in ("header", "query", "cookie"):
             return False
+        if location == "cookie" and (
+            name.lower() in _SIGN_IN_COOKIES or http_tools.is_credential(name, "header")
+        ):
+            return True
         return (location, name.lower()) in self._declared_keys or http_tools.is_credential(name, location)
 
     @cached_property
@@ -118,8 +125,10 @@ class Description:
             self._note_home(each, file)
 
 
-def of_request(description: Description, schema: JsonObject, warnings: list[Problem]) -> JsonObject:
-    return _converted(description, schema, warnings, "readOnly", references.MOST_PARTS)
+def of_request(
+    description: Description, schema: JsonObject, warnings: list[Problem], *, is_xml: bool
+) -> JsonObject:
+    return _converted(description, schema, warnings, "readOnly", references.MOST_PARTS, is_xml)
 
 
 def of_reply(description: Description, schema: JsonObject, warnings: list[Problem]) -> JsonObject:
@@ -160,13 +169,19 @@ def without_defaults(schema: JsonObject) -> JsonObject:
 
 
 def _converted(
-    description: Description, schema: JsonObject, warnings: list[Problem], unsent: str, most_parts: int
+    description: Description,
+    schema: JsonObject,
+    warnings: list[Problem],
+    unsent: str,
+    most_parts: int,
+    is_xml: bool = False,
 ) -> JsonObject:
     def prepare(part: JsonObject) -> JsonObject:
         description.batch.schema_parts += 1
         if description.batch.schema_parts > MOST_PARTS_IN_AN_IMPORT:
             raise ImportTooLarge(problem(_("The operations hold too many schemas. Pick fewer of them.")))
-        return _level(part, warnings)
+        hints = {key: each for key, each in values.mapping(part.get("xml")).items() if key in _XML and each}
+        return _level(part, warnings) | ({xml_templates.KEYWORD: hints} if is_xml and hints else {})
 
     bundled = references.Bundler(description.look_up, warnings, prepare, most_parts).bundled(schema)
     result = parts.flattened(bundled)

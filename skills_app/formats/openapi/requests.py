@@ -1,12 +1,13 @@
 """The parameters and body of one operation, as a tool that sends that request."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
 from skills_app.formats import values
 from skills_app.formats.http_tools import FORM, MULTIPART, HttpTool
 from skills_app.formats.schema import parts, references
-from skills_app.spec import bindings, schemas
+from skills_app.spec import bindings, schemas, xml_templates
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import Problem, _, problem
 
@@ -23,12 +24,17 @@ _FIELDS_ONLY = {"type", "properties", "required", "additionalProperties"}
 
 @dataclass
 class _Body:
-    media_type: str
+    # As the description has it, with any wildcard or charset.
+    declared: str
     schema: Any
     description: str = ""
     required: bool = False
     # For each field of a form, what says how it is written.
     encodings: JsonObject = field(default_factory=dict)
+
+    @property
+    def media_type(self) -> str:
+        return _bare(self.declared)
 
 
 class Request:
@@ -44,7 +50,8 @@ class Request:
         parameters = [each for each in parameters if self._is_argument(each)]
         # Converted as one, so that they share their definitions.
         members = [*map(self._schema_of, parameters), values.mapping(body and body.schema)]
-        joint = of_request(self.description, {"prefixItems": members}, self.warnings)
+        is_xml = bool(body and _is_xml(body.media_type))
+        joint = of_request(self.description, {"prefixItems": members}, self.warnings, is_xml=is_xml)
         self.definitions = joint.get("$defs", {})
         *converted, body_schema = joint["prefixItems"]
 
@@ -107,7 +114,7 @@ class Request:
         schema = parts.opened(schema, self.definitions)[0]
         is_list, is_object = (is_structured(schema, kind) for kind in ("array", "object"))
         media_types = [*values.mapping(parameter.get("content")), values.text(parameter.get("contentType"))]
-        if parameter.get("in") == "header":
+        if parameter.get("in") in ("header", "cookie"):
             return "comma" if (is_list or is_object) and "content" not in parameter else "plain"
         if any("json" in each for each in media_types):
             return "json" if is_list or is_object else "plain"
@@ -130,11 +137,9 @@ class Request:
             words = values.text(declared.get("description"))
             required = values.is_yes(declared.get("required"))
             encodings = values.mapping(media.get("encoding"))
-            return (
-                _Body(_bare(media_type), media.get("schema"), words, required, encodings) if content else None
-            )
+            return _Body(media_type, media.get("schema"), words, required, encodings) if content else None
         consumes = operation.get("consumes") or self.description.root.get("consumes")
-        offered = [_bare(values.text(each)) for each in values.sequence(consumes)]
+        offered = [values.text(each) for each in values.sequence(consumes)]
         if whole := next((each for each in parameters if each["in"] == "body"), None):
             words, required = values.text(whole.get("description")), values.is_yes(whole.get("required"))
             return _Body(_preferred(offered), whole.get("schema"), words, required)
@@ -146,13 +151,22 @@ class Request:
             "properties": {name: self._schema_of(each) for name, each in fields.items()},
             "required": [name for name, each in fields.items() if values.is_yes(each.get("required"))],
         }
-        is_multipart = has_file or (MULTIPART in offered and FORM not in offered)
-        return _Body(MULTIPART if is_multipart else FORM, schema, encodings=fields)
+        spelled = {_bare(each): each for each in offered}
+        kind = MULTIPART if has_file or (MULTIPART in spelled and FORM not in spelled) else FORM
+        return _Body(spelled.get(kind, kind), schema, encodings=fields)
 
     def _add_body(self, body: _Body, schema: JsonObject) -> None:
         self.tool.media_type = body.media_type
         opened = parts.opened(schema, self.definitions)[0]
         is_form = body.media_type in (FORM, MULTIPART)
+        if charset := bindings.charset_of(body.declared):
+            self.tool.binding["charset"] = charset
+        if _is_xml(body.media_type) and any(is_structured(opened, kind) for kind in ("object", "array")):
+            return self._add_xml(body, opened)
+        if not is_form and _is_bytes(opened, body.declared):
+            self.tool.binding |= {"body_format": "file", "media_type": _one_type(body.declared)}
+            self.tool.add("body", "body", _file({"description": body.description} | opened), required=True)
+            return None
         if not is_form and "json" not in body.media_type:
             template = _("The body is %(media_type)s, so the model must write it out as text.")
             self.warnings.append(problem(template, media_type=body.media_type))
@@ -163,6 +177,34 @@ class Request:
             words = {"description": body.description} if body.description else {}
             whole = without_defaults(words | schema)
             self.tool.add("body", "body", whole, required=body.required, style="whole")
+        return None
+
+    def _add_xml(self, body: _Body, schema: JsonObject) -> None:
+        hints = schema.get(xml_templates.KEYWORD, {})
+        given = values.mapping(body.schema)
+        reference = values.mapping(next(iter(values.sequence(given.get("allOf"))), given)).get("$ref")
+        name = values.text(hints.get("name") or values.text(reference).rpartition("/")[2])
+        prefix, namespace = values.text(hints.get("prefix")), values.text(hints.get("namespace"))
+        root = f"{prefix}:{name}" if prefix and namespace else name
+        if not xml_templates.NAME.fullmatch(root):
+            root = "request"
+            self.warnings.append(
+                problem(_("The XML's outermost element has no name here. Correct it in the form."))
+            )
+        content = ""
+        if _is_fields(schema):
+            self._add_fields(body, schema)
+        else:
+            name = self.tool.add("body", "body", without_defaults(schema), required=body.required)
+            self.tool.placements.pop(name, None)
+            content = f"{{{name}}}" if name else ""
+        attribute = f"xmlns:{root.rpartition(':')[0]}".rstrip(":")
+        declaration = f' {attribute}="{xml_templates.escape(namespace, is_attribute=True)}"' * bool(namespace)
+        envelopes = {each: version for version, each in xml_templates.ENVELOPES.items()}
+        self.tool.binding |= {
+            "body_format": envelopes.get(namespace, "xml"),
+            "xml": f"<{root}{declaration}>{content}</{root}>",
+        }
 
     def _add_fields(self, body: _Body, schema: JsonObject) -> None:
         required = schema.get("required", [])
@@ -170,23 +212,61 @@ class Request:
             declared = schema["properties"].get(name)
             member, style = values.mapping(declared), "plain"
             encoding = values.mapping(body.encodings.get(name))
-            if body.media_type == MULTIPART and self._is_file(member):
-                style = "file"
-                template = _("%(name)s is a file, and a model can send only text as its content.")
-                self.warnings.append(problem(template, name=name[:80]))
-            elif body.media_type == FORM or (body.media_type == MULTIPART and encoding):
+            part_type = ""
+            if body.media_type == MULTIPART:
+                member, style, part_type = self._part(member, encoding)
+            elif body.media_type == FORM:
                 style = self._style(encoding, member)
             if name not in required:
                 member = without_defaults(member)
-            if declared is not False:
-                self.tool.add(name, "body", member, required=name in required, style=style)
+            if declared is False:
+                continue
+            own_name = self.tool.add(name, "body", member, required=name in required, style=style)
+            if own_name and part_type:
+                self.tool.placements.setdefault(own_name, {"location": "body"})["media_type"] = part_type
         if unheld := [keyword for keyword in schema if keyword in schemas.COMBINATORS]:
             self.warnings.append(problem(_("Not imported: %(fields)s."), fields=values.listed(unheld)))
 
-    def _is_file(self, schema: JsonObject) -> bool:
+    def _part(self, schema: JsonObject, encoding: JsonObject) -> tuple[JsonObject, str, str]:
+        """Returns the schema, the style and the media type of a field of a multipart body."""
         opened = parts.opened(schema, self.definitions)[0]
-        shapes = (opened, values.mapping(opened.get("items")))
-        return any(each.get("format") == "binary" or "contentMediaType" in each for each in shapes)
+        is_list = "items" in opened
+        one = parts.opened(values.mapping(opened["items"]), self.definitions)[0] if is_list else opened
+        declared = values.text(encoding.get("contentType") or one.get("contentMediaType"))
+        # As FastAPI writes a file that may be left out.
+        branches = [each for each in opened.get("anyOf", []) if each != {"type": "null"}]
+        if len(branches) == 1:
+            found = self._part(parts.without(opened, "anyOf") | values.mapping(branches[0]), encoding)
+            return found if found[1] == "file" else (schema, *found[1:])
+        if "contentMediaType" in one or _is_bytes(one, declared):
+            return opened | {"items": _file(one)} if is_list else _file(one), "file", _one_type(declared)
+        style = self._style(encoding, schema) if encoding else "plain"
+        is_json = style == "json" or (style == "plain" and is_structured(one, "object"))
+        return schema, style, "application/json" if is_json else _one_type(declared)
+
+
+def _is_xml(media_type: str) -> bool:
+    return media_type.endswith(("/xml", "+xml"))
+
+
+def _is_bytes(schema: JsonObject, media_type: str) -> bool:
+    """Returns whether a value is a file. OpenAPI 3.1 says that with the media type alone."""
+    bare = media_type.partition(";")[0].strip().lower()
+    is_text = bare in ("", "*/*") or bare.startswith("text/") or "json" in bare or _is_xml(bare)
+    return schema.get("format") == "binary" or not (is_text or schema.keys() & parts.RULES)
+
+
+def _file(schema: JsonObject) -> JsonObject:
+    own = {**parts.without(schema, "format", "contentEncoding", "maxLength"), "type": "string"}
+    # Then the service itself wants base64, which must not be decoded on the way.
+    decoded = {} if "contentEncoding" in schema else {"contentEncoding": "base64"}
+    return parts.noting(own | decoded, "The file's bytes, in base64.")
+
+
+def _one_type(declared: str) -> str:
+    """Returns the media type, or "" if it leaves a choice."""
+    bare = declared.partition(";")[0].strip().lower()
+    return bare if re.fullmatch(bindings.MEDIA_TYPE, bare) else ""
 
 
 def _is_fields(schema: JsonObject) -> bool:
@@ -205,6 +285,6 @@ def _bare(media_type: str) -> str:
 def _preferred(media_types: list[str]) -> str:
     def rank(media_type: str) -> tuple[bool, ...]:
         bare = _bare(media_type)
-        return bare == "application/json", "json" in bare, bare == FORM, bare == MULTIPART
+        return bare == "application/json", "json" in bare, bare == FORM, bare == MULTIPART, _is_xml(bare)
 
     return max(media_types, key=rank, default="application/json")

@@ -7,7 +7,7 @@ from typing import Any
 from jsonschema import Draft202012Validator
 
 from skills_app.formats import values
-from skills_app.spec import schemas
+from skills_app.spec import schemas, xml_templates
 from skills_app.spec.jsontext import JsonObject
 
 RULES = frozenset({*Draft202012Validator.VALIDATORS, "then", "else", "minContains", "maxContains"})
@@ -113,6 +113,8 @@ def _absorb(result: JsonObject, part: JsonObject) -> JsonObject:
             continue
         if keyword == "properties":
             result[keyword] = known | {name: _both(known.get(name), each) for name, each in value.items()}
+        elif keyword == xml_templates.KEYWORD:
+            result[keyword] = values.mapping(value) | values.mapping(known)
         elif keyword == "items":
             result[keyword] = _both(known, value)
         elif keyword == "required":

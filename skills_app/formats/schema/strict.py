@@ -269,6 +269,8 @@ class _Narrowing:
 
     def _words(self, schema: JsonObject) -> JsonObject:
         words = {"description": schema["description"]} if schema.get("description") else {}
+        if schema.get("contentEncoding") == "base64" and "base64" not in words.get("description", ""):
+            words = parts.noting(words, "In base64.")
         default = schema.get("default")
         return words if default is None else parts.noting(words, f"Default: {jsontext.dumps(default)}.")
 

@@ -71,7 +71,8 @@ def not_run_here(tool: Tool) -> ToolError:
 
 
 def _http(tool: Tool, binding: HttpBinding, values: JsonObject, run_context: RunContext) -> Sender:
-    service, request = run_context.service(tool), http.build_request(tool, binding, values)
+    service = run_context.service(tool)
+    request, shown = http.build_request(tool, binding, values)
 
     def send(key: str, seconds: float) -> Reply:
         headers = request.headers if tool.risk == "read" else {**request.headers, "Idempotency-Key": key}
@@ -79,7 +80,7 @@ def _http(tool: Tool, binding: HttpBinding, values: JsonObject, run_context: Run
         reply = oauth.send(service.endpoint, sent, seconds, is_repeatable=responses.is_repeatable(tool))
         return responses.for_tool(reply, tool, run_context.keep_file)
 
-    return Sender(send, {"connection": binding.connection, **vars(request)}, service.breaker)
+    return Sender(send, {"connection": binding.connection, **shown}, service.breaker)
 
 
 def _mcp(tool: Tool, binding: McpBinding, values: JsonObject, run_context: RunContext) -> Sender:

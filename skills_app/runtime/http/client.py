@@ -73,7 +73,7 @@ class Reply:
     # A sentence that says why the body was not read.
     unreadable: str = ""
     is_xml: bool = False
-    # A SOAP Fault, whatever the status.
+    # A SOAP Fault or GraphQL's errors, whatever the status.
     is_fault: bool = False
     # A stream that ran out of time or bytes. The body holds its events up to there.
     is_unfinished: bool = False

@@ -3,16 +3,16 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeGuard
 
 from skills_app.runtime.errors import ToolError, handoff
 from skills_app.runtime.files import File
 from skills_app.spec import expressions, field_paths, schemas
 from skills_app.spec.handling import ErrorRule
 from skills_app.spec.jsontext import ABSENT, JsonObject, as_text
-from skills_app.spec.skill import Tool
+from skills_app.spec.skill import Binding, HttpBinding, Tool
 
-from . import xml_data
+from . import graphql_replies, xml_data
 from .client import Failure, Reply
 
 _REASON_CHARACTERS = 500
@@ -24,6 +24,8 @@ def is_repeatable(tool: Tool) -> bool:
 
 def for_tool(reply: Reply, tool: Tool, keep_file: Callable[[File], JsonObject]) -> Reply:
     """Returns the reply with the body that the tool takes: a stored file, or data laid out as it declares."""
+    if _is_graphql(tool.binding):
+        return graphql_replies.unwrapped(reply)
     if not 200 <= reply.status < 300 or reply.is_fault:
         return reply
     if reply.file:
@@ -72,6 +74,8 @@ def result_of(reply: Reply, tool: Tool) -> Any:
         raise ToolError("forbidden", _reason(reply), fault="service")
     if was_turned_away:
         raise ToolError("unavailable", f"The service is busy (HTTP {status}).", retryable=True)
+    if reply.is_fault and _is_graphql(tool.binding):
+        raise graphql_replies.error_of(reply, tool.binding, repeatable=repeatable)
     if reply.is_fault:
         raise _fault_error(reply, repeatable=repeatable)
     if status == 409:
@@ -94,6 +98,10 @@ def error_of(failure: Failure, tool: Tool) -> ToolError:
     if failure.kind == "timeout":
         return ToolError("timeout", str(failure), retryable=True)
     return ToolError("unavailable", "The tool failed." if failure.kind == "crash" else str(failure))
+
+
+def _is_graphql(binding: Binding) -> TypeGuard[HttpBinding]:
+    return isinstance(binding, HttpBinding) and binding.body_format == "graphql"
 
 
 def _require_done(reply: Reply, tool: Tool) -> None:

@@ -75,11 +75,17 @@ class Allowance:
 
 
 def prepare(
-    tool: Tool, given: JsonObject, context: JsonObject, *, can_ask: bool, needed_first: Collection[str] = ()
+    tool: Tool,
+    given: JsonObject,
+    context: JsonObject,
+    *,
+    can_ask: bool,
+    needed_first: Collection[str] = (),
+    zone: Callable[[], str] = str,
 ) -> arguments.Prepared:
     later = [name for name in late_inputs(tool) if can_ask and name not in needed_first]
     try:
-        return arguments.prepare(tool, given, context, later=later)
+        return arguments.prepare(tool, given, context, later=later, zone=zone)
     except ToolError as error:
         fields = error.details.get("fields", [])
         if (
