@@ -455,7 +455,9 @@ def _checked(tool: Tool, outcome: Outcome, place: Place) -> Outcome:
     is_for_guard = LOOKUP in place.step
     if is_for_guard and "is_unfinished" in outcome.trace:
         return replace(outcome, result=None, error=ToolError("timeout", _UNFINISHED).as_json())
-    result, mismatches, stray_fields = results.checked(outcome.result, tool.output)
+    result, mismatches, stray_fields = results.checked(
+        outcome.result, tool.output, is_xml="is_xml" in outcome.trace
+    )
     if not mismatches:
         return replace(outcome, result=result)
     outcome = replace(outcome, trace={**outcome.trace, "mismatches": mismatches})

@@ -41,7 +41,7 @@ class Checked(NamedTuple):
     stray_fields: list[str]
 
 
-def checked(result: Any, schema: JsonObject) -> Checked:
+def checked(result: Any, schema: JsonObject, *, is_xml: bool = False) -> Checked:
     """Checks a result against its schema, and repairs what can mean only one thing.
 
     Services send null for an optional field that they have no value for, so such a field is left out.
@@ -70,7 +70,9 @@ def checked(result: Any, schema: JsonObject) -> Checked:
         return Checked(_tidied(result, schemas.Fields.of(schema)), [], [])
     fields = [field_paths.dotted(tuple(each.path)) or "result" for each in errors]
     mismatches = [f"{field}: {each.message[-200:]}" for field, each in zip(fields, errors, strict=True)]
-    if all(map(_is_stray_value, errors)):
+    # Output fields are often taken from a sample, in which an element that can repeat came once.
+    repeats = [is_xml and each.validator == "type" and isinstance(each.instance, list) for each in errors]
+    if all(is_repeat or _is_stray_value(each) for is_repeat, each in zip(repeats, errors, strict=True)):
         return Checked(tidied, mismatches, list(dict.fromkeys(fields)))
     return Checked(result, mismatches, [])
 
@@ -114,7 +116,7 @@ def _tidied(value: Any, fields: schemas.Fields) -> Any:
     if not fields.parts:
         return value
     if isinstance(value, list):
-        return [_tidied(item, fields.items) for item in value]
+        return [_tidied(item, fields if kinds == {"object"} else fields.items) for item in value]
     if isinstance(value, dict):
         required = {name for part in fields.parts for name in part.get("required", [])}
         return {

@@ -12,9 +12,11 @@ from skill_console_client import AsyncClient, Client
 from skills_app.actions.execute import execute
 from skills_app.actions.periodic import purge_old_rows
 from skills_app.actions.runs import start
+from skills_app.actions.runs.context import find_agent_file
 from skills_app.actions.runs.usage import record_usage
-from skills_app.models import Run, RunFile
+from skills_app.models import Run, RunFile, Step
 from tests.support.builders import TEXT, call, http_tool, object_of
+from tests.support.model_server import calls
 from tests.support.server import ok
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(256))
@@ -66,7 +68,9 @@ def run_of(cast, upstream):
     upstream.answers(PNG, Content_Type="image/png", Content_Disposition=NAMED)
 
     def run(tool="lookup"):
-        execute(run_id := start.enqueue(cast.queued_run(tool)))
+        queued = cast.queued_run(tool)
+        queued.session = "s"
+        execute(run_id := start.enqueue(queued))
         record_usage()
         return Run.objects.get(pk=run_id)
 
@@ -85,6 +89,16 @@ def test_a_workflow_passes_a_file_on_and_its_trace_offers_it(cast, run_of):
     assert run.result["invoice"]["name"] == "发票.png"
     assert f'<img src="{page_of(run)}"' in browser.get(f"/runs/{run.pk}/").text
     assert browser.get(page_of(run)).content == PNG
+
+
+def test_the_built_in_agent_is_told_the_address_that_its_key_can_fetch(cast, run_of, model):
+    cast.add_model(model)
+    cast.ship(cast.create(keywords=["invoice"], tools=[http_tool()]))
+    model.says(calls(("lookup", {})), "Here it is.")
+    turn = cast.chat("my invoice")
+    file = find_agent_file(turn.agent_id, turn.pk, RunFile.objects.get().pk)
+    assert f"/api/v1/runs/{turn.pk}/files/{file.pk}" in str(model.asked[-1])
+    assert cast.browser(cast.admin).get(page_of(turn)).content == PNG
 
 
 def test_a_sensitive_file_is_only_for_the_agent_and_for_whoever_tried_it(cast, run_of):
@@ -126,6 +140,7 @@ def test_a_guard_judges_xml_but_no_odd_value(cast, upstream, run_of):
     for total in ("12", "900", ""):
         upstream.answers(f'<o owner="li"><total>{total or "?"}</total></o>'.encode(), Content_Type="text/xml")
         errors.append(run_of("cancel").error)
+    assert Step.objects.get(tool="cancel", error=None).trace["remembered"] == {"owner": "li"}
     assert (errors[0], errors[1]["message"], "failed" in errors[2]["message"]) == (None, "Too large.", True)
 
 

@@ -161,6 +161,11 @@ def test_what_is_no_xml_data_stays_text(read, text, media_type):
     assert read(text, media_type).result == text
 
 
+def test_two_elements_where_one_is_declared_are_passed_on_with_a_note(read):
+    outcome = read("<a><b><n>1</n></b><b><n>2</n></b></a>", "text/xml", output=object_of(b=LINE))
+    assert (outcome.result, outcome.notes[0].endswith("declared: b.")) == ({"b": [{"n": 1}, {"n": 2}]}, True)
+
+
 def test_xml_cannot_grow_or_nest_without_bound(read):
     assert "entities" in read('<!DOCTYPE a [<!ENTITY e "x">]><a>&e;</a>', "text/xml").error["message"]
     assert "deep" in read("<a>" * 5000 + "</a>" * 5000, "text/xml").error["message"]
