@@ -77,7 +77,8 @@ def parse(source: str) -> Request:
         name, equals, content = value.partition("=")
         if option == "url":
             is_better = not request.url or ("://" in value and "://" not in request.url)
-            request.url = value if is_better else request.url
+            # Between double quotation marks, a shell reads \$ as $, and shlex does not.
+            request.url = value.replace("\\$", "$") if is_better else request.url
         elif option == "request":
             request.method = value.upper()
         elif option == "header" and ":" in value:

@@ -53,6 +53,8 @@ def _respelled(piece: re.Match[str]) -> str:
         return " " + "\n" * piece[0].count("\n")
     if piece["key"]:
         return f" {piece['key']} "
+    if piece["text"].isprintable() and "\\" not in piece["text"]:
+        return f" {piece['text']}"
     inner = re.sub(r'\\.|"', lambda each: {"\\'": "'", '"': '\\"'}.get(each[0], each[0]), piece["text"][1:-1])
     with suppress(InputError):
         # YAML has no surrogate pairs.

@@ -148,7 +148,7 @@ def _entry(
     name = register.take(names.skill_name(title) or sample_requests.name_for(tool))
     details = reader.words(source.get("description") or item.data.get("description"))
     tags = tuple(dict.fromkeys(filter(None, item.folders)))
-    document = {
+    document: JsonObject = {
         "name": name,
         "title": (title or label)[:200],
         "description": details or title or label,

@@ -9,7 +9,7 @@ from skills_app.spec import graphql_text, names, xml_templates
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import InputError, _, problem
 
-from . import sample_values, values
+from . import naming, sample_values, values
 from .http_tools import HttpTool
 from .sample_values import OPAQUE, VARIABLE, Variables
 from .schema import strict
@@ -27,9 +27,10 @@ def add_xml(tool: HttpTool, text: str, variables: Variables, soap_action: str) -
     root = xml_templates.parse(text).cloneNode(True)
     assert root is not None
     has_variables, by_variable = sample_values.has_variable(text), dict[str, str]()
+    (register := naming.Register()).taken.update(tool.properties)
 
     def placeholder(wanted: str, schema: JsonObject, is_required: bool) -> str:
-        name = names.unused(re.sub(r"^(?=[\d.-])", "_", strict.safe_property_name(wanted)), tool.properties)
+        name = register.take(re.sub(r"^(?=[\d.-])", "_", strict.safe_property_name(wanted)))
         tool.properties[name] = schema
         tool.required += [name] if is_required else []
         return f"{{{name}}}"

@@ -11,7 +11,7 @@ from email.message import Message
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
-from skills_app.spec import bindings, names
+from skills_app.spec import bindings, names, schemas
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import InputError, Problem, _, problem
 
@@ -165,6 +165,12 @@ def _add(
     if request.variables.is_credential(name, location, sample):
         tool.leave_credential(name)
         return ""
+    for _path, part in schemas.walk(schema):
+        for inner in [
+            each for each in part.get("properties", ()) if http_tools.is_credential(each, "header")
+        ]:
+            tool.leave_credential(inner)
+            del part["properties"][inner]
     is_required = sample_values.has_variable(sample) and "default" not in schema and location != "header"
     return tool.add(name, location, _described(schema, name, request), required=is_required, style=style)
 

@@ -192,7 +192,8 @@ class _Builder:
         end, is_pair = event.end_mark.index, parent.start_mark.index == parent.end_mark.index
         runs_on = event.end_mark.line > event.start_mark.line
         is_cut = is_pair or event.tag or event.anchor or re.match(r" +#\w", self.text[end : end + 9])
-        return bool(runs_on or is_cut)
+        has_comment = "//" in event.value and "://" not in event.value
+        return bool(runs_on or is_cut or has_comment)
 
     def _mapping(self, path: Path) -> dict[str, Any]:
         own: dict[str, Any] = {}

@@ -137,6 +137,11 @@ def test_an_upload_sends_the_files_bytes(upstream, options):
     assert b'filename="scan.pdf"' in got.body and b"\r\n\r\n\xff\x00\r\n" in got.body and b"ok" in got.body
 
 
+def test_a_credential_deep_in_the_body_is_no_parameter():
+    tool = imported("""curl a.example/x -d '{"user": {"name": "{{name}}", "token": "{{token}}"}}'""")
+    assert list(tool.properties["user"]["properties"]) == ["name"]
+
+
 def test_cookies_become_parameters_unless_they_sign_in(upstream):
     tool = imported("curl a.example/cart -b 'JSESSIONID=hunter2; lang=zh' -H 'Cookie: store={{store}}'")
     assert list(tool.properties) == ["lang", "store"]

@@ -85,6 +85,7 @@ def test_objects_without_their_list_keep_their_lines():
         ("description: !urgent leave", "leave"),
         ("keywords: [a\n b]", "a b"),
         ("examples: [note: this]", "note"),
+        ("priority: 1// high", "1// high"),
         ("description: ,", "description"),
     ],
 )
