@@ -10,7 +10,7 @@ from django.db import Error as DatabaseError
 from pydantic import Field
 
 from console import responses
-from skills_app.actions.runs import context, resume
+from skills_app.actions.runs import context, resume, user_tokens
 from skills_app.actions.runs import start as start_actions
 from skills_app.models import Run
 from skills_app.runtime.errors import ToolError
@@ -114,7 +114,7 @@ def no_such_run() -> Refused:
 def new_run(
     caller: Caller, served: Served, session: str | None, context: JsonObject | None, **fields: Any
 ) -> Run:
-    return Run(
+    run = Run(
         environment_id=caller.environment_id,
         agent_id=caller.agent_id,
         key_id=caller.key_id,
@@ -123,6 +123,8 @@ def new_run(
         context={**(context or {}), **caller.pinned_context},
         **fields,
     )
+    user_tokens.take_from_context(run, caller.token_names)
+    return run
 
 
 def hash_of(target: str, body: Part) -> str:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
-from functools import cached_property
+from functools import cache, cached_property
 from uuid import UUID
 
 from django.utils import timezone
@@ -13,6 +13,7 @@ from skills_app.formats import catalog
 from skills_app.models import (
     Agent,
     AgentKey,
+    ConnectionValue,
     Deployment,
     Environment,
     Release,
@@ -38,13 +39,16 @@ class Caller:
     scope: Scope
     pinned_context: JsonObject
     rate_limit: int | None
+    # The context values that hold end users' tokens: for any connection, and for each in its environment.
+    token_names: frozenset[str]
+    tokens_by_connection: dict[str, set[str]]
 
     @cached_property
     def view(self) -> str:
         """A text that is the same for all keys that get the same catalog, and is quick to look up."""
         scope = self.scope
         lists = map(sorted, (scope.teams, scope.tags, self.pinned_context))
-        return repr([scope.everything, scope.max_risk, *lists])
+        return repr([scope.everything, scope.max_risk, *lists, self.tokens_by_connection])
 
 
 @dataclass(frozen=True)
@@ -78,7 +82,8 @@ class Served:
         if caller.scope not in self._facts:
             self._facts[caller.scope] = self.release.toolbox.facts_within(caller.scope)
         filled = caller.pinned_context.keys() | self._facts[caller.scope]
-        return sorted(catalog.context_keys(skills) - filled)
+        tokens = self.release.toolbox.tokens_needed(skills, caller.tokens_by_connection)
+        return sorted(catalog.context_keys(skills) - filled | tokens)
 
     def owner_of(self, tool: str, scope: Scope) -> UUID | None:
         found = self.release.find_tool(tool, scope)
@@ -112,11 +117,19 @@ def load(generation: int, previous: Snapshot | None) -> Snapshot:
     """
     keys = list(AgentKey.objects.filter(revoked_at=None).values_list("digest", "pk", "agent"))
     agents = {agent.pk: (agent, agent.scope()) for agent in Agent.objects.prefetch_related("teams")}
-    callers = {}
+    callers, token_names = {}, ConnectionValue.all_token_names()
+    tokens_in = cache(ConnectionValue.token_names_in if token_names else lambda _environment: {})
     for digest, key_id, agent_id in keys:
         agent, scope = agents[agent_id]
         callers[digest] = Caller(
-            key_id, agent_id, agent.environment_id, scope, agent.pinned_context, agent.rate_limit
+            key_id,
+            agent_id,
+            agent.environment_id,
+            scope,
+            agent.pinned_context,
+            agent.rate_limit,
+            token_names,
+            tokens_in(agent.environment_id),
         )
 
     # What is unchanged keeps its rendered catalogs and its routers.

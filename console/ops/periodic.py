@@ -16,6 +16,7 @@ from skills_app.actions.periodic import (
 )
 from skills_app.actions.runs.claims import renew_leases
 from skills_app.actions.runs.usage import record_usage
+from skills_app.actions.runs.user_tokens import purge_user_tokens
 from skills_app.actions.workers.jobs import renew_job_leases
 from skills_app.actions.workers.presence import forget_missing
 
@@ -29,6 +30,7 @@ _TASKS = {
     record_usage: 1,
     prune_routing: 60,
     forget_missing: 60,
+    purge_user_tokens: 60,
     purge_old_rows: 3600,
     settle_changes: 3600,
 }

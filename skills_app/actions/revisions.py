@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -14,6 +15,7 @@ from django.utils.translation import gettext as _
 
 from skills_app.models import ChatSetup, ConnectionValue, Environment, LanguageModel, Membership, User
 from skills_app.models.access import GroupRole
+from skills_app.models.connections import MORE
 from skills_app.models.encryption import KeyUnavailable
 from skills_app.models.notices import NoticeSettings, Webhook
 from skills_app.spec.choices import folded
@@ -27,7 +29,7 @@ Result = TypeVar("Result")
 
 # Columns that hold secrets, or that change without anyone's edit.
 _LEFT_OUT = {
-    *("password", "key_name", "ciphertext"),
+    *("password", "key_name", "ciphertext", "more_key_name", "more_ciphertext"),
     *("last_login", "session_epoch", "live", "index_key", "group_role", "role_beside_groups"),
 }
 # Rows that their first save creates, and the fields that find them. The first is what gets locked.
@@ -121,7 +123,7 @@ def base_of(row: Model, revision: str) -> tuple[JsonObject, dict[str, str]] | No
 def revision_after(row: Model, revision: str, values: Mapping[str, Any]) -> str:
     """Returns the revision that a form stands at once it has saved these values."""
     base, digests = base_of(row, revision) or (_values(row), {})
-    shown = {name: comparable_value(values[name]) for name in values.keys() - _secrets(row)}
+    shown = {name: comparable_value(values[name]) for name in values.keys() - _secrets(row, values)}
     return _signer(row).sign_object([base | shown, digests], compress=True)
 
 
@@ -174,13 +176,15 @@ class _WholeClash(Clash):
 def _merge(
     row: Model, values: Mapping[str, Any], revision: str, choices: Choices
 ) -> tuple[dict[str, Any], list[Clash]]:
-    secrets = _secrets(row)
+    secrets = _secrets(row, values)
     # An empty secret keeps the stored one.
     mine = {name: comparable_value(value) for name, value in values.items() if value or name not in secrets}
     # A person's role in a team that they are not in is empty.
     theirs = dict.fromkeys(mine, "") | _values(row) | secrets
     # With no base, whatever differs is a clash.
     base, digests = base_of(row, revision) or ({}, dict.fromkeys(mine, "unknown"))
+    # A credential may be newer than the revision.
+    digests = dict.fromkeys(secrets, _digest("")) | digests
     sides = [
         {name: digests.get(name, base.get(name, "")) for name in mine},
         *(
@@ -238,13 +242,19 @@ def _values(row: Model) -> JsonObject:
     return values
 
 
-def _secrets(row: Model) -> dict[str, str]:
+def _secrets(row: Model, given: Iterable[str] = ()) -> dict[str, str]:
     """Returns, by the name that sets it, a mark that changes with each secret and tells nothing of it."""
     stored = {}
     if isinstance(row, User):
         stored = {"password": row.password}
-    elif isinstance(row, ConnectionValue | LanguageModel):
-        stored = {"key" if isinstance(row, LanguageModel) else "secret": row.ciphertext}
+    elif isinstance(row, LanguageModel):
+        stored = {"key": row.ciphertext}
+    elif isinstance(row, ConnectionValue):
+        names = ["username", "proxy_password", "client_key", "key_password"]
+        names += [name for name in given if name.startswith(MORE)]
+        stored = dict.fromkeys(names, "") | {"secret": row.ciphertext}
+        with suppress(KeyUnavailable):
+            stored |= row.more_secrets()
     elif isinstance(row, Webhook):
         # Both are encrypted afresh with each save.
         try:

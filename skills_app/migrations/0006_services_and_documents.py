@@ -1,3 +1,4 @@
+import django.core.validators
 import django.db.models.deletion
 import skills_app.models.connections
 import skills_app.models.fields
@@ -20,6 +21,15 @@ class Migration(migrations.Migration):
                 ('used_at', models.DateTimeField(db_index=True)),
             ],
         ),
+        migrations.CreateModel(
+            name='UserTokens',
+            fields=[
+                ('run', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='+', serialize=False, to='skills_app.run')),
+                ('key_name', models.CharField(max_length=64)),
+                ('ciphertext', models.TextField()),
+                ('given_at', models.DateTimeField()),
+            ],
+        ),
         migrations.AddField(
             model_name='agent',
             name='zone',
@@ -34,6 +44,56 @@ class Migration(migrations.Migration):
             model_name='connection',
             name='zone',
             field=models.CharField(blank=True, default='', help_text='Such as Asia/Shanghai. It applies to those that state no offset.', max_length=64, validators=[skills_app.models.fields.validate_zone], verbose_name='Time zone of its dates and times'),
+        ),
+        migrations.AddField(
+            model_name='connectionvalue',
+            name='ca_certificates',
+            field=models.TextField(blank=True, default='', help_text='Its certificates as PEM. They are trusted beside the public ones.', validators=[django.core.validators.MaxLengthValidator(64000)], verbose_name='Private CA'),
+        ),
+        migrations.AddField(
+            model_name='connectionvalue',
+            name='client_certificate',
+            field=models.TextField(blank=True, default='', help_text='As PEM, followed by any intermediate certificates.', validators=[django.core.validators.MaxLengthValidator(64000)], verbose_name='Client certificate'),
+        ),
+        migrations.AddField(
+            model_name='connectionvalue',
+            name='more_ciphertext',
+            field=models.TextField(blank=True, default=''),
+        ),
+        migrations.AddField(
+            model_name='connectionvalue',
+            name='more_credentials',
+            field=skills_app.models.fields.JsonTextField(blank=True, default=dict),
+        ),
+        migrations.AddField(
+            model_name='connectionvalue',
+            name='more_key_name',
+            field=models.CharField(blank=True, default='', max_length=64),
+        ),
+        migrations.AddField(
+            model_name='connectionvalue',
+            name='proxy_url',
+            field=models.CharField(blank=True, default='', help_text='Such as http://proxy.example:3128.', max_length=500, verbose_name="The proxy's address"),
+        ),
+        migrations.AddField(
+            model_name='connectionvalue',
+            name='proxy_username',
+            field=models.CharField(blank=True, default='', max_length=200, verbose_name="The proxy's username"),
+        ),
+        migrations.AddField(
+            model_name='connectionvalue',
+            name='secret_from',
+            field=models.CharField(blank=True, default='', help_text='Such as user_token. The agent sends it with each call, and it stands in for the secret.', max_length=64, verbose_name='Context value that holds the token'),
+        ),
+        migrations.AddField(
+            model_name='connectionvalue',
+            name='token_auth',
+            field=models.CharField(choices=[('auto', 'Try both ways'), ('basic', 'In the header (Basic)'), ('body', 'In the body')], default='auto', max_length=8, verbose_name="Where the client's ID and secret go"),
+        ),
+        migrations.AddField(
+            model_name='connectionvalue',
+            name='token_parameters',
+            field=skills_app.models.fields.JsonTextField(blank=True, default=dict, help_text='One name = value a line, such as audience = https://api.example.com.', verbose_name='More parameters for the token request'),
         ),
         migrations.AddField(
             model_name='languagemodel',
@@ -57,8 +117,28 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name='run',
+            name='end_user',
+            field=models.CharField(blank=True, default='', max_length=64),
+        ),
+        migrations.AddField(
+            model_name='run',
             name='trace_context',
             field=skills_app.models.fields.JsonTextField(default=dict),
+        ),
+        migrations.AlterField(
+            model_name='connectionvalue',
+            name='auth_name',
+            field=models.CharField(blank=True, max_length=200, verbose_name='Header, query parameter or client ID'),
+        ),
+        migrations.AlterField(
+            model_name='connectionvalue',
+            name='scope',
+            field=models.CharField(blank=True, max_length=500, verbose_name='Scope'),
+        ),
+        migrations.AlterField(
+            model_name='connectionvalue',
+            name='token_url',
+            field=models.CharField(blank=True, max_length=500, verbose_name='Token URL'),
         ),
         migrations.AlterField(
             model_name='languagemodel',

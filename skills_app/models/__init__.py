@@ -11,7 +11,7 @@ from .exports import ExportedFile, ExportedSkill
 from .people import Membership, PersonalToken, Role, SetupLink, Team, User
 from .releases import Deployment, Environment, Generation, LiveSkill, Release, SwitchOff
 from .routing import Embedding, Fitting, ProposalJob, RoutedMessage, RoutingIndex
-from .runs import GoodResult, Run, RunEvent, RunFile, SessionFacts, Step, UpstreamSession
+from .runs import GoodResult, Run, RunEvent, RunFile, SessionFacts, Step, UpstreamSession, UserTokens
 from .skills import Contribution, Draft, DraftRevision, Skill, ToolName, Version
 from .trials import Trial
 from .usage import Cause, DailyGuardUsage, DailyUsage, SkillUse
@@ -68,6 +68,7 @@ __all__ = [
     "Trial",
     "UpstreamSession",
     "User",
+    "UserTokens",
     "Version",
     "access",
     "notices",

@@ -61,6 +61,10 @@ class Run(models.Model):
     tool = models.CharField(max_length=64, blank=True)
     arguments = JsonTextField(default=dict)
     context = JsonTextField(default=dict)
+    # If the context held an end user's tokens: a keyed hash that tells that user from others.
+    end_user = models.CharField(max_length=64, blank=True, default="")
+    # Those tokens, only until the run is stored.
+    given_tokens: JsonObject = {}
     # The facts that a try-out's session starts with.
     facts = JsonTextField(default=dict)
     page = models.PositiveIntegerField(default=1)
@@ -127,6 +131,15 @@ class Run(models.Model):
 
     def page_of_answer(self, number: int) -> JsonObject:
         return Answer(**self.answer).page(number)
+
+
+class UserTokens(models.Model):
+    """The end user's own tokens, encrypted, for as long as their run may need them."""
+
+    run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="+")
+    key_name = models.CharField(max_length=64)
+    ciphertext = models.TextField()
+    given_at = models.DateTimeField()
 
 
 class Step(models.Model):

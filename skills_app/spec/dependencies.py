@@ -1,7 +1,7 @@
 """Whether workflows, fallbacks, guards and confirmations fit the tools that they use."""
 
 import copy
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 
@@ -49,6 +49,12 @@ class Toolbox:
         """Returns the facts that an agent's own calls can set."""
         names = self.reached_by(scope) if self.facts else ()
         return {fact for name in names for fact in self.tools[name].remember}
+
+    def tokens_needed(self, skills: Sequence[Skill], by_connection: Mapping[str, set[str]]) -> set[str]:
+        """Returns the end user's tokens that the connections of the skills' tools take from the context."""
+        tools = [tool for skill in skills for tool in skill.tools] if by_connection else []
+        tools += [self.tools[name] for tool in tools for name in self.reached_from(tool)]
+        return {name for tool in tools for name in by_connection.get(tool.connection, ())}
 
     def is_open_to(self, team: str, name: str) -> bool:
         return name in self.tools and team in (self.owners[name].team, *self.tools[name].shared_with)

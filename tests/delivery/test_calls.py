@@ -5,6 +5,7 @@ import psutil
 import pytest
 import redis
 
+from console.delivery.mcp import CONTEXT_HEADER
 from tests.support.builders import TEXT
 from tests.support.server import eventually, ok, unique
 
@@ -164,3 +165,33 @@ def test_a_call_whose_message_redis_lost_still_runs(server):
     finally:
         worker.resume()
     assert [ok(server.agent.get(f"runs/{run}?wait=50"))["state"] for run in runs] == ["succeeded"] * 3
+
+
+def test_each_users_own_token_reaches_the_service_and_is_kept_nowhere(server, upstream):
+    def echo(handler):
+        handler.protocol_version, handler.close_connection = "HTTP/1.1", False
+        handler.reply({"echo": handler.headers["Authorization"], "port": handler.client_address[1]})
+
+    upstream.behaviour, tool, name = echo, server.ship_http_tool(upstream.url), unique("token")
+    connection = ok(server.editor.get(f"skills/{tool}/draft"))["tools"][0]["binding"]["connection"]
+    path, value = f"connections/{connection}/values/production", {"base_url": upstream.url, "auth": "bearer"}
+    ok(server.admin.put(path, json={**value, "secret_from": name}))
+    try:
+        eventually(lambda: name in ok(server.agent.get("catalog"))["context"])
+        tokens = [f"classified-{each}-1" for each in ("ann", "bob", "eve")]
+        results = [ok(server.call(tool, context={name: each}))["result"] for each in tokens[:2]]
+        over_mcp = server.agent.post(
+            f"{server.url}/mcp",
+            json={"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": tool}},
+            headers={
+                CONTEXT_HEADER: json.dumps({name: tokens[2]}),
+                "Accept": "application/json, text/event-stream",
+            },
+        )
+        assert name in ok(server.call(tool))["error"]["message"]
+    finally:
+        ok(server.admin.put(path, json={"base_url": upstream.url, "secret_from": ""}))
+    assert [each.headers["Authorization"] for each in upstream.requests] == [f"Bearer {it}" for it in tokens]
+    assert results[0]["port"] != results[1]["port"] and "Bearer [secret]" in over_mcp.text
+    assert "classified" not in str(results) + over_mcp.text + server.output
+    assert not any(b"classified" in each.read_bytes() for each in server.home.rglob("*") if each.is_file())

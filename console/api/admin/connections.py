@@ -1,8 +1,10 @@
 """Connections. Their secrets can be written and never read."""
 
 from dataclasses import asdict
+from typing import Any
 
 from django.shortcuts import get_object_or_404
+from django.utils.translation import gettext as _
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import api_view
@@ -16,6 +18,7 @@ from console.api.bodies import ModelShape, Shape
 from console.api.revisions import IF_MATCH, Caution
 from skills_app.actions.admin import connections, impact
 from skills_app.models import Connection, ConnectionValue, Environment
+from skills_app.models.connections import MORE, PLACES
 
 
 class ConnectionFields(ModelShape):
@@ -24,14 +27,49 @@ class ConnectionFields(ModelShape):
         fields = ["description", "teams", "try_in_production", "most_calls", "encoding", "zone"]
 
 
+class MoreCredential(Shape):
+    place = serializers.ChoiceField(list(PLACES))
+    name = serializers.CharField()
+    secret = bodies.secret_field()
+    secret_from = bodies.text_field(help_text="The context value that holds it, in place of a secret.")
+
+
+class MoreCredentials(serializers.ListSerializer[Any]):
+    def to_representation(self, stored: Any) -> list[Any]:
+        parts = ((*key.split(" ", 1), source) for key, source in stored.items())
+        return [{"place": place, "name": name, "secret_from": source} for place, name, source in parts]
+
+
 class ValueFields(ModelShape):
     secret = bodies.secret_field()
+    clear_secret = serializers.BooleanField(
+        default=False, write_only=True, help_text="For `basic`: removes the stored password, and sends none."
+    )
+    username = bodies.secret_field()
+    more_credentials = MoreCredentials(child=MoreCredential(), required=False)
+    token_parameters = serializers.DictField(child=serializers.CharField(allow_blank=True), required=False)
+    proxy_password = bodies.secret_field()
+    client_key = bodies.secret_field()
+    key_password = bodies.text_field(write_only=True, trim_whitespace=False, help_text="Of `client_key`.")
 
     class Meta:
         model = ConnectionValue
-        fields = ["base_url", "auth", "auth_name", "token_url", "scope"]
-        # What a PUT leaves out is reset.
-        extra_kwargs = {name: {"default": "none" if name == "auth" else ""} for name in fields[1:]}
+        fields = ["base_url", "auth", "auth_name", "token_url", "scope", *connections.LATER_FIELDS]
+        # Of these, what a PUT leaves out is reset.
+        extra_kwargs = {name: {"default": "none" if name == "auth" else ""} for name in fields[1:5]}
+
+    def validate(self, values: dict[str, Any]) -> dict[str, Any]:
+        """Gives each secret a name of its own, by which it merges."""
+        if values["auth"] == "basic":
+            values |= {"username": values["username"] or values["auth_name"], "auth_name": ""}
+        if (rows := values.get("more_credentials")) is not None:
+            values["more_credentials"] = listed = {}
+            for each in rows:
+                if (key := f"{each['place']} {each['name']}") in listed:
+                    text = _("Two credentials are sent as %(name)s.") % each
+                    raise serializers.ValidationError({"more_credentials": [text]})
+                listed[key], values[MORE + key] = each["secret_from"], each["secret"]
+        return values
 
 
 class ValueDetail(ValueFields):
@@ -50,6 +88,12 @@ class OneConnection(ConnectionDetail):
 
     def get_broken_skills(self, connection: Connection) -> list[str]:
         return sorted(each.key for each in impact.cut_off_from(connection.name))
+
+
+class ProbeFields(Shape):
+    user_token = bodies.text_field(
+        help_text="For a connection that sends the end user's own. It is not kept."
+    )
 
 
 class ProbeResult(Shape):
@@ -112,11 +156,12 @@ class ValueView(APIView):
         )
 
 
-@extend_schema(request=None, responses=ProbeResult)
+@extend_schema(request=ProbeFields, responses=ProbeResult)
 @api_view(["POST"])
 def probe(request: Request, name: str, environment: str) -> Response:
     """Sends a GET to the base URL, with the stored credentials."""
-    return Response(asdict(connections.probe(admin(request), *_pair(name, environment))))
+    user, pair = admin(request), _pair(name, environment)
+    return Response(asdict(connections.probe(user, *pair, **bodies.body(request, ProbeFields))))
 
 
 def _pair(name: str, environment: str) -> tuple[Connection, Environment]:

@@ -95,14 +95,6 @@ class ConnectionForm(EditForm):
         fields = ["name", "description", "teams", "try_in_production", "most_calls", "encoding", "zone"]
 
 
-class ValueForm(EditForm):
-    secret = SecretField(label=_("Secret"))
-
-    class Meta(EditForm.Meta):
-        model = ConnectionValue
-        fields = ["base_url", "auth", "auth_name", "secret", "token_url", "scope"]
-
-
 class ClearValueForm(EditForm):
     class Meta(EditForm.Meta):
         model = ConnectionValue

@@ -35,6 +35,7 @@ from skills_app.models import (
 from skills_app.queries import audit
 from skills_app.spec import jsontext
 
+from .connection_form import ValueForm
 from .forms import (
     ROLE_CHOICES,
     AgentForm,
@@ -50,7 +51,6 @@ from .forms import (
     SetupForm,
     SupervisorForm,
     TeamForm,
-    ValueForm,
 )
 
 
@@ -213,7 +213,7 @@ def connection_value(request: HttpRequest, id: int, environment: str) -> HttpRes
     form = ValueForm(request, ConnectionValue.of(row, where))
     if form.submit(connection_actions.set_value, user, row, where):
         return redirect("connection", id)
-    return show(request, "form_page.html", form, title=f"{row} · {where}")
+    return show(request, "admin/connection_value.html", form, title=f"{row} · {where}")
 
 
 @require_POST
@@ -239,11 +239,9 @@ def clear_connection_value(request: HttpRequest, id: int, environment: str) -> H
 
 @require_POST
 def test_connection(request: HttpRequest, id: int, environment: str) -> HttpResponse:
-    return render(
-        request,
-        "admin/probe.html",
-        {"probe": connection_actions.probe(admin(request), *_connection_and_environment(id, environment))},
-    )
+    user, pair = admin(request), _connection_and_environment(id, environment)
+    probe = connection_actions.probe(user, *pair, request.POST.get("user_token", ""))
+    return render(request, "admin/probe.html", {"probe": probe})
 
 
 def _connection_and_environment(connection_id: int, environment: str) -> tuple[Connection, Environment]:

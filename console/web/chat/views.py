@@ -18,7 +18,7 @@ from skills_app.actions.chat import cases
 from skills_app.actions.chat.start import answer_confirmation, in_playground
 from skills_app.actions.errors import Conflict
 from skills_app.actions.escalations import answer
-from skills_app.models import LanguageModel, Role, Run, User
+from skills_app.models import ConnectionValue, LanguageModel, Role, Run, User
 from skills_app.models.fields import zones
 from skills_app.queries import runs as run_queries
 
@@ -94,16 +94,20 @@ def _own_turn(request: HttpRequest, id: UUID) -> Run:
 
 
 def _last_choices(user: User) -> dict[str, Any]:
-    last = _own_turns(user).only("arguments", "context").first()
+    last = _own_turns(user).only("arguments", "context", "end_user").first()
     if last is None:
         # The names that agents send, for the person to give test values to.
         names = sorted({name for agent in policy.agents(user, Role.EDITOR) for name in agent.known_context})
         # The API takes any name, but one with a line break would make the form refuse its own text.
         return {"context": "".join(f"{name}: \n" for name in names if name.isprintable())}
+    # A user's token is not kept, so it is asked for again.
+    context = last.context | dict.fromkeys(
+        sorted(ConnectionValue.all_token_names()) if last.end_user else (), ""
+    )
     return {
         "against": "drafts" if last.arguments["with_drafts"] else "live",
         "agent": last.arguments["settings_of"],
-        "context": "".join(f"{name}: {value}\n" for name, value in last.context.items()),
+        "context": "".join(f"{name}: {value}\n" for name, value in context.items()),
     }
 
 

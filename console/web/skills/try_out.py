@@ -6,19 +6,21 @@ from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
 
+from django import forms
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
 from console.web import typed_values
+from console.web.forms import SecretField
 from console.web.guards import verdicts
 from console.web.shortcuts import actor, draft_kind, editable_teams, skill_for
 from console.web.workflows import diagram
 from skills_app.actions.errors import Conflict
 from skills_app.actions.runs import start
 from skills_app.actions.runs.tried_drafts import TriedDrafts, tools_to_try
-from skills_app.models import Role, Run
+from skills_app.models import ConnectionValue, Role, Run
 from skills_app.queries.runs import steps_of_try_out
 from skills_app.runtime.errors import is_failure
 from skills_app.runtime.executor import TOP
@@ -152,7 +154,9 @@ def try_it(request: HttpRequest, id: UUID) -> HttpResponse:
     facts = _input_for({"properties": tried.values_read("session")}, request.POST, "fact")
     further = {name: part for name, part in tried.values_read("context").items() if name not in tool.context}
     hosts = _input_for({"properties": further}, request.POST, "context")
+    tokens = _token_form(request, tried)
     context: dict[str, Any] = {
+        "tokens": tokens,
         "skill": skill,
         "kind": kind,
         "tools": tools,
@@ -168,13 +172,14 @@ def try_it(request: HttpRequest, id: UUID) -> HttpResponse:
     if is_run:
         lacking = [name for name in tool.context if name not in facts.given]
         form.mark_missing(lacking, later={*late_inputs(tool), *tool.context})
-    if is_run and form.is_valid and facts.is_valid and hosts.is_valid:
+    if is_run and form.is_valid and facts.is_valid and hosts.is_valid and tokens.is_valid():
         files = uploads.sent_as_files(tool)
         # The page sends a picked file as a data URL. Only an upload has a place for its name and type.
         arguments = {
             name: it if name in files else uploads.without_names(it) for name, it in form.given.items()
         }
         filled = hosts.given | {name: arguments.pop(name) for name in tool.context if name in arguments}
+        filled |= tokens.cleaned_data
         try:
             production = "production" in request.POST
             run = start.try_out(
@@ -192,6 +197,17 @@ def try_it(request: HttpRequest, id: UUID) -> HttpResponse:
         except InputError as error:
             context["problems"] = error.problems
     return render(request, "skills/try.html", context)
+
+
+def _token_form(request: HttpRequest, tried: TriedDrafts) -> forms.Form:
+    """Returns a field for each end user's token that the try-out's connections take."""
+    connections = {tool.connection for skill in tried.by_tool.values() for tool in skill.tools}
+    values = ConnectionValue.objects.filter(connection__name__in=connections)
+    form = forms.Form(request.POST, prefix="token")
+    for name in sorted({name for each in values for name in each.token_names}):
+        help_text = _("The service takes each user's own token, so give one of a test user. It is not kept.")
+        form.fields[name] = SecretField(label=name, help_text=help_text)
+    return form
 
 
 @require_safe

@@ -5,10 +5,12 @@ from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from skills_app.actions import audit, policy
+from skills_app.actions.errors import invalid
 from skills_app.actions.revisions import lock_if_saved, require_distinct, save_fields
-from skills_app.models import Agent, AgentKey, Generation, User
+from skills_app.models import Agent, AgentKey, ConnectionValue, Generation, User
 
 from . import impact
 
@@ -20,6 +22,9 @@ def save_agent(
     policy.require_admin(actor)
     agent = lock_if_saved(agent)
     require_distinct(agent, values, "name")
+    if tokens := ConnectionValue.all_token_names().intersection(values.get("pinned_context", ())):
+        text = _("%(name)s holds an end user's token, so it cannot be pinned.")
+        raise invalid("pinned_context", text % {"name": min(tokens)})
     sent = agent.known_context
     with impact.refuse_breakage(lambda: impact.lacking_context(agent, sent), may_break) as broke:
         changed = save_fields(agent, values)

@@ -1,5 +1,6 @@
 """Saving connections and their address in each environment, and testing them."""
 
+import copy
 import time
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -12,13 +13,19 @@ from skills_app.actions import audit, policy
 from skills_app.actions.errors import Conflict, invalid
 from skills_app.actions.locking import locked
 from skills_app.actions.revisions import lock_if_saved, save_fields
-from skills_app.models import Connection, ConnectionValue, Environment, User, encryption
+from skills_app.models import Connection, ConnectionValue, Environment, Generation, User, encryption
+from skills_app.models.connections import MORE, NoUserToken
 from skills_app.runtime.http import client, oauth
-from skills_app.spec.completeness import HEADER_NAME
 
+from . import connection_values as checks
 from . import impact
 
 Auth = ConnectionValue.Auth
+# A client that was written before these existed must not reset them.
+LATER_FIELDS = (
+    *("secret_from", "token_parameters", "token_auth", "more_credentials"),
+    *("proxy_url", "proxy_username", "ca_certificates", "client_certificate"),
+)
 _TEST_SECONDS = 5
 
 
@@ -47,10 +54,13 @@ def set_value(
     secret: str = "",
     token_url: str = "",
     scope: str = "",
+    clear_secret: bool = False,
+    **more: Any,
 ) -> ConnectionValue:
     """Saves a connection's address and credentials for one environment.
 
-    An empty secret keeps the stored one, which is never shown again.
+    `more` has any of the row's other fields, and its other secrets by name. A field that is left out stays
+    as it is. An empty secret keeps the stored one, which is never shown again.
     """
     policy.require_admin(actor)
     value = ConnectionValue.of(locked(connection), environment)
@@ -58,23 +68,65 @@ def set_value(
         raise invalid(
             "base_url", _("Give an address such as https://example.com/api, with no password or query.")
         )
-    _check_credentials(auth, auth_name, secret, has_secret=bool(value.ciphertext))
+    fields = {
+        "base_url": base_url,
+        "auth": auth,
+        "auth_name": auth_name,
+        "token_url": token_url,
+        "scope": scope,
+    }
+    fields |= {name: more.pop(name) for name in LATER_FIELDS if name in more}
+    given = {name: each for name, each in more.items() if each}
+    if auth == Auth.BASIC and auth_name:
+        given, fields["auth_name"] = {"username": auth_name} | given, ""
     if auth != Auth.OAUTH2:
-        token_url = scope = ""
-    elif not client.is_base_url(token_url):
-        raise invalid("token_url", _("Give the address that issues tokens, with no password or query."))
-    if auth == Auth.NONE:
-        value.key_name = value.ciphertext = ""
-    elif secret:
+        fields |= {"token_url": "", "scope": "", "token_parameters": {}}
+    for name in fields.keys() & {"ca_certificates", "client_certificate"}:
+        fields[name] = checks.certificates(name, fields[name])
+    # A credential that someone removed meanwhile returns with its new secret.
+    if typed := {name.removeprefix(MORE): "" for name in given if name.startswith(MORE)}:
+        listed = fields.get("more_credentials", value.more_credentials)
+        fields["more_credentials"] = listed | typed | listed
+
+    if secret:
         value.key_name, value.ciphertext = encryption.encrypt(secret)
-    changed = save_fields(
-        value,
-        {"base_url": base_url, "auth": auth, "auth_name": auth_name, "token_url": token_url, "scope": scope},
-    )
-    if changed or secret:
+    elif clear_secret or auth == Auth.NONE or fields.get("secret_from", value.secret_from):
+        value.key_name = value.ciphertext = ""
+    wanted = copy.copy(value)
+    vars(wanted).update(fields)
+    secrets = _secrets_for(wanted, given, value)
+    checks.check_main_credential(wanted, secret, secrets)
+    checks.check_token_request(wanted)
+    checks.check_more_credentials(wanted, secrets, given)
+    checks.check_proxy(wanted, secrets, given)
+    for name in sorted(wanted.token_names - value.token_names):
+        checks.check_token_name(wanted, name)
+    if wanted.token_names != value.token_names:
+        Generation.bump()
+
+    value.seal(secrets)
+    changed = save_fields(value, fields)
+    if changed or secret or given or clear_secret:
         details = {"environment": environment.slug, "secret_set": bool(secret), **changed}
+        details |= {"other_secrets_set": sorted(given)} if given else {}
         audit.record(actor, "connection.value", connection.name, **details)
     return value
+
+
+def _secrets_for(wanted: ConnectionValue, given: dict[str, str], stored: ConnectionValue) -> dict[str, str]:
+    """Returns the further secrets that the row needs: each as it was given, or else as it is stored."""
+    try:
+        known = stored.more_secrets() | given
+    except encryption.KeyUnavailable:
+        known = given
+    names = [MORE + key for key, source in wanted.more_credentials.items() if not source]
+    names += ["username"] if wanted.auth == Auth.BASIC else []
+    names += ["proxy_password"] if wanted.proxy_username else []
+    secrets = {name: known.get(name, "") for name in names}
+    certificate, key = wanted.client_certificate, known.get("client_key", "")
+    if "client_key" in given or (certificate and not (key and certificate == stored.client_certificate)):
+        key = checks.client_key(certificate, key, given.get("key_password", ""))
+    return secrets | {"client_key": key if certificate else ""}
 
 
 @transaction.atomic
@@ -85,6 +137,7 @@ def clear_value(
     with impact.refuse_breakage(lambda: impact.cut_off_from(connection.name), may_break) as broke:
         deleted, _by_model = locked(connection).values.filter(environment=environment).delete()
     if deleted:
+        Generation.bump()
         details = {"environment": environment.slug, "cleared": True, **broke}
         audit.record(actor, "connection.value", connection.name, **details)
 
@@ -96,8 +149,8 @@ class Probe:
     status: int | None = None
 
 
-def probe(actor: User, connection: Connection, environment: Environment) -> Probe:
-    """Sends a GET to the base URL, with the stored credentials."""
+def probe(actor: User, connection: Connection, environment: Environment, user_token: str = "") -> Probe:
+    """Sends a GET to the base URL, with the stored credentials and any end user's token."""
     policy.require_admin(actor)
     value = connection.values.filter(environment=environment).first()
     if value is None:
@@ -105,9 +158,17 @@ def probe(actor: User, connection: Connection, environment: Environment) -> Prob
     audit.record(actor, "connection.test", connection.name, environment=environment.slug)
     started = time.monotonic()
     try:
-        status = oauth.send(value.endpoint(), client.Request("GET", "/"), _TEST_SECONDS).status
+        endpoint = value.endpoint(dict.fromkeys(value.token_names, user_token) if user_token else None)
+        status = oauth.send(endpoint, client.Request("GET", "/"), _TEST_SECONDS).status
+    except NoUserToken:
+        return Probe(False, _("A secret sent in a header must be one line of ASCII text."))
     except (client.Failure, encryption.KeyUnavailable) as failure:
         return Probe(False, _("The service could not be reached: %(reason)s") % {"reason": failure})
+    if status in (401, 403) and value.token_names and not user_token:
+        text = _(
+            "The service was reached, and answered HTTP %(status)s. Give a user's token to test it fully."
+        )
+        return Probe(False, text % {"status": status}, status)
     if status in (401, 403):
         return Probe(
             False, _("The service refused the credentials (HTTP %(status)s).") % {"status": status}, status
@@ -125,20 +186,3 @@ def probe(actor: User, connection: Connection, environment: Environment) -> Prob
             "Check the base URL. Some services serve nothing there: try one of its tools to be sure."
         )
     return Probe(False, text % values, status)
-
-
-def _check_credentials(auth: str, auth_name: str, secret: str, *, has_secret: bool) -> None:
-    if auth == Auth.NONE:
-        if secret:
-            raise invalid("auth", _("Choose how the secret is sent."))
-        return
-    if not (secret or has_secret):
-        raise invalid("secret", _("Enter the secret."))
-    if auth != Auth.BEARER and not auth_name:
-        raise invalid(
-            "auth_name", _("Enter the name of the header, the query parameter, the user or the client.")
-        )
-    if auth == Auth.HEADER and not HEADER_NAME.fullmatch(auth_name):
-        raise invalid("auth_name", _("%(name)s cannot be used as a header.") % {"name": auth_name})
-    if auth in (Auth.BEARER, Auth.HEADER) and not (secret.isascii() and secret.isprintable()):
-        raise invalid("secret", _("A secret sent in a header must be one line of ASCII text."))

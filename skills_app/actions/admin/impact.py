@@ -86,6 +86,11 @@ def lacking_context(agent: Agent, among: Collection[str]) -> set[LiveUse]:
     return found
 
 
+def is_context_of_a_live_tool(name: str) -> bool:
+    releases = (release for _environment, release in _served(Environment.objects.all()))
+    return any(name in tool.context for release in releases for tool in release.toolbox.tools.values())
+
+
 def _looking_up(
     failing: set[str],
     environment: Environment,

@@ -15,8 +15,9 @@ from django.db.models import BinaryField, ExpressionWrapper, F, Model, TextField
 from .archive import BackupError, Row
 
 APP = "skills_app"
-# Which processes run is true only where and when the backup is made.
-_LEFT_OUT = {"skills_app_process"}
+# Which processes run is true only where and when the backup is made. A restore ends every run that
+# an end user's token was kept for.
+_LEFT_OUT = {"skills_app_process", "skills_app_usertokens"}
 _BATCH_ROWS, _BATCH_CHARACTERS = 500, 4_000_000
 # A routing index takes megabytes.
 _BATCH_BLOBS = 10

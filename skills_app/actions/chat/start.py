@@ -10,9 +10,10 @@ from django.utils.translation import gettext as _
 
 from skills_app.actions import audit, handlers, policy
 from skills_app.actions.errors import Forbidden, no_language_model
-from skills_app.actions.runs import resume, start
+from skills_app.actions.runs import resume, start, user_tokens
 from skills_app.models import (
     Agent,
+    ConnectionValue,
     Conversation,
     Draft,
     Environment,
@@ -36,6 +37,8 @@ def for_agent(run: Run, agent_id: int) -> UUID:
     # The same session name from another key or for another user is another conversation.
     identity = {"user_id", *Agent.objects.get(pk=agent_id).known_context}
     user = {name: str(value) for name, value in run.context.items() if name in identity}
+    if run.end_user and not run.context.get("user_id"):
+        user["user_id"] = run.end_user
     run.session = run.session or secrets.token_urlsafe(16)
     run.conversation = _conversation(["key", run.key_id, user, run.session])
     return start.enqueue(run)
@@ -79,6 +82,7 @@ def in_playground(
         session=session,
         conversation=playground_conversation(actor, session),
     )
+    user_tokens.take_from_context(run, ConnectionValue.all_token_names())
     start.enqueue(run)
     audit.record(actor, "playground.send", session, run=str(run.pk))
     return run

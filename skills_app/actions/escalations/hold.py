@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from skills_app.actions.locking import locked
 from skills_app.actions.notices import create
+from skills_app.actions.runs import user_tokens
 from skills_app.actions.runs.claims import Claim
 from skills_app.actions.runs.resume import early_end_error
 from skills_app.models import Escalation, Run, Team, User
@@ -102,6 +103,8 @@ def repeat_error(twin: Escalation) -> ToolError:
 
 def end_as_repeat(claim: Claim, twin: Escalation, *, is_same_call: bool) -> None:
     """Ends a run that would repeat a held call. If it is the same call, its caller gets the held run."""
+    # The held run's token may run out before its supervisor answers.
+    user_tokens.store(twin.run_id, user_tokens.of(claim.run))
     repeats = twin.run_id if is_same_call and twin.run.kind == Run.Kind.CALL else None
     claim.end(_with_done(claim.run, repeat_error(twin)), repeats=repeats)
 
@@ -128,7 +131,7 @@ def _entry_hash(run: Run, entry: str, given: JsonObject) -> str:
 
 
 def _hash(run: Run, *parts: Any) -> str:
-    whose = [run.environment_id, run.agent_id, run.user_id]
+    whose = [run.environment_id, run.agent_id, run.end_user or run.user_id]
     return hashlib.sha256(json.dumps([whose, parts], sort_keys=True).encode()).hexdigest()
 
 

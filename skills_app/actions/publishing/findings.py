@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from skills_app.actions import handlers
 from skills_app.actions.skills.toolbox import Connections
-from skills_app.models import Check, Version, release_cache
+from skills_app.models import Check, ConnectionValue, Version, release_cache
 from skills_app.models.releases import VersionMap
 from skills_app.runtime.workflows import cases
 from skills_app.spec import limits
@@ -52,6 +52,7 @@ def in_connections_and_agents(check: Check, guards: Comparison | None = None) ->
     change, guards = check.change, guards or Comparison.of_check(check)
     environment, connections = change.environment, Connections()
     agents = [(agent, agent.scope()) for agent in environment.agents.prefetch_related("teams")]
+    tokens = ConnectionValue.token_names_in(environment.pk)
     for version in Version.objects.filter(change_items__change=change):
         document = version.document
         found = [*connections.problems(document, environment), *handlers.problems(document)]
@@ -59,7 +60,11 @@ def in_connections_and_agents(check: Check, guards: Comparison | None = None) ->
             view = scope.view(document)
             needed = {name for tool in (view.tools if view else []) for name in tool.context}
             unsent = needed - agent.known_context
-            if lacking := unsent and unsent - guards.new.facts_within(scope):
+            lacking = unsent and unsent - guards.new.facts_within(scope)
+            if (
+                lacking := lacking
+                | guards.new.tokens_needed([view] if view else [], tokens) - agent.known_context
+            ):
                 template = _(
                     "The agent %(agent)s would see this skill, but does not send %(context)s. "
                     "An admin can add that to the agent's context."

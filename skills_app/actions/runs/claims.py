@@ -18,7 +18,7 @@ from skills_app.models import Run, Step
 from skills_app.runtime.journal import SET_ASIDE, Outcome, RecordedStep
 from skills_app.spec.jsontext import JsonObject
 
-from . import context
+from . import context, user_tokens
 
 WAITING_TIME = timedelta(minutes=10)
 
@@ -139,6 +139,7 @@ class Claim:
 
     def end(self, error: JsonObject | None, **more: Any) -> None:
         self._update(**_ending(error), claim=None, due_at=None, is_filed=False, **more)
+        user_tokens.wipe(self.run)
         wake.callers_of(self.run_id)
 
     def _renew(self) -> None:

@@ -29,6 +29,7 @@ from skills_app.models import (
     SwitchOff,
     release_cache,
 )
+from skills_app.models.connections import NoUserToken
 from skills_app.models.encryption import KeyUnavailable
 from skills_app.runtime import circuit_breaker, files
 from skills_app.runtime.context import InstalledHandler, KeptResult, OwnedGuard, Service
@@ -42,7 +43,7 @@ from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.scope import Scope
 from skills_app.spec.skill import Skill, Tool
 
-from . import live_guards, spans
+from . import live_guards, spans, user_tokens
 from .facts import RunSession
 from .live_guards import Rules
 from .upstream_sessions import StoredSession
@@ -248,10 +249,19 @@ class InstalledRunContext:
         )
         try:
             if value := values.first():
+                tokens = user_tokens.of(self.run) if value.token_names else {}
                 breaker = circuit_breaker.breaker_for(
                     (value.pk, value.base_url), value.connection.most_calls or _default_most_calls()
                 )
-                return Service(value.endpoint(), breaker)
+                return Service(value.endpoint(tokens), breaker)
+        except NoUserToken as lacking:
+            if lacking.args[0] in tokens:
+                message = f"The agent's host sent something in the context {lacking} that cannot be a token."
+            elif self.run.end_user and not tokens:
+                message = "The call waited so long that the user's token was wiped. It must be made again."
+            else:
+                message = f"The agent's host did not send the user's own token, as the context {lacking}."
+            raise ToolError("forbidden", message, fault="setup") from None
         except KeyUnavailable as error:
             logger.error("Connection %s: %s", tool.connection, error)
         raise ToolError("unavailable", "The connection to the service is not set up.")
@@ -310,6 +320,7 @@ class InstalledRunContext:
     def _result_key(self, tool: Tool, key: str) -> str:
         """Returns the key of a last good result. A try-out neither feeds nor reads what agents are given."""
         owner = [self.run.environment_id, self.run.user_id, self.toolbox.owners[tool.name].team, key]
+        owner += [self.run.end_user] if self.run.end_user else []
         return hashlib.sha256(repr(owner).encode()).hexdigest()
 
     def withdrawn(self) -> frozenset[str]:

@@ -22,6 +22,7 @@ from skills_app.spec import jsontext, limits, model_view
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.skill import Tool
 
+from . import user_tokens
 from .context import InstalledRunContext
 from .facts import RunSession
 
@@ -95,12 +96,15 @@ def continued_by(call: Run) -> UUID | None:
     """
     if not (call.session and call.agent_id):
         return None
-    runs = _waiting(call.agent_id, Run.Wait.INPUT).filter(session=call.session, tool=call.tool)
+    runs = _waiting(call.agent_id, Run.Wait.INPUT).filter(
+        session=call.session, tool=call.tool, end_user=call.end_user
+    )
     for run in runs.order_by("-created_at")[:_BATCH]:
         is_same = runner.continues(
             InstalledRunContext(run).tool(run.tool), run.arguments, run.asked, call.arguments
         )
         if is_same and call.context == run.context and run.steps.exists():
+            user_tokens.store(run.pk, call.given_tokens)
             resume_with_input(call.agent_id, run.pk, call.arguments)
             return run.pk
     return None
@@ -159,7 +163,7 @@ def requeue(run: Run, **answer: Any) -> bool:
 def end(run: Run, state: Run.State, error: ToolError, for_chat_user: str = "") -> None:
     """Ends a run if it is still at the wait at which it was read."""
     told = {"turn": run.turn | {"outcome": for_chat_user}} if for_chat_user and run.turn else {}
-    _still_at_that_wait(run).update(
+    has_ended = _still_at_that_wait(run).update(
         **told,
         state=state,
         waiting_for="",
@@ -168,6 +172,8 @@ def end(run: Run, state: Run.State, error: ToolError, for_chat_user: str = "") -
         due_at=None,
         finished_at=timezone.now(),
     )
+    if has_ended:
+        user_tokens.wipe(run)
     wake.callers_of(run.pk)
 
 

@@ -13,13 +13,14 @@ from skills_app.actions import audit, correlation, handlers, policy
 from skills_app.actions.errors import Forbidden, field_problem, invalid
 from skills_app.actions.skills import toolbox
 from skills_app.actions.workers import jobs, wake
-from skills_app.models import Connection, Draft, Environment, Role, Run, Skill, Team, User
+from skills_app.models import Connection, ConnectionValue, Draft, Environment, Role, Run, Skill, Team, User
 from skills_app.spec import completeness, documents, jsontext, limits, risk
 from skills_app.spec import skill as spec
 from skills_app.spec.dependencies import Toolbox
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import InputError, Problem, TooLarge, _, problem
 
+from . import user_tokens
 from .tried_drafts import TriedDrafts, tools_to_try
 
 _KEY_LIFETIME = timedelta(days=1)
@@ -46,8 +47,9 @@ def enqueue(run: Run) -> UUID:
     run.due_at, run.trace_context = wake.reminder_time(), correlation.trace_context.get() or {}
     try:
         # One statement is its own transaction. Within a larger one, a savepoint lets the twin be looked for.
-        with transaction.atomic() if connection.in_atomic_block else nullcontext():
+        with transaction.atomic() if connection.in_atomic_block or run.given_tokens else nullcontext():
             run.save(force_insert=True)
+            user_tokens.store(run.pk, run.given_tokens)
     except IntegrityError:
         agent_id, key = run.agent_id, run.idempotency_key
         if agent_id and key and (twin := earlier_run(agent_id, key, run.request_hash)):
@@ -119,6 +121,7 @@ def try_out(
         context=context,
         facts=facts or {},
     )
+    user_tokens.take_from_context(run, ConnectionValue.all_token_names())
     enqueue(run)
     audit.record(actor, "skill.try", skill.name, tool=tool.name, environment=environment.slug)
     return run
