@@ -250,7 +250,7 @@ def _secrets(row: Model, given: Iterable[str] = ()) -> dict[str, str]:
     elif isinstance(row, LanguageModel):
         stored = {"key": row.ciphertext}
     elif isinstance(row, ConnectionValue):
-        names = ["username", "proxy_password", "client_key", "key_password"]
+        names = ["username", "proxy_password", "client_key", "key_password", "clear_secret"]
         names += [name for name in given if name.startswith(MORE)]
         stored = dict.fromkeys(names, "") | {"secret": row.ciphertext}
         with suppress(KeyUnavailable):

@@ -1,15 +1,20 @@
+import socket
 import ssl
+import threading
 from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
+import uvicorn
 
 from skills_app.runtime import webhooks
+from skills_app.runtime.bindings import mcp
 from skills_app.runtime.http import client, network
 from skills_app.runtime.http.endpoints import Endpoint
 from skills_app.runtime.http.network import Network
 from tests.support.builders import http_tool
 from tests.support.networks import Identity, tinyproxy
+from tests.support.server import eventually
 from tests.support.upstream import Upstream
 
 CA = Identity("Company CA")
@@ -43,6 +48,30 @@ def test_a_call_and_its_token_request_go_through_the_proxy_with_the_certificate(
     tunnels = [f"CONNECT {each.url.removeprefix('https://')} HTTP/1.1" for each in (issuer, service, service)]
     assert proxy.requests() == tunnels
     assert "Proxy-Authorization" not in service.requests[0].headers
+
+
+def test_an_mcp_server_is_reached_through_the_proxy_with_the_certificate(proxy, tmp_path):
+    from mcp.server import MCPServer
+
+    app = MCPServer("warehouse", log_level="CRITICAL")
+    app.add_tool(lambda: "four", name="count")
+    config = uvicorn.Config(
+        app.streamable_http_app(), log_config=None, timeout_graceful_shutdown=1, ws="none"
+    )
+    config.load()
+    config.ssl, server = SERVER.serving(tmp_path, CA), uvicorn.Server(config)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        (thread := threading.Thread(target=server.run, args=[[listener]])).start()
+        try:
+            eventually(lambda: server.started)
+            url = f"https://127.0.0.1:{listener.getsockname()[1]}"
+            [tool] = mcp.list_tools(Endpoint(url, network=through(proxy, IDENTIFIED)), "/mcp")
+            with pytest.raises(client.Failure, match="certificate is not trusted"):
+                mcp.list_tools(Endpoint(url, network=through(proxy)), "/mcp")
+        finally:
+            server.should_exit = True
+            thread.join()
+    assert tool["name"] == "count" and proxy.requests()
 
 
 def test_plain_http_goes_through_the_proxy_and_still_stays_inside_the_connection(runtime, upstream, proxy):
