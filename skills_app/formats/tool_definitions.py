@@ -14,7 +14,7 @@ from . import values
 from .schema import dialects, parts, references, strict
 
 _ANY_NAME = re.compile(r".*", re.DOTALL)
-_REFUSED_AT_THE_ROOT = (*schemas.COMBINATORS, "not", "enum", "const")
+REFUSED_AT_THE_ROOT = (*schemas.COMBINATORS, "not", "enum", "const")
 _MOST_TOOLS = {"openai": 128, "openai-responses": 128, "gemini": 512}
 _MOST_STRICT_ANTHROPIC_TOOLS = 20
 
@@ -39,12 +39,12 @@ class _Function:
             for name, stand_in in strict.stand_ins(self.tool.parameters).items()
             if not name_rule.fullmatch(name)
         }
-        if self.is_strict or new_names or schema.keys() & {"$ref", *_REFUSED_AT_THE_ROOT}:
+        if self.is_strict or new_names or schema.keys() & {"$ref", *REFUSED_AT_THE_ROOT}:
             schema = self._rearranged(schema, new_names)
         schema = {**parts.without(schema, "$schema"), "type": "object"}
         schema.setdefault("properties", {})
         # Providers refuse a whole request over these at the root. The call still enforces them.
-        if rules := {keyword: schema.pop(keyword) for keyword in _REFUSED_AT_THE_ROOT if keyword in schema}:
+        if rules := {keyword: schema.pop(keyword) for keyword in REFUSED_AT_THE_ROOT if keyword in schema}:
             schema["properties"] = _properties_of_branches(rules, schema) | schema["properties"]
             description += f"\nThe arguments must also satisfy: {jsontext.dumps(_without_words(rules))}"
         schema = self._narrowed(schema, subset) if self.is_strict else schema

@@ -87,6 +87,14 @@ class Reply:
         return self.error is not None and self.error.code == "needs_confirmation"
 
     @property
+    def question(self) -> str:
+        """What to ask the user with `needs_confirmation`: the editor's words, or else the call itself."""
+        if not (self.error and self.needs_confirmation):
+            return ""
+        # `repr` escapes what a reader could not see, so a model's text cannot pass for the question.
+        return self.error.question or f"Run {self.error.tool} with {self.error.arguments!r}?"
+
+    @property
     def is_escalated(self) -> bool:
         """The call waits for a supervisor. `outcome` gives the answer."""
         return self.error is not None and self.error.code == "escalated"

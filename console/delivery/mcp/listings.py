@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from operator import itemgetter
 from urllib.parse import quote
@@ -19,12 +19,9 @@ from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.scope import Scope
 from skills_app.spec.skill import Skill
 
-from . import escalations, search
+from . import escalations, search, skill_reader
 from .requests import McpRequest
 
-# Clients put the instructions in every system prompt.
-_LONGEST_INSTRUCTIONS = 16_000
-_SEE_RESOURCES = "Before you use a tool, read the rules of its skill, if it has any: skill://<name>/SKILL.md."
 PAGE_SIZE = 200
 _CURSOR = "after:"
 
@@ -57,11 +54,6 @@ def _documents(skill: Skill) -> Iterator[Document]:
             "mimeType": "text/markdown" if path.lower().endswith(".md") else "text/plain",
         }
         yield Document(listed, content)
-
-
-def instructions(skills: Sequence[Skill]) -> str:
-    whole = model_view.instructions(skills)
-    return whole if len(whole) <= _LONGEST_INSTRUCTIONS else _SEE_RESOURCES
 
 
 class Entries:
@@ -109,7 +101,11 @@ def _build(mcp_request: McpRequest) -> Listing:
     skills = list(
         filter(model_view.is_for_models, mcp_request.served.visible(mcp_request.caller.scope).values())
     )
-    tools = search.TOOLS if mcp_request.is_search else _tools(skills)
+    if mcp_request.is_search:
+        tools, instructions = search.TOOLS, search.INSTRUCTIONS
+    else:
+        has_reader = mcp_request.tool(skill_reader.READ) is None
+        tools, instructions = tools_and_instructions(skills, has_reader=has_reader)
     if not mcp_request.is_search and escalations.is_listed(mcp_request.served, skills):
         tools = [*tools, escalations.TOOL]
     documents = {each.listed["uri"]: each for skill in skills for each in _documents(skill)}
@@ -121,12 +117,37 @@ def _build(mcp_request: McpRequest) -> Listing:
         },
         documents,
         {tool["name"]: tool["outputSchema"] for tool in tools if "outputSchema" in tool},
-        search.INSTRUCTIONS if mcp_request.is_search else instructions(skills),
+        instructions,
     )
 
 
-def _tools(skills: list[Skill]) -> list[JsonObject]:
-    tools = tool_definitions.definitions(skills, "mcp")
+def tools_and_instructions(skills: list[Skill], *, has_reader: bool = True) -> tuple[list[JsonObject], str]:
+    """Returns both, with the way to read whatever a client would cut from them."""
+    instructions = model_view.instructions(skills)
+    is_too_long = has_reader and skill_reader.would_be_cut(instructions)
+    tools, needs_reader = [], is_too_long
+    for skill in skills:
+        for tool in _tools(skill):
+            lacks_rules = is_too_long and skill.rules.strip()
+            if lacks_rules or (has_reader and skill_reader.would_be_cut(tool["description"])):
+                tool["description"], needs_reader = (
+                    skill_reader.pointing_here(tool["description"], skill),
+                    True,
+                )
+            tools.append(tool)
+    if is_too_long:
+        instructions = skill_reader.short_instructions(skills)
+    return tools + ([skill_reader.TOOL] if needs_reader else []), instructions
+
+
+def _tools(skill: Skill) -> list[JsonObject]:
+    tools = tool_definitions.definitions([skill], "mcp")
+    for number, tool in enumerate(tools):
+        # Clients hand the schema to a provider, which refuses the whole list over these. The providers' form
+        # has the branches' parameters side by side, and the rule in the description.
+        if tool["inputSchema"].keys() & {"$ref", *tool_definitions.REFUSED_AT_THE_ROOT}:
+            flat = tool_definitions.definitions([skill], "openai-responses")[number]
+            tool |= {"description": flat["description"], "inputSchema": flat["parameters"]}
     # The TypeScript client refuses a whole list in which one property's schema is `true` or `false`.
     for schema in (tool[key] for tool in tools for key in ("inputSchema", "outputSchema") if key in tool):
         for name, declared in schema.get("properties", {}).items():

@@ -82,23 +82,23 @@ async def find(mcp_request: McpRequest, arguments: JsonObject) -> JsonObject:
     offerable = {name for name, skill in visible.items() if skill.offer != "never"}
     if (name := asked.query.strip()) in offerable:
         named = [name, *companions.needed_by([name], visible, offerable)]
-        return {"skills": [_in_full(visible[each]) for each in named]}
+        return {"skills": [in_full(visible[each]) for each in named]}
     decision, warning = await routing.pick(
         caller, mcp_request.served, asked.query, mcp_request.conversation.session, asked.last_reply or ""
     )
-    found: JsonObject = {"skills": [_in_full(visible[pick.name]) for pick in decision.offered]}
+    found: JsonObject = {"skills": [in_full(visible[pick.name]) for pick in decision.offered]}
     if not decision.served:
         # A model can judge a near miss for itself.
-        found["nearest"] = [_in_short(visible[pick.name]) for pick in decision.ranked]
+        found["nearest"] = [in_short(visible[pick.name]) for pick in decision.ranked]
         found["note"] = "No skill fits well. If one of the nearest does, search for its name alone."
     return found | ({"warning": warning} if warning else {})
 
 
-def _in_short(skill: Skill) -> JsonObject:
+def in_short(skill: Skill) -> JsonObject:
     return {"name": skill.name, "description": skill.description}
 
 
-def _in_full(skill: Skill) -> JsonObject:
+def in_full(skill: Skill) -> JsonObject:
     tools = [
         {key: tool[key] for key in ("name", "description", "inputSchema")} | {"risk": own.risk}
         for tool, own in zip(tool_definitions.definitions([skill], "mcp"), skill.tools, strict=True)

@@ -14,7 +14,7 @@ from skills_app.runtime.errors import ToolError, unknown_tool
 from skills_app.spec import jsontext, validation
 from skills_app.spec.jsontext import JsonObject
 
-from . import META_PREFIX, escalations, files, legacy, listings, questions, requests, search
+from . import META_PREFIX, escalations, files, legacy, listings, questions, requests, search, skill_reader
 from .requests import Context, McpRequest
 
 _REMARKS = ("truncated", "next_page", "stale", "empty", "note")
@@ -30,6 +30,8 @@ async def call(ctx: Context, params: CallToolRequestParams) -> JsonObject:
     try:
         if mcp_request.is_search and name == search.FIND:
             return _value_result(await search.find(mcp_request, arguments))
+        if name == skill_reader.READ and not mcp_request.is_search and mcp_request.tool(name) is None:
+            return _value_result(skill_reader.read(mcp_request, arguments))
         if is_wrapped:
             inner = search.parse(arguments, search.Call)
             name, arguments = inner.name, inner.arguments
@@ -111,6 +113,8 @@ def _cannot_confirm(tool: str) -> ToolError:
         "forbidden",
         f"{tool} cannot be undone, and this MCP client cannot ask the user, so it was not done.",
         hint="Tell the user that this cannot be done from here.",
+        for_developers="Declare form elicitation, or use the code on this agent's Connect page. It has the "
+        "approval flows of the OpenAI Agents SDK and of LangChain.",
     )
 
 

@@ -2,7 +2,7 @@
 
 import json
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from django.conf import settings
@@ -14,26 +14,26 @@ from django.views.decorators.http import require_safe
 
 from console.delivery.mcp import CONTEXT_HEADER, visible_json
 from console.web.shortcuts import admin
-from skills_app.models import Agent, SwitchOff, release_cache
-from skills_app.spec import model_view, schemas
-from skills_app.spec.jsontext import JsonObject
-from skills_app.spec.skill import Skill, Tool
+from skills_app.models import Agent
 
-PLACEHOLDER = "CHANGE_ME"
-_BY_TYPE: JsonObject = {"integer": 1, "number": 1, "boolean": True, "array": [], "object": {}}
-WAYS = {"curl": "curl", "python": "Python", "openai": "OpenAI SDK", "langchain": "LangChain", "mcp": "MCP"}
-_PACKAGES = {"python": "", "openai": " openai", "langchain": " langchain langchain-openai"}
+from .samples import Sample, sample_for
+
+WAYS = {
+    "curl": "curl",
+    "python": "Python",
+    "openai": "OpenAI SDK",
+    "agents": "OpenAI Agents SDK",
+    "langchain": "LangChain",
+    "mcp": "MCP",
+}
+_PACKAGES = {
+    "python": "",
+    "openai": " openai",
+    "agents": " openai-agents",
+    "langchain": " langchain langchain-openai",
+}
 _KEY = "export SKILL_CONSOLE_KEY=YOUR_KEY"
 _MODEL = "export OPENAI_API_KEY=YOUR_MODEL_KEY OPENAI_MODEL=YOUR_MODEL"
-
-
-@dataclass(frozen=True)
-class Sample:
-    skills_seen: int
-    context: JsonObject
-    message: str
-    tool: str = ""
-    arguments: JsonObject = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def connect(request: HttpRequest, id: int) -> HttpResponse:
     url = settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/")
     way = request.GET.get("with", "")
     way = way if way in WAYS else "curl"
-    sample = _sample_for(agent)
+    sample = sample_for(agent)
     context = {
         "agent": agent,
         "has_key": agent.keys.filter(revoked_at=None).exists(),
@@ -61,61 +61,6 @@ def connect(request: HttpRequest, id: int) -> HttpResponse:
         "snippets": _snippets(way, url, sample),
     }
     return render(request, "connect/page.html", context)
-
-
-def _sample_for(agent: Agent) -> Sample:
-    skills = _visible(agent)
-    context = {key: PLACEHOLDER for key in agent.promised_context if key not in agent.pinned_context}
-    # People run a snippet as it stands, so it calls only what reads.
-    harmless = [
-        (skill, tool)
-        for skill in skills
-        for tool in skill.tools
-        if tool.risk == "read" and tool.binding.kind != "client"
-    ]
-    if not harmless:
-        return Sample(len(skills), context, _message(skills))
-    skill, tool = min(harmless, key=lambda pair: _guesses(pair[1], agent))
-    schema = model_view.parameters(tool)
-    arguments = {name: _value(schema.get("properties", {}).get(name)) for name in schema.get("required", [])}
-    return Sample(len(skills), context, _message([skill, *skills]), tool.name, arguments)
-
-
-def _visible(agent: Agent) -> list[Skill]:
-    if (live := agent.environment.live) is None:
-        return []
-    switched_off = set(
-        SwitchOff.objects.filter(environment=agent.environment).values_list("skill", flat=True)
-    )
-    scope, released = agent.scope(), release_cache.load(live.release_id).skills.values()
-    return [
-        view for each in released if each.skill_id not in switched_off and (view := scope.view(each.document))
-    ]
-
-
-def _message(skills: list[Skill]) -> str:
-    return next((example for skill in skills for example in skill.examples), "What can you do?")
-
-
-def _guesses(tool: Tool, agent: Agent) -> int:
-    """Counts the values that a sample call would have to make up."""
-    required = set(tool.parameters.get("required", [])) - set(tool.context)
-    unknown = [name for name in required if not _stated(tool.properties.get(name))]
-    return len(unknown) + len(set(tool.context) - agent.pinned_context.keys())
-
-
-def _value(part: Any) -> Any:
-    if stated := _stated(part):
-        return stated[0]
-    kinds = schemas.types(part) if isinstance(part, dict) else []
-    return next((_BY_TYPE[kind] for kind in kinds if kind in _BY_TYPE), PLACEHOLDER)
-
-
-def _stated(part: Any) -> list[Any]:
-    if not isinstance(part, dict):
-        return []
-    values = [*part.get("examples", []), part.get("const"), part.get("default"), *part.get("enum", [])]
-    return [value for value in values if value is not None]
 
 
 def _snippets(way: str, url: str, sample: Sample) -> list[Snippet]:
@@ -141,7 +86,8 @@ def _snippets(way: str, url: str, sample: Sample) -> list[Snippet]:
 
 
 def _curl(url: str, sample: Sample) -> str:
-    call = {"arguments": sample.arguments} | ({"context": sample.context} if sample.context else {})
+    call: dict[str, Any] = {"arguments": sample.arguments, "session": "first-try"}
+    call |= {"context": sample.context} if sample.context else {}
     return _render(
         "curl",
         catalog_url=shlex.quote(f"{url}/api/v1/catalog?format=openai"),

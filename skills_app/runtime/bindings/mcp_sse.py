@@ -8,6 +8,7 @@ import secrets
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import nullcontext
+from contextvars import Context
 from typing import Any, TypeVar
 from urllib.parse import urljoin
 
@@ -57,7 +58,8 @@ class Stream:
             idle = sorted((each for each in streams.values() if not each.calls), key=lambda it: it._used_at)
             for each in idle[: max(len(streams) + 1 - limits.MCP_STREAMS, 0)]:
                 each.close()
-            streams[self.id], self._holding = self, asyncio.create_task(self._hold())
+            # In a context of its own, or every later call would be sent under this one's trace.
+            streams[self.id], self._holding = self, asyncio.create_task(self._hold(), context=Context())
             self._holding.add_done_callback(self._forget)
         job = asyncio.create_task(when_ready())
         try:

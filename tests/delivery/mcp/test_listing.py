@@ -146,7 +146,49 @@ def test_a_schema_is_listed_as_the_catalog_has_it(server):
     assert listed[0]["inputSchema"]["properties"]["why"] == nullable
 
 
-def test_rules_too_long_for_every_prompt_are_left_to_the_resources():
-    skills = [builders.skill(f"skill_{number}", rules="Be kind. " * 1000) for number in range(2)]
-    assert "Be kind." in listings.instructions(skills[:1])
-    assert listings.instructions(skills).endswith("skill://<name>/SKILL.md.")
+async def test_nothing_is_lost_to_a_client_that_cuts_long_texts(server, connect):
+    rules = "Be kind. " * 300 + "Never swear."
+    with Corner(server) as corner:
+        ruled = corner.draft(tools=[replying(tool := unique("ruled"), 1)], rules=rules)
+        server.ship(ruled, guide := corner.draft(tools=[], description="Use for a numbat.", rules="Bow."))
+        async with connect(corner.key) as client:
+            listed = {each.name: each.description for each in (await client.list_tools()).tools}
+            assert len(client.instructions) <= 2048 and f"{guide}: Use for a numbat." in client.instructions
+            assert "read_skill" in listed and f'read_skill with the name "{ruled}"' in listed[tool][:200]
+            own, guides, unseen = [
+                await client.call_tool("read_skill", each)
+                for each in ({"name": ruled}, {}, {"name": "refund_order"})
+            ]
+    assert own.structured_content["rules"] == rules
+    assert ([each["name"] for each in guides.structured_content["skills"]], unseen.is_error) == (
+        [guide],
+        True,
+    )
+
+
+def test_the_reader_is_listed_only_for_what_would_be_cut():
+    def listed(*skills):
+        tools, instructions = listings.tools_and_instructions(list(skills))
+        assert len(instructions.encode("utf-16-le")) <= 2 * 2048
+        return tools[-1]["name"] == "read_skill"
+
+    assert not listed(builders.skill(rules="好" * 1900))
+    assert listed(builders.skill(rules="\U0001f381" * 1100))
+    assert listed(*(builders.skill(f"guide_{number}", tools=[], rules="Bow.") for number in range(200)))
+    choices = {"oneOf": [{"required": [f"parameter_{number}"]} for number in range(100)], "type": "object"}
+    assert listed(builders.skill(tools=[replying("wide", 1, parameters=choices)]))
+
+
+@pytest.mark.parametrize("keyword", ["oneOf", "anyOf", "allOf"])
+def test_a_choice_at_the_top_of_a_schema_becomes_parameters_and_a_rule(keyword):
+    branches = [
+        builders.object_of(**{name: builders.TEXT}) | {"required": [name]} for name in ("id", "email")
+    ]
+    skill = builders.skill(tools=[replying("find", 1, parameters={"type": "object", keyword: branches})])
+    [tool], _instructions = listings.tools_and_instructions([skill])
+    schema = tool["inputSchema"]
+    assert keyword not in schema and schema["properties"] == {"id": builders.TEXT, "email": builders.TEXT}
+    if keyword == "allOf":
+        assert schema["required"] == ["id", "email"]
+    else:
+        assert keyword in tool["description"] and '"required":["email"]' in tool["description"]
