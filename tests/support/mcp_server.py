@@ -64,6 +64,11 @@ def shelves() -> list[dict[str, int]]:
     return [{"shelf": 1}, {"shelf": 2}]
 
 
+@app.tool()
+def traced(context: Context) -> str:
+    return dict(context.request_context.meta)["traceparent"]
+
+
 new = app.streamable_http_app()
 
 

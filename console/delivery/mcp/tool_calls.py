@@ -11,6 +11,7 @@ from console.delivery import runs
 from console.delivery.replies import LONGEST_WAIT
 from skills_app.models import Run
 from skills_app.runtime.errors import ToolError, unknown_tool
+from skills_app.runtime.results import BLOCKS
 from skills_app.spec import jsontext, validation
 from skills_app.spec.jsontext import JsonObject
 
@@ -97,9 +98,7 @@ async def _see_through(ctx: Context, mcp_request: McpRequest, run_id: UUID) -> J
     output_schema = (await listings.of(mcp_request)).output_schemas.get(run.tool, {})
     if not (outcome := runs.outcome(run))["ok"]:
         outcome["error"] = escalations.with_hint(outcome["error"], mcp_request)
-    result = await _outcome_result(outcome, output_schema)
-    result["content"] += await files.content_for(outcome.get("result"), mcp_request.caller.agent_id, request)
-    return result
+    return await _outcome_result(outcome, output_schema, files.Content(mcp_request.caller.agent_id, request))
 
 
 def _can_ask(ctx: Context) -> bool:
@@ -119,26 +118,28 @@ def _cannot_confirm(tool: str) -> ToolError:
 
 
 def _value_result(value: JsonObject) -> JsonObject:
-    return {"content": [_text(value)], "structuredContent": value, "resultType": "complete"}
+    return {"content": [files.text(value)], "structuredContent": value, "resultType": "complete"}
 
 
 def _error_result(error: JsonObject) -> JsonObject:
-    return {"content": [_text(error)], "isError": True, "resultType": "complete"}
+    return {"content": [files.text(error)], "isError": True, "resultType": "complete"}
 
 
-async def _outcome_result(outcome: JsonObject, output_schema: JsonObject) -> JsonObject:
+async def _outcome_result(
+    outcome: JsonObject, output_schema: JsonObject, blocks: files.Content
+) -> JsonObject:
     meta = {"_meta": {META_PREFIX + key: outcome[key] for key in ("run", "release") if key in outcome}}
     if not outcome["ok"]:
         return _error_result(outcome["error"]) | meta
     value, remarks = outcome["result"], {key: outcome[key] for key in _REMARKS if outcome.get(key)}
-    content, facts = [_text(value)], (value, remarks.get("note", ""), output_schema)
-    is_small = not output_schema or len(content[0]["text"]) <= _CHECKED_IN_PLACE
+    content, facts = await blocks.of(value), (value, remarks.get("note", ""), output_schema)
+    is_small = not output_schema or len(jsontext.as_text(value)) <= _CHECKED_IN_PLACE
     structured = _structured(*facts) if is_small else await asyncio.to_thread(_structured, *facts)
     # Clients throw away a result that breaks its output schema, unless it is marked as an error.
     if is_misfit := bool(output_schema) and structured is None:
         remarks["note"] = f"{_OTHER_SHAPE} {remarks.get('note', '')}".strip()
     return {
-        "content": content + ([_text(remarks)] if remarks else []),
+        "content": content + ([files.text(remarks)] if remarks else []),
         **({} if structured is None else {"structuredContent": structured}),
         "isError": is_misfit,
         "resultType": "complete",
@@ -154,6 +155,8 @@ def _structured(value: Any, note: str, schema: JsonObject) -> JsonObject | None:
     shapes = []
     if isinstance(value, dict):
         shapes = [value | {"_note": note}, value] if note else [value]
+        # A schema need not allow for an upstream server's other blocks, which come as blocks too.
+        shapes += [{name: each for name, each in value.items() if name != BLOCKS}] if BLOCKS in value else []
     if schema:
         shapes.append({"_result": value, "_note": note or _OTHER_SHAPE})
     return next((shape for shape in shapes if _fits(shape, schema)), None)
@@ -164,7 +167,3 @@ def _fits(value: JsonObject, schema: JsonObject) -> bool:
         return not (schema and validation.errors(value, schema, formats=False))
     except validation.TooComplex:
         return False
-
-
-def _text(value: Any) -> JsonObject:
-    return {"type": "text", "text": jsontext.as_text(value)}

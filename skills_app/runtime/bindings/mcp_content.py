@@ -35,7 +35,7 @@ def value_of(result: JsonObject, endpoint: Endpoint, keep_file: Callable[[File],
     if structured is None and is_text:
         return endpoint.scrub(_parsed(text_of(blocks)))
     others = [
-        block if data is None else _stored(block, data, keep_file)
+        block if data is None else _stored(block, data, endpoint, keep_file)
         for each, data in zip(blocks, encoded, strict=True)
         if not (each["type"] == "text" and _repeats(each["text"], structured))
         for block in [endpoint.scrub(each)]
@@ -48,7 +48,9 @@ def value_of(result: JsonObject, endpoint: Endpoint, keep_file: Callable[[File],
     return (structured if isinstance(structured, dict) else {"_result": structured}) | {BLOCKS: others}
 
 
-def _stored(block: JsonObject, data: str, keep_file: Callable[[File], JsonObject]) -> JsonObject:
+def _stored(
+    block: JsonObject, data: str, endpoint: Endpoint, keep_file: Callable[[File], JsonObject]
+) -> JsonObject:
     described = block.get("resource", block)
     try:
         # Servers differ in padding, line breaks and alphabet, and some send a data URL.
@@ -57,6 +59,10 @@ def _stored(block: JsonObject, data: str, keep_file: Callable[[File], JsonObject
     except ValueError:
         raise Failure("refused", "The reply holds a file that is not valid base64.") from None
     _limit(len(content), limits.FILE_BYTES)
+    if endpoint.is_echoed_in(content):
+        raise Failure(
+            "refused", "The reply has a file that holds the connection's secret, so it is withheld."
+        )
     uri = described.get("uri", "")
     kept = keep_file(File(content, described.get("mimeType", ANY_TYPE), unquote(uri.partition("?")[0])))
     return kept | ({"uri": uri} if uri else {})

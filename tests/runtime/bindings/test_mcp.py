@@ -1,5 +1,6 @@
 """Against servers made with the official SDK, 2.x and 1.x, over both transports."""
 
+import base64
 import os
 import sys
 import threading
@@ -8,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
+from skills_app.runtime import tracing
 from skills_app.runtime.bindings import mcp, mcp_sse
 from skills_app.runtime.http.client import Failure
 from skills_app.runtime.http.endpoints import Endpoint
@@ -130,6 +132,18 @@ def test_a_file_may_be_larger_than_a_text(connected, path):
 def test_a_broken_file_fails_the_call_by_name(connected):
     for data in ("A", "!!!!", "图"):
         assert "base64" in echoed(connected, IMAGE | {"data": data}).error["message"]
+    leak = IMAGE | {"data": base64.b64encode(b"\x89 very-secret").decode()}
+    assert ("withheld" in echoed(connected, leak).error["message"], connected.files) == (True, [])
+
+
+@only_new
+@both
+def test_each_call_of_a_session_passes_on_its_own_trace(connected, path):
+    options = {"store": Store(), "keep_file": None}
+    for trace_id in ("a" * 32, "b" * 32):
+        with tracing.within(tracing.span_in({"traceparent": f"00-{trace_id}-{'c' * 16}-01"})):
+            reply = mcp.call_tool(connected.connection, path, "traced", {}, 30, **options)
+        assert trace_id in reply.body["result"]
 
 
 @both
