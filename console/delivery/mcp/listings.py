@@ -87,11 +87,14 @@ class Listing:
         return {kind: entries.digest for kind, entries in self.lists.items()}
 
 
-_built: WeakKeyDictionary[Served, dict[tuple[Scope, bool], asyncio.Future[Listing]]] = WeakKeyDictionary()
+_built: WeakKeyDictionary[Served, dict[tuple[Scope, bool, bool], asyncio.Future[Listing]]] = (
+    WeakKeyDictionary()
+)
 
 
 async def of(mcp_request: McpRequest) -> Listing:
-    views, view = _built.setdefault(mcp_request.served, {}), (mcp_request.caller.scope, mcp_request.is_search)
+    views = _built.setdefault(mcp_request.served, {})
+    view = (mcp_request.caller.scope, mcp_request.is_search, mcp_request.is_exact)
     if (building := views.get(view)) is None:
         building = views[view] = asyncio.get_running_loop().run_in_executor(None, _build, mcp_request)
     return building.result() if building.done() else await asyncio.shield(building)
@@ -105,7 +108,9 @@ def _build(mcp_request: McpRequest) -> Listing:
         tools, instructions = search.TOOLS, search.INSTRUCTIONS
     else:
         has_reader = mcp_request.tool(skill_reader.READ) is None
-        tools, instructions = tools_and_instructions(skills, has_reader=has_reader)
+        tools, instructions = tools_and_instructions(
+            skills, has_reader=has_reader, is_exact=mcp_request.is_exact
+        )
     if not mcp_request.is_search and escalations.is_listed(mcp_request.served, skills):
         tools = [*tools, escalations.TOOL]
     documents = {each.listed["uri"]: each for skill in skills for each in _documents(skill)}
@@ -121,13 +126,15 @@ def _build(mcp_request: McpRequest) -> Listing:
     )
 
 
-def tools_and_instructions(skills: list[Skill], *, has_reader: bool = True) -> tuple[list[JsonObject], str]:
+def tools_and_instructions(
+    skills: list[Skill], *, has_reader: bool = True, is_exact: bool = False
+) -> tuple[list[JsonObject], str]:
     """Returns both, with the way to read whatever a client would cut from them."""
     instructions = model_view.instructions(skills)
     is_too_long = has_reader and skill_reader.would_be_cut(instructions)
     tools, needs_reader = [], is_too_long
     for skill in skills:
-        for tool in _tools(skill):
+        for tool in _tools(skill, is_exact):
             lacks_rules = is_too_long and skill.rules.strip()
             if lacks_rules or (has_reader and skill_reader.would_be_cut(tool["description"])):
                 tool["description"], needs_reader = (
@@ -140,12 +147,12 @@ def tools_and_instructions(skills: list[Skill], *, has_reader: bool = True) -> t
     return tools + ([skill_reader.TOOL] if needs_reader else []), instructions
 
 
-def _tools(skill: Skill) -> list[JsonObject]:
+def _tools(skill: Skill, is_exact: bool) -> list[JsonObject]:
     tools = tool_definitions.definitions([skill], "mcp")
     for number, tool in enumerate(tools):
         # Clients hand the schema to a provider, which refuses the whole list over these. The providers' form
         # has the branches' parameters side by side, and the rule in the description.
-        if tool["inputSchema"].keys() & {"$ref", *tool_definitions.REFUSED_AT_THE_ROOT}:
+        if not is_exact and tool["inputSchema"].keys() & {"$ref", *tool_definitions.REFUSED_AT_THE_ROOT}:
             flat = tool_definitions.definitions([skill], "openai-responses")[number]
             tool |= {"description": flat["description"], "inputSchema": flat["parameters"]}
     # The TypeScript client refuses a whole list in which one property's schema is `true` or `false`.

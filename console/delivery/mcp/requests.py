@@ -30,11 +30,19 @@ _MODE = Parameter(
     "`search` offers just two tools.",
     refusal="`mode` must be list or search.",
 )
+_SCHEMAS = Parameter(
+    "schemas",
+    "query",
+    Literal["portable", "exact"],
+    "portable",
+    "`exact` keeps a choice at the top of a tool's schema, which models' providers refuse.",
+    refusal="`schemas` must be portable or exact.",
+)
 _CONTEXT: Parameter[str | None] = Parameter(
     CONTEXT_HEADER, "header", str, None, "The context, as a JSON object."
 )
 _SESSION = Parameter(SESSION_HEADER, "header", str, "", "Names the conversation.")
-PARAMETERS: list[Parameter[Any]] = [_MODE, _CONTEXT, _SESSION]
+PARAMETERS: list[Parameter[Any]] = [_MODE, _SCHEMAS, _CONTEXT, _SESSION]
 
 
 class Conversation(Part):
@@ -52,6 +60,7 @@ class McpRequest:
     served: Served
     conversation: Conversation
     is_search: bool
+    is_exact: bool
 
     def tool(self, name: str) -> Tool | None:
         is_served = self.served.owner_of(name, self.caller.scope)
@@ -70,11 +79,13 @@ def request_of(ctx: Context) -> Request:
 def of_request(request: Request, meta: Mapping[str, Any] | None = None) -> McpRequest:
     """Reads the caller and the conversation from the request. The key is checked again each time."""
     snapshot, caller = live.authenticate(request)
-    mode = _MODE.read(request)
+    is_search, is_exact = _MODE.read(request) == "search", _SCHEMAS.read(request) == "exact"
     if trace_context := tracing.headers_in(meta or {}):
         correlation.trace_context.set(trace_context)
     conversation = _conversation(request, meta or {})
-    return McpRequest(caller, snapshot.resolve(caller, conversation.session), conversation, mode == "search")
+    return McpRequest(
+        caller, snapshot.resolve(caller, conversation.session), conversation, is_search, is_exact
+    )
 
 
 def _conversation(request: Request, meta: Mapping[str, Any]) -> Conversation:

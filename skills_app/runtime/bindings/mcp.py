@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from skills_app.runtime.context import SessionStore
 from skills_app.runtime.errors import ToolError
 from skills_app.runtime.files import File
-from skills_app.runtime.http.client import Reply
+from skills_app.runtime.http.client import Failure, Reply
 from skills_app.runtime.http.endpoints import Endpoint
 from skills_app.spec import limits
 from skills_app.spec.jsontext import JsonObject
@@ -74,7 +74,12 @@ def call_tool(
         return {"isError": result.is_error, "content": blocks, "structuredContent": result.structured_content}
 
     upstream = Upstream(endpoint, path, seconds)
-    result = upstream.in_session(call, store) if store else upstream.once(call)
+    try:
+        result = upstream.in_session(call, store) if store else upstream.once(call)
+    except Failure:
+        if endpoint.is_personal and upstream.is_unauthorized:
+            return Reply(401, None, is_personal=True)
+        raise
     note = _STATE_LOST if upstream.has_lost_session else ""
     if result["isError"]:
         reason = upstream.endpoint.scrub(mcp_content.text_of(result["content"]))[:500]

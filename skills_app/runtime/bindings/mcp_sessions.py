@@ -58,7 +58,7 @@ class Upstream:
         self._connection, self._path, self._seconds = connection, path, seconds
         self._deadline = time.monotonic() + seconds
         self.endpoint = oauth.authorized(connection, seconds)
-        self.has_lost_session = False
+        self.has_lost_session = self.is_unauthorized = False
         self._session_id = ""
         # Neither opening nor closing a session does anything to the service's data.
         self._has_begun = False
@@ -161,7 +161,7 @@ class Upstream:
         except client.Failure as failure:
             if not stream.calls:
                 stream.close()
-            if failure.kind == "timeout":
+            if failure.kind == "timeout" or self.is_unauthorized:
                 raise
             raise _Forgotten from None
         return self._on_stream(stream, self._marked(work))
@@ -240,6 +240,7 @@ class Upstream:
         if isinstance(error, TimeoutError):
             return client.Failure("timeout", "")
         if line.last_status in (401, 403):
+            self.is_unauthorized = line.last_status == 401
             is_worth_retrying = oauth.forget(self._connection)
             return client.Failure(
                 "network" if is_worth_retrying else "refused", "The server refused the credentials."

@@ -125,8 +125,10 @@ def keyless_url(server):
         ]
         server.ship(corner.draft(tools=tools), corner.draft("test_simple_prompt", tools=[], rules="Be kind."))
         with_key = rb"\g<0>Authorization: Bearer %s\r\n" % corner.key.encode()
-        with Relay(server.url, lambda sent: re.sub(rb"^[A-Z]+ /mcp HTTP/1.1\r\n", with_key, sent)) as relay:
-            yield f"{relay.url}/mcp"
+        with Relay(
+            server.url, lambda sent: re.sub(rb"^[A-Z]+ /mcp\S* HTTP/1.1\r\n", with_key, sent)
+        ) as relay:
+            yield f"{relay.url}/mcp?schemas=exact"
 
 
 @pytest.mark.skipif(not CONFORMANCE, reason="needs the MCP conformance suite: set TEST_MCP_CONFORMANCE")

@@ -206,3 +206,11 @@ def test_an_endpoint_event_cannot_lead_outside_the_connection(address, upstream)
         # Refused, and not left to run into the time limit.
         assert (failure.value.kind, failure.value.maybe_sent) == ("refused", False)
     assert upstream.requests == []
+
+
+@pytest.mark.parametrize(("is_personal", "code"), [(False, "unavailable"), (True, "forbidden")])
+def test_a_refused_token_of_the_users_own_asks_them_to_sign_in(runtime, upstream, is_personal, code):
+    upstream.answers({}, 401)
+    runtime.connection = Endpoint(upstream.url, "bearer", secret="very-secret", is_personal=is_personal)
+    runtime.store = Store()
+    assert add(runtime, HTTP, "a").error["code"] == code
