@@ -145,7 +145,7 @@ def _goes_without_saying(change: diff.FieldChange) -> bool:
     if change.before is not ABSENT or change.path[0] != "tools":
         return False
     if change.path[2:4] == ("binding", "placements") and len(change.path) == 6:
-        return change.after == Placement.model_fields[change.path[5]].default
+        return bool(change.after == Placement.model_fields[change.path[5]].default)
     return (change.path[2:], change.after) in (
         (("name",), change.path[1:2] and change.path[1]),
         (("parameters", "type"), "object"),

@@ -18,6 +18,10 @@ from .form_data import Posted, Renames
 
 # A longer table is edited by pasting it again. Its other rows stay as they are.
 ROWS_SHOWN = 200
+# What SoapUI and ASP.NET write in a sample request, where a value goes.
+_BLANK_IN_A_SAMPLE = re.compile(
+    r"(<(?:[\w.-]+:)?([\w.-]+)>)(?:\?|string|int|long|decimal|double|boolean|dateTime)(?=</)"
+)
 
 
 @dataclass(frozen=True)
@@ -217,21 +221,34 @@ class BindingForm:
             is_new_file = uploads.is_base64(declared.get(new)) and not uploads.is_base64(
                 self.tool.properties[old]
             )
+            # A renamed parameter still fills its GraphQL variable.
+            is_variable = binding["body_format"] == "graphql" and re.search(
+                rf"\${re.escape(old)}\b", binding["graphql"]
+            )
+            if is_variable and new not in (None, old) and not placement.get("name"):
+                binding["placements"][new] = placement | {"name": old}
             if is_new_file and binding["media_type"].startswith("multipart/"):
                 binding["placements"][new] = placement | {"style": "file"}
 
     def _declare(self, posted: Posted, tool: JsonObject) -> None:
         """Adds the parameters that the XML or the GraphQL text names, and the tool lacks."""
         binding, parameters = tool["binding"], tool["parameters"]
+        declared = parameters.get("properties", {})
         field = "graphql" if binding["body_format"] == "graphql" else "xml"
         with posted.checking(f"{self.prefix}.{field}"):
             if field == "graphql":
                 operation = graphql_text.operation(binding[field])
                 wanted, required = operation.variables, operation.required
             else:
+                marked = _BLANK_IN_A_SAMPLE.sub(r"\1{\2}", binding[field])
+                binding[field] = xml_templates.PLACEHOLDER.sub(
+                    lambda match: (
+                        f"{{{match[1] if match[1] in declared else names.parameter_name(match[1])}}}"
+                    ),
+                    marked,
+                )
                 required = tuple(xml_templates.placeholders(xml_templates.parse(binding[field])))
                 wanted = {name: {"type": "string"} for name in required}
-            declared = parameters.get("properties", {})
             known = {*declared, *(each.get("name") for each in binding["placements"].values())}
             added = {name: schema for name, schema in wanted.items() if name not in known}
             needed = [*parameters.get("required", []), *(name for name in added if name in required)]

@@ -146,7 +146,7 @@ class ToolForm:
         if picked != followed:
             tool["risk"] = picked
         elif tool["risk"] != followed:
-            posted.corrections |= dict.fromkeys(controls, tool["risk"])
+            posted.corrections |= dict.fromkeys(controls, str(tool["risk"]))
 
 
 def _follow_binding(tool: JsonObject, drawn: Tool, picker: ToolPicker) -> None:

@@ -288,7 +288,8 @@ class InstalledRunContext:
         # The built-in agent's model was told this zone. UTC is only that setting's default.
         told = given and (given.get("zone") or ChatSetup.of(agent_id).zone)
         told = given.get("zone") if told == "UTC" else told
-        return told or Agent.objects.filter(pk=agent_id).values_list("zone", flat=True).first() or ""
+        zones = Agent.objects.filter(pk=agent_id or 0).values_list("zone", flat=True)
+        return told or zones.first() or ""
 
     def keep(self, tool: Tool, key: str, result: Any) -> None:
         row = GoodResult(self._result_key(tool, key), result, timezone.now())

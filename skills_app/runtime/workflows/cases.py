@@ -49,7 +49,8 @@ def run_workflow_case(
         seen.calls.append(step)
         result, used = case.results.get(step.id), tools[step.tool]
         try:
-            arguments.prepare(used, given, context)
+            # A test has no connection, whose zone would settle a time without an offset.
+            arguments.prepare(used, given, context, zone=lambda: "UTC")
         except ToolError as error:
             seen.faults.append(f"{step.id}: {error.message}")
         if step.id in case.failures:

@@ -32,7 +32,7 @@ def test_a_pasted_soap_request_gets_its_parameters_and_follows_their_names(cast,
         tab.values
     )
     tab.save({f"{BINDING}.body_format": "soap11"}, "redraw")
-    typed = {f"{BINDING}.xml": "<Get><Id>{id}</Id></Get>", f"{BINDING}.soap_action": '"urn:Get"'}
+    typed = {f"{BINDING}.xml": "<Get><Id>?</Id></Get>", f"{BINDING}.soap_action": '"urn:Get"'}
     tab.save(typed | {f"{BINDING}.charset": "gbk"}, f"declare:{BINDING}")
     tab.save({"tools.0.parameters.0.name": "order_id"}, "add:tools.0.parameters")
     tab.save({"tools.0.parameters.1.x-xml.name": "Lang", "tools.0.parameters.1.x-xml.attribute": "on"})
@@ -64,6 +64,11 @@ def test_the_risk_follows_a_graphql_text_as_it_is_typed(tab):
     tab.save({"tools.0.risk": "destructive"}, f"declare:{BINDING}")
     assert (tab.tool.risk, tab.tool.needed) == ("destructive", ["n"])
     assert tab.tool.properties == {"n": {"type": "array", "items": {"type": "integer"}}, "m": TEXT}
+    tab.save({"tools.0.parameters.0.name": "numbers"})
+    assert (tab.tool.binding.placements["numbers"].name, list(completeness.tool_blockers(tab.tool))) == (
+        "n",
+        [],
+    )
 
 
 def test_a_file_is_uploaded_from_a_try_and_shown_by_its_size(cast, tab, upstream):
