@@ -19,6 +19,8 @@ def main() -> None:
     # Left as it is, the collector takes a fifth of a start, and a second at the exit.
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
+    # A call needs the interpreter back dozens of times, and would wait 5 ms each time behind a heavy page.
+    sys.setswitchinterval(0.0002)
     if len(sys.argv) > 1 and sys.argv[1] in _STANDALONE_COMMANDS:
         settings.configure()
         load_command_class("console", sys.argv[1]).run_from_argv(sys.argv)

@@ -191,7 +191,14 @@ async def report(request: Request) -> Response:
     served = snapshot.resolve(caller, reported.session)
     decision = await routing.as_reported(caller, served, reported.message, reported.session)
     return JSONResponse(
-        {"run": str(await database.write(_record_report, caller, served, reported, decision))}, 201
+        {
+            "run": str(
+                await database.write_in_turn(
+                    caller.agent_id, _record_report, caller, served, reported, decision
+                )
+            )
+        },
+        201,
     )
 
 

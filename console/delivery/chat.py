@@ -74,7 +74,9 @@ async def chat(request: Request) -> Response:
     # Named first, so that all of a new session's turns are on one side of a trial.
     asked = asked.model_copy(update={"session": asked.session or secrets.token_urlsafe(16)})
     served = snapshot.resolve(caller, asked.session)
-    run_id = await database.write(_accept, caller, served, asked, idempotency_key, request_hash, streams)
+    run_id = await database.write_in_turn(
+        caller.agent_id, _accept, caller, served, asked, idempotency_key, request_hash, streams
+    )
     if not streams:
         return await reply_when_settled(caller, run_id, seconds)
     headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}

@@ -1,6 +1,7 @@
 """Runs ORM calls for async code, on a few threads of their own."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
@@ -17,6 +18,10 @@ Result = TypeVar("Result")
 _news = ThreadPoolExecutor(1, "database-news")
 _readers = ThreadPoolExecutor(3, "database-read")
 _writers = ThreadPoolExecutor(4, "database-write")
+# By agent. A burst waits here, and so leaves writers for the others.
+_shares: dict[int, asyncio.Semaphore] = defaultdict(
+    lambda: asyncio.Semaphore(1 if connection.vendor == "sqlite" else 2)
+)
 
 
 async def read(
@@ -29,6 +34,13 @@ async def write(
     work: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
 ) -> Result:
     return await run_on(_writers, lambda: work(*args, **kwargs))
+
+
+async def write_in_turn(
+    agent_id: int, work: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
+) -> Result:
+    async with _shares[agent_id]:
+        return await write(work, *args, **kwargs)
 
 
 async def read_news(work: Callable[[], Result]) -> Result:

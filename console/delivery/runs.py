@@ -46,7 +46,9 @@ async def start(
     if len(jsontext.dumps([call.arguments, call.context]).encode()) > limits.ARGUMENT_BYTES:
         raise Refused(413, TOO_LARGE)
     watcher.expect(new_id := uuid4())
-    return await database.write(_accept, new_id, caller, served, tool, call, idempotency_key)
+    return await database.write_in_turn(
+        caller.agent_id, _accept, new_id, caller, served, tool, call, idempotency_key
+    )
 
 
 async def find(caller: Caller, run_id: UUID) -> Run:

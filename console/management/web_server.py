@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import resource
 import signal
 import socket
 from collections.abc import Iterator
@@ -14,6 +13,7 @@ from starlette.types import ASGIApp
 
 from console.delivery.live_state import live
 from console.delivery.run_watcher import escalation_watcher, watcher
+from console.ops.startup import allow_many_connections
 from skills_app.actions.routing import encoders
 from skills_app.actions.workers import jobs
 from skills_app.models.workers import Process
@@ -21,7 +21,6 @@ from skills_app.routing.encoders import NoEncoder
 
 # The extra time in which the 202 replies that end a drain are sent.
 _LAST_REPLIES_SECONDS = 2
-_MOST_FILES = 65_536
 
 
 @contextmanager
@@ -43,16 +42,6 @@ def listen(host: str, port: int) -> socket.socket:
     # Accepted sockets inherit this. Without it, a reply's body waits 40 ms for its headers' ACK.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
-
-
-def allow_many_connections() -> None:
-    """Raises the limit on open files.
-
-    Each waiting agent takes a file, and most systems start a process with room for only 1,024.
-    """
-    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, min(most, _MOST_FILES)), most))
 
 
 def address_of(listener: socket.socket) -> str:

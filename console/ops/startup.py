@@ -1,6 +1,7 @@
 """What a web server or worker checks before it serves, and its heartbeat afterwards."""
 
 import os
+import resource
 import socket
 import threading
 import time
@@ -25,6 +26,8 @@ from skills_app.spec.jsontext import JsonObject
 
 from . import database_watch, periodic
 from .keys import generated_secret
+
+_MOST_FILES = 65_536
 
 
 def own_fingerprints() -> JsonObject:
@@ -65,6 +68,16 @@ def explaining_failures() -> Iterator[None]:
         raise CommandError(f"The database cannot be used: {error}") from None
     except (Conflict, EncoderUnavailable, HandlerError) as error:
         raise CommandError(str(error)) from None
+
+
+def allow_many_connections() -> None:
+    """Raises the limit on open files.
+
+    Each waiting agent or call takes a file, and most systems start a process with room for only 1,024.
+    """
+    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, min(most, _MOST_FILES)), most))
 
 
 def require_migrated() -> None:

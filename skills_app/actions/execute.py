@@ -46,7 +46,7 @@ def _execute(run: Run, claim: Claim) -> None:
     except Deferred as deferred:
         until = timezone.now() + timedelta(seconds=min(deferred.seconds_left, _DEFERRED_SECONDS))
         claim.put_back({deferred.step: time.time()} | run.deferred_since, until)
-        deferred.breaker.when_free(run.pk, partial(wake.worker_for_run, run.pk))
+        deferred.breaker.when_free(run.pk, partial(wake.worker_for_run, run.pk, run.agent_id), run.agent_id)
     except (Stopped, ToolError) as stop:
         claim.fail(early_end_error(run, stop.error if isinstance(stop, Stopped) else stop))
     except (ClaimLost, DatabaseError):

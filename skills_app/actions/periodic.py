@@ -79,9 +79,9 @@ def _run_isolated(part: Callable[..., object], *arguments: object) -> None:
 
 def _requeue_runs() -> None:
     overdue = Run.objects.filter(state__in=Run.BUSY, due_at__lt=timezone.now())
-    for run_id in overdue.order_by("due_at").values_list("pk", flat=True)[:_REQUEUE_BATCH]:
+    for run_id, agent_id in overdue.order_by("due_at").values_list("pk", "agent")[:_REQUEUE_BATCH]:
         if overdue.filter(pk=run_id).update(state=Run.State.QUEUED, claim=None, due_at=wake.reminder_time()):
-            wake.worker_for_run(run_id)
+            wake.worker_for_run(run_id, agent_id)
 
 
 def _requeue_jobs(model: type[Check | Fitting | ProposalJob], wake_worker: Callable[[int], None]) -> None:

@@ -13,7 +13,8 @@ class CircuitBreaker:
         self.most_calls = most_calls
         self._lock = threading.Lock()
         self._running = 0
-        self._waiting: dict[Hashable, Callable[[], None]] = {}
+        # By agent, in the order of their turns, and then by run.
+        self._waiting: dict[Hashable, dict[Hashable, Callable[[], None]]] = {}
         self._failures = 0
         self._open_until = 0.0
 
@@ -28,9 +29,9 @@ class CircuitBreaker:
             self._running -= 1
         self._wake()
 
-    def when_free(self, waiter: Hashable, wake: Callable[[], None]) -> None:
+    def when_free(self, waiter: Hashable, wake: Callable[[], None], agent: Hashable = None) -> None:
         with self._lock:
-            self._waiting[waiter] = wake
+            self._waiting.setdefault(agent, {})[waiter] = wake
         self._wake()
 
     def admits(self) -> bool:
@@ -53,9 +54,13 @@ class CircuitBreaker:
             self._open_until = time.monotonic() + OPEN_SECONDS
 
     def _wake(self) -> None:
+        woken: list[Callable[[], None]] = []
         with self._lock:
-            first = list(self._waiting)[: max(self.most_calls - self._running, 0)]
-            woken = [self._waiting.pop(waiter) for waiter in first]
+            while self._waiting and len(woken) < self.most_calls - self._running:
+                line = self._waiting.pop(agent := next(iter(self._waiting)))
+                woken.append(line.pop(next(iter(line))))
+                if line:
+                    self._waiting[agent] = line
         for wake in woken:
             wake()
 

@@ -12,6 +12,7 @@ from skills_app.routing.encoders import Encoder, EncoderUnavailable, Floats, NoE
 from skills_app.spec import jsontext, limits
 from skills_app.spec.jsontext import JsonObject
 
+from . import waits
 from .http import client
 from .model_services import ServiceAddress
 
@@ -119,6 +120,7 @@ class EncoderSetting:
     def load(self, warn: Callable[[str], None]) -> Encoder:
         return RemoteEncoder(self.model, self._post) if self.is_remote else local_or_none(self.source, warn)
 
+    @waits.waiting()
     def _post(self, body: JsonObject) -> Any:
         address = ServiceAddress.parse(self.source)
         endpoint = address.endpoint(self.model, self.key)

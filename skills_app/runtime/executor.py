@@ -6,7 +6,7 @@ import random
 import threading
 import time
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial
@@ -17,7 +17,7 @@ from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.skill import Tool, WorkflowBinding
 from skills_app.spec.workflow import Call
 
-from . import arguments, circuit_breaker, fallbacks, results
+from . import arguments, circuit_breaker, fallbacks, results, waits
 from .bindings import send
 from .context import RunContext, meets_a_guard, zone_for
 from .errors import ToolError
@@ -408,7 +408,7 @@ class Executor:
             with call.sending():
                 key = self.journal.begin(place.step, tool.name, prepared.values, sender.request, **call.trace)
             most_retries = tool.retries if place.retries is None else place.retries
-            with self.trace.sending(key):
+            with self.trace.sending(key), waits.waiting() if breaker else nullcontext():
                 outcome = send_with_retries(tool, partial(sender.send, key), most_retries, deadline)
             if breaker and self.uses_breakers:
                 breaker.record(is_down=shows_outage(outcome))

@@ -136,7 +136,7 @@ class NeedsInput(Interruption):
 
 
 class Busy(Protocol):
-    def when_free(self, waiter: Hashable, wake: Callable[[], None]) -> None: ...
+    def when_free(self, waiter: Hashable, wake: Callable[[], None], agent: Hashable = None) -> None: ...
 
 
 @dataclass

@@ -17,7 +17,7 @@ from django.conf import settings
 from django.core.management import BaseCommand
 
 from console.celery import app
-from console.ops import database_watch, periodic, startup
+from console.ops import database_watch, fair_pool, periodic, startup
 from console.ops.status import has_messages
 from console.ops.worker_process import checks_on_demand
 from skills_app.actions import handlers
@@ -49,6 +49,7 @@ class Command(BaseCommand):
     ) -> None:
         with startup.explaining_failures(), ExitStack() as stack:
             handlers.installed()
+            startup.allow_many_connections()
             done = threading.Event()
             if until_stdin_closes:
                 threading.Thread(target=_stop_with_parent, daemon=True).start()
@@ -79,7 +80,7 @@ def _listed(queues: list[str]) -> Iterator[None]:
     startup.require_migrated()
     with startup.joined(
         Process.Role.WORKER,
-        lambda: len(state.active_requests),
+        fair_pool.scheduler.busy if RUNS_QUEUE in queues else lambda: len(state.active_requests),
         queues=queues,
         threads=settings.WORKER_THREADS,
     ) as process:
@@ -100,9 +101,13 @@ def _consume(queue: str) -> None:
     vars(celery_program)["safe_say"] = lambda *said: None
     # Django's checks would load every page's code, which a worker has no use for.
     os.environ["CELERY_SKIP_CHECKS"] = "1"
+    app.conf.worker_pool = "threads"
+    if queue == RUNS_QUEUE:
+        app.conf.worker_pool = fair_pool.TaskPool
+        app.conf.worker_prefetch_multiplier = fair_pool.MOST_QUEUED // settings.WORKER_THREADS + 1
     app.worker_main(
         [
-            *("--quiet", "worker", "--pool=threads", f"--concurrency={settings.WORKER_THREADS}"),
+            *("--quiet", "worker", f"--concurrency={settings.WORKER_THREADS}"),
             *(f"--queues={queue}", "--without-gossip", "--without-mingle", "--without-heartbeat"),
         ]
     )

@@ -21,7 +21,7 @@ from skills_app.actions.runs.context import InstalledRunContext
 from skills_app.models import ChatSetup, Conversation, Escalation, Run, RunEvent, Step
 from skills_app.routing import conversation as routing
 from skills_app.routing.decisions import Decision
-from skills_app.runtime import circuit_breaker
+from skills_app.runtime import circuit_breaker, waits
 from skills_app.runtime.chat.offers import Offer
 from skills_app.runtime.chat.turn import Ending, Turn
 from skills_app.runtime.errors import ToolError
@@ -142,13 +142,15 @@ class ProgressEvents:
                 if text.startswith(told)
                 else {"text": text, "replaces": True}
             )
-            RunEvent.objects.create(run_id=self.run_id, name="text", data={"step": step, **data})
+            with waits.working():
+                RunEvent.objects.create(run_id=self.run_id, name="text", data={"step": step, **data})
             self._told[step], self._told_at = text, time.monotonic()
 
 
 def take_turn(run: Run, claim: Claim, run_context: InstalledRunContext) -> None:
-    # A slow model must leave threads for tool calls.
-    breaker = circuit_breaker.breaker_for(take_turn, max(settings.WORKER_THREADS * 3 // 4, 1))
+    # For each agent, so that one whose model hangs holds up only its own turns.
+    most_turns = max(settings.WORKER_THREADS * 3 // 4, 1)
+    breaker = circuit_breaker.breaker_for((take_turn, run.agent_id), most_turns)
     if not breaker.enter():
         raise Deferred(Step.ROUTE, breaker, math.inf)
     try:

@@ -76,7 +76,7 @@ class RunSession:
             yield
             self._row.update(facts=asdict(facts), expires_at=_expiry())
 
-    def when_free(self, waiter: Hashable, wake: Callable[[], None]) -> None:
+    def when_free(self, waiter: Hashable, wake: Callable[[], None], agent: Hashable = None) -> None:
         """Wakes a run that was put back just after the holder had looked for those that wait."""
         if not self._is_held(*self._row.values_list("holder", "claim").first() or (None, None)):
             wake()
@@ -94,7 +94,7 @@ class RunSession:
         self._row.filter(claim=run.claim).update(holder=None, claim=None)
         queued = Run.objects.filter(agent=run.agent_id, session=run.session, state=Run.State.QUEUED)
         for run_id in queued.order_by("created_at").values_list("pk", flat=True)[:_MOST_WOKEN]:
-            wake.worker_for_run(run_id)
+            wake.worker_for_run(run_id, run.agent_id)
 
 
 def purge_facts() -> None:

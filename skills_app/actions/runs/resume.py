@@ -156,7 +156,7 @@ def requeue(run: Run, **answer: Any) -> bool:
         **answer,
     )
     if won:
-        wake.worker_for_run(run.pk)
+        wake.worker_for_run(run.pk, run.agent_id)
     return bool(won)
 
 

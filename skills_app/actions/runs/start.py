@@ -55,7 +55,7 @@ def enqueue(run: Run) -> UUID:
         if agent_id and key and (twin := earlier_run(agent_id, key, run.request_hash)):
             return twin
         raise
-    wake.worker_for_run(run.pk)
+    wake.worker_for_run(run.pk, run.agent_id)
     return run.pk
 
 

@@ -19,7 +19,7 @@ RUN_TASK, CHECK_TASK, FIT_TASK = "skills.run", "skills.check", "skills.fit"
 PROPOSE_TASK = "skills.propose"
 RUNS_QUEUE, CHECKS_QUEUE = "runs", "checks"
 SETTLED_CHANNEL = "skill-console:settled"
-REQUEST_HEADER = "request_id"
+REQUEST_HEADER, AGENT_HEADER = "request_id", "agent_id"
 
 
 def reminder_time() -> datetime:
@@ -27,8 +27,8 @@ def reminder_time() -> datetime:
     return timezone.now() + timedelta(seconds=10)
 
 
-def worker_for_run(run_id: UUID) -> None:
-    transaction.on_commit(lambda: _send(RUN_TASK, str(run_id), RUNS_QUEUE))
+def worker_for_run(run_id: UUID, agent_id: int | None) -> None:
+    transaction.on_commit(lambda: _send(RUN_TASK, str(run_id), RUNS_QUEUE, **{AGENT_HEADER: str(agent_id)}))
 
 
 def worker_for_check(check_id: int) -> None:
@@ -48,10 +48,10 @@ def callers_of(run_id: UUID) -> None:
         transaction.on_commit(lambda: _announce(run_id))
 
 
-def _send(task: str, argument: str | int, queue: str) -> None:
+def _send(task: str, argument: str | int, queue: str, **more: str) -> None:
     if task == RUN_TASK:
         logger.info("Queued the run", extra={"run_id": argument})
-    _deliver(task, argument, queue, {REQUEST_HEADER: correlation.request_id.get()})
+    _deliver(task, argument, queue, {**more, REQUEST_HEADER: correlation.request_id.get()})
 
 
 def _deliver(task: str, argument: str | int, queue: str, headers: dict[str, str]) -> None:

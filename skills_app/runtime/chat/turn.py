@@ -10,7 +10,7 @@ from datetime import datetime
 from itertools import count, groupby
 from zoneinfo import ZoneInfo
 
-from skills_app.runtime import results
+from skills_app.runtime import results, waits
 from skills_app.runtime.errors import ToolError, unknown_tool
 from skills_app.runtime.journal import Journal, NeedsConfirmation, NeedsSupervisor, Outcome
 from skills_app.runtime.tracing import RunTrace
@@ -90,7 +90,7 @@ class ToolCalls:
             calls, lambda pair: pair[1].name in tools and tools[pair[1].name].risk == "read"
         ):
             if len(batch := list(group)) > 1 and is_read:
-                with ThreadPoolExecutor(len(batch)) as pool:
+                with waits.waiting(), ThreadPoolExecutor(len(batch)) as pool:
                     begun = [pool.submit(self._in_own_thread, pair) for pair in batch]
                 # One by one, so that the first call without an answer is the one that waits.
                 yield from (each.result() for each in begun)
@@ -241,6 +241,7 @@ class Turn:
         self.sizes.append((usage["prompt_tokens"], offered, usage["completion_tokens"]))
         return completion
 
+    @waits.waiting()
     def _complete(
         self, prompt: list[JsonObject], tools: list[JsonObject], step: str, deadline: float
     ) -> Outcome:

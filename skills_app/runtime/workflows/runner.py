@@ -10,7 +10,7 @@ from functools import cached_property, partial
 from itertools import count
 from typing import Any
 
-from skills_app.runtime import arguments, results
+from skills_app.runtime import arguments, results, waits
 from skills_app.runtime.errors import ToolError, after_writes, fault_behind, handoff, is_failure
 from skills_app.runtime.journal import (
     Deferred,
@@ -216,7 +216,7 @@ class Run:
                 self.journal.leave_thread()
 
         calls = [(call, self._work_out(_given, call, data), f"{prefix}/{call.id}") for call in step.steps]
-        with ThreadPoolExecutor(len(calls)) as pool:
+        with waits.waiting(), ThreadPoolExecutor(len(calls)) as pool:
             outcomes = list(pool.map(lambda each: call_in_own_thread(*each), calls))
         for (call, given, key), outcome in zip(calls, outcomes, strict=True):
             # The others may have filled its connection. A wait would send them all again, and so never end.
