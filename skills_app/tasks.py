@@ -9,7 +9,7 @@ from .actions.publishing import checks, publish
 from .actions.routing import indexes, live_index
 from .actions.skills import proposals
 from .actions.workers import wake
-from .models import Check, Fitting, ProposalJob
+from .models import Check, Fitting, ImportJob, ProposalJob
 
 
 @shared_task(name=wake.RUN_TASK)
@@ -35,3 +35,12 @@ def fit(fitting_id: int) -> None:
 def propose(job_id: int) -> None:
     if asked := ProposalJob.objects.filter(pk=job_id).first():
         proposals.run_job(asked)
+
+
+@shared_task(name=wake.IMPORT_TASK)
+def import_skills(job_id: str) -> None:
+    # Here, since a worker for calls has no use for the formats' readers.
+    from .actions.transfer import import_jobs
+
+    if asked := ImportJob.objects.filter(pk=job_id).first():
+        import_jobs.run_job(asked)

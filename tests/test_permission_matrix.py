@@ -43,7 +43,10 @@ def test_each_caller_gets_what_the_matrix_says(cast, scene, caller):
         elif caller in PEOPLE:
             is_right = status == 403 or (
                 status == 404
-                and any(run in route.path for run in ("{run}", "{turn}", "{call}", "{judged}", "{file}"))
+                and any(
+                    run in route.path
+                    for run in ("{run}", "{turn}", "{call}", "{judged}", "{import}", "{file}")
+                )
             )
         else:
             is_right = status == 401 if route in API else to_sign_in

@@ -10,7 +10,6 @@ from rest_framework.views import exception_handler
 
 from console import responses
 from skills_app.actions.errors import Conflict, EditConflict, Forbidden, StaleDraft, field_problem
-from skills_app.spec.jsontext import ABSENT, JsonObject
 from skills_app.spec.merge import Clash
 from skills_app.spec.problems import InputError, Problem, TooLarge
 
@@ -38,7 +37,7 @@ def handle(error: Exception, context: dict[str, Any]) -> JsonResponse | None:
     if isinstance(error, EditConflict):
         is_precondition = isinstance(error, StaleDraft) or "If-Match" in context["request"].headers
         return respond(
-            412 if is_precondition else 409, str(error), clashes=list(map(clash_entry, error.clashes))
+            412 if is_precondition else 409, str(error), clashes=list(map(Clash.as_json, error.clashes))
         )
     if status := _STATUS.get(type(error)):
         return respond(status, str(error))
@@ -48,13 +47,6 @@ def handle(error: Exception, context: dict[str, Any]) -> JsonResponse | None:
     if challenge := standard.headers.get("WWW-Authenticate"):
         response["WWW-Authenticate"] = challenge
     return response
-
-
-def clash_entry(clash: Clash) -> JsonObject:
-    """Returns a clash as JSON, leaving out any side that has no such field."""
-    sides = {"base": clash.base, "mine": clash.mine, "theirs": clash.theirs}
-    present = {side: value for side, value in sides.items() if value is not ABSENT}
-    return {"field": clash.field, "key": clash.key, **present}
 
 
 def _flatten(detail: Any) -> Iterator[Problem]:

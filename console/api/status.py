@@ -18,6 +18,14 @@ class StoreStatus(Shape):
     milliseconds = serializers.FloatField(allow_null=True)
 
 
+class DiskStatus(Shape):
+    folder = serializers.CharField(help_text="That of SQLite's file, or else the web process's home.")
+    free_bytes = serializers.IntegerField()
+    total_bytes = serializers.IntegerField()
+    is_low = serializers.BooleanField()
+    is_full = serializers.BooleanField(help_text="Also when it is PostgreSQL's disk that is full.")
+
+
 class QueueStatus(Shape):
     name = serializers.CharField()
     waiting = serializers.IntegerField()
@@ -42,6 +50,7 @@ class InstallationStatus(Shape):
     problems = serializers.ListField(child=serializers.CharField())
     database = StoreStatus()
     broker = StoreStatus()
+    disk = DiskStatus()
     queues = QueueStatus(many=True)
     processes = ProcessStatus(many=True)
     missing = ProcessStatus(many=True, help_text="Those that fell silent in the last 10 minutes.")
@@ -50,6 +59,6 @@ class InstallationStatus(Shape):
 @extend_schema(responses=InstallationStatus)
 @api_view(["GET"])
 def show_status(request: Request) -> Response:
-    """The web servers and workers, their queues, the database and the broker."""
+    """The web servers and workers, their queues, the database, the broker and the disk."""
     admin(request)
     return Response(InstallationStatus(status.current()).data)

@@ -1,9 +1,10 @@
 """Imports and exports."""
 
-from functools import partial
 from typing import Any
+from uuid import UUID
 
 from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
@@ -16,14 +17,18 @@ from rest_framework.response import Response
 from console import responses
 from skills_app.actions.errors import invalid
 from skills_app.actions.transfer import exports as export_actions
+from skills_app.actions.transfer import import_jobs
 from skills_app.actions.transfer import imports as import_actions
+from skills_app.actions.workers.presence import activity_of
 from skills_app.formats import exports, imports
 from skills_app.formats.sheets import write
+from skills_app.models import ImportJob
 from skills_app.spec import limits
+from skills_app.spec.jsontext import JsonObject
+from skills_app.spec.problems import Problem
 
 from . import bodies
 from .authentication import actor
-from .errors import clash_entry
 
 _FILE = {(200, "*/*"): OpenApiTypes.BINARY}
 
@@ -40,6 +45,7 @@ class ImportOptions(serializers.Serializer[Any]):
     team = bodies.team_field()
     filename = bodies.text_field(max_length=255, help_text="Tells the format, and shows in warnings.")
     preview = _flag("Give the same report, and write nothing.")
+    background = _flag("Answer 202 at once, with the `id` under which to follow the import.")
     update = _flag("Also update drafts of the same name.")
     overwrite = _flag("Take an export as it stands, even where that undoes later edits. It needs `update`.")
     mine = _names("The `key` of each of the `clashes` in which to keep the file's value.")
@@ -59,6 +65,16 @@ class ImportOptions(serializers.Serializer[Any]):
     encoding = bodies.text_field(max_length=40, help_text="Of text that is not Unicode, such as gb18030.")
     rows_for = bodies.text_field(max_length=200, help_text="The skill whose look-up table a sheet holds.")
     messages_for = bodies.text_field(max_length=200, help_text="The skill that a sheet's messages are for.")
+
+
+class ImportProgress(bodies.Shape):
+    id = serializers.UUIDField()
+    activity = serializers.CharField(allow_null=True, help_text="Null once it has ended.")
+    percent_done = serializers.IntegerField()
+    imported = serializers.IntegerField(help_text="The drafts that it has written so far.")
+    total = serializers.IntegerField(allow_null=True, help_text="Null until it has read the file.")
+    report = serializers.JSONField(allow_null=True, help_text="At the end, what an import answers.")
+    refusal = serializers.ListField(child=serializers.JSONField(), help_text="Why it ended with no report.")
 
 
 class TemplateOptions(serializers.Serializer[Any]):
@@ -86,7 +102,7 @@ class ExportOptions(serializers.Serializer[Any]):
         "text/plain": OpenApiTypes.STR,
         "multipart/form-data": {"properties": {"file": {"type": "string", "format": "binary"}}},
     },
-    responses=OpenApiTypes.OBJECT,
+    responses={200: OpenApiTypes.OBJECT, 202: ImportProgress},
 )
 @api_view(["POST"])
 @parser_classes([MultiPartParser])
@@ -101,31 +117,59 @@ def import_file(request: Request) -> Response:
         operations=asked.get("operation") or None,
         **{key: asked[key] for key in ("connection", "encoding", "rows_for", "messages_for", "prefix")},
     )
-    report = import_actions.import_from(
-        actor(request),
-        asked["team"],
-        _source(request, asked),
-        options,
-        update=asked["update"],
-        auto_prefix=asked["auto_prefix"],
-        preview=asked["preview"],
-        only=dict.fromkeys(asked.get("only", [])) or None,
-        overwrite=asked["overwrite"],
-        revisions={each.split(":")[0]: int(each.split(":")[1]) for each in asked.get("revision", [])},
-        choices={key: side for side in ("mine", "theirs") for key in asked.get(side, [])},
-    )
-    return Response(report.as_json(responses.problem_entry, clash_entry))
+    user, team, source = actor(request), asked["team"], _source(request, asked)
+    instructions = {
+        **{key: asked[key] for key in ("update", "auto_prefix", "preview", "overwrite")},
+        "only": dict.fromkeys(asked.get("only", [])) or None,
+        "revisions": {each.split(":")[0]: int(each.split(":")[1]) for each in asked.get("revision", [])},
+        "choices": {key: side for side in ("mine", "theirs") for key in asked.get(side, [])},
+    }
+    if not isinstance(source, import_actions.Upload):
+        if asked["background"]:
+            raise invalid("background", _("Only a file can be imported in the background."))
+    elif asked["background"] or len(source.content) > limits.IMPORT_BYTES_AT_ONCE:
+        job = import_jobs.start(user, team, source, options, **instructions)
+        if not asked["background"]:
+            import_jobs.wait_for(job)
+        if job.due_at:
+            return Response(_progress(job), 202, headers={"Location": f"{request.path}/{job.pk}"})
+        return Response(_progress(job)["report"])
+    report = import_actions.import_from(user, team, source, options, **instructions)
+    return Response(report.as_json(responses.problem_entry))
+
+
+@extend_schema(responses=ImportProgress)
+@api_view(["GET"])
+def show_import(request: Request, id: UUID) -> Response:
+    """How far one of the caller's imports has come, and at the end its report."""
+    return Response(_progress(get_object_or_404(import_jobs.jobs_of(actor(request)), pk=id)))
+
+
+def _progress(job: ImportJob) -> JsonObject:
+    def worded(problems: list[JsonObject]) -> list[JsonObject]:
+        return [responses.problem_entry(Problem.from_json(each)) for each in problems]
+
+    return {
+        "id": job.pk,
+        "activity": activity_of(job),
+        "percent_done": job.percent_done,
+        "imported": job.written.count(),
+        "total": job.total,
+        "report": job.report
+        and job.report | {key: worded(job.report[key]) for key in ("warnings", "errors")},
+        "refusal": worded(job.refusal),
+    }
 
 
 def _source(request: Request, asked: dict[str, Any]) -> import_actions.Source:
     if asked["mcp"]:
         return import_actions.mcp_server_source(asked["team"], asked["mcp_path"])
     if not request.content_type.startswith("multipart/form-data"):
-        return partial(imports.read, request.body, asked["filename"])
+        return import_actions.Upload(request.body, asked["filename"])
     if len(uploads := request.FILES.getlist("file")) != 1:
         raise invalid("file", _("Send one file, in the form field of this name."))
-    return partial(
-        imports.read, uploads[0].read(limits.IMPORT_BYTES + 1), asked["filename"] or str(uploads[0].name)
+    return import_actions.Upload(
+        uploads[0].read(limits.IMPORT_BYTES + 1), asked["filename"] or str(uploads[0].name)
     )
 
 

@@ -60,6 +60,7 @@ urlpatterns = [
     path("bulk/find", bulk.find),
     path("bulk/replace", bulk.replace_and_submit),
     path("imports", transfer.import_file),
+    path("imports/<uuid:id>", transfer.show_import),
     path("imports/template", transfer.sheet_template),
     path("exports", transfer.export_skills),
     path("invitations", access.InvitationsView.as_view()),

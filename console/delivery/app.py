@@ -12,7 +12,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
-from console.ops import database_watch
+from console.ops import database_watch, disk
 from skills_app.actions.errors import Conflict
 from skills_app.spec.problems import InputError
 
@@ -48,6 +48,8 @@ async def health(request: Request) -> Response:
 
 @Operation("readiness", "The process can serve", _HEALTHY, security=None)
 async def readiness(request: Request) -> Response:
+    if disk.is_full.is_set():
+        raise Refused(503, str(disk.FULL))
     if not live.is_current or live.is_closing:
         raise Refused(503, "The database cannot be read, or the server is stopping.")
     return JSONResponse({"status": "ok"})
@@ -86,7 +88,7 @@ async def _refuse(request: Request, error: Exception) -> Response:
             return Refused(409, str(error)).response()
         case ClientDisconnect():
             return Refused(400, "The request was cut short.").response()
-    return Refused(503, "The database cannot be reached.").response()
+    return Refused(503, disk.explain(error)).response()
 
 
 @asynccontextmanager

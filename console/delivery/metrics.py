@@ -16,7 +16,7 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from starlette.requests import Request
 from starlette.responses import Response
 
-from console.ops import metrics, status
+from console.ops import disk, metrics, status
 from skills_app.actions.workers import presence
 from skills_app.models import DailyUsage, Environment, Escalation
 
@@ -112,6 +112,12 @@ class _Figures:
     def collect(self) -> Iterator[Metric]:
         yield _gauge("database_up", "Whether the database answers.", "", {"": self.queues is not None})
         yield _gauge("broker_up", "Whether the broker answers.", "", {"": self.is_broker_up})
+        yield _gauge(
+            "disk_free_bytes",
+            "Free space beside SQLite's file, or in the home.",
+            "",
+            {"": disk.current().free_bytes},
+        )
         served = live.snapshot.environments if live.snapshot else {}
         releases = {slug: served[pk].number for pk, slug in _environments.items() if pk in served}
         yield _gauge("release", "The live release that this process serves.", "environment", releases)

@@ -59,7 +59,7 @@ class Scheduler:
         self._threads.shutdown()
 
     def reenter(self, agent: Hashable) -> None:
-        """Takes a slot for a run that has waited. It goes before new runs, since it has an outcome to record."""
+        """Takes a slot for a run that has waited. It has an outcome to record, so it goes before new runs."""
         with self._changed:
             self._returning += 1
             self._changed.wait_for(lambda: self._working.total() < self._slots, _RETURN_SECONDS)

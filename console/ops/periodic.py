@@ -20,7 +20,7 @@ from skills_app.actions.runs.user_tokens import purge_user_tokens
 from skills_app.actions.workers.jobs import renew_job_leases
 from skills_app.actions.workers.presence import forget_missing
 
-from . import database_watch
+from . import database_watch, disk
 
 # Each task, with the seconds that it rests between two runs.
 _LEASES = {renew_leases: 2, renew_job_leases: 2}
@@ -31,6 +31,7 @@ _TASKS = {
     prune_routing: 60,
     forget_missing: 60,
     purge_user_tokens: 60,
+    disk.warn_admins: 60,
     purge_old_rows: 3600,
     settle_changes: 3600,
 }
@@ -73,7 +74,9 @@ def _attempt(task: Callable[[], object], stays_connected: bool) -> None:
         database_watch.drop_if_outdated()
         task()
     except (OperationalError, InterfaceError) as error:
-        logger.warning("%s could not use the database: %s", task.__name__, error)
+        logger.warning(
+            "%s could not use the database: %s", task.__name__, disk.FULL if disk.caused(error) else error
+        )
         stays_connected = False
     except Exception:
         logger.exception("%s failed", task.__name__)

@@ -24,7 +24,7 @@ from skills_app.routing.encoders import EncoderUnavailable
 from skills_app.runtime.handlers import HandlerError
 from skills_app.spec.jsontext import JsonObject
 
-from . import database_watch, periodic
+from . import database_watch, disk, periodic
 from .keys import generated_secret
 
 _MOST_FILES = 65_536
@@ -98,6 +98,7 @@ def joined(role: Process.Role, busy_threads: Callable[[], int] = int, **facts: A
         # A key in the home can be replaced while the process runs.
         process.busy_threads, process.fingerprints = busy_threads(), own_fingerprints()
         presence.send_heartbeat(process)
+        disk.look_again()
 
     # Listed first, so that of two that start at once, the later one sees the other.
     beat()

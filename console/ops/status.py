@@ -8,15 +8,17 @@ import redis
 from django.conf import settings
 from django.db import connection
 from django.db.models import Count, Min, Q
+from django.template.defaultfilters import filesizeformat
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from skills_app.actions.workers import presence, redis_outage, wake
-from skills_app.models import Check, Fitting, ProposalJob, Run
+from skills_app.models import Check, Fitting, ImportJob, ProposalJob, Run
 from skills_app.models.workers import Process
 
-from . import startup
+from . import disk, startup
 from .broker import MESSAGES
+from .disk import Disk
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class Queue:
 class Status:
     database: Store
     broker: Store
+    disk: Disk
     queues: list[Queue]
     processes: list[Process]
     missing: list[Process]
@@ -51,6 +54,15 @@ class Status:
     @property
     def problems(self) -> list[str]:
         found = []
+        if self.disk.is_full:
+            found.append(str(disk.FULL))
+        elif self.disk.is_low:
+            template = _(
+                "The disk of %(folder)s has only %(size)s left. Once it is full, calls and edits fail."
+            )
+            found.append(
+                template % {"folder": self.disk.folder, "size": filesizeformat(self.disk.free_bytes)}
+            )
         if not self.broker.is_up:
             found.append(
                 _("The broker does not answer. Calls and checks are kept, and wait until it is back.")
@@ -71,7 +83,7 @@ class Status:
 def current() -> Status:
     began, processes = time.perf_counter(), list(presence.running())
     database = Store(connection.display_name, True, _milliseconds_since(began))
-    return Status(database, broker(), queues(processes), processes, list(presence.missing()))
+    return Status(database, broker(), disk.current(), queues(processes), processes, list(presence.missing()))
 
 
 def broker() -> Store:
@@ -102,7 +114,7 @@ def queues(processes: list[Process]) -> list[Queue]:
     runs = Run.objects.filter(due_at__isnull=False, state__in=Run.BUSY)
     jobs = [
         model.objects.filter(due_at__isnull=False).aggregate(**counts)
-        for model in (Check, Fitting, ProposalJob)
+        for model in (Check, Fitting, ImportJob, ProposalJob)
     ]
     return [
         Queue(

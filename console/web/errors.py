@@ -9,6 +9,7 @@ from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
 
 from console.api import errors
+from console.ops import disk
 
 DATABASE_FAILURES = (OperationalError, InterfaceError)
 
@@ -37,13 +38,14 @@ def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
 
 def server_error(request: HttpRequest) -> HttpResponse:
     # What fails in a middleware comes straight here.
-    if isinstance(sys.exception(), DATABASE_FAILURES):
-        return database_down(request)
+    if isinstance(error := sys.exception(), DATABASE_FAILURES):
+        return database_down(request, error)
     return _plain(request, 500, _("Something went wrong on our side. The server's log has the details."))
 
 
-def database_down(request: HttpRequest) -> HttpResponse:
-    response = _plain(request, 503, _("The database cannot be reached just now. Try again in a moment."))
+def database_down(request: HttpRequest, error: BaseException | None = None) -> HttpResponse:
+    away = _("The database cannot be reached just now. Try again in a moment.")
+    response = _plain(request, 503, str(disk.FULL) if disk.caused(error) else away)
     response["Retry-After"], response["Cache-Control"] = "5", "no-store"
     return response
 

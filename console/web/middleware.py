@@ -85,18 +85,20 @@ class DatabaseOutageMiddleware:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
-        if database_watch.is_up.is_set() and _can_connect():
-            return self.get_response(request)
-        return errors.database_down(request)
+        if not database_watch.is_up.is_set():
+            return errors.database_down(request)
+        if error := _connection_error():
+            return errors.database_down(request, error)
+        return self.get_response(request)
 
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
         if not isinstance(exception, errors.DATABASE_FAILURES):
             return None
         logger.warning("The database failed during a request: %s", exception)
-        return errors.database_down(request)
+        return errors.database_down(request, exception)
 
 
-def _can_connect() -> bool:
+def _connection_error() -> Exception | None:
     """Tests the database, for the moment before `database_watch` notices an outage.
 
     Opening a cursor tests a kept connection, or makes one.
@@ -105,8 +107,8 @@ def _can_connect() -> bool:
         connection.cursor().close()
     except errors.DATABASE_FAILURES as error:
         logger.warning("The database cannot be reached: %s", error)
-        return False
-    return True
+        return error
+    return None
 
 
 class PageMiddleware:

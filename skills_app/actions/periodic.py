@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
+from typing import Any
 
 from django.conf import settings
 from django.db import Error as DatabaseError
@@ -20,6 +21,7 @@ from skills_app.models import (
     Environment,
     Fitting,
     GoodResult,
+    ImportJob,
     ProposalJob,
     RoutedMessage,
     RoutingIndex,
@@ -60,6 +62,7 @@ def sweep() -> None:
     _run_isolated(_requeue_jobs, Check, wake.worker_for_check)
     _run_isolated(_requeue_jobs, Fitting, wake.worker_for_fitting)
     _run_isolated(_requeue_jobs, ProposalJob, wake.worker_for_proposals)
+    _run_isolated(_requeue_jobs, ImportJob, wake.worker_for_import)
     _run_isolated(live_index.catch_up)
     # A worker may have stopped between a check's verdict and the publish that waited for it.
     for change in Change.objects.filter(state=Change.State.PUBLISHING):
@@ -84,7 +87,9 @@ def _requeue_runs() -> None:
             wake.worker_for_run(run_id, agent_id)
 
 
-def _requeue_jobs(model: type[Check | Fitting | ProposalJob], wake_worker: Callable[[int], None]) -> None:
+def _requeue_jobs(
+    model: type[Check | Fitting | ProposalJob | ImportJob], wake_worker: Callable[[Any], None]
+) -> None:
     overdue = model.objects.filter(due_at__lt=timezone.now())
     for job_id in overdue.values_list("pk", flat=True)[:_REQUEUE_BATCH]:
         if overdue.filter(pk=job_id).update(claim=None, due_at=wake.reminder_time()):
@@ -169,6 +174,8 @@ def purge_old_rows() -> None:
     Conversation.objects.filter(updated_at__lt=limit).delete()
     GoodResult.objects.filter(kept_at__lt=now - timedelta(hours=limits.LAST_GOOD_HOURS)).delete()
     DailyUsage.objects.filter(day__lt=(now - timedelta(days=_USAGE_DAYS)).date()).delete()
+    for job in ImportJob.objects.filter(created_at__lt=now - timedelta(days=limits.IMPORT_DAYS)).only("pk"):
+        job.delete()
     purge_facts()
     purge_upstream_sessions()
     purge_notices()

@@ -8,6 +8,7 @@ from .chat import ChatSetup, Conversation, LanguageModel
 from .connections import Connection, ConnectionValue
 from .escalations import Escalation
 from .exports import ExportedFile, ExportedSkill
+from .imports import ImportedSkill, ImportJob
 from .people import Membership, PersonalToken, Role, SetupLink, Team, User
 from .releases import Deployment, Environment, Generation, LiveSkill, Release, SwitchOff
 from .routing import Embedding, Fitting, ProposalJob, RoutedMessage, RoutingIndex
@@ -43,6 +44,8 @@ __all__ = [
     "Fitting",
     "Generation",
     "GoodResult",
+    "ImportJob",
+    "ImportedSkill",
     "LanguageModel",
     "LiveSkill",
     "Membership",

@@ -38,6 +38,7 @@ class Event(models.TextChoices):
     END_FAILED = "end_failed", _("Not ended at its set time")
     HANDED_OVER = "handed_over", _("Handed over to a person")
     ESCALATED = "escalated", _("A call waits for a supervisor")
+    DISK_LOW = "disk_low", _("Little disk space is left")
 
 
 class Notice(models.Model):

@@ -6,6 +6,11 @@ SKILLS_PER_RELEASE = 5_000
 SKILL_BYTES = MEGABYTE
 SCHEMA_DEPTH = 32
 IMPORT_BYTES = 20 * MEGABYTE
+# The API leaves a larger file to the worker, and the page an import of more skills.
+IMPORT_BYTES_AT_ONCE = 64 * 1024
+IMPORT_SKILLS_AT_ONCE = 100
+# For which such an import's report is kept.
+IMPORT_DAYS = 7
 # An import, and the form around it.
 REQUEST_BYTES = IMPORT_BYTES + MEGABYTE
 ARGUMENT_BYTES = MEGABYTE

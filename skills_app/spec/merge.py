@@ -43,6 +43,12 @@ class Clash:
         seen = [self.path] if self.theirs is ABSENT else [self.path, self.theirs]
         return hashlib.sha256(jsontext.dumps(seen).encode()).hexdigest()[:16]
 
+    def as_json(self) -> dict[str, Any]:
+        """Returns it as JSON, leaving out any side that has no such field."""
+        sides = {"base": self.base, "mine": self.mine, "theirs": self.theirs}
+        present = {side: value for side, value in sides.items() if value is not ABSENT}
+        return {"field": self.field, "key": self.key, **present}
+
 
 @dataclass(frozen=True)
 class Merged:

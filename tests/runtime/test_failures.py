@@ -135,6 +135,17 @@ def test_editors_map_replies_to_errors(runtime, upstream, body, status, code, me
     assert (error["code"], error["message"]) == (code, message)
 
 
+def test_agents_take_turns_at_a_full_connection():
+    breaker, woken = circuit_breaker.CircuitBreaker(1), []
+    assert breaker.enter()
+    for run in ("a1", "a2", "a3", "b1", "b2"):
+        breaker.when_free(run, lambda run=run: woken.append(run), run[0])
+    for _call in range(5):
+        breaker.leave()
+        assert breaker.enter()
+    assert woken == ["a1", "b1", "a2", "b2", "a3"]
+
+
 def test_the_breaker_opens_on_a_dead_service_and_closes_when_a_probe_works(runtime, upstream, monkeypatch):
     now = [0]
     monkeypatch.setattr(circuit_breaker, "time", SimpleNamespace(monotonic=lambda: now[0]))

@@ -23,6 +23,7 @@ from console import responses
 from console.delivery.openapi import EVENT_STREAM, Content, Operation
 from console.delivery.replies import Refused, read_body
 from console.delivery.runs import MOST_BODY_BYTES, TOO_LARGE
+from console.ops import disk
 from skills_app.spec import jsontext
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import InputError
@@ -85,8 +86,8 @@ async def _refuse_plainly(ctx: Context, call_next: CallNext) -> HandlerResult:
     except InputError as error:
         detail = responses.problem_document(422, problems=error.problems)["detail"]
         raise MCPError(types.INVALID_PARAMS, detail) from None
-    except (OperationalError, InterfaceError):
-        raise MCPError(types.INTERNAL_ERROR, "The database cannot be reached.") from None
+    except (OperationalError, InterfaceError) as error:
+        raise MCPError(types.INTERNAL_ERROR, disk.explain(error)) from None
 
 
 async def _list(ctx: Context, params: types.PaginatedRequestParams) -> JsonObject:

@@ -8,7 +8,6 @@ from typing import Any
 from django.core.management import CommandError
 
 from console import responses
-from console.api.errors import clash_entry
 from skills_app.actions.transfer import imports
 from skills_app.formats.imports import read_path
 from skills_app.models import Team
@@ -79,6 +78,6 @@ class Command(ActingCommand):
             self.stderr.write(
                 f"Other teams hold {names}. To keep both, add --prefix {report.suggested_prefix}."
             )
-        self.stdout.write(jsontext.dumps(report.as_json(responses.problem_entry, clash_entry), indent=2))
+        self.stdout.write(jsontext.dumps(report.as_json(responses.problem_entry), indent=2))
         if report.errors:
             raise CommandError("Some entries were left out.")

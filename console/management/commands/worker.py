@@ -39,7 +39,7 @@ class Command(BaseCommand):
             "--queues",
             type=_queues,
             default=_QUEUES,
-            help="`runs` for calls and chat turns, `checks` for checks and index fitting (default: both)",
+            help="`runs` for calls and chat turns, `checks` for checks, indexes and imports (default: both)",
         )
         parser.add_argument("--until-stdin-closes", action="store_true", help=SUPPRESS)
         parser.add_argument("--until-idle", action="store_true", help=SUPPRESS)

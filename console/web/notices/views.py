@@ -31,6 +31,7 @@ _TONES: dict[str, str] = {
     Event.TRIAL_STOPPED: "danger",
     Event.SCHEDULE_FAILED: "danger",
     Event.END_FAILED: "danger",
+    Event.DISK_LOW: "danger",
 }
 _LAST_DELIVERIES = 20
 
@@ -79,6 +80,8 @@ def notice_settings(request: HttpRequest) -> HttpResponse:
 
 
 def _destination(notice: Notice) -> str:
+    if notice.event == Event.DISK_LOW:
+        return reverse("status")
     if notice.event == Event.ESCALATED:
         return reverse("escalation", args=[notice.run_id]) if notice.run_id else reverse("escalations")
     if notice.event != Event.HANDED_OVER:

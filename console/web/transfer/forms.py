@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from django import forms
@@ -151,7 +150,7 @@ class FileForm(ImportForm):
 
     def source(self) -> import_actions.Source:
         file = self.cleaned_data["file"]
-        return partial(imports.read, file.read(limits.IMPORT_BYTES + 1), file.name)
+        return import_actions.Upload(file.read(limits.IMPORT_BYTES + 1), file.name)
 
     def options(self) -> imports.Options:
         return replace(super().options(), encoding=self.cleaned_data["encoding"])
@@ -212,7 +211,7 @@ class TextForm(ImportForm):
     )
 
     def source(self) -> import_actions.Source:
-        return partial(imports.read, self.cleaned_data["text"].encode(), "")
+        return import_actions.Upload(self.cleaned_data["text"].encode())
 
 
 class CurlForm(ImportForm):
@@ -239,7 +238,7 @@ class CurlForm(ImportForm):
         return command
 
     def source(self) -> import_actions.Source:
-        return partial(imports.read, self.cleaned_data["command"].encode(), "")
+        return import_actions.Upload(self.cleaned_data["command"].encode())
 
 
 class McpForm(ImportForm):

@@ -2,8 +2,11 @@
 
 from dataclasses import replace
 from typing import Any
+from uuid import UUID
 
 from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_safe
@@ -11,12 +14,13 @@ from django.views.decorators.http import require_safe
 from console.responses import download
 from console.web import clashes
 from console.web.shortcuts import actor, errors_into, form_for, show
-from skills_app.actions.transfer import imports
+from skills_app.actions.transfer import import_jobs, imports
 from skills_app.actions.transfer.exports import export_skills
 from skills_app.formats.exports import Export
 from skills_app.formats.sheets import write
 from skills_app.models import User
-from skills_app.spec.problems import InputError
+from skills_app.spec import limits
+from skills_app.spec.problems import InputError, Problem
 
 from . import reports
 from .forms import ExportForm, ImportForm, Selection, TemplateChoice
@@ -28,6 +32,7 @@ _TABS = {
     "import-curl": _("curl command"),
     "import-mcp": _("MCP server"),
 }
+_JOBS_LISTED = 5
 
 
 def export_page(request: HttpRequest) -> HttpResponse:
@@ -63,12 +68,22 @@ def _export(user: User, values: dict[str, Any], is_summary: bool) -> Export:
 
 def import_page(request: HttpRequest, form_class: type[ImportForm]) -> HttpResponse:
     context: dict[str, Any] = {"tabs": _TABS}
+    context["jobs"] = (
+        import_jobs.jobs_of(actor(request)).filter(is_preview=False).defer("report")[:_JOBS_LISTED]
+    )
     if (form := form_for(request, form_class, user=actor(request))).is_valid():
         try:
             context |= _report(request, form)
         except InputError as error:
             for each in error.problems[:20]:
                 form.add_error(None, reports.note(each).line)
+    if job := context.get("job"):
+        address = reverse("import-job", args=[job.pk])
+        return (
+            HttpResponse(headers={"HX-Redirect": address})
+            if "HX-Request" in request.headers
+            else redirect(address)
+        )
     template = "transfer/report.html" if "HX-Request" in request.headers else "transfer/import.html"
     return show(request, template, form, **context)
 
@@ -76,18 +91,21 @@ def import_page(request: HttpRequest, form_class: type[ImportForm]) -> HttpRespo
 def _report(request: HttpRequest, form: ImportForm) -> dict[str, Any]:
     team, step, picks = form.cleaned_data["team"], request.POST.get("step"), form.cleaned_data["take"]
     is_import = step == "import" and bool(picks)
-    report = imports.import_from(
-        actor(request),
-        team,
+    source, options = (
         form.source(),
         replace(form.options(), operations=()) if step == "pick" else form.options(),
-        # The preview shows each change, and whoever does not want one takes its tick away.
-        update=True,
-        preview=not is_import,
-        only=picks if is_import else None,
-        overwrite=form.cleaned_data["overwrite"],
-        choices=clashes.chosen(request.POST) if is_import else {},
     )
+    asked: dict[str, Any] = {
+        # The preview shows each change, and whoever does not want one takes its tick away.
+        "update": True,
+        "preview": not is_import,
+        "only": picks if is_import else None,
+        "overwrite": form.cleaned_data["overwrite"],
+        "choices": clashes.chosen(request.POST) if is_import else {},
+    }
+    if is_import and len(picks) > limits.IMPORT_SKILLS_AT_ONCE and isinstance(source, imports.Upload):
+        return {"job": import_jobs.start(actor(request), team, source, options, **asked)}
+    report = imports.import_from(actor(request), team, source, options, **asked)
     if is_import:
         return reports.result_context(report, team)
     if report.operations and not any(each.is_picked for each in report.operations):
@@ -96,6 +114,15 @@ def _report(request: HttpRequest, form: ImportForm) -> dict[str, Any]:
     # Once someone has ticked, the preview keeps to their choice.
     context = reports.preview_context(report, team, picks if step in ("import", "refresh") else None)
     return context | {"hint": gettext("Choose at least one skill.") if step == "import" else ""}
+
+
+@require_safe
+def import_job(request: HttpRequest, id: UUID) -> HttpResponse:
+    job = get_object_or_404(import_jobs.jobs_of(actor(request)), pk=id, is_preview=False)
+    report = job.report or {"errors": job.refusal, "warnings": []}
+    context = {key: reports.grouped(map(Problem.from_json, report[key])) for key in ("errors", "warnings")}
+    written = {"count": job.written.count(), "names": job.written.values_list("name", flat=True)}
+    return render(request, "transfer/job.html", {"job": job, **written, **context})
 
 
 @require_safe

@@ -25,6 +25,7 @@ _ADVICE: dict[str, object] = {
     Event.ENDED: gettext_lazy("The earlier versions are back, and its edits have left the drafts too."),
     Event.END_FAILED: gettext_lazy("It is still live. An approver must undo it, or publish a fix."),
     Event.ESCALATED: gettext_lazy("It is sent only if a supervisor allows it in time."),
+    Event.DISK_LOW: gettext_lazy("Free some space. Once the disk is full, calls and edits fail."),
 }
 
 

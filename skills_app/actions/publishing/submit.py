@@ -5,13 +5,13 @@ from datetime import datetime
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
 from skills_app.actions import audit, handlers, policy
 from skills_app.actions.errors import Conflict, invalid, validate
-from skills_app.actions.locking import locked
+from skills_app.actions.locking import lock_skills, locked
 from skills_app.actions.skills import toolbox
 from skills_app.models import (
     Change,
@@ -167,8 +167,12 @@ def submit(
     # Setting a time is publishing.
     policy.require_access(actor, policy.Access.ALL if publish_at else policy.Access.SUBMIT)
     environment = locked(environment)
-    held = [locked(skill) for skill in sorted({*skills, *removals}, key=lambda each: each.name)]
-    policy.require_role(actor, Role.EDITOR, *(skill.team for skill in held))
+    leaving = {skill.pk for skill in removals}
+    lock_skills(ids := [str(skill.pk) for skill in {*skills, *removals}])
+    held = sorted(Skill.objects.filter(pk__in=ids).defer("search_text"), key=lambda each: each.name)
+    if len(held) < len(ids):
+        raise Skill.DoesNotExist
+    policy.require_role(actor, Role.EDITOR, *Team.objects.filter(pk__in={skill.team_id for skill in held}))
 
     if again:
         policy.require_role_in_change(actor, Role.EDITOR, again)
@@ -177,10 +181,9 @@ def submit(
             restore_edits(actor, item)
     if kind == Draft.Kind.QUICK_FIX:
         _require_quick_fixes(held, environment, removals)
-    drafts = [skill.draft(kind) for skill in held if skill not in removals]
-    policy.require_role(
-        actor, Role.EDITOR, *Team.objects.filter(slug__in={draft.document.team for draft in drafts})
-    )
+    drafts = _drafts([skill for skill in held if skill.pk not in leaving], kind)
+    teams = Team.objects.in_bulk({draft.document.team for draft in drafts}, field_name="slug")
+    policy.require_role(actor, Role.EDITOR, *teams.values())
     if problems := draft_blockers(drafts):
         raise InputError(*problems)
     if environment.slug == Environment.PRODUCTION:
@@ -190,10 +193,10 @@ def submit(
     live_hashes = set(environment.live_skills.values_list("skill", "version__content_hash"))
     drafts = [draft for draft in drafts if (draft.skill_id, draft.content_hash) not in live_hashes]
     items = [
-        ChangeItem(skill=draft.skill, version=_freeze(actor, draft), draft_revision=draft.revision)
-        for draft in drafts
+        ChangeItem(skill=draft.skill, version=version, draft_revision=draft.revision)
+        for draft, version in zip(drafts, _freeze(actor, drafts, teams), strict=True)
     ]
-    items += [ChangeItem(skill=skill) for skill in held if skill in removals]
+    items += [ChangeItem(skill=skill) for skill in held if skill.pk in leaving]
     authors = Contribution.objects.filter(draft__in=drafts).values_list("user", flat=True)
     change = Change(environment=environment, title=title, note=note, submitter=actor, draft_kind=kind)
     change.publish_at, change.publisher, change.ends_at = publish_at, actor if publish_at else None, ends_at
@@ -201,6 +204,13 @@ def submit(
     live_numbers = Environment.objects.exclude(live=None).values_list("pk", "live__number")
     change.frozen_over = {str(pk): number for pk, number in live_numbers}
     return open_change(change, items, authors)
+
+
+def _drafts(skills: list[Skill], kind: str) -> list[Draft]:
+    found = {draft.skill_id: draft for draft in Draft.objects.filter(skill__in=skills, kind=kind)}
+    for skill in skills:
+        found[skill.pk].skill = skill
+    return [found[skill.pk] for skill in skills]
 
 
 def draft_blockers(drafts: Iterable[Draft]) -> list[Problem]:
@@ -225,24 +235,35 @@ def _require_quick_fixes(skills: list[Skill], environment: Environment, removals
         raise invalid("skills", _("%(skills)s has no quick fix.") % {"skills": ", ".join(names[:20])})
 
 
-def _freeze(actor: User, draft: Draft) -> Version:
-    newest = draft.skill.versions.first()
-    if newest and newest.content_hash == draft.content_hash:
-        return newest
-    document = draft.document
-    draft.base = Version.objects.create(
-        skill=draft.skill,
-        number=newest.number + 1 if newest else 1,
-        text=draft.text,
-        content_hash=draft.content_hash,
-        name=document.name,
-        tool_names=[tool.name for tool in document.tools],
-        team=Team.objects.get(slug=document.team),
-        created_by=actor,
+def _freeze(actor: User, drafts: list[Draft], teams: dict[str, Team]) -> list[Version]:
+    """Returns each draft's version. The number of queries is the same for any number of drafts."""
+    newest = Version.objects.filter(skill=OuterRef("skill")).order_by("-number").values("pk")[:1]
+    rows = Draft.objects.filter(pk__in=[draft.pk for draft in drafts])
+    last = Version.objects.filter(pk__in=rows.annotate(last=Subquery(newest)).values("last"))
+    versions = {each.skill_id: each for each in last}
+    new: dict[int, Version] = {}
+    for draft in drafts:
+        earlier, document = versions.get(draft.skill_id), draft.document
+        if not (earlier and earlier.content_hash == draft.content_hash):
+            versions[draft.skill_id] = new[draft.pk] = Version(
+                skill=draft.skill,
+                number=earlier.number + 1 if earlier else 1,
+                text=draft.text,
+                content_hash=draft.content_hash,
+                name=document.name,
+                tool_names=[tool.name for tool in document.tools],
+                team=teams[document.team],
+                created_by=actor,
+            )
+        versions[draft.skill_id].document = document
+    Version.objects.bulk_create(new.values())
+    authorship = Version.authors.through
+    authorship.objects.bulk_create(
+        authorship(version_id=new[draft].pk, user_id=user)
+        for draft, user in Contribution.objects.filter(draft__in=new).values_list("draft", "user")
     )
-    draft.base.authors.set(draft.contributions.values_list("user", flat=True))
-    draft.save(update_fields=["base"])
-    return draft.base
+    Draft.objects.filter(pk__in=new).update(base=Subquery(newest))
+    return [versions[draft.skill_id] for draft in drafts]
 
 
 @transaction.atomic

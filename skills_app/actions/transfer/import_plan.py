@@ -1,7 +1,7 @@
 """What an import would do to the drafts. Nothing here writes."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from uuid import UUID
@@ -52,6 +52,10 @@ class Instructions:
     revisions: Mapping[str, int] = field(default_factory=dict)
     # "mine" for the file or "theirs" for the draft, by `Outcome.key_of` a clash.
     choices: merge.Choices = field(default_factory=dict)
+    # For an import that runs later: each draft's revision when it was asked for, by the draft's id.
+    since: Mapping[str, int] | None = None
+    # The skills that an earlier attempt wrote. People may have edited them since.
+    done: Collection[str] = ()
 
 
 def stale() -> InputError:
@@ -239,6 +243,8 @@ class _Planner:
         # A workbook may add to one skill from two of its tabs.
         earlier = self.outcomes.get(name) or Outcome(place, draft.document, draft)
         base, revision = origin.document if origin else None, self._previewed(name)
+        if revision is None and self.asked.since is not None:
+            revision = self.asked.since.get(str(draft.pk), 0)
         if origin and self.asked.overwrite and name not in self.outcomes:
             if revision not in (None, draft.revision):
                 raise stale()
@@ -270,7 +276,8 @@ class _Planner:
 
     def _is_picked(self, place: Place, *names: str) -> bool:
         self.offered.update(names)
-        if self.asked.only is None or self.asked.only.keys() & set(names):
+        is_wanted = self.asked.only is None or self.asked.only.keys() & set(names)
+        if is_wanted and not any(name in self.asked.done for name in names):
             return True
         self.warnings.pop(str(place), None)
         return False

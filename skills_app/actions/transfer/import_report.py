@@ -102,15 +102,13 @@ class Report:
     def unchanged(self) -> list[str]:
         return self._names("unchanged")
 
-    def as_json(
-        self, worded: Callable[[Problem], object], sides: Callable[[Clash], JsonObject]
-    ) -> JsonObject:
+    def as_json(self, worded: Callable[[Problem], object]) -> JsonObject:
         return {
             **{state: self._names(state) for state in get_args(State)},
             "warnings": list(map(worded, self.warnings)),
             "errors": list(map(worded, self.errors)),
             "clashes": [
-                {"skill": each.name, **sides(clash), "key": each.key_of(clash)}
+                {"skill": each.name, **clash.as_json(), "key": each.key_of(clash)}
                 for each in self.undecided
                 for clash in each.clashes
             ],

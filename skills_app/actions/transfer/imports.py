@@ -1,13 +1,17 @@
 """Making drafts out of files and upstream MCP servers. An import never publishes."""
 
+import time
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from datetime import timedelta
 from functools import cache, partial
 from itertools import count
 from typing import Any
 
+from django import db
 from django.db import transaction
 from django.db.models import Q
+from django.utils import timezone
 
 from skills_app.actions import audit, handlers, policy
 from skills_app.actions.errors import Forbidden, StaleDraft, field_problem
@@ -21,6 +25,7 @@ from skills_app.models import (
     Draft,
     Environment,
     Role,
+    Run,
     Skill,
     Team,
     User,
@@ -37,6 +42,20 @@ from .import_plan import Instructions
 from .import_report import Outcome, Report
 
 Source = Callable[[Options], Reading]
+
+# After each write to SQLite, as multiples of the time that it took.
+_REST, _REST_AMONG_CALLS, _LONGEST_REST_SECONDS = 0.5, 4, 0.1
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A source that can be stored, and so be left to the worker."""
+
+    content: bytes
+    filename: str = ""
+
+    def __call__(self, options: Options) -> Reading:
+        return imports.read(self.content, self.filename, options)
 
 
 def import_from(
@@ -67,8 +86,13 @@ def import_from(
                 instructions["only"] = {_renamed(name, options, prefixed): only[name] for name in only}
             return import_from(actor, team, source, prefixed, preview=preview, **instructions)
     if not preview:
-        report.outcomes = [each for each in report.outcomes if _written(actor, each, report)]
+        write(actor, report)
     return report
+
+
+def write(actor: User, report: Report, record: Callable[[Outcome], None] = lambda _outcome: None) -> None:
+    """Writes what a preview planned, and lists what fails as refused. `record` joins each transaction."""
+    report.outcomes = [each for each in report.outcomes if _written(actor, each, report, record)]
 
 
 def _renamed(name: str, tried: Options, prefixed: Options) -> str:
@@ -122,10 +146,14 @@ def _drafted_tool(team: Team, name: str) -> spec.Tool | None:
     return next((tool for draft in holders for tool in draft.document.tools if tool.name == name), None)
 
 
-def _written(actor: User, outcome: Outcome, report: Report) -> bool:
+def _written(actor: User, outcome: Outcome, report: Report, record: Callable[[Outcome], None]) -> bool:
     try:
         if outcome.state != "unchanged":
-            _write(actor, outcome)
+            began = time.monotonic()
+            with transaction.atomic():
+                _write(actor, outcome)
+                record(outcome)
+            _let_others_write(time.monotonic() - began)
     except StaleDraft:
         problems = import_plan.stale().problems
     except Forbidden as refusal:
@@ -138,7 +166,13 @@ def _written(actor: User, outcome: Outcome, report: Report) -> bool:
     return False
 
 
-@transaction.atomic
+def _let_others_write(seconds_taken: float) -> None:
+    """Rests after a write. SQLite's writers poll for its lock, and miss one that is taken again at once."""
+    if db.connection.vendor == "sqlite" and not db.connection.in_atomic_block:
+        has_calls = Run.objects.filter(created_at__gt=timezone.now() - timedelta(seconds=2)).exists()
+        time.sleep(min(seconds_taken * (_REST_AMONG_CALLS if has_calls else _REST), _LONGEST_REST_SECONDS))
+
+
 def _write(actor: User, outcome: Outcome) -> None:
     if outcome.draft:
         draft = drafts.draft_to_edit(actor, outcome.draft.skill, None)

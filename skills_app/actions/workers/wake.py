@@ -16,7 +16,7 @@ from skills_app.actions import correlation
 from .redis_outage import is_redis_down, logger, postponed, redis_client, report_redis_outage
 
 RUN_TASK, CHECK_TASK, FIT_TASK = "skills.run", "skills.check", "skills.fit"
-PROPOSE_TASK = "skills.propose"
+PROPOSE_TASK, IMPORT_TASK = "skills.propose", "skills.import"
 RUNS_QUEUE, CHECKS_QUEUE = "runs", "checks"
 SETTLED_CHANNEL = "skill-console:settled"
 REQUEST_HEADER, AGENT_HEADER = "request_id", "agent_id"
@@ -41,6 +41,10 @@ def worker_for_fitting(fitting_id: int) -> None:
 
 def worker_for_proposals(job_id: int) -> None:
     transaction.on_commit(lambda: _send(PROPOSE_TASK, job_id, CHECKS_QUEUE))
+
+
+def worker_for_import(job_id: UUID) -> None:
+    transaction.on_commit(lambda: _send(IMPORT_TASK, str(job_id), CHECKS_QUEUE))
 
 
 def callers_of(run_id: UUID) -> None:

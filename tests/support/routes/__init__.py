@@ -12,7 +12,7 @@ from .rows import ADMIN, ANY_EDITOR, ANYONE, APPROVERS, EDITORS, PEOPLE, TEAM, r
 from .rows import Route as Route
 
 # Each has its rows, and a `scene` that makes what they need.
-AREAS = (access, escalations, files, guards, notices, rollout, status)
+AREAS = (access, escalations, files, guards, notices, rollout, status, transfer)
 STAGING = {"environment": "staging"}
 PAGES = routes(
     ("GET POST", "sign-in/", ANYONE),
@@ -30,7 +30,6 @@ PAGES = routes(
     ("GET POST", "skills/replace/?find=wrap&replace=box&places=phrases", ANY_EDITOR),
     ("GET POST", "skills/new/", ANY_EDITOR),
     ("GET", "skills/propose-name/", PEOPLE),
-    *transfer.PAGES,
     *connect.PAGES,
     *(row for area in AREAS for row in area.PAGES),
     ("GET", "skills/{skill}/", TEAM),
@@ -145,7 +144,6 @@ API = routes(
     ("POST", "bulk/edit", EDITORS, {"action": "add_tags", "skills": ["gift_wrap"], "tags": ["sale"]}),
     ("POST", "bulk/find", ANY_EDITOR, {"find": "wrap", "replace": "box", "places": ["phrases"]}),
     ("POST", "bulk/replace", EDITORS, {"find": "wrap", "replace": "box", "skills": ["gift_wrap"], **STAGING}),
-    *transfer.API,
     *(row for area in AREAS for row in area.API),
     ("GET", "changes", PEOPLE),
     ("POST", "changes", EDITORS, {**STAGING, "skills": ["gift_wrap"], "remove": [], "title": "", "note": ""}),
