@@ -2,6 +2,8 @@ import django.core.validators
 import django.db.models.deletion
 import skills_app.models.connections
 import skills_app.models.fields
+import uuid
+from django.conf import settings
 from django.db import migrations, models
 
 
@@ -144,6 +146,48 @@ class Migration(migrations.Migration):
             model_name='languagemodel',
             name='base_url',
             field=models.CharField(help_text="Of an OpenAI-compatible service. It usually ends in /v1. For Azure OpenAI, paste the deployment's address with its api-version.", max_length=500, verbose_name='Base URL'),
+        ),
+        migrations.CreateModel(
+            name='ImportJob',
+            fields=[
+                ('claim', models.UUIDField(null=True)),
+                ('attempts', models.PositiveSmallIntegerField(default=0)),
+                ('due_at', models.DateTimeField(db_index=True, null=True)),
+                ('percent_done', models.PositiveSmallIntegerField(default=0)),
+                ('id', models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                ('language', models.CharField(max_length=16)),
+                ('filename', skills_app.models.fields.JsonTextField(default=str)),
+                ('is_preview', models.BooleanField(default=False)),
+                ('key_name', models.CharField(max_length=64)),
+                ('ciphertext', models.TextField()),
+                ('options', skills_app.models.fields.JsonTextField(default=dict)),
+                ('instructions', skills_app.models.fields.JsonTextField(default=dict)),
+                ('total', models.PositiveIntegerField(null=True)),
+                ('report', skills_app.models.fields.JsonTextField(null=True)),
+                ('refusal', skills_app.models.fields.JsonTextField(default=list)),
+                ('is_too_large', models.BooleanField(default=False)),
+                ('created_at', models.DateTimeField(auto_now_add=True)),
+                ('team', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='skills_app.team')),
+                ('token', models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='skills_app.personaltoken')),
+                ('user', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to=settings.AUTH_USER_MODEL)),
+            ],
+            options={
+                'ordering': ['-created_at'],
+            },
+        ),
+        migrations.CreateModel(
+            name='ImportedSkill',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.CharField(max_length=64)),
+                ('former_name', models.CharField(max_length=64)),
+                ('revision', models.PositiveIntegerField()),
+                ('warnings', skills_app.models.fields.JsonTextField(default=list)),
+                ('job', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='written', to='skills_app.importjob')),
+            ],
+            options={
+                'ordering': ['id'],
+            },
         ),
         migrations.CreateModel(
             name='RunFile',
