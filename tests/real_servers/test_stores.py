@@ -35,7 +35,7 @@ class PgBouncer(stores.PostgreSQL):
         Path(self.folder, "pgbouncer.ini").write_text(
             f"[databases]\npostgres = host=127.0.0.1 port={self.database.port} user=postgres\n"
             f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
-            "auth_type = any\npool_mode = transaction\ndefault_pool_size = 5\nserver_reset_query_always = 1\n"
+            "auth_type = any\npool_mode = transaction\nserver_reset_query_always = 1\n"
         )
 
     def command(self):
@@ -109,8 +109,7 @@ def test_calls_go_on_after_sentinel_has_replaced_the_master(empty_installation, 
         TlsRedis(tls, f"replicaof 127.0.0.1 {master.port}", "masterauth p@ss") as replica,
     ):
         eventually(lambda: replica.client().info("replication")["master_link_status"] == "up")
-        watch = [f"monitor main 127.0.0.1 {master.port} 1", "auth-pass main p@ss"]
-        lines = [f"sentinel {each}" for each in (*watch, "down-after-milliseconds main 2000")]
+        lines = [f"sentinel monitor main 127.0.0.1 {master.port} 1", "sentinel auth-pass main p@ss"]
         with TlsRedis(tls, *lines, password="other", options=["--sentinel"]) as sentinel:
             query = {"master_name": "main", "sentinel_password": "other", "ssl": "true"}
             # The first sentinel is away.
@@ -121,7 +120,9 @@ def test_calls_go_on_after_sentinel_has_replaced_the_master(empty_installation, 
             with Server(empty_installation | {"REDIS_URL": url}, "--demo") as server:
                 check_a_call_goes_through(server, master)
                 master.kill()
-                eventually(lambda: replica.client().role()[0] == b"master")
+                # Only now, so that a busy machine causes no failover of its own.
+                (asking := sentinel.client()).sentinel_set("main", "down-after-milliseconds", 1500)
+                eventually(lambda: asking.sentinel_master("main")["port"] == replica.port, 120)
                 assert ok(server.call("query_stock", {"product_id": "P10023"}))["ok"]
                 check_a_call_goes_through(server, replica)
 
