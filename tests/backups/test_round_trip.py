@@ -21,13 +21,15 @@ from .conftest import command, contents, empty_the_database, everything
 AWKWARD = {"z": 1e-7, "a": ["\x00", "\u2028\r\n", "😀 %s", 2**70, None], "": {}}
 
 
-def test_every_row_of_every_table_comes_back(cast, scene, tmp_path):
+def test_every_row_of_every_table_comes_back(cast, scene, tmp_path, monkeypatch):
+    # So that most tables take several batches.
+    monkeypatch.setattr(tables, "_BATCH_ROWS", 2)
     Run.objects.filter(state__in=[*Run.BUSY, Run.State.WAITING]).update(state="failed", trace=AWKWARD)
     before = everything()
     command("backup", tmp_path)
     (file,) = tmp_path.iterdir()
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
-    assert set(before) - set(contents(file)) == {"skills_app_process"}
+    assert set(before) - set(contents(file)) == {"skills_app_process", "skills_app_usertokens"}
     empty_the_database()
 
     command("restore", file)
