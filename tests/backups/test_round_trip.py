@@ -6,6 +6,7 @@ import pytest
 from django.apps import apps
 from django.db import IntegrityError, connection
 
+from skills_app.actions.admin import connections
 from skills_app.actions.backups import tables
 from skills_app.actions.backups.back_up import back_up
 from skills_app.actions.errors import Conflict
@@ -13,7 +14,7 @@ from skills_app.actions.escalations.answer import allow
 from skills_app.actions.execute import execute
 from skills_app.actions.runs import start
 from skills_app.actions.runs.usage import record_usage
-from skills_app.models import AuditEntry, Run
+from skills_app.models import AuditEntry, Connection, ConnectionValue, Run
 from tests.support.builders import http_tool
 
 from .conftest import command, contents, empty_the_database, everything
@@ -25,6 +26,10 @@ def test_every_row_of_every_table_comes_back(cast, scene, tmp_path, monkeypatch)
     # So that most tables take several batches.
     monkeypatch.setattr(tables, "_BATCH_ROWS", 2)
     Run.objects.filter(state__in=[*Run.BUSY, Run.State.WAITING]).update(state="failed", trace=AWKWARD)
+    credential = {"more_credentials.cookie sid": "a cookie"}
+    connections.set_value(
+        cast.admin, Connection.objects.first(), cast.staging, base_url="https://a.example", **credential
+    )
     before = everything()
     command("backup", tmp_path)
     (file,) = tmp_path.iterdir()
@@ -36,6 +41,8 @@ def test_every_row_of_every_table_comes_back(cast, scene, tmp_path, monkeypatch)
     # As text, in which the order of keys counts too.
     assert repr(everything()) == repr(before)
     assert cast.live() == {"gift_wrap": 2}
+    restored = ConnectionValue.objects.get(base_url="https://a.example")
+    assert restored.endpoint().credentials("cookie") == {"sid": "a cookie"}
     with pytest.raises(IntegrityError, match="append-only"):
         AuditEntry.objects.update(subject="")
 

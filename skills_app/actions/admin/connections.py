@@ -68,7 +68,7 @@ def set_value(
         raise invalid(
             "base_url", _("Give an address such as https://example.com/api, with no password or query.")
         )
-    fields = {
+    fields: dict[str, Any] = {
         "base_url": base_url,
         "auth": auth,
         "auth_name": auth_name,

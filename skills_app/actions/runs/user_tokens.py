@@ -32,7 +32,8 @@ def take_from_context(run: Run, names: Collection[str]) -> None:
 
 def store(run_id: UUID, tokens: JsonObject) -> None:
     if tokens:
-        row = UserTokens(run_id, *encryption.encrypt(json.dumps(tokens)), timezone.now())
+        key_name, ciphertext = encryption.encrypt(json.dumps(tokens))
+        row = UserTokens(run_id=run_id, key_name=key_name, ciphertext=ciphertext, given_at=timezone.now())
         replaced = ["key_name", "ciphertext", "given_at"]
         UserTokens.objects.bulk_create(
             [row], update_conflicts=True, unique_fields=["run"], update_fields=replaced

@@ -43,7 +43,7 @@ _OF_A_WRITE = re.compile("content-|idempotency-key")
 _T = TypeVar("_T")
 
 # `setup` is a failure of the proxy or of TLS. `unfetched` is for a write that redirected to no result.
-FailureKind = Literal["timeout", "network", "refused", "crash", "setup", "unfetched"]
+FailureKind = Literal["timeout", "network", "refused", "crash", "setup", "unfetched", "user_token"]
 
 
 @dataclass(frozen=True)
@@ -122,7 +122,8 @@ def send(
             if reply.body:
                 return reply
         failure = _failure(error, endpoint, seconds, maybe_sent=line.maybe_sent)
-        if line.redirected_write and not is_repeatable and failure.kind != "unfetched":
+        may_retry = is_repeatable and failure.kind != "refused"
+        if line.redirected_write and not may_retry and failure.kind != "unfetched":
             failure = line.unfetched(str(failure))
         raise failure from None
 
@@ -255,7 +256,9 @@ class EndpointTransport(httpx.AsyncBaseTransport):
             response = await self._transmit(request)
         except (httpx.HTTPError, OSError, UnicodeError) as error:
             if not (fault := _setup_fault(error)):
-                raise self.failed("network", _describe(error)) from None
+                is_proxy = isinstance(error, httpx.ConnectError) and _network(self.endpoint).proxy_url
+                where = "Through the proxy: " if is_proxy else ""
+                raise self.failed("network", where + _describe(error)) from None
             self._requests_begun = begun_before
             raise self.failed("setup", fault) from None
         if response.status_code == 407:
@@ -415,8 +418,12 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
         )
 
 
+def _network(endpoint: Endpoint) -> network.Network:
+    return endpoint.network or network.default_for(_base(endpoint.base_url))
+
+
 def _transport(endpoint: Endpoint, **options: Any) -> httpx.AsyncHTTPTransport:
-    way = endpoint.network or network.default_for(_base(endpoint.base_url))
+    way = _network(endpoint)
     return httpx.AsyncHTTPTransport(verify=way.tls(), proxy=way.proxy(), **options)
 
 

@@ -84,7 +84,7 @@ class Endpoint:
         if self.auth == "bearer":
             yield "", in_base64(f"Bearer {self.secret}").rstrip("=")
         if self.auth == "basic" and self._is_key_as_username:
-            yield "username", self.auth_name
+            yield "", self.auth_name
         if self.network and self.network.proxy_username:
             yield from _pair(self.network.proxy_username, self.network.proxy_password)
 

@@ -66,8 +66,7 @@ def result_of(reply: Reply, tool: Tool) -> Any:
             raise ToolError("unavailable" if tool.risk == "read" else "outcome_unknown", doubt)
         return reply.body
     if status == 401 and reply.is_personal:
-        hint = "Ask the user to sign in again."
-        raise ToolError("forbidden", "The service refused the user's own token.", hint=hint)
+        raise _token_refused()
     if status == 401:
         raise ToolError("unavailable", "The service refused this connection's credentials.")
     if status == 403:
@@ -89,6 +88,8 @@ def result_of(reply: Reply, tool: Tool) -> Any:
 
 
 def error_of(failure: Failure, tool: Tool) -> ToolError:
+    if failure.kind == "user_token":
+        return _token_refused()
     if failure.kind == "unfetched" and tool.risk != "read":
         return ToolError("outcome_unknown", str(failure))
     if failure.maybe_sent and not is_repeatable(tool):
@@ -127,6 +128,11 @@ def _fault_error(reply: Reply, *, repeatable: bool) -> ToolError:
     if code.partition(".")[0] in ("Server", "Receiver"):
         return ToolError("unavailable" if repeatable else "outcome_unknown", message)
     return ToolError("rejected", message, fault="service")
+
+
+def _token_refused() -> ToolError:
+    hint = "Ask the user to sign in again."
+    return ToolError("forbidden", "The service refused the user's own token.", hint=hint)
 
 
 def _holds(rule: ErrorRule, data: JsonObject, text: str | None, budget: expressions.Budget) -> bool:

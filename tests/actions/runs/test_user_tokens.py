@@ -76,6 +76,12 @@ def test_without_a_usable_token_nothing_is_sent(ship, call, upstream, token, sai
     assert said in error["message"] and "user_token" in error["message"]
 
 
+def test_an_mcp_server_gets_the_token_and_its_refusal_is_the_users(ship, call, upstream):
+    ship({"name": "lookup", "binding": {"kind": "mcp", "connection": "shop"}})
+    upstream.answers(status=401)
+    assert ("sign in again" in call(ANN).error["hint"], set(sent(upstream))) == (True, {ANN})
+
+
 def test_one_users_last_good_result_is_not_anothers_and_stands_in_for_no_refusal(ship, call, upstream):
     ship(http_tool(retries=0, fallback=[{"kind": "last_good"}]))
     call(ANN)

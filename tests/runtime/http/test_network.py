@@ -98,6 +98,14 @@ def test_a_write_that_the_proxy_turns_away_is_known_not_to_have_been_sent(runtim
     assert upstream.requests == service.requests == []
 
 
+def test_a_proxy_that_is_down_is_named(upstream):
+    with Upstream() as stopped:
+        way = Network(stopped.url)
+    with pytest.raises(client.Failure, match=r"Through the proxy.*refused") as failed:
+        client.send(Endpoint(upstream.url, network=way), client.Request("POST", "/"), 10)
+    assert not failed.value.maybe_sent
+
+
 @pytest.mark.parametrize(
     ("server", "way", "said"),
     [
