@@ -38,7 +38,7 @@ def sample_for(agent: Agent) -> Sample:
     harmless = [
         (skill, tool) for skill, tool in tools if tool.risk == "read" and tool.binding.kind != "client"
     ]
-    for skill, tool in sorted(harmless, key=lambda pair: _guesses(*pair, agent))[:_MOST_TRIED]:
+    for skill, tool in sorted(harmless, key=lambda pair: _guesses(pair[0], pair[1], agent))[:_MOST_TRIED]:
         given = {name: _value(skill, tool, name) for name in model_view.parameters(tool).get("required", [])}
         own = context | {key: _value(skill, tool, key) for key in tool.context if key in sent}
         with suppress(ToolError):

@@ -31,7 +31,7 @@ from skills_app.models import (
 )
 from skills_app.models.connections import NoUserToken
 from skills_app.models.encryption import KeyUnavailable
-from skills_app.runtime import circuit_breaker, files
+from skills_app.runtime import circuit_breaker, files, waits
 from skills_app.runtime.context import InstalledHandler, KeptResult, OwnedGuard, Service
 from skills_app.runtime.errors import ToolError, unknown_tool
 from skills_app.runtime.executor import Executor
@@ -309,6 +309,7 @@ class InstalledRunContext:
             described |= self.keep_file(files.File(bytes(old.content), old.media_type, old.name))["file"]
         return KeptResult(row.result, row.kept_at)
 
+    @waits.working()
     def keep_file(self, file: files.File) -> JsonObject:
         label = repr([self.run.pk, file.media_type, file.name]).encode()
         file_id = UUID(bytes=hashlib.sha256(label + file.content).digest()[:16], version=4)

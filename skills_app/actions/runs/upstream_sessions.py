@@ -1,5 +1,6 @@
 """Keeps the session that a conversation has with an upstream MCP server, for every worker to find."""
 
+import json
 from contextlib import suppress
 from dataclasses import astuple
 from datetime import timedelta
@@ -8,8 +9,9 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from skills_app.models import Run, UpstreamSession, encryption
+from skills_app.runtime import waits
 from skills_app.runtime.http.endpoints import Endpoint
-from skills_app.spec import jsontext, limits
+from skills_app.spec import limits
 
 _LIFETIME = timedelta(hours=limits.MCP_SESSION_HOURS)
 # Most calls then need not write to prolong a session.
@@ -19,7 +21,8 @@ _SLACK = timedelta(minutes=1)
 class StoredSession:
     def __init__(self, run: Run, endpoint: Endpoint, path: str) -> None:
         # The context says who the end user is, and two of them may give their sessions one name.
-        caller = [run.environment_id, run.agent_id, run.user_id, jsontext.dumps(sorted(run.context.items()))]
+        caller = [run.environment_id, run.agent_id, run.user_id, run.end_user]
+        caller.append(json.dumps(run.context, sort_keys=True))
         named = [
             *caller,
             run.session,
@@ -31,12 +34,14 @@ class StoredSession:
         self._key = mark.hexdigest()
         self._rows = UpstreamSession.objects.filter(pk=self._key)
 
+    @waits.working()
     def load(self) -> str:
         row = self._rows.filter(used_at__gt=timezone.now() - _LIFETIME).first()
         if row and row.used_at < timezone.now() - _SLACK:
             self._rows.update(used_at=timezone.now())
         return _ticket(row)
 
+    @waits.working()
     def replace(self, old: str, new: str) -> str:
         key_name, ciphertext = encryption.encrypt(new)
         values = {"key_name": key_name, "ciphertext": ciphertext, "used_at": timezone.now()}

@@ -19,13 +19,16 @@ mcp.call_tool(Endpoint(sys.argv[1]), "/mcp", "add", {"item": "b"}, 30, store=sto
 """
 
 
-def store(url="https://example.com", secret="one"):
-    return StoredSession(Run(agent_id=1, session="talk"), Endpoint(url, "bearer", secret=secret), "/mcp")
+def store(url="https://example.com", secret="one", **fields):
+    return StoredSession(
+        Run(agent_id=1, session="talk", **fields), Endpoint(url, "bearer", secret=secret), "/mcp"
+    )
 
 
 def test_the_first_ticket_wins_and_is_encrypted_and_bound_to_the_credentials(db):
     assert [store().replace("", each) for each in ("first", "second")] == ["first", "first"]
     assert (store().replace("first", "third"), store(secret="two").load()) == ("third", "")
+    assert store(end_user="known only by a token").load() == ""
     assert "third" not in str(UpstreamSession.objects.values().get())
 
 
