@@ -313,7 +313,7 @@ class InstalledRunContext:
     def keep_file(self, file: files.File) -> JsonObject:
         label = repr([self.run.pk, file.media_type, file.name]).encode()
         file_id = UUID(bytes=hashlib.sha256(label + file.content).digest()[:16], version=4)
-        row = RunFile(file_id, self.run.pk, file.media_type, file.name, file.content)
+        row = RunFile(id=file_id, run_id=self.run.pk, **vars(file))
         RunFile.objects.bulk_create([row], ignore_conflicts=True)
         url = settings.PUBLIC_URL + files.path_of(self.run.pk, file_id)
         name = {"name": file.name} if file.name else {}
