@@ -143,7 +143,9 @@ def client_key(certificate: str, text: str, password: str) -> str:
         key.private_bytes(_PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()), "ascii"
     )
     try:
-        Network(client_certificate=certificate, client_key=plain).tls()
+        Network(client_certificate=certificate, client_key=plain).add_certificates_to(
+            ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        )
     except ssl.SSLError as error:
         text = _("TLS cannot use this certificate (%(reason)s).")
         raise invalid("client_certificate", text % {"reason": error.reason}) from None

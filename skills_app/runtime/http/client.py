@@ -419,12 +419,24 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
 
 
 def _network(endpoint: Endpoint) -> network.Network:
-    return endpoint.network or network.default_for(_base(endpoint.base_url))
+    return endpoint.network or network.default_for(_base(endpoint.base_url).netloc.decode())
 
 
 def _transport(endpoint: Endpoint, **options: Any) -> httpx.AsyncHTTPTransport:
-    way = _network(endpoint)
-    return httpx.AsyncHTTPTransport(verify=way.tls(), proxy=way.proxy(), **options)
+    way, proxy = _network(endpoint), None
+    if way.proxy_url:
+        # The client certificate is for the service, and not for the proxy.
+        is_tls = _base(way.proxy_url).scheme == "https"
+        tls = _tls(network.Network(ca_certificates=way.ca_certificates)) if is_tls else None
+        auth = (way.proxy_username, way.proxy_password) if way.proxy_username else None
+        proxy = httpx.Proxy(way.proxy_url, ssl_context=tls, auth=auth)
+    return httpx.AsyncHTTPTransport(verify=_tls(way), proxy=proxy, **options)
+
+
+@lru_cache(maxsize=256)
+def _tls(way: network.Network) -> ssl.SSLContext:
+    way.add_certificates_to(context := httpx.create_ssl_context())
+    return context
 
 
 def _admit(endpoint: Endpoint, request: httpx.Request, set_by_redirects: httpx.Cookies) -> None:

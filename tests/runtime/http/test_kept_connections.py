@@ -165,6 +165,6 @@ def test_tls_is_kept_alive_and_needs_a_trusted_certificate_for_the_name(certific
     with Upstream(serving) as upstream:
         upstream.behaviour, by_name = callers_port, upstream.url.replace("127.0.0.1", "localhost")
         assert_nothing_is_sent_to(by_name)
-        monkeypatch.setattr(client.network, "_tls", lambda *_: ssl.create_default_context(cafile=certificate))
+        monkeypatch.setattr(client, "_tls", lambda *_: ssl.create_default_context(cafile=certificate))
         assert_nothing_is_sent_to(upstream.url)
         assert ask(by_name) == ask(by_name)
