@@ -85,7 +85,7 @@ def set_value(
         fields[name] = checks.certificates(name, fields[name])
     # A credential that someone removed meanwhile returns with its new secret.
     if typed := {name.removeprefix(MORE): "" for name in given if name.startswith(MORE)}:
-        listed = fields.get("more_credentials", value.more_credentials)
+        listed = (vars(value) | fields)["more_credentials"]
         fields["more_credentials"] = listed | typed | listed
 
     if secret:
