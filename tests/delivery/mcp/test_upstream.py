@@ -85,3 +85,9 @@ def test_state_is_shared_by_no_other_session_user_or_agent(server, relay, tool):
 def test_a_workflows_steps_share_a_session_of_their_own(server, relay):
     for _time in range(2):
         assert '["a", "b"]' in json.dumps(ok(server.call(relay.both, agent=relay.agent))["result"])
+
+
+def test_the_tools_of_a_server_that_speaks_only_sse_are_imported(server, relay):
+    asked = {"connection": relay.connection, "mcp": True, "mcp_path": "/old/sse", "preview": True}
+    found = ok(server.editor.post("imports", params={"team": "shop", "auto_prefix": True, **asked}))
+    assert (len(found["created"]), found["errors"]) == (6, [])
