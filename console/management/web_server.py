@@ -14,7 +14,7 @@ from starlette.types import ASGIApp
 from console.delivery.live_state import live
 from console.delivery.run_watcher import escalation_watcher, watcher
 from console.ops.startup import allow_many_connections
-from skills_app.actions.routing import encoders
+from skills_app.actions import encoders
 from skills_app.actions.workers import jobs
 from skills_app.models.workers import Process
 from skills_app.routing.encoders import NoEncoder

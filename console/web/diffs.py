@@ -337,6 +337,8 @@ def _case(case: Case, wording: Wording) -> str:
     notes = [labels.EXPECTATIONS[case.expect], *[labels.MUST_PASS] * case.must_pass]
     lines = [f"{labels.SPEAKERS[each.role]}: {each.text}" for each in case.earlier]
     lines.append(" · ".join([case.message, *map(str, notes)]))
+    if case.passage:
+        lines.append(f"{labels.EXPECTED_PASSAGE} {case.passage}")
     if case.calls == []:
         lines.append(f"{labels.EXPECTED_CALLS} {_('No calls')}")
     for call in case.calls or []:

@@ -148,6 +148,7 @@ EXPECTATIONS = {
     "served": _("Should be offered"),
     "not_served": _("Should not be offered"),
 }
+EXPECTED_PASSAGE = _("Must come back:")
 EXPECTED_CALLS = _("The model must call:")
 MUST_PASS = _("Must pass")
 
@@ -170,6 +171,7 @@ FORMATS = {
 }
 BINDING_KINDS = {
     "table": _("Answer or table"),
+    "documents": _("Answer from documents"),
     "http": _("Call a service"),
     "workflow": _("Workflow"),
     "python": _("Installed code"),

@@ -35,7 +35,8 @@ from .notices import send
 from .notices.inbox import purge_notices
 from .publishing import lifecycle, publish, trials, undo
 from .publishing.settle import settle
-from .routing import encoders, live_index
+from skills_app.actions import document_search, encoders
+from .routing import live_index
 from .runs import resume
 from .runs.facts import purge_facts
 from .runs.upstream_sessions import purge_upstream_sessions
@@ -109,6 +110,7 @@ def prune_routing() -> None:
         and Environment.objects.exclude(live=None).exclude(live__release__encoder=name).exists()
     ):
         live_index.switch_to(name)
+    document_search.keep_live_vectors()
     purge_routing_rows()
 
 

@@ -214,6 +214,8 @@ class Check(Job):
     rehearsals = JsonTextField(null=True)
     # If it bears on a guard: `warnings`, and what each guard that differs made of the calls `replayed`.
     guards = JsonTextField(null=True)
+    # If cases say which passage must come back: how many `ran`, and those that `failed`.
+    passages = JsonTextField(null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["change", "base_number"], name="one_check_per_base")]

@@ -22,7 +22,7 @@ class RoutingIndex(models.Model):
 
 
 class Fitting(Job):
-    """An index that someone is waiting for. The row goes once the index is stored."""
+    """An index, or the vectors of a skill's documents, that someone waits for. The row goes once stored."""
 
     key = models.CharField(max_length=64, unique=True)
     encoder = models.CharField(max_length=200)

@@ -81,8 +81,16 @@ def moved_cases(check: Check) -> list[Move]:
 
 
 def failed_chains(check: Check) -> list[JsonObject]:
+    return _failed(check, check.rehearsals)
+
+
+def missed_passages(check: Check) -> list[JsonObject]:
+    return _failed(check, check.passages)
+
+
+def _failed(check: Check, results: JsonObject | None) -> list[JsonObject]:
     blocking = set(routing_check.blocking_cases(check.change, check))
-    failed = check.rehearsals["failed"] if check.rehearsals else []
+    failed = results["failed"] if results else []
     return [each | {"blocks": each["blocks"] and chain_key(each) in blocking} for each in failed]
 
 

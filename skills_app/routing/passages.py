@@ -7,12 +7,15 @@ from itertools import groupby
 from typing import NamedTuple
 
 from skills_app.spec.model_view import estimate_tokens
+from skills_app.spec.skill import ExpectedPassage
+
+from .words import fold
 
 BETWEEN_HEADINGS = " › "
 
 # A section's paragraphs are joined up to the first size. One paragraph is cut only above the second.
 _JOINED_TOKENS, _MOST_TOKENS = 250, 500
-_LONGEST_HEADING = 200
+_LONGEST_HEADING = 300
 _FRONTMATTER = re.compile(r"\A---\n(?:[\w-]+:.*\n(?:[ -].*\n)*+){1,50}---\n")
 _MARKED = re.compile(r" {0,3}(#{1,6})\s+(\S.*?)(?:\s+#+)?\s*")
 _RULE = re.compile(r" {0,3}(={3,}|-{3,})\s*")
@@ -34,6 +37,10 @@ class Passage(NamedTuple):
     # With those above it, the widest first.
     heading: str
     text: str
+
+    def fits(self, expected: ExpectedPassage) -> bool:
+        wanted = (expected.file, expected.heading, expected.text)
+        return all(_squeezed(part) in _squeezed(own) for part, own in zip(wanted, self, strict=True))
 
     @property
     def own_heading(self) -> str:
@@ -64,8 +71,17 @@ def sentences(text: str, most_tokens: int) -> Iterator[str]:
             yield from map("".join, _groups(pieces, most_tokens))
 
 
+def opening(text: str) -> str:
+    """Returns the start of the text: a short sentence or two."""
+    return joined(sentences(text, 30), 30)[0]
+
+
 def joined(pieces: Iterable[str], most_tokens: int) -> list[str]:
     return [text for group in _groups(pieces, most_tokens) if (text := "".join(group).strip())]
+
+
+def _squeezed(text: str) -> str:
+    return "".join(fold(text).split())
 
 
 def _groups(pieces: Iterable[str], most_tokens: int) -> Iterator[list[str]]:

@@ -1,14 +1,17 @@
 """The texts that the routing model is fitted on: a skill's own, and what people say to any agent."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import regex
 
 from skills_app.spec.skill import Skill
 
+from . import passages
 from .words import fold_case_and_width, simplified
 
 MOST_EXAMPLES = 500
+_MOST_HEADINGS = 100
 _MOST_CHARACTERS = 1_000
 _NAME_BREAK = regex.compile(r"[_.\-]+|(?<=[a-z])(?=[A-Z])")
 _KANA = regex.compile(r"[\p{Hiragana}\p{Katakana}]")
@@ -112,14 +115,35 @@ class Text(NamedTuple):
 
 
 def of_skill(skill: Skill) -> list[Text]:
-    """Returns the name and description as one text, and then the examples."""
+    """Returns the name and description as one text, then the examples, and then what its documents cover."""
     heading = " ".join(filter(None, [_NAME_BREAK.sub(" ", skill.name), skill.title.strip()]))
     summary = Text(plain(f"{heading}: {skill.description}"), skill.description.strip() or skill.label)
     examples = sorted({plain(example): example for example in skill.examples}.items())
     kept = [Text(*example) for example in examples if example[0]]
-    if len(kept) > MOST_EXAMPLES:
-        kept = [kept[place * len(kept) // MOST_EXAMPLES] for place in range(MOST_EXAMPLES)]
-    return [summary, *kept]
+    covered = _of_documents(skill.label, tuple(skill.references.items())) if skill.documents_tool else []
+    return [summary, *_spread(kept, MOST_EXAMPLES), *(each for each in covered if each not in kept)]
+
+
+@lru_cache(maxsize=256)
+def _of_documents(title: str, files: tuple[tuple[str, str], ...]) -> list[Text]:
+    """Returns the documents' questions, and their other headings.
+
+    A heading such as "Cancel an order" or "General" would draw other skills' messages, so it goes under
+    the skill's title. A passage without a heading is known by its first sentence.
+    """
+    questions, subjects = {}, {}
+    for passage in passages.of_files(dict(files)):
+        heading = passage.own_heading or passages.opening(passage.text)
+        if heading.endswith(("?", "？", "吗", "呢")):
+            questions[plain(heading)] = heading
+        else:
+            subjects[plain(f"{title}: {heading}")] = heading
+    limited = ((questions, MOST_EXAMPLES), (subjects, _MOST_HEADINGS))
+    return [each for found, most in limited for each in _spread(list(map(Text._make, found.items())), most)]
+
+
+def _spread(texts: list[Text], most: int) -> list[Text]:
+    return [texts[place * len(texts) // most] for place in range(most)] if len(texts) > most else texts
 
 
 def plain(text: str) -> str:

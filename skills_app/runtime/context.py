@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Protocol
 
+from skills_app.routing.passages import Passage
 from skills_app.spec.guards import Guard
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.skill import Skill, Tool
@@ -70,6 +71,9 @@ class RunContext(Protocol):
         """Returns where the run's session with an MCP server is kept, or None if no other call can follow."""
 
     def handler(self, tool: Tool, name: str) -> InstalledHandler: ...
+
+    def passages(self, tool: Tool, question: str) -> list[Passage]:
+        """Searches the references of the tool's skill."""
 
     def caller_zone(self) -> str:
         """Returns the time zone of the run's user or agent, or "" if neither names one."""

@@ -157,6 +157,12 @@ class TableBinding(Part):
         return list(dict.fromkeys(column for row in self.rows for column in row))
 
 
+class DocumentsBinding(Part):
+    """Answers the parameter `query` with the passages of the skill's `references` that fit it best."""
+
+    kind: Literal["documents"]
+
+
 class ClientBinding(Part):
     """A definition only: the agent runs the tool itself."""
 
@@ -181,6 +187,6 @@ class McpBinding(Part):
 
 
 Binding = Annotated[
-    HttpBinding | TableBinding | ClientBinding | PythonBinding | McpBinding | WorkflowBinding,
+    HttpBinding | TableBinding | ClientBinding | PythonBinding | McpBinding | WorkflowBinding | DocumentsBinding,
     Field(discriminator="kind"),
 ]

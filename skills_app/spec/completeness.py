@@ -33,6 +33,8 @@ def blockers(skill: Skill) -> list[Problem]:
     found = []
     if not skill.description.strip():
         found.append(problem(_("Say when the agent should use this skill."), "description"))
+    if skill.documents_tool and not any(text.strip() for text in skill.references.values()):
+        found.append(problem(_("Add a document to answer from."), "references"))
     found += [
         schemas.bad_pattern(each).under("patterns") for each in skill.patterns if not patterns.is_valid(each)
     ]

@@ -11,6 +11,7 @@ IMPORT_BYTES_AT_ONCE = 64 * 1024
 IMPORT_SKILLS_AT_ONCE = 100
 # For which such an import's report is kept.
 IMPORT_DAYS = 7
+PDF_PAGES = 300
 # An import, and the form around it.
 REQUEST_BYTES = IMPORT_BYTES + MEGABYTE
 ARGUMENT_BYTES = MEGABYTE

@@ -1,13 +1,14 @@
 """The skill document. Forms, diffs, the API and every format work from this one definition."""
 
 from collections.abc import Iterable
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import ConfigDict, Field, model_validator
 
 from . import graphql_text, jsontext, limits, names
 from .bindings import Binding as Binding
 from .bindings import ClientBinding as ClientBinding
+from .bindings import DocumentsBinding as DocumentsBinding
 from .bindings import HttpBinding as HttpBinding
 from .bindings import Location as Location
 from .bindings import McpBinding as McpBinding
@@ -79,11 +80,27 @@ class Tool(Part):
                 risk = "read" if graphql_text.is_query(text[: limits.REQUEST_TEXT_CHARACTERS]) else "write"
             case {"kind": "http", "method": str(method)}:
                 risk = METHOD_RISK.get(method, "write")
-            case {"kind": "http" | "table"}:
+            case {"kind": "http" | "table" | "documents"}:
                 risk = "read"
             case _:
                 risk = "write"
         return {**data, "risk": risk}
+
+    @model_validator(mode="after")
+    def _documents_take_a_query(self) -> Self:
+        declared, required = (self.parameters.get(*each) for each in (("properties", {}), ("required", [])))
+        is_sound = isinstance(declared, dict) and isinstance(required, list)
+        if self.binding.kind == "documents" and is_sound and "query" not in declared:
+            query = {"type": "string", "description": "The question, in a sentence that stands by itself."}
+            added = {"properties": {"query": query, **declared}, "required": [*required, *["query"] * ("query" not in required)]}
+            # The model is frozen.
+            vars(self)["parameters"] = {"type": "object", **self.parameters, **added}
+        return self
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether it answers from the skill itself, and calls nothing."""
+        return self.binding.kind in ("table", "documents")
 
     @property
     def seconds_allowed(self) -> int:
@@ -128,6 +145,17 @@ class ExpectedCall(Part):
     result: Any = Field(None, description="What the model is told that the tool returned.")
 
 
+class ExpectedPassage(Part):
+    """A passage that holds each of the texts given here, whatever their case and spacing."""
+
+    file: str = Field("", max_length=255)
+    heading: str = Field("", max_length=2_000)
+    text: str = Field("", max_length=2_000)
+
+    def __str__(self) -> str:
+        return " › ".join(filter(None, [self.file, self.heading, self.text and f"“{self.text}”"])) or "…"
+
+
 class EarlierMessage(Part):
     role: Literal["user", "agent"]
     text: str = Field(min_length=1, max_length=limits.MESSAGE_CHARACTERS)
@@ -151,6 +179,7 @@ class Case(Part):
     earlier: list[EarlierMessage] = Field(
         [], max_length=limits.EARLIER_MESSAGES, description="The conversation before the message."
     )
+    passage: ExpectedPassage | None = Field(None, description="What the skill's documents must give for it.")
 
     @property
     def key(self) -> str:
@@ -185,6 +214,11 @@ class Skill(Part):
     @property
     def label(self) -> str:
         return self.title or self.name
+
+    @property
+    def documents_tool(self) -> Tool | None:
+        """Returns the first tool that searches its references."""
+        return next((tool for tool in self.tools if tool.binding.kind == "documents"), None)
 
     @property
     def lookups(self) -> list[Lookup]:

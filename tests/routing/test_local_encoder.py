@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from skills_app.actions.routing import encoders
+from skills_app.actions import encoders
 from skills_app.routing import local_encoder
 from skills_app.routing.encoders import EncoderUnavailable, unit_rows
 from skills_app.runtime import embeddings

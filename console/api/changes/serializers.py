@@ -33,6 +33,7 @@ class Checks(Shape):
     rehearsals = serializers.JSONField(
         help_text="With a model: how many chains `ran`, those that `failed`, and `answers` before and after."
     )
+    passages = serializers.JSONField(help_text="Of cases that name a passage: how many `ran`, and those that `failed`.")
 
     def get_activity(self, check: Check) -> str | None:
         return activity_of(check)
@@ -50,6 +51,9 @@ class Checks(Shape):
             for each in routing.failed_chains(check)
             if each["blocks"]
         ]
+        template = gettext_noop("For “%(message)s” the passage %(expected)s does not come back.")
+        missed = (each for each in routing.missed_passages(check) if each["blocks"])
+        broken += [Problem(template, each, ("cases",), each["skill"]) for each in missed]
         return [responses.problem_entry(each) for each in (*check.problems, *broken)]
 
     def get_warnings(self, check: Check) -> list[JsonObject]:

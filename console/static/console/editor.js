@@ -170,7 +170,9 @@ function redraw(html, unfolded, wasChosen) {
   const boxes = filledBoxes().filter((box) => box.name !== used);
   // The server keeps no proposals, so those not yet accepted move to the new form.
   if (byId("proposals")) drawn.getElementById("proposals")?.replaceWith(byId("proposals"));
+  for (const kept of fields.querySelectorAll("[data-kept]")) drawn.getElementById(kept.id)?.replaceWith(kept);
   fields.replaceChildren(drawn);
+  if (focused && "kept" in focused.dataset) focused.focus();
   unfolded.forEach((id) => byId(id)?.setAttribute("open", ""));
   for (const box of boxes) byId(box.id)?.replaceWith(box);
   if (isSame && twin.isConnected) {

@@ -240,6 +240,7 @@ def _routing_effects(request: HttpRequest, check: Check) -> dict[str, Any]:
     return {
         "titles": titles,
         "guards_replayed": guard_review.replayed(actor(request), check),
+        "missed_passages": routing.missed_passages(check),
         "failed_chains": routing.failed_chains(check),
         "case_flows": routing.flows(routing.moved_cases(check), titles),
         "conversation_flows": routing.flows(routing.lost_in_conversations(actor(request), check), titles),

@@ -155,6 +155,8 @@ def _follow_binding(tool: JsonObject, drawn: Tool, picker: ToolPicker) -> None:
         tool["risk"] = METHOD_RISK.get(_request_kind(binding), "write")
     elif binding.get("kind") == "mcp" != before["kind"]:
         tool["risk"] = "write"
+    elif binding.get("kind") == "documents" != before["kind"]:
+        tool["risk"] = "read"
     elif binding.get("handler") != before.get("handler") and (
         handler := handlers.installed().get(binding.get("handler"))
     ):

@@ -88,6 +88,7 @@ def change_case(request: HttpRequest, id: UUID) -> HttpResponse:
             case_actions.edit_cases(user, skill, remove=[key], kind=kind)
         else:
             chosen |= {"calls": None} if "any_calls" in request.POST else {}
+            chosen |= {"passage": None} if "any_passage" in request.POST else {}
             case_actions.change_case(user, skill, key, shown, chosen, clashes.chosen(request.POST), kind)
         return redirect(reverse("skill-cases", args=[id], query=request.GET))
     message = next((each.message for each in skill.draft(kind).document.cases if each.key == key), key)

@@ -1,14 +1,19 @@
 """The forms that create, duplicate, restore and remove a skill."""
 
+import re
+from dataclasses import replace
+from itertools import count
 from typing import Any
 
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from skills_app.actions import policy
-from skills_app.actions.errors import Forbidden
+from skills_app.actions.errors import Forbidden, invalid
+from skills_app.formats.documents import read
 from skills_app.models import Role, Skill, Team, ToolName, User
-from skills_app.spec import names
+from skills_app.spec import limits, names
+from skills_app.spec import skill as spec
 
 from . import starters
 
@@ -52,8 +57,55 @@ class NamingForm(TeamForm):
         return name
 
 
-class NewSkillForm(NamingForm):
+class DocumentFields(forms.Form):
+    """A document, as a file or as pasted text."""
+
+    file = forms.FileField(
+        label=_("Document"),
+        required=False,
+        allow_empty_file=True,
+        help_text=_("Word, PDF, HTML, Markdown, text, or a sheet of questions and answers. At most 20 MB."),
+        widget=forms.FileInput({"accept": ",".join([*read.SUFFIXES, ".doc"])}),
+    )
+    text = forms.CharField(label=_("Text"), required=False, widget=forms.Textarea({"rows": 14}))
+    encoding = forms.ChoiceField(
+        label=_("Text encoding"),
+        required=False,
+        choices=[("", "UTF-8"), *((each, each.upper()) for each in ("gb18030", "big5", "windows-1252"))],
+        widget=forms.Select({"class": "short"}),
+    )
+    # The name of a file whose text had to be put into the form.
+    read_from = forms.CharField(required=False, widget=forms.HiddenInput)
+
+    def document(self, name: str = "", beside: spec.Skill | None = None) -> read.Document:
+        """Reads the document. Pasted text without a name is named for its title, and replaces nothing."""
+        values = self.cleaned_data
+        if upload := values["file"]:
+            found = read.read(upload.read(limits.IMPORT_BYTES + 1), upload.name, values["encoding"])
+            return replace(found, name=name or found.name)
+        if not values["text"]:
+            raise invalid("file", str(_("Choose a file, or paste its text.")))
+        if name := name or values["read_from"]:
+            return read.checked(read.Document(name, values["text"]))
+        found = read.read_pasted(values["text"], "")
+        stem = re.sub(r'[\\/:*?"<>|]', "", starters.title_of(found))[:50].strip(" .") or "text"
+        taken = {each.casefold() for each in (beside.references if beside else ())}
+        numbered = (f"{stem}{f' {number}' if number > 1 else ''}.md" for number in count(1))
+        return replace(found, name=next(each for each in numbered if each.casefold() not in taken))
+
+
+class DocumentForm(DocumentFields):
+    revision = forms.IntegerField(widget=forms.HiddenInput, min_value=1, max_value=10**9)
+
+
+class NewSkillForm(NamingForm, DocumentFields):
     starter = forms.ChoiceField(choices=[(key, key) for key in starters.ALL], initial="answer")
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        # A document gives the title. The browser is not told, since the pick can change in the page.
+        self.fields["title"].required = self.is_bound and self.data.get("starter") != starters.DOCUMENTS.key
+        self.use_required_attribute = False
 
 
 class RemovalForm(forms.Form):

@@ -1,11 +1,14 @@
 """The templates that a new skill starts from, in the editor's language. Their facts are made up."""
 
 from collections.abc import Callable
+from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from skills_app.formats.documents.read import Document
+from skills_app.routing import passages
 from skills_app.models import Team
 from skills_app.spec.jsontext import JsonObject
 
@@ -90,6 +93,35 @@ def complaints(name: str) -> JsonObject:
     }
 
 
+def title_of(document: Document) -> str:
+    """Returns the heading that stands over the whole document, or else the file's name, or its first words."""
+    found = passages.of_file(document.name, document.text)
+    tops = {each.heading.partition(passages.BETWEEN_HEADINGS)[0] for each in found}
+    first_line = document.text.partition("\n")[0].strip("#* ")
+    stem = " ".join(PurePosixPath(document.name).stem.replace("_", " ").split())
+    if len(tops) == 1 and "" not in tops:
+        return tops.pop()[:200]
+    # Word's Title and its first level of headings both become `#`.
+    is_title = found and found[0].heading == found[0].text == first_line
+    return (first_line if is_title or not stem else stem)[:80]
+
+
+def answering(document: Document, name: str, title: str) -> JsonObject:
+    found = passages.of_file(document.name, document.text)
+    paths = [each.heading.split(passages.BETWEEN_HEADINGS) for each in found]
+    widest = (next((each for each in path if each != title), "") for path in paths)
+    subjects = [each[:60] for each in dict.fromkeys(filter(None, widest))][:8]
+    description = _("Use when someone asks a question that “%(title)s” answers.") % {"title": title}
+    covers = _("It covers: %(subjects)s") % {"subjects": " / ".join(subjects)}
+    return {
+        "description": f"{description} {covers}" if subjects else description,
+        "returns": _("The passages that fit the question best, or none."),
+        "rules": _("Answer only from the passages. If none answers the question, say that you do not know."),
+        "references": {document.name: document.text},
+        "tools": [{"name": name, "binding": {"kind": "documents"}}],
+    }
+
+
 class Starter(NamedTuple):
     key: str
     title: Any
@@ -102,7 +134,13 @@ class Starter(NamedTuple):
         return str(self.title) if self.contents else ""
 
 
+DOCUMENTS = Starter(
+    "documents",
+    gettext_lazy("Answer from documents"),
+    gettext_lazy("Finds answers in your policy, manual or list of questions."),
+)
 READY_MADE = [
+    DOCUMENTS,
     Starter(
         "return_policy",
         gettext_lazy("Return policy"),

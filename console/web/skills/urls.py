@@ -1,6 +1,6 @@
 from django.urls import path
 
-from . import try_out, views
+from . import documents, try_out, views
 
 urlpatterns = [
     path("skills/", views.catalog, name="catalog"),
@@ -8,6 +8,9 @@ urlpatterns = [
     path("skills/propose-name/", views.propose_name, name="skill-propose-name"),
     path("skills/<uuid:id>/try/", try_out.try_it, name="skill-try"),
     path("skills/<uuid:id>/try/<uuid:run>/", try_out.try_result, name="skill-try-result"),
+    path("skills/<uuid:id>/document/", documents.edit_document, name="skill-document"),
+    path("skills/<uuid:id>/ask/", documents.ask, name="skill-ask"),
+    path("skills/<uuid:id>/keep-passage/", documents.keep_passage, name="skill-keep-passage"),
     path("skills/<uuid:id>/history/", views.history, name="skill-history"),
     path("skills/<uuid:id>/history/<int:number>/restore/", views.restore, name="skill-restore"),
     path("skills/<uuid:id>/discard/", views.discard, name="skill-discard"),

@@ -26,6 +26,7 @@ from skills_app.spec import skill as spec
 from skills_app.spec.merge import Choices, Clash
 
 from . import starters
+from .documents import create_from
 from .forms import NamingForm, NewSkillForm, RemovalForm, RevisionForm, proposed_name, revision_in
 
 
@@ -60,6 +61,9 @@ def new_skill(request: HttpRequest) -> HttpResponse:
     if (form := form_for(request, NewSkillForm, user=actor(request), initial=initial)).is_valid():
         with errors_into(form):
             values = form.cleaned_data
+            if values["starter"] == starters.DOCUMENTS.key:
+                draft = create_from(request, form.document(), values["team"], values["title"], values["name"])
+                return redirect("skill", draft.skill_id)
             document = starters.document(values["starter"], values["name"], values["title"], values["team"])
             draft = create_skill(actor(request), documents.parse(document))
             if starters.ALL[values["starter"]].contents:
@@ -72,7 +76,7 @@ def new_skill(request: HttpRequest) -> HttpResponse:
         _("Start from a template"): starters.READY_MADE,
         _("Or from an empty form"): starters.EMPTY,
     }
-    return show(request, "skills/new.html", form, groups=groups)
+    return show(request, "skills/new.html", form, groups=groups, only_documents=asked is starters.DOCUMENTS)
 
 
 @require_safe

@@ -6,7 +6,8 @@ from functools import lru_cache
 from uuid import UUID
 
 from skills_app.actions import policy
-from skills_app.actions.routing import encoders, indexes
+from skills_app.actions import encoders
+from skills_app.actions.routing import indexes
 from skills_app.actions.runs.context import InstalledRunContext
 from skills_app.formats import tool_definitions
 from skills_app.models import Deployment, Environment, Release, Role, RoutingIndex, release_cache

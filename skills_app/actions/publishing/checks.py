@@ -96,7 +96,7 @@ def check_afresh(change: Change) -> None:
     if check.status != Check.Status.PENDING:
         check.status, check.due_at = Check.Status.PENDING, wake.reminder_time()
         check.findings, check.lint, check.gate, check.replay, check.rehearsals = [], [], None, None, None
-        check.guards = None
+        check.guards = check.passages = None
         check.attempts = check.percent_done = 0
         check.save()
         wake.worker_for_check(check.pk)

@@ -5,7 +5,9 @@ from functools import cache
 
 from django.conf import settings
 
-from skills_app.actions.routing import encoders, indexes, live_index, sessions
+from uuid import UUID
+from skills_app.actions import document_search, encoders
+from skills_app.actions.routing import indexes, live_index, sessions
 from skills_app.actions.routing.lint import of_change
 from skills_app.models import Agent, Change, Check, Environment, release_cache
 from skills_app.models.release_cache import LoadedRelease
@@ -28,7 +30,7 @@ class _Side:
 
 
 def check_routing(check: Check, progress: Progress) -> JsonObject:
-    """Works out the check's `gate`, `replay`, `rehearsals` and `lint`."""
+    """Works out the check's `gate`, `replay`, `rehearsals`, `passages` and `lint`."""
     encoder, environment = encoders.current(), check.change.environment
     base = environment.deployments.filter(number=check.base_number).first()
     live = release_cache.of_deployment(base)
@@ -52,6 +54,7 @@ def check_routing(check: Check, progress: Progress) -> JsonObject:
     rehearsed = rehearse_cases(before.router, after.router, [each.name for each in changed], renamed)
     return {
         "rehearsals": rehearsed,
+        "passages": _passages(live, would_be, touched, part_of(progress, 0.95, 1)),
         "gate": report.as_json(),
         "replay": replay,
         "lint": [asdict(each) for each in lint],
@@ -62,9 +65,38 @@ def blocking_cases(change: Change, check: Check) -> list[tuple[str, str]]:
     """Returns the skill and key of each case that blocks, less those that an admin has let through."""
     by_routing = [(case.skill, case.key) for case in check.report.blocking] if check.report else []
     chains = check.rehearsals["failed"] if check.rehearsals else []
-    blocking = dict.fromkeys([*by_routing, *(chain_key(each) for each in chains if each["blocks"])])
+    others = [*chains, *(check.passages["failed"] if check.passages else [])]
+    blocking = dict.fromkeys([*by_routing, *(chain_key(each) for each in others if each["blocks"])])
     allowed = {tuple(case) for each in change.overrides.all() for case in each.cases} if blocking else set()
     return [case for case in blocking if case not in allowed]
+
+
+def _passages(
+    live: LoadedRelease, would_be: LoadedRelease, touched: set[UUID], progress: Progress
+) -> JsonObject | None:
+    """Encodes the changed skills' documents, so that no call has to, and runs their cases that name a passage."""
+    ran, failed, encoder = 0, [], encoders.current()
+    for skill_id, skill in would_be.by_id.items():
+        if skill_id not in touched:
+            continue
+        document_search.encode(skill, encoder, progress)
+        old = live.by_id.get(skill_id)
+        for case in (each for each in skill.cases if each.passage):
+            ran += 1
+            if (found := document_search.instead_of_expected(skill, case)) is None:
+                continue
+            # As in routing, a case that fails already holds up no other edit.
+            is_known = old and case in old.cases and document_search.instead_of_expected(old, case) is not None
+            failed.append(
+                {
+                    "skill": skill.name,
+                    **case.model_dump(include={"message", "earlier"}),
+                    "expected": str(case.passage),
+                    "actual": [each._asdict() for each in found],
+                    "blocks": case.must_pass or not is_known,
+                }
+            )
+    return {"ran": ran, "failed": failed} if ran else None
 
 
 def _replay(

@@ -20,12 +20,10 @@ from skills_app.routing.router import Router
 from skills_app.spec import documents, patterns
 from skills_app.spec.skill import Skill
 
-from . import encoders
+from skills_app.actions import document_search, encoders
 
 # A fit takes every core and much memory, and the next one often wants the same index.
 _fitting = threading.Lock()
-
-_RETRY_AFTER = timedelta(seconds=30)
 
 logger = logging.getLogger(__name__)
 
@@ -70,20 +68,6 @@ def skills_of(release_id: UUID | None, skill_id: UUID | None = None, draft_text:
     return [*(each for each in others if each.name != draft.name), usable]
 
 
-def request_fitting(
-    key: str, encoder: str, release_id: UUID | None, skill_id: UUID | None = None, draft_text: str = ""
-) -> Fitting:
-    """Asks the worker for an index, and returns the request, which several people may share."""
-    Fitting.objects.filter(key=key, failed_at__lt=timezone.now() - _RETRY_AFTER).delete()
-    what = {"encoder": encoder, "release_id": release_id, "skill_id": skill_id, "draft_text": draft_text}
-    fitting, is_new = Fitting.objects.get_or_create(
-        key=key, defaults={**what, "due_at": wake.reminder_time()}
-    )
-    if is_new:
-        wake.worker_for_fitting(fitting.pk)
-    return fitting
-
-
 def run_fitting(fitting: Fitting) -> None:
     with jobs.claimed(fitting) as hold:
         if hold is None:
@@ -93,7 +77,10 @@ def run_fitting(fitting: Fitting) -> None:
             return
         try:
             skills = skills_of(fitting.release_id, fitting.skill_id, fitting.draft_text)
-            if ensure_index(skills, encoders.named(fitting.encoder), hold.progress) != fitting.key:
+            encoder = encoders.named(fitting.encoder)
+            if fitting.key.startswith(document_search.KEY_PREFIX):
+                document_search.encode(skills[0], encoder, hold.progress)
+            elif ensure_index(skills, encoder, hold.progress) != fitting.key:
                 raise EncoderUnavailable("The worker runs another version of Skill Console.")
         except DatabaseError:
             raise

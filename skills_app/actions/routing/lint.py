@@ -18,7 +18,8 @@ from skills_app.spec.dependencies import Toolbox
 from skills_app.spec.problems import Problem, _, problem
 from skills_app.spec.scope import WIDEST
 
-from . import encoders, indexes
+from skills_app.actions import encoders
+from . import indexes
 
 _MOST_A_SKILL, _MOST_A_CHANGE = 40, 500
 _TEXTS_TRIED, _RIVALS_TRIED, _EXAMPLES_COMPARED = 5, 4, 30

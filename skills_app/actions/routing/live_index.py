@@ -3,6 +3,7 @@
 from django.db import transaction
 from django.db.models import F
 
+from skills_app.actions.workers import jobs
 from skills_app.actions.locking import locked
 from skills_app.models import Environment, Generation, Release, RoutingIndex, release_cache
 from skills_app.routing.index import index_key
@@ -21,7 +22,7 @@ def follow(environment: Environment, release: Release) -> None:
     Until it is there, the last one serves.
     """
     if not indexes.exists(release.index_key):
-        indexes.request_fitting(release.index_key, release.encoder, release.pk)
+        jobs.request_fitting(release.index_key, release.encoder, release.pk)
     else:
         Environment.objects.filter(pk=environment.pk).update(index_key=release.index_key)
         Generation.bump()

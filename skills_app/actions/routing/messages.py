@@ -20,7 +20,7 @@ from skills_app.routing.encoders import EncoderUnavailable, NoEncoder
 from skills_app.routing.likeness import group_alike
 from skills_app.spec.masking import mask
 
-from . import encoders
+from skills_app.actions import encoders
 
 FOLLOW_UP_TIME = timedelta(minutes=30)
 

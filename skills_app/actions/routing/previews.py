@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from django.utils.translation import gettext as _
 
+from skills_app.actions.workers import jobs
 from skills_app.actions import policy
 from skills_app.actions.errors import Conflict
 from skills_app.models import Draft, Environment, Fitting, Role, Skill, User, release_cache
@@ -16,7 +17,8 @@ from skills_app.routing.index import UnreadableIndex, index_key
 from skills_app.routing.regression import turns_of
 from skills_app.spec.skill import Case
 
-from . import encoders, indexes
+from skills_app.actions import encoders
+from . import indexes
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ def preview(
     with _naming_the_cause():
         encoder = (release and release.encoder) or encoders.current().name
         if not indexes.exists(key := index_key(with_draft, encoder)):
-            asked = indexes.request_fitting(key, encoder, release_id, skill.pk, draft_text)
+            asked = jobs.request_fitting(key, encoder, release_id, skill.pk, draft_text)
             if asked.error:
                 raise EncoderUnavailable(asked.error)
             return Preview(None, asked)

@@ -13,7 +13,7 @@ from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from skills_app.actions import handlers
+from skills_app.actions import document_search, handlers
 from skills_app.models import (
     Agent,
     AgentKey,
@@ -31,6 +31,7 @@ from skills_app.models import (
 )
 from skills_app.models.connections import NoUserToken
 from skills_app.models.encryption import KeyUnavailable
+from skills_app.routing.passages import Passage
 from skills_app.runtime import circuit_breaker, files, waits
 from skills_app.runtime.context import InstalledHandler, KeptResult, OwnedGuard, Service
 from skills_app.runtime.errors import ToolError, unknown_tool
@@ -282,6 +283,10 @@ class InstalledRunContext:
             handlers.installed()[name], folder, circuit_breaker.breaker_for(name, _default_most_calls())
         )
 
+    def passages(self, tool: Tool, question: str) -> list[Passage]:
+        # An agent never waits for vectors. A person who tries a draft should see what agents will get.
+        return document_search.find(self.toolbox.owners[tool.name], question, waits=not self.run.agent_id)
+
     def caller_zone(self) -> str:
         run, given = self.run, self.run.arguments if self.run.kind == Run.Kind.CHAT else {}
         agent_id = run.agent_id or given.get("settings_of")
@@ -359,7 +364,7 @@ class LookupRunContext(InstalledRunContext):
             approved and approved.binding == tool.binding and approved.risk == "read"
         )
         is_allowed = Connection.objects.filter(name=tool.connection, try_in_production=True).exists()
-        if tool.binding.kind != "table" and not (is_sound and is_allowed):
+        if not tool.is_built_in and not (is_sound and is_allowed):
             raise ToolError("forbidden", f"{tool.name} cannot be tried in production.", fault="setup")
 
 

@@ -41,7 +41,7 @@ class Rules:
         """Returns what these skills call a tool, which an older release may know by another name."""
         if tool.name in self.toolbox.tools:
             return [tool.name]
-        tools = self.toolbox.tools.values() if tool.binding.kind != "table" else ()
+        tools = self.toolbox.tools.values() if not tool.is_built_in else ()
         alike = (each.name for each in tools if each.binding == tool.binding)
         return [self._renamed.get(tool.name, tool.name), *alike]
 

@@ -12,9 +12,13 @@ from uuid import UUID, uuid4
 from django.db.models import F, Model, QuerySet
 from django.utils import timezone
 
+from skills_app.models import Fitting
 from skills_app.models.workers import Job
 
+from . import wake
+
 LEASE = timedelta(seconds=10)
+_RETRY_AFTER = timedelta(seconds=30)
 
 # Work that keeps killing its worker must end somehow.
 MOST_ATTEMPTS = 3
@@ -64,3 +68,17 @@ def wait_while(is_busy: Callable[[], bool], row: Model, seconds: float) -> None:
     row.refresh_from_db()
     while is_busy() and time.monotonic() < deadline and not stopping.wait(0.02):
         row.refresh_from_db()
+
+
+def request_fitting(
+    key: str, encoder: str, release_id: UUID | None, skill_id: UUID | None = None, draft_text: str = ""
+) -> Fitting:
+    """Asks the worker for an index or for vectors, and returns the request, which several people may share."""
+    Fitting.objects.filter(key=key, failed_at__lt=timezone.now() - _RETRY_AFTER).delete()
+    what = {"encoder": encoder, "release_id": release_id, "skill_id": skill_id, "draft_text": draft_text}
+    fitting, is_new = Fitting.objects.get_or_create(
+        key=key, defaults={**what, "due_at": wake.reminder_time()}
+    )
+    if is_new:
+        wake.worker_for_fitting(fitting.pk)
+    return fitting

@@ -12,7 +12,7 @@ from skills_app.runtime.handlers import Call, Connection
 from skills_app.runtime.http import oauth, responses
 from skills_app.runtime.http.client import Reply
 from skills_app.spec.jsontext import JsonObject, as_text
-from skills_app.spec.skill import HttpBinding, McpBinding, PythonBinding, TableBinding, Tool
+from skills_app.spec.skill import DocumentsBinding, HttpBinding, McpBinding, PythonBinding, TableBinding, Tool
 
 from . import http, mcp, python
 
@@ -56,6 +56,8 @@ def sender_for(tool: Tool, values: JsonObject, run_context: RunContext) -> Sende
     match binding := tool.binding:
         case TableBinding():
             return Sender(lambda _key, _seconds: Reply(200, look_up(tool, binding, values)))
+        case DocumentsBinding():
+            return _documents(tool, values, run_context)
         case HttpBinding():
             return _http(tool, binding, values, run_context)
         case McpBinding():
@@ -68,6 +70,14 @@ def sender_for(tool: Tool, values: JsonObject, run_context: RunContext) -> Sende
 def not_run_here(tool: Tool) -> ToolError:
     hint = "The agent's own program must run this tool."
     return ToolError("unavailable", f"{tool.name} is not run by Skill Console.", hint=hint)
+
+
+def _documents(tool: Tool, values: JsonObject, run_context: RunContext) -> Sender:
+    def send(_key: str, _seconds: float) -> Reply:
+        found = run_context.passages(tool, as_text(values.get("query") or ""))
+        return Reply(200, {"passages": [each._asdict() for each in found]})
+
+    return Sender(send)
 
 
 def _http(tool: Tool, binding: HttpBinding, values: JsonObject, run_context: RunContext) -> Sender:

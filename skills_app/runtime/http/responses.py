@@ -19,7 +19,7 @@ _REASON_CHARACTERS = 500
 
 
 def is_repeatable(tool: Tool) -> bool:
-    return tool.risk == "read" or tool.idempotent or tool.binding.kind == "table"
+    return tool.risk == "read" or tool.idempotent or tool.is_built_in
 
 
 def for_tool(reply: Reply, tool: Tool, keep_file: Callable[[File], JsonObject]) -> Reply:

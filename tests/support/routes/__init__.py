@@ -7,12 +7,12 @@ from django.urls import get_resolver
 from tests.support.builders import skill_data
 from tests.support.cast import PASSWORD
 
-from . import access, connect, escalations, files, guards, notices, rollout, status, transfer
+from . import access, connect, documents, escalations, files, guards, notices, rollout, status, transfer
 from .rows import ADMIN, ANY_EDITOR, ANYONE, APPROVERS, EDITORS, PEOPLE, TEAM, routes
 from .rows import Route as Route
 
 # Each has its rows, and a `scene` that makes what they need.
-AREAS = (access, escalations, files, guards, notices, rollout, status, transfer)
+AREAS = (access, documents, escalations, files, guards, notices, rollout, status, transfer)
 STAGING = {"environment": "staging"}
 PAGES = routes(
     ("GET POST", "sign-in/", ANYONE),

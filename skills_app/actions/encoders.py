@@ -47,6 +47,22 @@ def with_cache(encoder: Encoder) -> Encoder:
     return encoder if encoder.name == NoEncoder.name else _Cached(encoder)
 
 
+def stored(encoder: Encoder, texts: Sequence[str]) -> Floats | None:
+    """Returns the texts' vectors if the cache holds them all. It encodes nothing."""
+    keys, vectors = [_key(encoder, text) for text in texts], dict[str, Floats]()
+    # From the end, which is the last to be filled.
+    for start in reversed(range(0, len(keys), _BATCH)):
+        rows = Embedding.objects.filter(key__in=(batch := keys[start : start + _BATCH]))
+        vectors |= {key: np.frombuffer(vector, "<f4") for key, vector in rows.values_list("key", "vector")}
+        if not vectors.keys() >= set(batch):
+            return None
+    return np.array([vectors[key] for key in keys], np.float32)
+
+
+def _key(encoder: Encoder, text: str) -> str:
+    return hashlib.sha256(f"{encoder.name}\n{text}".encode()).hexdigest()
+
+
 @cache
 def _load(setting: EncoderSetting) -> Encoder:
     return setting.load(logger.warning)
@@ -65,7 +81,7 @@ class _Cached:
         return np.concatenate(batches) if batches else self.encoder.encode([])
 
     def _encode(self, texts: Sequence[str]) -> Floats:
-        keys = [hashlib.sha256(f"{self.name}\n{text}".encode()).hexdigest() for text in texts]
+        keys = [_key(self, text) for text in texts]
         today, vectors, is_due = timezone.now().date(), {}, False
         rows = Embedding.objects.filter(key__in=keys)
         for key, vector, used_on in rows.values_list("key", "vector", "used_on"):
