@@ -60,8 +60,16 @@ class Expecting(Shape):
     must_pass = serializers.BooleanField(required=False, help_text="Left out: no, or what a known case has.")
 
 
+class NamedPassage(Shape):
+    file = bodies.text_field(max_length=255)
+    heading = bodies.text_field(max_length=2_000)
+    text = bodies.text_field(max_length=2_000)
+
+
 class NewCase(Conversation, Expecting):
-    pass
+    passage = NamedPassage(
+        required=False, allow_null=True, help_text="Parts of a passage that the skill's documents must give."
+    )
 
 
 class KnownCase(Conversation):

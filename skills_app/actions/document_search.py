@@ -109,7 +109,10 @@ def _load_vectors(skill: Skill, encoder: Encoder) -> bool:
     loaded = _loaded(skill, encoder)
     if loaded.meanings is None and encoder.name != NoEncoder.name:
         with loaded.lock:
-            if not loaded.meanings and (rows := encoders.stored(encoder, loaded.search.sentences)) is not None:
+            if (
+                not loaded.meanings
+                and (rows := encoders.stored(encoder, loaded.search.sentences)) is not None
+            ):
                 loaded.meanings = Meanings.of(rows, encoder.name)
     return loaded.meanings is not None
 

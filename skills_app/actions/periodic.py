@@ -12,6 +12,7 @@ from django.db import connection
 from django.db.models import F
 from django.utils import timezone
 
+from skills_app.actions import document_search, encoders
 from skills_app.models import (
     Change,
     Check,
@@ -35,7 +36,6 @@ from .notices import send
 from .notices.inbox import purge_notices
 from .publishing import lifecycle, publish, trials, undo
 from .publishing.settle import settle
-from skills_app.actions import document_search, encoders
 from .routing import live_index
 from .runs import resume
 from .runs.facts import purge_facts

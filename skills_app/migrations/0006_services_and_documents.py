@@ -38,6 +38,11 @@ class Migration(migrations.Migration):
             field=models.CharField(blank=True, default='', help_text='Such as Asia/Shanghai. It applies to times in its calls that state no offset.', max_length=64, validators=[skills_app.models.fields.validate_zone], verbose_name='Time zone of its users'),
         ),
         migrations.AddField(
+            model_name='check',
+            name='passages',
+            field=skills_app.models.fields.JsonTextField(null=True),
+        ),
+        migrations.AddField(
             model_name='connection',
             name='encoding',
             field=models.CharField(blank=True, default='', help_text='Such as GBK. Only for a service that declares none, or the wrong one.', max_length=40, validators=[skills_app.models.connections.validate_encoding], verbose_name='Encoding of its replies'),

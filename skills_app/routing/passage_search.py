@@ -8,6 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 import regex
+from numpy.typing import NDArray
 
 from . import passages, texts, words
 from .encoders import WITH_WORDING, Floats, unit_rows
@@ -20,10 +21,14 @@ _SENTENCE_TOKENS, _MOST_SENTENCE_TOKENS = 45, 100
 # The usual constants of BM25.
 _K1, _B = 1.2, 0.75
 # Chosen on the first half of each set in benchmarks/documents.py.
-_WEIGHT_OF_WORDS = 0.6
-_CUT_OFF, _CUT_OFF_BY_WORDS = 0.4, 0.15
-# A later passage is given if it scores this share of the cut-off.
-_SHARE_FOR_LATER = 0.7
+_WEIGHT_OF_WORDS = 0.4
+# A passage in another script shares no words with the question, and the encoder too finds it less alike.
+_OTHER_SCRIPT_GAIN = 1.5
+# The more sentences, the better the best of them fits by chance. So the cut-off is a line over the logarithm
+# of their number, within the sizes that were measured.
+_CUT_OFF, _CUT_OFF_BY_WORDS, _SIZES = (0.07, 0.0), (0.045, -0.08), (30, 2_500)
+# Once the best passage fits, a later one is given if it scores this share of the cut-off.
+_SHARE_FOR_LATER = 0.6
 
 # A short document cannot show by itself that these say nothing.
 _FILLER = regex.compile(
@@ -69,19 +74,18 @@ class Search:
         """Returns the best passages, or none. Without the sentences' likeness, it goes by words alone."""
         if not self.passages:
             return []
-        scores, cut_off = self.by_words(question), _CUT_OFF_BY_WORDS
+        scores, (slope, offset) = self._by_words(question), _CUT_OFF_BY_WORDS
         if likeness is not None:
-            scores, cut_off = self.by_meaning(likeness) + _WEIGHT_OF_WORDS * scores, _CUT_OFF
+            by_meaning = np.maximum.reduceat(likeness, np.cumsum(self._sizes) - self._sizes)
+            by_meaning[self._scripts != words.script(question)] *= _OTHER_SCRIPT_GAIN
+            scores, (slope, offset) = by_meaning + _WEIGHT_OF_WORDS * scores, _CUT_OFF
+        cut_off = slope * np.log(np.clip(self._sizes.sum(), *_SIZES)) + offset
         best = np.argsort(-scores, kind="stable")[:MOST_PASSAGES]
         if scores[best[0]] < cut_off:
             return []
         return [self.passages[place] for place in best if scores[place] >= cut_off * _SHARE_FOR_LATER]
 
-    def by_meaning(self, likeness: Floats) -> Floats:
-        sizes = np.array([len(each) for each in self._sentences])
-        return np.maximum.reduceat(likeness, np.cumsum(sizes) - sizes)
-
-    def by_words(self, question: str) -> Floats:
+    def _by_words(self, question: str) -> Floats:
         """Returns BM25 as a share of the question's weight: about 1 for a passage with each word once."""
         scores, total = np.zeros(len(self.passages), np.float32), 1e-9
         columns, starts, rows, weights = self._postings
@@ -95,7 +99,7 @@ class Search:
         return scores / np.float32(total)
 
     @cached_property
-    def _postings(self) -> tuple[dict[str, int], Floats, Floats, Floats]:
+    def _postings(self) -> tuple[dict[str, int], NDArray[np.int32], NDArray[np.int32], Floats]:
         """Each term's column, and a sparse matrix of its weight in each passage, as compressed columns."""
         from scipy.sparse import csc_array
 
@@ -113,12 +117,23 @@ class Search:
         return columns, matrix.indptr, matrix.indices, matrix.data
 
     @cached_property
+    def _sizes(self) -> NDArray[np.intp]:
+        return np.array([len(each) for each in self._sentences])
+
+    @cached_property
+    def _scripts(self) -> NDArray[np.str_]:
+        return np.array([words.script(each.text[:200]) for each in self.passages])
+
+    @cached_property
     def _sentences(self) -> list[list[str]]:
         found, last = [], None
         for passage in self.passages:
             pieces = passages.sentences(passage.text, _MOST_SENTENCE_TOKENS)
             heading = passage.own_heading
-            own = [f"{heading}: {each}" if heading else each for each in passages.joined(pieces, _SENTENCE_TOKENS)]
+            own = [
+                f"{heading}: {each}" if heading else each
+                for each in passages.joined(pieces, _SENTENCE_TOKENS)
+            ]
             # A heading may be the very question, so it also stands alone for its first passage.
             own += [heading] if heading and passage.heading != last else []
             found.append(list(map(texts.plain, own)))
@@ -127,7 +142,7 @@ class Search:
 
 
 def _terms(text: str) -> list[str]:
-    """Returns the stems of words, and the characters and their pairs of Chinese and other unspaced scripts."""
+    """Returns the stems of words, and for Chinese and its like the characters and their pairs."""
     from Stemmer import Stemmer
 
     runs = words.runs(_FILLER.sub(" ", words.fold(text)))

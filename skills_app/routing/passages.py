@@ -13,14 +13,19 @@ from .words import fold
 
 BETWEEN_HEADINGS = " › "
 
-# A section's paragraphs are joined up to the first size. One paragraph is cut only above the second.
-_JOINED_TOKENS, _MOST_TOKENS = 250, 500
+# A section's paragraphs are joined up to the first size. A run of lines is cut above the second,
+# and a paragraph that its author wrote as one line above the third.
+_JOINED_TOKENS, _MOST_TOKENS, _MOST_IN_ONE_LINE = 250, 400, 1_000
 _LONGEST_HEADING = 300
 _FRONTMATTER = re.compile(r"\A---\n(?:[\w-]+:.*\n(?:[ -].*\n)*+){1,50}---\n")
 _MARKED = re.compile(r" {0,3}(#{1,6})\s+(\S.*?)(?:\s+#+)?\s*")
 _RULE = re.compile(r" {0,3}(={3,}|-{3,})\s*")
 _TABLE_HEAD = re.compile(r"[^\n]{0,400}\|[^\n]{0,400}\n[ |:]*-[ |:-]*\n")
-_SENTENCE_END = re.compile(r"(?<=\n)|(?<=[。！？；])(?![”’」』）])|(?<=[^A-Z][.!?] )(?![a-z])")
+_SENTENCE_END = re.compile(
+    # The end of a line is one too, unless the line was only wrapped.
+    r"(?<=[^\u4e00-\u9fff,，]\n)(?![a-z])|(?<=\n)(?=[-*|\d])"
+    r"|(?<=[。！？；])(?![”’」』）])|(?<=[^A-Z][.!?] )(?![a-z])"
+)
 _QUESTION_LABEL = re.compile(r"(?:Q|Question|问题?|問題?)\s?\d*\s?[:：.、]\s*")
 _WORDS = r"[^。；;，,]{0,40}(?<![.:：])"
 # Headings in text that has no marks for them, the widest first. They rank below Markdown's six levels.
@@ -98,7 +103,7 @@ def _groups(pieces: Iterable[str], most_tokens: int) -> Iterator[list[str]]:
 
 def _cut(paragraph: str) -> list[str]:
     """Cuts a long paragraph between sentences, and a long table between rows, each part under its head."""
-    if (tokens := estimate_tokens(paragraph)) <= _MOST_TOKENS:
+    if (tokens := estimate_tokens(paragraph)) <= (_MOST_TOKENS if "\n" in paragraph else _MOST_IN_ONE_LINE):
         return [paragraph]
     if head := _TABLE_HEAD.match(paragraph):
         rows = paragraph[head.end() :].splitlines(keepends=True)

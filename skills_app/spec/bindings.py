@@ -187,6 +187,12 @@ class McpBinding(Part):
 
 
 Binding = Annotated[
-    HttpBinding | TableBinding | ClientBinding | PythonBinding | McpBinding | WorkflowBinding | DocumentsBinding,
+    HttpBinding
+    | TableBinding
+    | ClientBinding
+    | PythonBinding
+    | McpBinding
+    | WorkflowBinding
+    | DocumentsBinding,
     Field(discriminator="kind"),
 ]

@@ -92,7 +92,10 @@ class Tool(Part):
         is_sound = isinstance(declared, dict) and isinstance(required, list)
         if self.binding.kind == "documents" and is_sound and "query" not in declared:
             query = {"type": "string", "description": "The question, in a sentence that stands by itself."}
-            added = {"properties": {"query": query, **declared}, "required": [*required, *["query"] * ("query" not in required)]}
+            added = {
+                "properties": {"query": query, **declared},
+                "required": [*required, *["query"] * ("query" not in required)],
+            }
             # The model is frozen.
             vars(self)["parameters"] = {"type": "object", **self.parameters, **added}
         return self

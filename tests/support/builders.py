@@ -147,7 +147,7 @@ _bindings = st.one_of(
     workflows,
     st.fixed_dictionaries({"kind": st.just("python"), "handler": texts, "connection": texts}),
     st.fixed_dictionaries({"kind": st.just("mcp"), "connection": texts, "path": texts, "tool": texts}),
-    st.just({"kind": "client"}),
+    st.sampled_from([{"kind": "client"}, {"kind": "documents"}]),
     st.fixed_dictionaries(
         {
             "kind": st.just("table"),

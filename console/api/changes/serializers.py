@@ -33,7 +33,9 @@ class Checks(Shape):
     rehearsals = serializers.JSONField(
         help_text="With a model: how many chains `ran`, those that `failed`, and `answers` before and after."
     )
-    passages = serializers.JSONField(help_text="Of cases that name a passage: how many `ran`, and those that `failed`.")
+    passages = serializers.JSONField(
+        help_text="Of cases that name a passage: how many `ran`, and those that `failed`."
+    )
 
     def get_activity(self, check: Check) -> str | None:
         return activity_of(check)

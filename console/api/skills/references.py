@@ -21,11 +21,22 @@ from skills_app.formats.documents.read import read
 from skills_app.models import Role
 from skills_app.spec import limits
 
-from .drafts import DRAFT_REPLY, IF_MATCH, WhichDraft, draft_response, kind_of, matched_revision, required_revision, skill_for
+from .drafts import (
+    DRAFT_REPLY,
+    IF_MATCH,
+    WhichDraft,
+    draft_response,
+    kind_of,
+    matched_revision,
+    required_revision,
+    skill_for,
+)
 
 
 class DocumentOptions(WhichDraft):
-    encoding = bodies.text_field(max_length=40, help_text="Of a text file that is not Unicode, such as gb18030.")
+    encoding = bodies.text_field(
+        max_length=40, help_text="Of a text file that is not Unicode, such as gb18030."
+    )
 
 
 _READ: dict[str, Any] = {

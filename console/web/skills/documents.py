@@ -1,6 +1,5 @@
 """A skill's documents: adding, editing and removing one, and asking them a question."""
 
-from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
@@ -8,7 +7,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext as _
-from django.views.decorators.http import require_POST
+from django.views.decorators.http import require_POST, require_safe
 
 from console.web import clashes
 from console.web.shortcuts import actor, draft_kind, errors_into, form_for, show, skill_for, skill_header
@@ -31,7 +30,9 @@ from .forms import DocumentForm, proposed_name
 _WAIT_SECONDS = 2
 
 
-def create_from(request: HttpRequest, document: Document, team: Team, title: str = "", name: str = "") -> Draft:
+def create_from(
+    request: HttpRequest, document: Document, team: Team, title: str = "", name: str = ""
+) -> Draft:
     """Makes a skill that answers from the document, which gives the title and name unless they were typed."""
     title = title or starters.title_of(document)
     name = name or proposed_name(title if names.skill_name(title) else "documents")
@@ -60,7 +61,11 @@ def edit_document(request: HttpRequest, id: UUID) -> HttpResponse:
                 references.set_reference(actor(request), skill, name, text, revision, kind, choices)
             except StaleDraft as refusal:
                 # A browser forgets the picked file, so its text goes into the form.
-                kept = {"text": text or "", "read_from": name, "revision": revision if refusal.clashes else draft.revision}
+                kept = {
+                    "text": text or "",
+                    "read_from": name,
+                    "revision": revision if refusal.clashes else draft.revision,
+                }
                 form.data, found = {**request.POST.dict(), **kept}, clashes.of_skill(refusal.clashes)
                 raise Conflict(str(refusal)) from None
             if document:
@@ -71,34 +76,42 @@ def edit_document(request: HttpRequest, id: UUID) -> HttpResponse:
 
 
 def _report(request: HttpRequest, document: Document) -> None:
-    messages.success(request, _("%(file)s is in the draft. Ask it a question below.") % {"file": document.name})
+    messages.success(
+        request, _("%(file)s is in the draft. Ask it a question below.") % {"file": document.name}
+    )
     for each in document.warnings[:5]:
         messages.warning(request, each.line(_))
 
 
+@require_POST
 def ask(request: HttpRequest, id: UUID) -> HttpResponse:
-    """Runs the draft's documents tool, as "Try it" does. A GET polls for a run that was slow."""
+    """Runs the draft's documents tool, as "Try it" does."""
     skill, kind = skill_for(request, id, Role.EDITOR), draft_kind(request)
-    document = skill.draft(kind).document
-    context: dict[str, Any] = {"skill_id": id, "kind": kind}
-    if request.method != "POST":
-        try:
-            run_id = UUID(request.GET.get("run", ""))
-        except ValueError:
-            raise Http404 from None
-        run = get_object_or_404(skill.runs, pk=run_id, user=actor(request), kind=Run.Kind.TRY)
-    elif tool := document.documents_tool:
-        query = request.POST.get("question", "").strip()[: limits.MESSAGE_CHARACTERS]
-        try:
-            run = start.try_out(actor(request), skill, tool.name, {"query": query}, {}, kind=kind)
-        except InputError as error:
-            return render(request, "editor/passages.html", {"problems": error.problems})
-        start.wait_for(run, _WAIT_SECONDS)
-    else:
+    if not (tool := skill.draft(kind).document.documents_tool):
         raise Conflict(_("This skill has no tool that answers from documents."))
-    context |= {"run": run, "is_busy": run.state in Run.BUSY, "job": document_search.job_of(document)}
-    if run.answer and not run.error:
-        context["result"] = run.page_of_answer(run.page)["result"]
+    query = request.POST.get("question", "").strip()[: limits.MESSAGE_CHARACTERS]
+    try:
+        run = start.try_out(actor(request), skill, tool.name, {"query": query}, {}, kind=kind)
+    except InputError as error:
+        return render(request, "editor/passages.html", {"problems": error.problems})
+    start.wait_for(run, _WAIT_SECONDS)
+    return _passages(request, run)
+
+
+@require_safe
+def answer(request: HttpRequest, id: UUID, run: UUID) -> HttpResponse:
+    runs = skill_for(request, id, Role.EDITOR).runs
+    return _passages(request, get_object_or_404(runs, pk=run, user=actor(request), kind=Run.Kind.TRY))
+
+
+def _passages(request: HttpRequest, run: Run) -> HttpResponse:
+    context = {
+        "kind": draft_kind(request),
+        "run": run,
+        "is_busy": run.state in Run.BUSY,
+        "job": document_search.job_of(documents.from_text(run.draft_text)),
+        "page": run.page_of_answer(run.page) if run.answer else None,
+    }
     return render(request, "editor/passages.html", context)
 
 

@@ -57,6 +57,21 @@ class NamingForm(TeamForm):
         return name
 
 
+def encoding_field() -> forms.ChoiceField:
+    return forms.ChoiceField(
+        label=_("Text encoding"),
+        required=False,
+        choices=[
+            ("", _("Unicode (UTF-8)")),
+            ("gb18030", _("Simplified Chinese (GBK)")),
+            ("cp950", _("Traditional Chinese (Big5)")),
+            ("cp1252", _("Western European")),
+        ],
+        help_text=_("Excel on a Chinese Windows saves CSV files as GBK. An .xlsx file needs no setting."),
+        widget=forms.Select({"class": "short"}),
+    )
+
+
 class DocumentFields(forms.Form):
     """A document, as a file or as pasted text."""
 
@@ -68,12 +83,7 @@ class DocumentFields(forms.Form):
         widget=forms.FileInput({"accept": ",".join([*read.SUFFIXES, ".doc"])}),
     )
     text = forms.CharField(label=_("Text"), required=False, widget=forms.Textarea({"rows": 14}))
-    encoding = forms.ChoiceField(
-        label=_("Text encoding"),
-        required=False,
-        choices=[("", "UTF-8"), *((each, each.upper()) for each in ("gb18030", "big5", "windows-1252"))],
-        widget=forms.Select({"class": "short"}),
-    )
+    encoding = encoding_field()
     # The name of a file whose text had to be put into the form.
     read_from = forms.CharField(required=False, widget=forms.HiddenInput)
 

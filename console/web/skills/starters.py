@@ -8,8 +8,8 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from skills_app.formats.documents.read import Document
-from skills_app.routing import passages
 from skills_app.models import Team
+from skills_app.routing import passages
 from skills_app.spec.jsontext import JsonObject
 
 
@@ -94,16 +94,14 @@ def complaints(name: str) -> JsonObject:
 
 
 def title_of(document: Document) -> str:
-    """Returns the heading that stands over the whole document, or else the file's name, or its first words."""
+    """Returns the heading over the whole document, or else the file's name, or its first words."""
     found = passages.of_file(document.name, document.text)
     tops = {each.heading.partition(passages.BETWEEN_HEADINGS)[0] for each in found}
     first_line = document.text.partition("\n")[0].strip("#* ")
     stem = " ".join(PurePosixPath(document.name).stem.replace("_", " ").split())
     if len(tops) == 1 and "" not in tops:
         return tops.pop()[:200]
-    # Word's Title and its first level of headings both become `#`.
-    is_title = found and found[0].heading == found[0].text == first_line
-    return (first_line if is_title or not stem else stem)[:80]
+    return (stem or first_line)[:80]
 
 
 def answering(document: Document, name: str, title: str) -> JsonObject:

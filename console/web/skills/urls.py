@@ -10,6 +10,7 @@ urlpatterns = [
     path("skills/<uuid:id>/try/<uuid:run>/", try_out.try_result, name="skill-try-result"),
     path("skills/<uuid:id>/document/", documents.edit_document, name="skill-document"),
     path("skills/<uuid:id>/ask/", documents.ask, name="skill-ask"),
+    path("skills/<uuid:id>/ask/<uuid:run>/", documents.answer, name="skill-answer"),
     path("skills/<uuid:id>/keep-passage/", documents.keep_passage, name="skill-keep-passage"),
     path("skills/<uuid:id>/history/", views.history, name="skill-history"),
     path("skills/<uuid:id>/history/<int:number>/restore/", views.restore, name="skill-restore"),

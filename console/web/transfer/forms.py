@@ -7,7 +7,7 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from console.web.skills.forms import TeamForm
+from console.web.skills.forms import TeamForm, encoding_field
 from skills_app.actions import policy
 from skills_app.actions.transfer import imports as import_actions
 from skills_app.actions.transfer.import_plan import Picks
@@ -135,18 +135,7 @@ class FileForm(ImportForm):
             {"data-most-bytes": limits.IMPORT_BYTES, "data-too-large": _("A file can hold at most 20 MB.")}
         ),
     )
-    encoding = forms.ChoiceField(
-        label=_("Text encoding"),
-        required=False,
-        choices=[
-            ("", _("Unicode (UTF-8)")),
-            ("gb18030", _("Simplified Chinese (GBK)")),
-            ("cp950", _("Traditional Chinese (Big5)")),
-            ("cp1252", _("Western European")),
-        ],
-        help_text=_("Excel on a Chinese Windows saves CSV files as GBK. An .xlsx file needs no setting."),
-        widget=forms.Select({"class": "short"}),
-    )
+    encoding = encoding_field()
 
     def source(self) -> import_actions.Source:
         file = self.cleaned_data["file"]

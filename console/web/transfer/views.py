@@ -1,6 +1,7 @@
 """The import and export pages. Each shows what it would do before it does it."""
 
 from dataclasses import replace
+from pathlib import PurePosixPath
 from typing import Any
 from uuid import UUID
 
@@ -14,17 +15,22 @@ from django.views.decorators.http import require_safe
 from console.responses import download
 from console.web import clashes
 from console.web.shortcuts import actor, errors_into, form_for, show
+from console.web.skills.documents import create_from
+from console.web.skills.forms import DocumentFields
 from skills_app.actions.transfer import import_jobs, imports
 from skills_app.actions.transfer.exports import export_skills
+from skills_app.formats.documents import read
 from skills_app.formats.exports import Export
 from skills_app.formats.sheets import write
-from skills_app.models import User
+from skills_app.models import Team, User
 from skills_app.spec import limits
 from skills_app.spec.problems import InputError, Problem
 
 from . import reports
 from .forms import ExportForm, ImportForm, Selection, TemplateChoice
 
+# No import has these formats.
+_ONLY_DOCUMENTS = (".docx", ".doc", ".pdf", ".html", ".htm")
 _TABS = {
     "import": _("File"),
     "import-text": _("Paste text"),
@@ -73,19 +79,42 @@ def import_page(request: HttpRequest, form_class: type[ImportForm]) -> HttpRespo
     )
     if (form := form_for(request, form_class, user=actor(request))).is_valid():
         try:
-            context |= _report(request, form)
+            if request.POST.get("step") == "document":
+                return _as_document(request, form.cleaned_data["team"])
+            if _suffix(request) not in _ONLY_DOCUMENTS:
+                context |= _report(request, form)
         except InputError as error:
             for each in error.problems[:20]:
                 form.add_error(None, reports.note(each).line)
-    if job := context.get("job"):
-        address = reverse("import-job", args=[job.pk])
-        return (
-            HttpResponse(headers={"HX-Redirect": address})
-            if "HX-Request" in request.headers
-            else redirect(address)
+        report, is_text = context.get("report"), "text" in form.cleaned_data
+        has_skills = report and (report.created or report.updated or report.unchanged or report.operations)
+        context["offers_document"] = not (has_skills or request.POST.get("step") == "document") and (
+            is_text or _suffix(request) in (*read.SUFFIXES, *_ONLY_DOCUMENTS)
         )
+    if job := context.get("job"):
+        return _leave_for(request, reverse("import-job", args=[job.pk]))
     template = "transfer/report.html" if "HX-Request" in request.headers else "transfer/import.html"
     return show(request, template, form, **context)
+
+
+def _suffix(request: HttpRequest) -> str:
+    return PurePosixPath(getattr(request.FILES.get("file"), "name", "").lower()).suffix
+
+
+def _as_document(request: HttpRequest, team: Team) -> HttpResponse:
+    if not (fields := DocumentFields(request.POST, request.FILES)).is_valid():
+        raise Http404
+    return _leave_for(
+        request, reverse("skill", args=[create_from(request, fields.document(), team).skill_id])
+    )
+
+
+def _leave_for(request: HttpRequest, address: str) -> HttpResponse:
+    return (
+        HttpResponse(headers={"HX-Redirect": address})
+        if "HX-Request" in request.headers
+        else redirect(address)
+    )
 
 
 def _report(request: HttpRequest, form: ImportForm) -> dict[str, Any]:

@@ -5,8 +5,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from uuid import UUID
 
-from skills_app.actions import policy
-from skills_app.actions import encoders
+from skills_app.actions import encoders, policy
 from skills_app.actions.routing import indexes
 from skills_app.actions.runs.context import InstalledRunContext
 from skills_app.formats import tool_definitions

@@ -2,10 +2,10 @@
 
 from dataclasses import asdict, dataclass
 from functools import cache
+from uuid import UUID
 
 from django.conf import settings
 
-from uuid import UUID
 from skills_app.actions import document_search, encoders
 from skills_app.actions.routing import indexes, live_index, sessions
 from skills_app.actions.routing.lint import of_change
@@ -74,7 +74,7 @@ def blocking_cases(change: Change, check: Check) -> list[tuple[str, str]]:
 def _passages(
     live: LoadedRelease, would_be: LoadedRelease, touched: set[UUID], progress: Progress
 ) -> JsonObject | None:
-    """Encodes the changed skills' documents, so that no call has to, and runs their cases that name a passage."""
+    """Encodes the changed skills' documents, so that no call has to, and runs their passage cases."""
     ran, failed, encoder = 0, [], encoders.current()
     for skill_id, skill in would_be.by_id.items():
         if skill_id not in touched:
@@ -86,7 +86,9 @@ def _passages(
             if (found := document_search.instead_of_expected(skill, case)) is None:
                 continue
             # As in routing, a case that fails already holds up no other edit.
-            is_known = old and case in old.cases and document_search.instead_of_expected(old, case) is not None
+            is_known = (
+                old and case in old.cases and document_search.instead_of_expected(old, case) is not None
+            )
             failed.append(
                 {
                     "skill": skill.name,

@@ -3,7 +3,6 @@
 import logging
 import threading
 from collections.abc import Sequence
-from datetime import timedelta
 from functools import lru_cache
 from uuid import UUID
 
@@ -11,7 +10,8 @@ from django.conf import settings
 from django.db import Error as DatabaseError
 from django.utils import timezone
 
-from skills_app.actions.workers import jobs, wake
+from skills_app.actions import document_search, encoders
+from skills_app.actions.workers import jobs
 from skills_app.models import Fitting, RoutingIndex, release_cache
 from skills_app.routing.encoders import Encoder, EncoderUnavailable, NoEncoder
 from skills_app.routing.index import Index, fit, index_key
@@ -19,8 +19,6 @@ from skills_app.routing.progress import Progress
 from skills_app.routing.router import Router
 from skills_app.spec import documents, patterns
 from skills_app.spec.skill import Skill
-
-from skills_app.actions import document_search, encoders
 
 # A fit takes every core and much memory, and the next one often wants the same index.
 _fitting = threading.Lock()

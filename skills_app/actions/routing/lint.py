@@ -10,6 +10,7 @@ from uuid import UUID
 from django.conf import settings
 
 from skills_app import lint
+from skills_app.actions import encoders
 from skills_app.models import Environment, Skill, release_cache
 from skills_app.routing.encoders import EncoderUnavailable
 from skills_app.routing.index import Index, UnreadableIndex, fit
@@ -18,7 +19,6 @@ from skills_app.spec.dependencies import Toolbox
 from skills_app.spec.problems import Problem, _, problem
 from skills_app.spec.scope import WIDEST
 
-from skills_app.actions import encoders
 from . import indexes
 
 _MOST_A_SKILL, _MOST_A_CHANGE = 40, 500

@@ -3,8 +3,8 @@
 from django.db import transaction
 from django.db.models import F
 
-from skills_app.actions.workers import jobs
 from skills_app.actions.locking import locked
+from skills_app.actions.workers import jobs
 from skills_app.models import Environment, Generation, Release, RoutingIndex, release_cache
 from skills_app.routing.index import index_key
 

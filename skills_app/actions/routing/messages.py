@@ -11,7 +11,7 @@ from django.db.models import F, Q, QuerySet, Subquery, TextField, Value
 from django.db.models.functions import Concat, Replace
 from django.utils import timezone
 
-from skills_app.actions import audit, policy
+from skills_app.actions import audit, encoders, policy
 from skills_app.models import Environment, Role, RoutedMessage, Run, Team, User, release_cache
 from skills_app.models.release_cache import LoadedRelease
 from skills_app.routing.conversation import REPLY_CHARACTERS, Memory, Turn
@@ -19,8 +19,6 @@ from skills_app.routing.decisions import Decision
 from skills_app.routing.encoders import EncoderUnavailable, NoEncoder
 from skills_app.routing.likeness import group_alike
 from skills_app.spec.masking import mask
-
-from skills_app.actions import encoders
 
 FOLLOW_UP_TIME = timedelta(minutes=30)
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from django.utils.translation import gettext as _
 
-from skills_app.actions.workers import jobs
-from skills_app.actions import policy
+from skills_app.actions import encoders, policy
 from skills_app.actions.errors import Conflict
+from skills_app.actions.workers import jobs
 from skills_app.models import Draft, Environment, Fitting, Role, Skill, User, release_cache
 from skills_app.routing.conversation import Turn
 from skills_app.routing.decisions import Decision
@@ -17,7 +17,6 @@ from skills_app.routing.index import UnreadableIndex, index_key
 from skills_app.routing.regression import turns_of
 from skills_app.spec.skill import Case
 
-from skills_app.actions import encoders
 from . import indexes
 
 

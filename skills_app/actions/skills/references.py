@@ -41,7 +41,9 @@ def set_reference(
     try:
         document = documents.parse({**seen.model_dump(), "references": files})
     except TooLarge as error:
-        template = gettext_noop("A skill can hold at most 1 MB of text. Split the document over several skills.")
+        template = gettext_noop(
+            "A skill can hold at most 1 MB of text. Split the document over several skills."
+        )
         raise TooLarge(replace(error.problems[0], template=template)) from None
     draft = save_draft(actor, skill, document, None, kind=kind, base=seen, choices=choices)
     document_search.request_vectors(draft.document)
@@ -54,11 +56,17 @@ def expect_passage(
 ) -> Draft:
     """Adds a case that names the passage by as little as tells it apart, so that it outlasts most edits."""
     document = drafts.draft_to_edit(actor, skill, None, kind).document
-    own = {"heading": passage.own_heading, "text": passages.opening(passage.text), "file": passage.file[-255:]}
+    own = {
+        "heading": passage.own_heading,
+        "text": passages.opening(passage.text),
+        "file": passage.file[-255:],
+    }
     known = passages.of_files(document.references)
     for fields in (["heading"], ["heading", "text"], ["heading", "text", "file"]):
         expected = ExpectedPassage(**{name: own[name] for name in fields})
         if expected != ExpectedPassage() and sum(each.fits(expected) for each in known) <= 1:
             break
     expect = next((each.expect for each in document.cases if each.key == question), "served")
-    return cases.edit_cases(actor, skill, [Case(message=question, expect=expect, passage=expected)], kind=kind)
+    return cases.edit_cases(
+        actor, skill, [Case(message=question, expect=expect, passage=expected)], kind=kind
+    )

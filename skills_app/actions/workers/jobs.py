@@ -73,7 +73,7 @@ def wait_while(is_busy: Callable[[], bool], row: Model, seconds: float) -> None:
 def request_fitting(
     key: str, encoder: str, release_id: UUID | None, skill_id: UUID | None = None, draft_text: str = ""
 ) -> Fitting:
-    """Asks the worker for an index or for vectors, and returns the request, which several people may share."""
+    """Asks the worker for an index or for vectors, and returns the request, which people may share."""
     Fitting.objects.filter(key=key, failed_at__lt=timezone.now() - _RETRY_AFTER).delete()
     what = {"encoder": encoder, "release_id": release_id, "skill_id": skill_id, "draft_text": draft_text}
     fitting, is_new = Fitting.objects.get_or_create(

@@ -28,8 +28,11 @@ _NUMBERED = regex.compile(
 _PAGE_NUMBER = regex.compile(r"(?i)\W*(page|第)?\s*\d{1,3}\s*页?\W*((of|共)?\s*\d{1,3}\s*页?)?\W*")
 _UNMAPPED = regex.compile(r"\(cid:\d+\)|[\x00\ufffd]")
 # Fonts share one shape between a character and its radical, and some programs write down the radical.
-_RADICALS = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0x2F00, 0x2FD6)} | str.maketrans(
-    "⺠⻄⻅⻆⻉⻋⻓⻔⻘⻙⻚⻛⻜⻝⻢⻣⻤⻥⻦⻨⻩⻬⻮⻰⻳⼾", "民西见角贝车长门青韦页风飞食马骨鬼鱼鸟麦黄齐齿龙龟户"
+_RADICALS = {
+    code: unicodedata.normalize("NFKC", chr(code)) for code in range(0x2F00, 0x2FD6)
+} | str.maketrans(
+    "⺠⻄⻅⻆⻉⻋⻓⻔⻘⻙⻚⻛⻜⻝⻢⻣⻤⻥⻦⻨⻩⻬⻮⻰⻳⼾",
+    "民西见角贝车长门青韦页风飞食马骨鬼鱼鸟麦黄齐齿龙龟户",
 )
 
 
@@ -100,8 +103,10 @@ def _lines(page: Any) -> list[_Line]:
         if letters and (words := _mended(found["text"])):
             size = Counter(round(each["size"] * 2) / 2 for each in letters).most_common(1)[0][0]
             is_bold = all("bold" in str(each["fontname"]).lower() for each in letters)
-            is_in_margin = not 0.1 < found["top"] / page.height < 0.88
-            lines.append(_Line(words, number, found["top"], found["x0"], found["x1"], size, is_bold, is_in_margin))
+            is_in_margin = not 0.1 < found["bottom"] / page.height < 0.88
+            lines.append(
+                _Line(words, number, found["top"], found["x0"], found["x1"], size, is_bold, is_in_margin)
+            )
     for line in lines:
         edge = max(each.right for each in lines if abs(each.left - line.left) <= 4 * line.size)
         line.is_full = edge - line.right < line.size * (3 if regex.search(_UNSPACED, line.text) else 7)
@@ -136,7 +141,10 @@ def _without_running_heads(lines: list[_Line], pages: int) -> list[_Line]:
     return [
         line
         for line in lines
-        if not (line.is_in_margin and (_PAGE_NUMBER.fullmatch(line.text) or repeats[key(line)] > max(pages / 2, 1)))
+        if not (
+            line.is_in_margin
+            and (_PAGE_NUMBER.fullmatch(line.text) or repeats[key(line)] > max(pages / 2, 1))
+        )
     ]
 
 

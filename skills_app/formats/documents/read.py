@@ -19,6 +19,11 @@ _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 _PICTURES = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"II*\x00", b"MM\x00*")
 _HTML = re.compile(rb"(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?<(!doctype html|html|body|h[1-6]|p|div)[\s>]", re.I)
 _WORD_TEXT = "word/document.xml"
+# The title stands over the first level of headings.
+_WORD_STYLES = "\n".join(
+    f"p[style-name='{name}'] => h{level}:fresh"
+    for level, name in enumerate(["Title", *(f"Heading {each}" for each in "12345")], 1)
+)
 _NOT_TEXT = "script, style, template, noscript, nav, svg, img, button, select, iframe, title, [hidden]"
 
 
@@ -68,7 +73,9 @@ def _markdown(batch: Batch, name: str) -> str:
         )
         raise InputError(problem(template))
     if files.is_zip(content):
-        parts = {each.filename: each.file_size for each in files.reserve_unpacked(batch.files, content).filelist}
+        parts = {
+            each.filename: each.file_size for each in files.reserve_unpacked(batch.files, content).filelist
+        }
         if _WORD_TEXT in parts:
             return _of_word(content, parts[_WORD_TEXT])
         if "xl/workbook.xml" in parts:
@@ -99,7 +106,9 @@ def _of_word(content: bytes, xml_bytes: int) -> str:
         raise _too_long()
     try:
         converted = mammoth.convert_to_html(
-            io.BytesIO(content), style_map="p[style-name='Title'] => h1:fresh", convert_image=lambda _image: []
+            io.BytesIO(content),
+            style_map=_WORD_STYLES,
+            convert_image=lambda _image: [],
         )
     except Exception:  # mammoth has no error of its own for a damaged file.
         raise _unknown_kind() from None
@@ -119,7 +128,11 @@ def _of_html(html: str) -> str:
     for each in page.select(_NOT_TEXT):
         each.extract()
     converter = MarkdownConverter(
-        heading_style="atx", bullets="-", table_infer_header=True, escape_asterisks=False, escape_underscores=False
+        heading_style="atx",
+        bullets="-",
+        table_infer_header=True,
+        escape_asterisks=False,
+        escape_underscores=False,
     )
     try:
         return re.sub(r"\n{3,}", "\n\n", converter.convert_soup(page.find("main") or page))
@@ -128,9 +141,13 @@ def _of_html(html: str) -> str:
 
 
 def _too_long() -> TooLarge:
-    return TooLarge(problem(_("A skill can hold at most 1 MB of text. Split the document over several skills.")))
+    return TooLarge(
+        problem(_("A skill can hold at most 1 MB of text. Split the document over several skills."))
+    )
 
 
 def _unknown_kind() -> InputError:
-    template = _("This file cannot be read. Use Word (.docx), PDF, HTML, Markdown, text, Excel (.xlsx) or CSV.")
+    template = _(
+        "This file cannot be read. Use Word (.docx), PDF, HTML, Markdown, text, Excel (.xlsx) or CSV."
+    )
     return InputError(problem(template))
