@@ -21,18 +21,18 @@ _SENTENCE_TOKENS, _MOST_SENTENCE_TOKENS = 45, 100
 # The usual constants of BM25.
 _K1, _B = 1.2, 0.75
 # Chosen on the first half of each set in benchmarks/documents.py.
-_WEIGHT_OF_WORDS = 0.4
+_WEIGHT_OF_WORDS = 0.5
 # A passage in another script shares no words with the question, and the encoder too finds it less alike.
-_OTHER_SCRIPT_GAIN = 1.5
+_OTHER_SCRIPT_GAIN = 1.4
 # The more sentences, the better the best of them fits by chance. So the cut-off is a line over the logarithm
 # of their number, within the sizes that were measured.
-_CUT_OFF, _CUT_OFF_BY_WORDS, _SIZES = (0.07, 0.0), (0.045, -0.08), (30, 2_500)
+_CUT_OFF, _CUT_OFF_BY_WORDS, _SIZES = (0.06, 0.03), (0.045, -0.08), (30, 2_500)
 # Once the best passage fits, a later one is given if it scores this share of the cut-off.
 _SHARE_FOR_LATER = 0.6
 
 # A short document cannot show by itself that these say nothing.
 _FILLER = regex.compile(
-    r"\b(?:a|about|an|and|any|are|as|at|be|been|by|can|could|did|do|does|for|from|had|has|have|how|i|if|in"
+    r"\b(?:how (?:long|often|soon)|a|about|an|and|any|are|as|at|be|been|by|can|could|did|do|does|for|from|had|has|have|how|i|if|in"
     r"|is|it|its|many|may|me|much|my|of|on|or|our|please|s|should|so|t|that|the|their|there|they|this|to"
     r"|was|we|were|what|when|where|which|who|whom|why|will|with|would|you|your)\b"
     r"|为什么|什么|怎么样|怎么|怎样|如何|多少|哪些|哪里|请问|可以|是否|[我你您]们?|[的了吗呢吧啊呀是哪谁]"
@@ -74,8 +74,13 @@ class Search:
         """Returns the best passages, or none. Without the sentences' likeness, it goes by words alone."""
         if not self.passages:
             return []
-        scores, (slope, offset) = self._by_words(question), _CUT_OFF_BY_WORDS
-        if likeness is not None:
+        terms = _terms(question)
+        scores, (slope, offset) = self._by_words(terms), _CUT_OFF_BY_WORDS
+        if likeness is None:
+            # Some single character of a Chinese question is in almost any passage.
+            if longer := [term for term in terms if len(term) > 1]:
+                scores *= self._by_words(longer) > 0
+        else:
             by_meaning = np.maximum.reduceat(likeness, np.cumsum(self._sizes) - self._sizes)
             by_meaning[self._scripts != words.script(question)] *= _OTHER_SCRIPT_GAIN
             scores, (slope, offset) = by_meaning + _WEIGHT_OF_WORDS * scores, _CUT_OFF
@@ -85,11 +90,11 @@ class Search:
             return []
         return [self.passages[place] for place in best if scores[place] >= cut_off * _SHARE_FOR_LATER]
 
-    def _by_words(self, question: str) -> Floats:
+    def _by_words(self, terms: list[str]) -> Floats:
         """Returns BM25 as a share of the question's weight: about 1 for a passage with each word once."""
         scores, total = np.zeros(len(self.passages), np.float32), 1e-9
         columns, starts, rows, weights = self._postings
-        for term in set(_terms(question)):
+        for term in dict.fromkeys(terms):
             found = slice(*starts[columns[term] : columns[term] + 2]) if term in columns else slice(0)
             count = len(rows[found])
             # As if there were a few more passages, so that a word in a document's only one still counts.

@@ -17,7 +17,7 @@ BETWEEN_HEADINGS = " › "
 # and a paragraph that its author wrote as one line above the third.
 _JOINED_TOKENS, _MOST_TOKENS, _MOST_IN_ONE_LINE = 250, 400, 1_000
 _LONGEST_HEADING = 300
-_FRONTMATTER = re.compile(r"\A---\n(?:[\w-]+:.*\n(?:[ -].*\n)*+){1,50}---\n")
+_FRONTMATTER = re.compile(r"\A---\n(?:[\w-]+:.*\n(?:-? .*\n)*+){1,50}---\n")
 _MARKED = re.compile(r" {0,3}(#{1,6})\s+(\S.*?)(?:\s+#+)?\s*")
 _RULE = re.compile(r" {0,3}(={3,}|-{3,})\s*")
 _TABLE_HEAD = re.compile(r"[^\n]{0,400}\|[^\n]{0,400}\n[ |:]*-[ |:-]*\n")

@@ -1,4 +1,4 @@
-"""Documents as people have them, read as Markdown. The samples in `documents/` were written for these tests."""
+"""Documents as people have them, read as Markdown. The samples were written for these tests."""
 
 import io
 from pathlib import Path

@@ -82,7 +82,7 @@ def test_a_newer_file_replaces_the_old_and_a_clash_keeps_both(cast, skill):
 
     clash = soup(editor.post(url, {"revision": 1, "file": upload("policy.md", "Mine.")}))
     assert files(skill)["policy.md"] == "Theirs.\n"
-    assert "Theirs." in clash.text
+    assert "Theirs" in clash.select_one(".theirs .words").text
     choice = clash.select_one("[name^='take.']")["name"]
     editor.post(url, {**controls(clash.select_one("#document")), "file": "", choice: "mine"})
     editor.post(f"{url}?file=Fees.md", {"revision": skill.main_draft().revision, "remove": ""})

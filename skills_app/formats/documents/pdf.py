@@ -19,6 +19,8 @@ from . import tables
 # It warns of every flaw in a font.
 logging.getLogger("pdfminer").setLevel(logging.ERROR)
 
+# An inch.
+_MARGIN_POINTS = 72
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\u3000-\u303f\uff00-\uffef]"
 _AT_A_BREAK = regex.compile(rf"(?<={_UNSPACED})\n|\n(?={_UNSPACED})|(?<=\w-)\n|\xad\n")
 _BULLET = regex.compile(r"[•●○◦▪■◆·\uf0a7\uf0b7\uf06c]\s*|[-–*]\s+")
@@ -103,7 +105,7 @@ def _lines(page: Any) -> list[_Line]:
         if letters and (words := _mended(found["text"])):
             size = Counter(round(each["size"] * 2) / 2 for each in letters).most_common(1)[0][0]
             is_bold = all("bold" in str(each["fontname"]).lower() for each in letters)
-            is_in_margin = not 0.1 < found["bottom"] / page.height < 0.88
+            is_in_margin = min(found["top"], page.height - found["bottom"]) < _MARGIN_POINTS
             lines.append(
                 _Line(words, number, found["top"], found["x0"], found["x1"], size, is_bold, is_in_margin)
             )
