@@ -32,8 +32,9 @@ _SHARE_FOR_LATER = 0.6
 
 # A short document cannot show by itself that these say nothing.
 _FILLER = regex.compile(
-    r"\b(?:how (?:long|often|soon)|a|about|an|and|any|are|as|at|be|been|by|can|could|did|do|does|for|from|had|has|have|how|i|if|in"
-    r"|is|it|its|many|may|me|much|my|of|on|or|our|please|s|should|so|t|that|the|their|there|they|this|to"
+    r"\b(?:how (?:long|often|soon)|a|about|an|and|any|are|as|at|be|been|by|can|could|did|do|does|for|from"
+    r"|had|has|have|how|i|if"
+    r"|in|is|it|its|many|may|me|much|my|of|on|or|our|please|s|should|so|t|that|the|their|there|they|this|to"
     r"|was|we|were|what|when|where|which|who|whom|why|will|with|would|you|your)\b"
     r"|为什么|什么|怎么样|怎么|怎样|如何|多少|哪些|哪里|请问|可以|是否|[我你您]们?|[的了吗呢吧啊呀是哪谁]"
 )
