@@ -5,7 +5,9 @@ service or a model, and then costs just a sleeping thread. Each agent has a line
 the slots.
 """
 
+import math
 import threading
+import time
 from collections import Counter, deque
 from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
@@ -19,7 +21,8 @@ from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.db import Error as DatabaseError
 from django.db.backends.base.base import BaseDatabaseWrapper
 
-from skills_app.actions.workers.wake import AGENT_HEADER
+from skills_app.actions.runs import claims
+from skills_app.actions.workers.wake import AGENT_HEADER, RUN_HEADER
 from skills_app.runtime import waits
 
 from . import database_watch
@@ -29,6 +32,8 @@ MOST_QUEUED = 10_000
 _MOST_THREADS = 4_000
 # A thread that has waited this long for a slot makes one, in case those who have them wait for its locks.
 _RETURN_SECONDS = 1
+# A burst keeps to one slot for this long after another agent's run, and stands back for at most that long.
+_COMPANY_SECONDS, _STAND_BACK_SECONDS = 2, 0.1
 
 
 class Scheduler:
@@ -36,7 +41,8 @@ class Scheduler:
         self._slots, self._share = slots, share
         self._changed = threading.Condition()
         # In the order in which the agents get their turns.
-        self._lines: dict[Hashable, deque[Callable[[], object]]] = {}
+        self._lines: dict[Hashable, deque[tuple[Callable[[], object], str]]] = {}
+        self._started_at: dict[Hashable, float] = {}
         self._working: Counter[Hashable] = Counter()
         self._returning = 0
         self._idle: list[BaseDatabaseWrapper] = []
@@ -47,10 +53,15 @@ class Scheduler:
         with self._changed:
             return self._working.total()
 
-    def submit(self, agent: Hashable, work: Callable[[], object]) -> None:
+    def submit(self, agent: Hashable, work: Callable[[], object], run_id: str = "") -> None:
         with self._changed:
-            self._lines.setdefault(agent, deque()).append(work)
+            self._lines.setdefault(agent, deque()).append((work, run_id))
             self._start_next()
+
+    def postpone_reminders(self) -> None:
+        with self._changed:
+            waiting = {run_id for line in self._lines.values() for _work, run_id in line if run_id}
+        claims.postpone_reminders([] if self._is_stopped else list(waiting))
 
     def stop(self) -> None:
         """Waits for the runs that have begun. The others stay queued in the database."""
@@ -87,17 +98,27 @@ class Scheduler:
             if not (ready := [agent for agent in self._lines if self._may_start(agent)]):
                 return
             agent = min(ready, key=self._working.__getitem__)
-            work = (line := self._lines.pop(agent)).popleft()
+            work, _run_id = (line := self._lines.pop(agent)).popleft()
             if line:
                 self._lines[agent] = line
             self._working[agent] += 1
+            self._started_at[agent] = time.monotonic()
             self._threads.submit(self._run, agent, work)
 
     def _may_start(self, agent: Hashable) -> bool:
-        # All threads share one interpreter, so a burst works on one run at a time while others are at work.
-        is_burst = len(self._lines[agent]) > self._slots
-        gives_way = is_burst and any(other not in self._lines for other in self._working)
-        return self._working[agent] < (1 if gives_way else self._share)
+        if self._working[agent] >= self._share:
+            return False
+        if not self._is_burst(agent):
+            return True
+        # All threads share one interpreter, so each run of a burst slows whichever is beside it.
+        now, others = time.monotonic(), [each for each in self._started_at if not self._is_burst(each)]
+        if self._working[agent]:
+            return all(now - self._started_at[each] > _COMPANY_SECONDS for each in others)
+        is_due = now - self._started_at.get(agent, -math.inf) > _STAND_BACK_SECONDS
+        return is_due or not any(self._working[each] for each in others)
+
+    def _is_burst(self, agent: Hashable) -> bool:
+        return len(self._lines.get(agent, ())) > self._slots
 
     def _run(self, agent: Hashable, work: Callable[[], object]) -> None:
         slot = waits.current.slot = _Slot(self, agent)
@@ -164,7 +185,7 @@ class TaskPool(BasePool):
     ) -> None:
         _name, _id, headers, *_message = args
         work = partial(apply_target, target, args, kwargs, callback, accept_callback)
-        scheduler.submit(headers.get(AGENT_HEADER), work)
+        scheduler.submit(headers.get(AGENT_HEADER), work, headers.get(RUN_HEADER, ""))
 
     def on_stop(self) -> None:
         scheduler.stop()

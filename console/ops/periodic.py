@@ -20,10 +20,10 @@ from skills_app.actions.runs.user_tokens import purge_user_tokens
 from skills_app.actions.workers.jobs import renew_job_leases
 from skills_app.actions.workers.presence import forget_missing
 
-from . import database_watch, disk
+from . import database_watch, disk, fair_pool
 
 # Each task, with the seconds that it rests between two runs.
-_LEASES = {renew_leases: 2, renew_job_leases: 2}
+_LEASES = {renew_leases: 2, renew_job_leases: 2, fair_pool.scheduler.postpone_reminders: 2}
 _TASKS = {
     sweep: 2,
     run_due_changes: 2,

@@ -99,13 +99,13 @@ class Draft(models.Model):
         constraints = [models.UniqueConstraint(fields=["skill", "kind"], name="one_draft_of_each_kind")]
 
     # The text that was last parsed, and its document.
-    _parsed: tuple[str, spec.Skill] | None = None
+    parsed: tuple[str, spec.Skill] | None = None
 
     @property
     def document(self) -> spec.Skill:
-        if self._parsed is None or self._parsed[0] != self.text:
-            self._parsed = self.text, documents.from_text(self.text)
-        return self._parsed[1]
+        if self.parsed is None or self.parsed[0] != self.text:
+            self.parsed = self.text, documents.from_text(self.text)
+        return self.parsed[1]
 
     def document_at(self, revision: int) -> spec.Skill | None:
         """Returns the document as it was at that revision, if that is still kept."""

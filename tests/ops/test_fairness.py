@@ -107,6 +107,23 @@ def test_an_import_outlasts_a_killed_worker_and_reports_every_skill_once(small):
     assert ok(small.editor.get(f"skills/{names[0]}/draft"))["description"] == "Edited meanwhile."
 
 
+def test_a_burst_keeps_to_one_slot_while_another_agent_calls(monkeypatch):
+    monkeypatch.setattr("console.ops.fair_pool._COMPANY_SECONDS", 600)
+    scheduler, seen = Scheduler(slots=3, share=2), []
+    may_begin, may_end = threading.Event(), threading.Event()
+    scheduler.submit("other", lambda: None)
+    for _each in range(2):
+        scheduler.submit("burst", lambda: may_begin.wait(60))
+    for number in range(10):
+        scheduler.submit("burst", lambda number=number: (seen.append(number), may_end.wait(60)))
+    may_begin.set()
+    eventually(lambda: seen and scheduler.busy() == 1)
+    assert seen == [0]
+    may_end.set()
+    eventually(lambda: len(seen) == 10)
+    scheduler.stop()
+
+
 def test_agents_take_turns_for_a_slot_and_a_waiting_run_holds_none():
     scheduler, order = Scheduler(slots=1, share=1), []
     may_wait, may_end = threading.Event(), threading.Event()

@@ -27,6 +27,7 @@ from skills_app.models import (
 )
 from skills_app.models.notices import Event
 from skills_app.spec import completeness, risk
+from skills_app.spec import skill as spec
 from skills_app.spec.problems import InputError, Problem, problem
 
 from . import approvals, checks, conflicts, lifecycle, publish
@@ -140,7 +141,6 @@ def _content_hash(version: Version | None) -> str | None:
     return version.content_hash if version else None
 
 
-@transaction.atomic
 def submit(
     actor: User,
     environment: Environment,
@@ -166,54 +166,71 @@ def submit(
     publish.require_valid_times(publish_at, ends_at)
     # Setting a time is publishing.
     policy.require_access(actor, policy.Access.ALL if publish_at else policy.Access.SUBMIT)
-    environment = locked(environment)
-    leaving = {skill.pk for skill in removals}
-    lock_skills(ids := [str(skill.pk) for skill in {*skills, *removals}])
-    held = sorted(Skill.objects.filter(pk__in=ids).defer("search_text"), key=lambda each: each.name)
-    if len(held) < len(ids):
-        raise Skill.DoesNotExist
-    policy.require_role(actor, Role.EDITOR, *Team.objects.filter(pk__in={skill.team_id for skill in held}))
+    # Parsed and checked before anything is locked. A draft that is saved meanwhile is checked again.
+    early = policy.skills(actor, Role.EDITOR).filter(pk__in=[skill.pk for skill in skills])
+    complete = {
+        draft.text: draft.document
+        for draft in Draft.objects.filter(skill__in=early, kind=kind)
+        if not any(completeness.blockers(draft.document))
+    }
+    with transaction.atomic():
+        environment = locked(environment)
+        leaving = {skill.pk for skill in removals}
+        lock_skills(ids := [str(skill.pk) for skill in {*skills, *removals}])
+        held = sorted(Skill.objects.filter(pk__in=ids).defer("search_text"), key=lambda each: each.name)
+        if len(held) < len(ids):
+            raise Skill.DoesNotExist
+        policy.require_role(
+            actor, Role.EDITOR, *Team.objects.filter(pk__in={skill.team_id for skill in held})
+        )
 
-    if again:
-        policy.require_role_in_change(actor, Role.EDITOR, again)
-        kind = again.draft_kind
-        for item in again.items.filter(skill__in=skills).exclude(version=None):
-            restore_edits(actor, item)
-    if kind == Draft.Kind.QUICK_FIX:
-        _require_quick_fixes(held, environment, removals)
-    drafts = _drafts([skill for skill in held if skill.pk not in leaving], kind)
-    teams = Team.objects.in_bulk({draft.document.team for draft in drafts}, field_name="slug")
-    policy.require_role(actor, Role.EDITOR, *teams.values())
-    if problems := draft_blockers(drafts):
-        raise InputError(*problems)
-    if environment.slug == Environment.PRODUCTION:
-        # These marks have lapsed, and must not return with a skill that goes live again.
-        marked = [draft.pk for draft in drafts if draft.overtaken_by_id]
-        Draft.objects.filter(pk__in=marked).update(overtaken_by=None)
-    live_hashes = set(environment.live_skills.values_list("skill", "version__content_hash"))
-    drafts = [draft for draft in drafts if (draft.skill_id, draft.content_hash) not in live_hashes]
-    items = [
-        ChangeItem(skill=draft.skill, version=version, draft_revision=draft.revision)
-        for draft, version in zip(drafts, _freeze(actor, drafts, teams), strict=True)
-    ]
-    items += [ChangeItem(skill=skill) for skill in held if skill.pk in leaving]
-    authors = Contribution.objects.filter(draft__in=drafts).values_list("user", flat=True)
-    change = Change(environment=environment, title=title, note=note, submitter=actor, draft_kind=kind)
-    change.publish_at, change.publisher, change.ends_at = publish_at, actor if publish_at else None, ends_at
-    # Read after the skills are locked, so a publish that is missed here has not marked their drafts yet.
-    live_numbers = Environment.objects.exclude(live=None).values_list("pk", "live__number")
-    change.frozen_over = {str(pk): number for pk, number in live_numbers}
-    return open_change(change, items, authors)
+        if again:
+            policy.require_role_in_change(actor, Role.EDITOR, again)
+            kind = again.draft_kind
+            for item in again.items.filter(skill__in=skills).exclude(version=None):
+                restore_edits(actor, item)
+        if kind == Draft.Kind.QUICK_FIX:
+            _require_quick_fixes(held, environment, removals)
+        drafts = _drafts([skill for skill in held if skill.pk not in leaving], kind, complete)
+        teams = Team.objects.in_bulk({draft.document.team for draft in drafts}, field_name="slug")
+        policy.require_role(actor, Role.EDITOR, *teams.values())
+        if problems := draft_blockers(drafts, complete):
+            raise InputError(*problems)
+        if environment.slug == Environment.PRODUCTION:
+            # These marks have lapsed, and must not return with a skill that goes live again.
+            marked = [draft.pk for draft in drafts if draft.overtaken_by_id]
+            Draft.objects.filter(pk__in=marked).update(overtaken_by=None)
+        live_hashes = set(environment.live_skills.values_list("skill", "version__content_hash"))
+        drafts = [draft for draft in drafts if (draft.skill_id, draft.content_hash) not in live_hashes]
+        items = [
+            ChangeItem(skill=draft.skill, version=version, draft_revision=draft.revision)
+            for draft, version in zip(drafts, _freeze(actor, drafts, teams), strict=True)
+        ]
+        items += [ChangeItem(skill=skill) for skill in held if skill.pk in leaving]
+        authors = Contribution.objects.filter(draft__in=drafts).values_list("user", flat=True)
+        change = Change(environment=environment, title=title, note=note, submitter=actor, draft_kind=kind)
+        change.publish_at, change.publisher, change.ends_at = (
+            publish_at,
+            actor if publish_at else None,
+            ends_at,
+        )
+        # Read after the skills are locked, so a publish that is missed here has not marked their drafts yet.
+        live_numbers = Environment.objects.exclude(live=None).values_list("pk", "live__number")
+        change.frozen_over = {str(pk): number for pk, number in live_numbers}
+        return open_change(change, items, authors)
 
 
-def _drafts(skills: list[Skill], kind: str) -> list[Draft]:
+def _drafts(skills: list[Skill], kind: str, parsed: dict[str, spec.Skill]) -> list[Draft]:
     found = {draft.skill_id: draft for draft in Draft.objects.filter(skill__in=skills, kind=kind)}
     for skill in skills:
-        found[skill.pk].skill = skill
+        (draft := found[skill.pk]).skill = skill
+        if draft.text in parsed:
+            draft.parsed = draft.text, parsed[draft.text]
     return [found[skill.pk] for skill in skills]
 
 
-def draft_blockers(drafts: Iterable[Draft]) -> list[Problem]:
+def draft_blockers(drafts: Iterable[Draft], complete: Collection[str] = ()) -> list[Problem]:
+    """Returns what stops the drafts from being submitted. The texts in `complete` lack nothing."""
     connections = toolbox.Connections()
     return [
         each.about(document.name)
@@ -221,7 +238,7 @@ def draft_blockers(drafts: Iterable[Draft]) -> list[Problem]:
         for document in [draft.document]
         for each in (
             *([problem(_UNMERGED)] if draft.unmerged() else []),
-            *completeness.blockers(document),
+            *([] if draft.text in complete else completeness.blockers(document)),
             *connections.problems(document),
             *handlers.problems(document),
         )

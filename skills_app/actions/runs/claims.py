@@ -181,6 +181,15 @@ def renew_leases() -> None:
         Run.objects.filter(pk__in=held.values(), claim__in=held).update(due_at=_lease_end())
 
 
+def postpone_reminders(run_ids: list[str]) -> None:
+    """Keeps the sweeper from sending again the runs that wait their turn in this worker."""
+    if run_ids:
+        soon = timezone.now() + LEASE / 2
+        Run.objects.filter(pk__in=run_ids, state=Run.State.QUEUED, due_at__lt=soon).update(
+            due_at=wake.reminder_time()
+        )
+
+
 def _lease_end() -> datetime:
     return timezone.now() + LEASE
 

@@ -19,7 +19,7 @@ RUN_TASK, CHECK_TASK, FIT_TASK = "skills.run", "skills.check", "skills.fit"
 PROPOSE_TASK, IMPORT_TASK = "skills.propose", "skills.import"
 RUNS_QUEUE, CHECKS_QUEUE = "runs", "checks"
 SETTLED_CHANNEL = "skill-console:settled"
-REQUEST_HEADER, AGENT_HEADER = "request_id", "agent_id"
+REQUEST_HEADER, AGENT_HEADER, RUN_HEADER = "request_id", "agent_id", "run_id"
 
 
 def reminder_time() -> datetime:
@@ -28,7 +28,8 @@ def reminder_time() -> datetime:
 
 
 def worker_for_run(run_id: UUID, agent_id: int | None) -> None:
-    transaction.on_commit(lambda: _send(RUN_TASK, str(run_id), RUNS_QUEUE, **{AGENT_HEADER: str(agent_id)}))
+    headers = {AGENT_HEADER: str(agent_id), RUN_HEADER: str(run_id)}
+    transaction.on_commit(lambda: _send(RUN_TASK, str(run_id), RUNS_QUEUE, **headers))
 
 
 def worker_for_check(check_id: int) -> None:
