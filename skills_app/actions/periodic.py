@@ -9,7 +9,7 @@ from typing import Any
 from django.conf import settings
 from django.db import Error as DatabaseError
 from django.db import connection
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from skills_app.actions import document_search, encoders
@@ -91,7 +91,7 @@ def _requeue_runs() -> None:
 def _requeue_jobs(
     model: type[Check | Fitting | ProposalJob | ImportJob], wake_worker: Callable[[Any], None]
 ) -> None:
-    overdue = model.objects.filter(due_at__lt=timezone.now())
+    overdue: QuerySet[Any] = model.objects.filter(due_at__lt=timezone.now())
     for job_id in overdue.values_list("pk", flat=True)[:_REQUEUE_BATCH]:
         if overdue.filter(pk=job_id).update(claim=None, due_at=wake.reminder_time()):
             wake_worker(job_id)

@@ -90,7 +90,7 @@ def run_job(job: ImportJob) -> None:
         if hold is None:
             return
         try:
-            ending = {"report": _with_earlier_work(job, _run(job, hold))}
+            ending: JsonObject = {"report": _with_earlier_work(job, _run(job, hold))}
         except _ClaimLost:
             return
         except DatabaseError:
