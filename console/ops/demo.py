@@ -1,18 +1,31 @@
-"""The demo's shop and sign-ins, kept in the home from one start to the next."""
+"""The demo's shop, sign-ins and link, which the home keeps, and the thread that makes its sample."""
 
 import json
+import logging
 import secrets
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from django.conf import settings
-from django.db import transaction
+from django.db import connection, transaction
 
-from skills_app.demo import install, shop
+from skills_app.demo import install, sample, shop
 
-from .keys import write_private
+from .keys import generated_secret, write_private
+
+# Between two steps of the sample, so that others get their turn at SQLite's one lock.
+_PAUSE_SECONDS = 0.15
+
+logger = logging.getLogger(__name__)
+# Set when there may be steps of the sample to take, and when one has failed.
+sample_wanted, sample_failed = threading.Event(), threading.Event()
+
+
+def link_secret() -> str:
+    return generated_secret(settings.HOME / "demo-link.key")
 
 
 @contextmanager
@@ -32,7 +45,39 @@ def running_demo() -> Iterator[dict[str, Any]]:
             if is_new or not sign_ins_file.exists():
                 write_private(sign_ins_file, json.dumps(install.new_sign_ins(), indent=2))
         write_private(shop_file, json.dumps({"url": url, "port": port, "tokens": tokens}, indent=2))
-        yield _read(sign_ins_file)
+        with _making_sample():
+            yield _read(sign_ins_file)
+
+
+@contextmanager
+def _making_sample() -> Iterator[None]:
+    """Makes the sample once it is wanted, and finishes one that was begun. A stop waits for one step."""
+    stopping = threading.Event()
+
+    def make() -> None:
+        while sample_wanted.wait() and not stopping.is_set():
+            sample_wanted.clear()
+            sample_failed.clear()
+            try:
+                while not stopping.wait(_PAUSE_SECONDS) and sample.take_next_step():
+                    pass
+            except Exception:
+                logger.exception("The demo's sample could not be finished")
+                sample_failed.set()
+            finally:
+                connection.close()
+            if stopping.is_set():
+                return
+
+    sample_wanted.set()
+    thread = threading.Thread(target=make, name="demo-sample", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        sample_wanted.set()
+        thread.join()
 
 
 def _read(path: Path) -> dict[str, Any]:

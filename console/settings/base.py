@@ -51,7 +51,9 @@ DRAIN_SECONDS = positive_number("SKILL_CONSOLE_DRAIN_SECONDS", 20)
 CHECKS_IDLE_SECONDS = positive_number("SKILL_CONSOLE_CHECKS_IDLE_SECONDS", 60)
 HANDLER_MODULES = [name.strip() for name in env.list("SKILL_CONSOLE_HANDLERS", default=[]) if name.strip()]
 DEMO_HANDLERS = "skills_app.demo.handlers"
-if (HOME / "demo-shop.json").exists():
+# `serve --demo` sets both. A home that it made keeps its handlers, and the label on its sample, without it.
+HAS_DEMO, SERVES_DEMO = (HOME / "demo-shop.json").exists(), False
+if HAS_DEMO:
     HANDLER_MODULES.append(DEMO_HANDLERS)
 
 PROXY = env.str("SKILL_CONSOLE_PROXY", "").strip()

@@ -57,6 +57,7 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
                 "console.web.context_processors.side_bar",
+                "console.web.demo.views.demo_bar",
             ],
             "builtins": [
                 "django.templatetags.i18n",

@@ -1,3 +1,4 @@
+from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
 from django.urls import include, path
 from django.views.generic import TemplateView
@@ -26,3 +27,6 @@ urlpatterns = [
     path("", include("console.web.transfer.urls")),
     path("", include("console.web.admin.urls")),
 ]
+
+if settings.SERVES_DEMO:
+    urlpatterns.append(path("", include("console.web.demo.urls")))

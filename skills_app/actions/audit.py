@@ -70,6 +70,7 @@ ACTIONS = {
     "token.issue": _("Created a personal token"),
     "token.revoke": _("Revoked a personal token"),
     "demo.install": _("Installed the demo"),
+    "demo.sample": _("Added to the demo's sample week"),
 }
 
 

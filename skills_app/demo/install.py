@@ -1,8 +1,11 @@
 """Sets the demo up through the same actions that people use, approvals included."""
 
 import secrets
+from datetime import timedelta
 from importlib.resources import files
 from typing import Any
+
+from django.utils import timezone
 
 from skills_app.actions import audit
 from skills_app.actions.access import first_admin, people, tokens
@@ -16,8 +19,10 @@ from skills_app.models import Agent, AuditEntry, Change, Connection, Environment
 from skills_app.routing.conversation import Turn
 from skills_app.spec.skill import Skill
 
+from . import clock
 from .shop import CUSTOMER
 
+USERNAMES = ("editor", "approver", "admin")
 _AGENT = "shop-assistant"
 
 
@@ -37,25 +42,43 @@ def install(shop_url: str, shop_tokens: dict[str, str]) -> None:
     description = "演示商店的订单、库存与退款服务 The demo shop's service"
     connections.save_connection(admin, Connection(), name="shop", description=description, teams=[team])
     point_at_shop(shop_url, shop_tokens)
-    agent = agents.save_agent(
+    agent, documents = add_agent(admin, _AGENT), shop_skills()
+    # Before the sample week, which may be added later.
+    with clock.set_back_to(timezone.now() - timedelta(days=8)):
+        skills = [create_skill(editor, document).skill for document in documents]
+        on_staging = submit.submit(editor, staging, skills, title="商店的第一批技能 The shop's first skills")
+        _check_and_publish(editor, on_staging)
+        on_production = submit.promote(editor, on_staging, production)
+        review.approve(approver, on_production)
+        _check_and_publish(approver, on_production)
+    _route_sample_messages(agent, documents)
+    audit.record(admin, "demo.install", team.slug)
+
+
+def own_people() -> dict[str, User]:
+    """Returns the people whom the install made, by their first usernames, whatever they are called now."""
+    admin, editor, approver = User.objects.order_by("pk")[:3]
+    return {"editor": editor, "approver": approver, "admin": admin}
+
+
+def shop_skills() -> list[Skill]:
+    return imports.read(files(__package__).joinpath("skills.json").read_bytes()).skills
+
+
+def first_messages() -> list[str]:
+    return files(__package__).joinpath("messages.txt").read_text("utf-8").splitlines()
+
+
+def add_agent(admin: User, name: str) -> Agent:
+    return agents.save_agent(
         admin,
         Agent(),
-        name=_AGENT,
-        environment=production,
+        name=name,
+        environment=Environment.objects.get(slug=Environment.PRODUCTION),
         sees_everything=True,
         max_risk=Agent.MaxRisk.DESTRUCTIVE,
         pinned_context={"user_id": CUSTOMER},
     )
-
-    documents = imports.read(files(__package__).joinpath("skills.json").read_bytes()).skills
-    skills = [create_skill(editor, document).skill for document in documents]
-    on_staging = submit.submit(editor, staging, skills, title="商店的第一批技能 The shop's first skills")
-    _check_and_publish(editor, on_staging)
-    on_production = submit.promote(editor, on_staging, production)
-    review.approve(approver, on_production)
-    _check_and_publish(approver, on_production)
-    _route_sample_messages(agent, documents)
-    audit.record(admin, "demo.install", team.slug)
 
 
 def point_at_shop(url: str, shop_tokens: dict[str, str]) -> None:
@@ -67,7 +90,7 @@ def point_at_shop(url: str, shop_tokens: dict[str, str]) -> None:
 
 def new_sign_ins() -> dict[str, Any]:
     admin, users = User.objects.get(username="admin"), {}
-    for username in ("editor", "approver", "admin"):
+    for username in USERNAMES:
         password = _password()
         person = people.save_person(admin, User.objects.get(username=username), password=password)
         _row, token = tokens.issue_token(person, "demo")
@@ -90,7 +113,7 @@ def _check_and_publish(actor: User, change: Change) -> None:
 def _route_sample_messages(agent: Agent, skills: list[Skill]) -> None:
     """Routes sample messages, so that there is traffic to replay, and some that matches nothing."""
     router = indexes.router(skills, Environment.objects.get(pk=agent.environment_id).index_key)
-    for text in files(__package__).joinpath("messages.txt").read_text("utf-8").splitlines():
+    for text in first_messages():
         decision = router.route(text)
         team = router.skills[decision.first].team if decision.first else ""
         messages.record(agent.environment_id, agent.pk, "", Turn(text), decision, team)

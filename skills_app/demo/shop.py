@@ -31,6 +31,7 @@ _DISCOUNTS = {
     "WELCOME10": {"valid": True, "percent_off": 10, "minimum_spend": 100},
     "SUMMER20": {"valid": False, "percent_off": 20, "minimum_spend": 200},
 }
+_REPAIRS = {"R2001": {"days_left": 2}, "R2002": {"days_left": 0}, "R2003": {"days_left": 5}}
 
 
 class Declined(Exception):
@@ -132,6 +133,16 @@ class Store:
         self.ledger.append({"write": "refund", **refund, "reason": reason})
         return refund
 
+    def repair(self, ticket: str) -> Record:
+        ticket = f"R{ticket.upper().removeprefix('R')}"
+        return {"ticket": ticket, **_find(_REPAIRS, ticket, "repair")}
+
+    def voucher(self, order_id: str, user_id: str, amount: str) -> Record:
+        order_id = self.order(order_id, user_id)["order_id"]
+        voucher = {"voucher_id": f"V{len(self.ledger) + 1:04}", "order_id": order_id, "amount": int(amount)}
+        self.ledger.append({"write": "voucher", **voucher})
+        return voucher
+
 
 def _find(records: dict[str, Record], key: str, kind: str) -> Record:
     if key.upper() not in records:
@@ -190,6 +201,8 @@ def create_app(tokens: list[str]) -> Starlette:
         business("PUT", "/orders/{order_id}/address", Store.change_address),
         business("GET", "/orders/{order_id}/refund-eligibility", Store.refund_eligibility),
         business("POST", "/refunds", Store.refund),
+        business("GET", "/repairs/{ticket}", Store.repair),
+        business("POST", "/vouchers", Store.voucher),
     ]
     return Starlette(routes=routes, exception_handlers={Declined: _decline, ValueError: _decline})
 

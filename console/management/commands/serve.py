@@ -10,7 +10,7 @@ from django.db import connection
 
 from console.management import web_server
 from console.ops import links, startup
-from console.ops.demo import running_demo
+from console.ops.demo import link_secret, running_demo
 from console.ops.worker_process import supervised_worker
 from skills_app.actions import handlers
 from skills_app.models.workers import Process
@@ -34,6 +34,7 @@ class Command(BaseCommand):
             listener = stack.enter_context(web_server.listen("127.0.0.1", port))
             url = settings.PUBLIC_URL or web_server.address_of(listener)
             if demo:
+                settings.HAS_DEMO = settings.SERVES_DEMO = True
                 settings.HANDLER_MODULES.append(settings.DEMO_HANDLERS)
             handlers.installed()
             call_command("migrate", verbosity=0)
@@ -41,7 +42,7 @@ class Command(BaseCommand):
 
             lines = [f"Skill Console is at {url}", f"Routing uses the encoder: {web_server.settle_encoder()}"]
             if demo:
-                lines += _sign_in_lines(stack.enter_context(running_demo()))
+                lines += _sign_in_lines(stack.enter_context(running_demo()), url)
             elif line := links.first_admin_line(url):
                 lines.append(line)
             connection.close()
@@ -53,8 +54,9 @@ class Command(BaseCommand):
             server.run([listener])
 
 
-def _sign_in_lines(sign_ins: dict[str, Any]) -> list[str]:
+def _sign_in_lines(sign_ins: dict[str, Any], url: str) -> list[str]:
     return [
         *(f"  {each['username']:<9} password: {each['password']}" for each in sign_ins["users"].values()),
         f"Their tokens and the agent's key are in {settings.HOME / 'demo.json'}",
+        f"Open this link to try every role, with no password: {url}/demo/open/{link_secret()}/",
     ]

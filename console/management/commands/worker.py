@@ -5,6 +5,7 @@ import os
 import signal
 import threading
 import time
+import warnings
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -12,6 +13,7 @@ from typing import Any
 
 from celery import signals
 from celery.apps import worker as celery_program
+from celery.exceptions import SecurityWarning
 from celery.worker import state
 from django.conf import settings
 from django.core.management import BaseCommand
@@ -52,6 +54,8 @@ class Command(BaseCommand):
             startup.allow_many_connections()
             done = threading.Event()
             if until_stdin_closes:
+                # Celery's advice to root names an option that the command which started us does not have.
+                warnings.simplefilter("ignore", SecurityWarning)
                 threading.Thread(target=_stop_with_parent, daemon=True).start()
             if queues == [CHECKS_QUEUE]:
                 signals.worker_ready.connect(_give_way_to_calls)
