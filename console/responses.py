@@ -35,6 +35,8 @@ def chat_reply(run: Run) -> JsonObject:
         told = {"answer": run.turn["outcome"]} if run.turn and "outcome" in run.turn else {}
         return {"ok": False, **basics, "error": run.error, **told}
     turn = {name: run.turn[name] for name in _TURN_FIELDS if run.turn.get(name) is not None}
+    # A call that a person made by hand in the playground.
+    turn |= run.page_of_answer(run.page) if run.answer else {}
     return {"ok": True, **basics, "release": run.deployment.number if run.deployment else 0, **turn}
 
 

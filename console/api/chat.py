@@ -39,6 +39,12 @@ class PlaygroundMessage(Shape):
     )
 
 
+class CallByHand(Shape):
+    tool = serializers.CharField(max_length=64)
+    arguments = serializers.DictField(default=dict)
+    context = serializers.DictField(default=dict, help_text="Laid over the turn's.")  # type: ignore[assignment]
+
+
 class Agreement(Shape):
     agrees = serializers.BooleanField()
     confirmation = bodies.text_field(help_text="Needed from a turn's second stop on.")
@@ -49,6 +55,23 @@ class Agreement(Shape):
 def send(request: Request) -> Response:
     """Answers as /chat does, against the staging services. With 202, follow the run's trace."""
     return _when_settled(start.in_playground(actor(request), **bodies.body(request, PlaygroundMessage)))
+
+
+@extend_schema(responses=OpenApiTypes.OBJECT)
+@api_view(["GET"])
+def tools(request: Request, id: UUID) -> Response:
+    """The `tools` that the turn's message was routed to, for a call by hand."""
+    found = start.tools_to_call(_own_turn(request, id))
+    fields = {"name", "description", "risk", "parameters", "context"}
+    return Response({"tools": [{"skill": it.name, **tool.model_dump(include=fields)} for it, tool in found]})
+
+
+@extend_schema(request=CallByHand, responses=OpenApiTypes.OBJECT)
+@api_view(["POST"])
+def call(request: Request, id: UUID) -> Response:
+    """Makes a call in the model's place, as a new turn of the session. Its trace has the guards' verdicts."""
+    turn = _own_turn(request, id)
+    return _when_settled(start.call_by_hand(actor(request), turn, **bodies.body(request, CallByHand)))
 
 
 @extend_schema(request=Agreement, responses=OpenApiTypes.OBJECT)

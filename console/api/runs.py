@@ -107,6 +107,7 @@ def trace(request: Request, id: UUID) -> Response:
             "release": found.run.deployment.number if found.run.deployment else 0,
             "routing": found.decision and decision_as_json(found.decision),
             "steps": [{name: getattr(step, name) for name in _STEP_FIELDS} for step in found.steps],
+            "confirmed": len(found.run.confirmations),
             "whole": found.is_whole,
         }
     )

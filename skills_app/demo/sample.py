@@ -56,7 +56,7 @@ _NEVER_REWORDED = ("examples", "keywords", "message", "arguments", "results", "r
 
 
 def progress() -> tuple[str, int]:
-    """Returns the sample's language and the number of its steps that are done. Before `begin`, no language."""
+    """Returns the sample's language and how many of its steps are done. Before `begin`, no language."""
     languages = list(AuditEntry.objects.filter(action=_ACTION).values_list("subject", flat=True))
     return (languages[0], len(languages) - 1) if languages else ("", 0)
 

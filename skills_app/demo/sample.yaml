@@ -163,6 +163,7 @@ visits:
   - [2, {en: "Is the keyboard back in stock?", zh: 键盘还缺货吗}, query_stock, {product_id: P10024}]
   - [4, {en: "Where is my order A1002?", zh: 我的订单 A1002 发货了吗}, query_order, {order_id: A1002}]
   - [2, {en: "What is the shipping time to Hangzhou?", zh: 寄到杭州几天能到}, estimate_delivery, {product_id: P10025, city: {en: Hangzhou, zh: 杭州}}]
+  - [2, {en: "What is the shipping time to Chengdu?", zh: 寄到成都几天能到}, estimate_delivery, {city: {en: Chengdu, zh: 成都}}]
   - [2, {en: "Is P10023 available, and if so when would I get it in Suzhou?", zh: P10023 有现货的话哪天能到苏州}, stock_and_delivery, {product_id: P10023, city: {en: Suzhou, zh: 苏州}}]
   - [2, {en: "Does my coupon WELCOME10 still work?", zh: 我的优惠码 WELCOME10 还能用吗}, check_discount, {code: WELCOME10}]
   - [1, {en: "Could I see the size chart for L?", zh: L 码的尺码是多少}, size_guide, {size: L}]

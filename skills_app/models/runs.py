@@ -126,6 +126,13 @@ class Run(models.Model):
         return self.waiting_for == self.Wait.SUPERVISOR
 
     @property
+    def unconfirmed_call(self) -> JsonObject | None:
+        """Returns the call that this turn asked its user to confirm, unless they did."""
+        asked = (self.turn or {}).get("confirmation")
+        is_own = asked and asked["run"] == str(self.pk)
+        return asked if asked and is_own and asked["confirmation"] not in self.confirmations else None
+
+    @property
     def result(self) -> Any:
         return self.page_of_answer(self.page)["result"] if self.answer else None
 

@@ -43,5 +43,5 @@ def test_without_a_model_the_person_fills_in_the_arguments(sign_in):
     press(page := sign_in("editor"), "Playground")
     send(page, "查一下库存")
     page.get_by_label("product_id").fill("P10023")
-    press(page, "Run the draft")
-    expect(page.locator("#try-result")).to_contain_text('"quantity": 42')
+    press(page, "Make the call")
+    expect(page.locator("#turns")).to_contain_text('"quantity": 42')

@@ -1,6 +1,7 @@
 """Agents and their keys."""
 
 from django.shortcuts import get_object_or_404
+from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import api_view
@@ -14,6 +15,7 @@ from console.api.bodies import ModelShape
 from console.api.revisions import IF_MATCH, Caution
 from skills_app.actions.admin import agents
 from skills_app.models import Agent, AgentKey
+from skills_app.queries.agents import skills_seen_by
 
 from .people import CredentialDetail
 
@@ -74,3 +76,12 @@ def revoke_key(request: Request, id: int, key: int) -> Response:
     """Revokes a key at once."""
     agents.revoke_key(admin(request), get_object_or_404(AgentKey, agent__pk=id, pk=key))
     return Response(status=204)
+
+
+@extend_schema(responses=OpenApiTypes.OBJECT)
+@api_view(["GET"])
+def skills_seen(request: Request, id: int) -> Response:
+    """The names of the live skills that the agent sees, and of the others by the reason why not."""
+    admin(request)
+    found = skills_seen_by(get_object_or_404(Agent, pk=id))
+    return Response({reason: [each.name for each in skills] for reason, skills in vars(found).items()})

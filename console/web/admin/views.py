@@ -33,6 +33,7 @@ from skills_app.models import (
     User,
 )
 from skills_app.queries import audit
+from skills_app.queries.agents import skills_seen_by
 from skills_app.spec import jsontext
 
 from .connection_form import ValueForm
@@ -260,7 +261,11 @@ def agent(request: HttpRequest, id: int | None = None) -> HttpResponse:
     form = AgentForm(request, row)
     if saved := form.submit(agent_actions.save_agent, user, row, may_break=form.may_break):
         return redirect("agent", saved.pk)
-    return show(request, "admin/agent.html", form, title=row if id else _("New agent"), agent=row)
+    # Read again, since a refused form has left its values in the row.
+    skills = skills_seen_by(Agent.objects.get(pk=id)) if id else None
+    return show(
+        request, "admin/agent.html", form, title=row if id else _("New agent"), agent=row, skills=skills
+    )
 
 
 @require_POST

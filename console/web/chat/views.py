@@ -4,23 +4,28 @@ import secrets
 from typing import Any
 from uuid import UUID
 
+from django import forms
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
+from django_htmx.http import HttpResponseClientRedirect
 
+from console.web.forms import SecretField
 from console.web.runs import traces
 from console.web.shortcuts import actor, form_for, show
-from console.web.skills.try_out import runnable_tools
+from console.web.skills import try_out
 from skills_app.actions import policy
-from skills_app.actions.chat import cases
-from skills_app.actions.chat.start import answer_confirmation, in_playground
+from skills_app.actions.chat import cases, start
 from skills_app.actions.errors import Conflict
 from skills_app.actions.escalations import answer
 from skills_app.models import ConnectionValue, LanguageModel, Role, Run, User
 from skills_app.models.fields import zones
 from skills_app.queries import runs as run_queries
+from skills_app.spec import jsontext
+from skills_app.spec.dataflow import late_inputs
+from skills_app.spec.problems import InputError
 
 from .forms import MessageForm
 
@@ -40,7 +45,7 @@ def playground(request: HttpRequest, name: str) -> HttpResponse:
     if form.is_valid():
         values = form.cleaned_data
         options = {"agent": values["agent"], "zone": values["zone"] if values["zone"] in zones() else ""}
-        in_playground(
+        start.in_playground(
             user,
             values["message"],
             name[:200],
@@ -58,8 +63,44 @@ def playground(request: HttpRequest, name: str) -> HttpResponse:
         "has_model": LanguageModel.objects.exists(),
     }
     if chosen:
-        context |= traces.context(user, run_queries.trace(user, chosen.pk)) | _to_try(user, chosen)
+        context |= traces.context(user, run_queries.trace(user, chosen.pk))
+        context["to_fill_in"] = _turn_to_fill_in(chosen)
     return show(request, "chat/page.html", form, **context)
+
+
+def call_by_hand(request: HttpRequest, id: UUID) -> HttpResponse:
+    """The form in which a person does the model's part: picks a routed tool, and fills in its arguments."""
+    turn = _own_turn(request, id)
+    if not (offered := start.tools_to_call(turn)):
+        return render(request, "chat/call.html")
+    tool = next((each for _skill, each in offered if each.name == request.GET.get("tool")), offered[0][1])
+    form = try_out.input_for(tool.parameters, request.POST)
+    known = _last_context(actor(request), turn)
+    for each in form.children:
+        if request.method == "GET" and each.label in tool.context:
+            each.text = jsontext.as_text(known.get(each.label, ""))
+    # A user's token is not kept, so it is asked for again.
+    tokens = forms.Form(request.POST or None, prefix="token")
+    for name in sorted(ConnectionValue.all_token_names()) if turn.end_user else ():
+        tokens.fields[name] = SecretField(label=name, required=False)
+    context: dict[str, Any] = {"offered": offered, "tool": tool, "form": form, "tokens": tokens}
+    context |= {"form_url": request.get_full_path(), "most_file_bytes": try_out.MOST_FILE_BYTES}
+    if request.method == "POST" and "more" not in request.POST:
+        # The session's facts may fill in the context.
+        form.mark_missing((), later={*late_inputs(tool), *tool.context})
+        if form.is_valid and not tokens.errors:
+            arguments, filled = try_out.arguments_and_context(tool, form)
+            filled |= {name: it for name, it in getattr(tokens, "cleaned_data", {}).items() if it}
+            try:
+                start.call_by_hand(actor(request), turn, tool.name, arguments, filled)
+                return HttpResponseClientRedirect(reverse("playground-session", args=[turn.session]))
+            except InputError as error:
+                context["problems"] = error.problems
+    return render(request, "chat/call.html", context)
+
+
+def _last_context(user: User, turn: Run) -> dict[str, Any]:
+    return dict(_own_turns(user).filter(session=turn.session).values_list("context", flat=True)[0])
 
 
 @require_POST
@@ -70,7 +111,7 @@ def confirm_call(request: HttpRequest, id: UUID) -> HttpResponse:
         action = answer.allow if "allow" in request.POST else answer.deny
         action(actor(request), run, escalation=shown.pk if shown else 0)
     else:
-        answer_confirmation(
+        start.answer_confirmation(
             actor(request), run, agrees="yes" in request.POST, confirmation=request.POST.get("yes", "")
         )
     return redirect(reverse("playground-session", args=[run.session], query={"run": str(id)}))
@@ -111,9 +152,8 @@ def _last_choices(user: User) -> dict[str, Any]:
     }
 
 
-def _to_try(user: User, run: Run) -> dict[str, Any]:
-    """Lists the routed skills to try by hand, since without a model the person fills in the arguments."""
-    names = run.turn["skills"] if run.turn and run.turn["stop_reason"] == "no_model" else []
-    skills = policy.skills(user, Role.EDITOR).filter(name__in=names)
-    runnable = [skill for skill in skills if runnable_tools(skill.main_draft().document)]
-    return {"to_try": sorted(runnable, key=lambda skill: names.index(skill.name))}
+def _turn_to_fill_in(run: Run) -> str | None:
+    """Returns the id of the turn whose call the person may fill in, since no model has done so."""
+    if "call" in run.arguments:
+        return None if run.state in Run.BUSY else str(run.arguments["call"]["turn"])
+    return str(run.pk) if run.turn and run.turn["stop_reason"] == "no_model" and run.turn["skills"] else None

@@ -5,7 +5,7 @@ from typing import Any
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import render
 from django.urls import reverse
 from django.utils.crypto import constant_time_compare, salted_hmac
 from django.utils.translation import get_language
@@ -20,7 +20,7 @@ from skills_app.models import Change, Skill
 
 _SESSION_KEY = "demo_link"
 # By role, the pages that it may not see. A switch from one of them leads home.
-_OWN = ("/account/", "/imports/", "/playground/", "/runs/")
+_OWN = ("/account/", "/skills/import/", "/playground/", "/runs/")
 _CLOSED = {"editor": (*_OWN, "/admin/", "/escalations/"), "approver": (*_OWN, "/admin/")}
 
 

@@ -18,6 +18,7 @@ from skills_app.actions import policy
 from skills_app.actions.publishing import lifecycle
 from skills_app.actions.runs.usage import Counts
 from skills_app.models import (
+    Agent,
     AgentKey,
     Change,
     ChangeItem,
@@ -32,6 +33,7 @@ from skills_app.models import (
     User,
 )
 from skills_app.queries import changes, escalations, skills
+from skills_app.queries.agents import skills_seen_by
 from skills_app.queries.dashboard import figures
 
 _MOST_RELEASES, _WEEK = 5, timedelta(days=7)
@@ -125,6 +127,8 @@ def _counts(viewer: User, deployment: Deployment) -> tuple[Counts, Counts]:
 
 def _setup_tasks() -> list[SetupTask]:
     """Returns the steps that set up an installation, or none once all that is needed is done."""
+    keyed = Agent.objects.filter(pk__in=AgentKey.objects.values("agent")).select_related("environment__live")
+    blind = None if any(skills_seen_by(each).seen for each in keyed) else next(iter(keyed), None)
     found = [
         SetupTask(
             _("Create a team"),
@@ -159,9 +163,11 @@ def _setup_tasks() -> list[SetupTask]:
         ),
         SetupTask(
             _("Give an agent a key"),
-            _("Its page then shows how to connect, over MCP or in a few lines of code."),
-            reverse("agents"),
-            AgentKey.objects.exists(),
+            _("An agent has a key, but sees no skill. Its page says why.")
+            if blind
+            else _("Its page then shows how to connect, over MCP or in a few lines of code."),
+            reverse("agent", args=[blind.pk]) if blind else reverse("agents"),
+            bool(keyed) and not blind,
         ),
     ]
     return [] if all(each.is_done or each.is_optional for each in found) else found

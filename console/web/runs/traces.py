@@ -1,6 +1,6 @@
 """A trace laid out for a page, with advice for each cause of failure."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Any, NamedTuple
 
@@ -63,6 +63,7 @@ STOP_REASONS = {
     "deadline": _("Stopped: out of time"),
     "model_error": _("Stopped: the model failed"),
     "no_model": _("Routed only"),
+    "by_hand": _("Called by hand"),
 }
 
 
@@ -74,6 +75,8 @@ class Entry:
     checked: list[verdicts.CheckedCall]
     # What the model was told of a call.
     told: Any = None
+    # How often the user said yes before this.
+    yeses: int = 0
 
     @property
     def is_model(self) -> bool:
@@ -126,7 +129,28 @@ def _entries(trace: Trace) -> list[Entry]:
         shown, tool = [ShownStep(step) for step in steps], trace.toolbox.tools.get(top.tool)
         diagram = on_diagram(tool, shown, key) if tool and len(steps) > 1 else None
         entries.append(Entry(top, shown, diagram, checked, told.get(key)))
-    return entries
+    return _with_answers(entries, trace.run.confirmations)
+
+
+def _with_answers(entries: list[Entry], confirmations: list[str]) -> list[Entry]:
+    """Puts each call after the questions that it waited for, and marks the calls that the user confirmed.
+
+    A call's first steps are older than its question, so it stands where its last step does.
+    """
+    entries = sorted(entries, key=lambda entry: max(each.step.pk for each in entry.steps))
+    questions = {f"question:{token[:12]}" for token in confirmations}
+    yeses, unplaced = 0, len(confirmations) - sum(entry.step.key in questions for entry in entries)
+    marked = []
+    for entry in entries:
+        if entry.is_model:
+            yeses += entry.step.key in questions
+        else:
+            # An editor's own question, and a direct call's, take no step of the model's.
+            asked = len(entries) == 1 or any(each.call.question for each in entry.checked)
+            own = min(unplaced, len(confirmations) if len(entries) == 1 else int(asked))
+            entry, yeses, unplaced = replace(entry, yeses=yeses + own), 0, unplaced - own
+        marked.append(entry)
+    return marked
 
 
 def _told(steps: list[Step]) -> dict[str, str]:

@@ -28,10 +28,12 @@ from skills_app.spec import documents, jsontext, limits, lists, uploads
 from skills_app.spec.dataflow import late_inputs
 from skills_app.spec.jsontext import ABSENT
 from skills_app.spec.problems import InputError
-from skills_app.spec.skill import Skill, Tool
+from skills_app.spec.skill import Tool
 
 _SCALARS = ("string", "integer", "number", "boolean")
 _MOST_ITEMS = 20
+# Base64 takes four characters for three bytes. The rest is for the other arguments.
+MOST_FILE_BYTES = limits.ARGUMENT_BYTES * 3 // 4 - 18 * 1024
 # After this, the dialog polls for the result.
 _WAIT_SECONDS = 2
 
@@ -81,7 +83,7 @@ class Input:
                 child.error = _("This is required.")
 
 
-def _input_for(
+def input_for(
     schema: Any, data: QueryDict, name: str = "argument", label: str = "", required: bool = True
 ) -> Input:
     schema = schema if isinstance(schema, dict) else {}
@@ -91,7 +93,7 @@ def _input_for(
     if "properties" in schema or "." not in name:
         result.kind = "group"
         result.children = [
-            _input_for(part, data, f"{name}.{index}", key, key in schema.get("required", []))
+            input_for(part, data, f"{name}.{index}", key, key in schema.get("required", []))
             for index, (key, part) in enumerate(schema.get("properties", {}).items())
         ]
         given = {child.label: child.value for child in result.children if child.value is not ABSENT}
@@ -100,7 +102,7 @@ def _input_for(
         result.kind = "groups"
         count = min(len(data.getlist(f"{name}.shown")) + (data.get("more") == name), _MOST_ITEMS)
         result.children = [
-            _input_for(items, data, f"{name}.{index}", str(index + 1), False) for index in range(count or 1)
+            input_for(items, data, f"{name}.{index}", str(index + 1), False) for index in range(count or 1)
         ]
         result.value = [child.value for child in result.children if child.value is not ABSENT] or ABSENT
     else:
@@ -139,10 +141,6 @@ def _fill_leaf(leaf: Input, schema: dict[str, Any], text: str) -> None:
         leaf.error = error.problems[0].text(_)
 
 
-def runnable_tools(document: Skill) -> list[Tool]:
-    return [tool for tool in document.tools if tool.binding.kind != "client"]
-
-
 def try_it(request: HttpRequest, id: UUID) -> HttpResponse:
     skill = skill_for(request, id, Role.EDITOR)
     kind = draft_kind(request)
@@ -150,10 +148,10 @@ def try_it(request: HttpRequest, id: UUID) -> HttpResponse:
     if not (tools := tools_to_try(document)):
         raise Conflict(_("There is nothing to run here: this skill has no tool that Skill Console runs."))
     tool = next((each for each in tools if each.name == request.GET.get("tool")), tools[0])
-    form, tried = _input_for(tool.parameters, request.POST), TriedDrafts(document, tool)
-    facts = _input_for({"properties": tried.values_read("session")}, request.POST, "fact")
+    form, tried = input_for(tool.parameters, request.POST), TriedDrafts(document, tool)
+    facts = input_for({"properties": tried.values_read("session")}, request.POST, "fact")
     further = {name: part for name, part in tried.values_read("context").items() if name not in tool.context}
-    hosts = _input_for({"properties": further}, request.POST, "context")
+    hosts = input_for({"properties": further}, request.POST, "context")
     tokens = _token_form(request, tried)
     context: dict[str, Any] = {
         "tokens": tokens,
@@ -164,8 +162,7 @@ def try_it(request: HttpRequest, id: UUID) -> HttpResponse:
         "form": form,
         "facts": facts,
         "further_context": hosts,
-        # Base64 takes four characters for three bytes. The rest is for the other arguments.
-        "most_file_bytes": limits.ARGUMENT_BYTES * 3 // 4 - 18 * 1024,
+        "most_file_bytes": MOST_FILE_BYTES,
         "may_use_production": start.may_try_in_production(skill, document, tool),
     }
     is_run = request.method == "POST" and "more" not in request.POST
@@ -173,13 +170,8 @@ def try_it(request: HttpRequest, id: UUID) -> HttpResponse:
         lacking = [name for name in tool.context if name not in facts.given]
         form.mark_missing(lacking, later={*late_inputs(tool), *tool.context})
     if is_run and form.is_valid and facts.is_valid and hosts.is_valid and tokens.is_valid():
-        files = uploads.sent_as_files(tool)
-        # The page sends a picked file as a data URL. Only an upload has a place for its name and type.
-        arguments = {
-            name: it if name in files else uploads.without_names(it) for name, it in form.given.items()
-        }
-        filled = hosts.given | {name: arguments.pop(name) for name in tool.context if name in arguments}
-        filled |= tokens.cleaned_data
+        arguments, filled = arguments_and_context(tool, form)
+        filled = hosts.given | filled | tokens.cleaned_data
         try:
             production = "production" in request.POST
             run = start.try_out(
@@ -197,6 +189,13 @@ def try_it(request: HttpRequest, id: UUID) -> HttpResponse:
         except InputError as error:
             context["problems"] = error.problems
     return render(request, "skills/try.html", context)
+
+
+def arguments_and_context(tool: Tool, form: Input) -> tuple[dict[str, Any], dict[str, Any]]:
+    files = uploads.sent_as_files(tool)
+    # The page sends a picked file as a data URL. Only an upload has a place for its name and type.
+    arguments = {name: it if name in files else uploads.without_names(it) for name, it in form.given.items()}
+    return arguments, {name: arguments.pop(name) for name in tool.context if name in arguments}
 
 
 def _token_form(request: HttpRequest, tried: TriedDrafts) -> forms.Form:

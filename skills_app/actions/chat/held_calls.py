@@ -1,4 +1,4 @@
-"""A chat's calls that were held for a supervisor, as the model and the agent's host are told of them."""
+"""A chat's calls that waited for a supervisor or the user, as the model and the host are told of them."""
 
 from skills_app.actions.escalations import hold
 from skills_app.models import Escalation, Run
@@ -38,7 +38,21 @@ def for_the_model(run: Run) -> str:
         for each in list(last_of_each_run.values())[-_MOST_TOLD:]
     ]
     heading = "Calls that were held for a supervisor, as they stand now. Tell the user of any news:"
-    return "\n".join([heading, *lines]) if lines else ""
+    return "\n".join([heading] * bool(lines) + lines + _unconfirmed(run))
+
+
+def _unconfirmed(run: Run) -> list[str]:
+    """Returns a line for each call that got no yes. The history ends at its question."""
+    ended = Run.objects.filter(
+        conversation=run.conversation_id, state__in=[Run.State.FAILED, Run.State.EXPIRED]
+    )
+    lines = []
+    for each in ended.only("state", "turn", "confirmations").order_by("-created_at")[:_MOST_TOLD]:
+        if asked := each.unconfirmed_call:
+            call = f"{asked['tool']} {clipped(jsontext.dumps(asked['arguments']), 200)}"
+            answer = "declined" if each.state == Run.State.FAILED else "did not confirm"
+            lines.append(f"The user {answer} {call}, so it was not done. Call it again only if they ask.")
+    return lines[::-1]
 
 
 def _standing(escalation: Escalation) -> str:

@@ -9,8 +9,9 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from skills_app.actions import audit, handlers, policy
-from skills_app.actions.errors import Forbidden, no_language_model
+from skills_app.actions.errors import Forbidden, field_problem, invalid, no_language_model
 from skills_app.actions.runs import resume, start, user_tokens
+from skills_app.actions.runs.context import InstalledRunContext
 from skills_app.models import (
     Agent,
     ConnectionValue,
@@ -23,9 +24,12 @@ from skills_app.models import (
     User,
     release_cache,
 )
-from skills_app.spec import completeness, documents
+from skills_app.spec import completeness, documents, jsontext, limits
 from skills_app.spec.jsontext import JsonObject
-from skills_app.spec.skill import Skill
+from skills_app.spec.problems import TooLarge
+from skills_app.spec.skill import Skill, Tool
+
+from . import skills
 
 _MOST_DRAFTS = 200
 
@@ -54,6 +58,7 @@ def in_playground(
     with_drafts: bool,
     agent: Agent | None,
     zone: str = "",
+    call: JsonObject | None = None,
 ) -> Run:
     """Starts a playground turn.
 
@@ -77,6 +82,7 @@ def in_playground(
             "with_drafts": with_drafts,
             "settings_of": agent and agent.pk,
             "replaced": [name for name, each in released.skills.items() if each.skill_id in drafts],
+            **({"call": call} if call else {}),
         },
         context=context,
         session=session,
@@ -86,6 +92,34 @@ def in_playground(
     start.enqueue(run)
     audit.record(actor, "playground.send", session, run=str(run.pk))
     return run
+
+
+def tools_to_call(turn: Run) -> list[tuple[Skill, Tool]]:
+    """Returns the tools that a playground turn's message was routed to, each with its skill."""
+    run_context = InstalledRunContext(turn)
+    usable = skills.usable_skills(run_context, skills.routable_skills(run_context, None))
+    routed = [usable[name] for name in (turn.turn or {}).get("skills", []) if name in usable]
+    return [(skill, tool) for skill in routed for tool in skill.tools]
+
+
+def call_by_hand(actor: User, turn: Run, tool: str, arguments: JsonObject, context: JsonObject) -> Run:
+    """Starts a turn in which the person makes the call that a model might make for an earlier message."""
+    if turn.user_id != actor.pk or turn.agent_id:
+        raise Forbidden(_("Only the person who sent the message can do this."))
+    if all(each.name != tool for _skill, each in tools_to_call(turn)):
+        raise invalid("tool", _("This message was not routed to that tool."))
+    if len(jsontext.dumps([arguments, context]).encode()) > limits.ARGUMENT_BYTES:
+        raise TooLarge(field_problem("arguments", _("The arguments can hold at most 1 MB.")))
+    return in_playground(
+        actor,
+        "",
+        turn.session,
+        turn.context | context,
+        with_drafts=turn.arguments["with_drafts"],
+        agent=Agent.objects.filter(pk=turn.arguments["settings_of"] or 0).first(),
+        zone=turn.arguments["zone"],
+        call={"tool": tool, "arguments": arguments, "turn": str(turn.pk)},
+    )
 
 
 def playground_conversation(actor: User, session: str) -> Conversation:

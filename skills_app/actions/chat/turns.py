@@ -21,10 +21,10 @@ from skills_app.actions.runs.context import InstalledRunContext
 from skills_app.models import ChatSetup, Conversation, Escalation, Run, RunEvent, Step
 from skills_app.routing import conversation as routing
 from skills_app.routing.decisions import Decision
-from skills_app.runtime import circuit_breaker, waits
+from skills_app.runtime import circuit_breaker, results, waits
 from skills_app.runtime.chat.offers import Offer
 from skills_app.runtime.chat.turn import Ending, Turn
-from skills_app.runtime.errors import ToolError
+from skills_app.runtime.errors import ToolError, unknown_tool
 from skills_app.runtime.executor import Place
 from skills_app.runtime.journal import (
     Deferred,
@@ -165,6 +165,9 @@ def _take_turn(run: Run, claim: Claim, run_context: InstalledRunContext) -> None
     setup = ChatSetup.of(run.agent_id or run.arguments.get("settings_of"))
     chat_settings, usable = setup.settings(), skills.usable_skills(run_context, competing)
     unfinished = {name: each for name, each in conversation.unfinished.items() if each["until"] > time.time()}
+    if "call" in run.arguments:
+        calls = ToolCaller(claim, run_context, unfinished)
+        return _call_by_hand(run, calls, usable, time.monotonic() + chat_settings.seconds)
     decision = _decision(run, claim, run_context, competing, conversation, list(unfinished))
     routed = [pick.name for pick in decision.offered]
     history = conversation.history.without(str(run.pk))
@@ -184,6 +187,8 @@ def _take_turn(run: Run, claim: Claim, run_context: InstalledRunContext) -> None
     zone = run.arguments.get("zone") or chat_settings.zone
     turn = Turn(model.client(), offer, history, claim, calls, zone, trace=spans.trace_of(run))
     turn.held_calls, turn.allowed_step = held_calls.for_the_model(run), held_calls.allowed_step(run)
+    # A resumed turn does not come past its earlier questions again, but they were paid for.
+    turn.sizes = dict((run.turn or {}).get("question_sizes", {}))
     if run.arguments.get("stream"):
         turn.tell = progress.tell
         progress.tell("routed", {"skills": routed})
@@ -197,7 +202,37 @@ def _take_turn(run: Run, claim: Claim, run_context: InstalledRunContext) -> None
     record |= _record(turn, ending, all_tools)
     seen = {tool.name for skill in usable.values() for tool in skill.tools}
     record["unseen"] = [each.call.name for each in turn.called if each.call.name not in seen]
-    return _end(run, claim, run_context, turn, ending, record, calls)
+    if ending.waits_for:
+        record["question_sizes"] = {key: it for key, it in turn.sizes.items() if key.startswith("question:")}
+    return _end(run, run_context, turn, ending, record, calls)
+
+
+def _call_by_hand(run: Run, calls: ToolCaller, usable: dict[str, Skill], deadline: float) -> None:
+    """Makes the call that a person filled in for the model, with the session's facts, guards and waits."""
+    name = run.arguments["call"]["tool"]
+    found = next(((it, tool) for it in usable.values() for tool in it.tools if tool.name == name), None)
+    if found is None:
+        raise unknown_tool(name)
+    skill, tool = found
+    record: JsonObject = {"skills": [], "teams": [], "calls": [], "answer": "", "stop_reason": "by_hand"}
+    page, given = results.page_asked(tool, run.arguments["call"]["arguments"], 1)
+    try:
+        outcome = calls(tool, given, "tool:0:0", deadline)
+    except (NeedsConfirmation, NeedsSupervisor) as needs:
+        is_question = isinstance(needs, NeedsConfirmation)
+        record["stop_reason"] = "needs_confirmation" if is_question else "escalated"
+        record["answer"] = needs.error.details.get("question", "") if is_question else needs.error.message
+        with transaction.atomic():
+            return _wait_or_succeed(run, locked(run.conversation or Conversation()), needs, record, calls)
+    Conversation.objects.filter(pk=run.conversation_id).update(
+        skills=[skill.name], unfinished=calls.unfinished, updated_at=timezone.now()
+    )
+    if outcome.error:
+        return calls.claim.end(outcome.error, turn=record)
+    answer = results.answer(tool, outcome)
+    # Raises if there is no such page.
+    answer.page(page)
+    return calls.claim.succeed(answer=vars(answer), page=page, turn=record)
 
 
 def _decision(
@@ -252,9 +287,9 @@ def _record(turn: Turn, ending: Ending, all_tools: int) -> JsonObject:
         "handoff": ending.handoff,
         "calls": calls,
         "tokens": {
-            "sent": sum(sent for sent, _tools, _received in turn.sizes),
-            "received": sum(received for _sent, _tools, received in turn.sizes),
-            "saved": sum(max(all_tools - tools, 0) for _sent, tools, _received in turn.sizes),
+            "sent": sum(sent for sent, _tools, _received in turn.sizes.values()),
+            "received": sum(received for _sent, _tools, received in turn.sizes.values()),
+            "saved": sum(max(all_tools - tools, 0) for _sent, tools, _received in turn.sizes.values()),
         },
     }
 
@@ -262,7 +297,6 @@ def _record(turn: Turn, ending: Ending, all_tools: int) -> JsonObject:
 @transaction.atomic
 def _end(
     run: Run,
-    claim: Claim,
     run_context: InstalledRunContext,
     turn: Turn,
     ending: Ending,
@@ -284,9 +318,19 @@ def _end(
     conversation.save()
 
     record |= {"teams": conversation.teams, "sensitive": conversation.sensitive, "given": list(given)}
-    record["escalations"] = held_calls.waiting(run) or None
+    return _wait_or_succeed(run, conversation, ending.waits_for, record, calls)
+
+
+def _wait_or_succeed(
+    run: Run,
+    conversation: Conversation,
+    needs: NeedsConfirmation | NeedsSupervisor | None,
+    record: JsonObject,
+    calls: ToolCaller,
+) -> None:
+    claim, record["escalations"] = calls.claim, held_calls.waiting(run) or None
     others = conversation.runs.filter(waiting_for=Run.Wait.CONFIRMATION).exclude(pk=run.pk)
-    if isinstance(needs := ending.waits_for, NeedsConfirmation):
+    if isinstance(needs, NeedsConfirmation):
         _supersede(others)
         record["confirmation"] = {"run": str(run.pk), **needs.error.details}
         return claim.wait(Run.Wait.CONFIRMATION, needs.error.as_json(), [needs.token], turn=record)

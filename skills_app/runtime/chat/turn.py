@@ -189,8 +189,8 @@ class Turn:
 
     messages: list[JsonObject] = field(default_factory=list)
     called: list[Called] = field(default_factory=list)
-    # For each request to the model: the tokens of its prompt, of the tools in it, and of the reply.
-    sizes: list[tuple[int, int, int]] = field(default_factory=list)
+    # By the key of each request to the model: the tokens of its prompt, of the tools in it, and of the reply.
+    sizes: dict[str, list[int]] = field(default_factory=dict)
 
     def take(self, message: str, seconds: float) -> Ending:
         self.messages, deadline = [{"role": "user", "content": message}], time.monotonic() + seconds
@@ -238,7 +238,7 @@ class Turn:
             "completion_tokens": message_tokens([completion.as_message()]),
         }
         usage = estimates | completion.usage
-        self.sizes.append((usage["prompt_tokens"], offered, usage["completion_tokens"]))
+        self.sizes[step] = [usage["prompt_tokens"], offered, usage["completion_tokens"]]
         return completion
 
     @waits.waiting()
