@@ -6,7 +6,7 @@ export SKILL_CONSOLE_HOME ?= $(CURDIR)/.home
 # pip compiles nothing here, so with this set every process would compile all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
 export BENCH_GATEWAY_VENV ?= $(VENV)/gateway
-BENCHMARKS ?= catalog broadcast memory calls guards fairness gateway pages traces
+BENCHMARKS ?= catalog broadcast memory calls guards fairness gateway pages traces demo_start
 
 .PHONY: demo test lint bench messages pins
 

@@ -4,8 +4,8 @@ after_sales: {en: After-sales, zh: 售后}
 connection: {en: "The demo shop's orders, stock, refunds and repairs", zh: 演示商店的订单、库存、退款与维修服务}
 agent: {en: Sample traffic, zh: 示例流量}
 people:
-  editor: {en: Editor, zh: 编辑}
-  approver: {en: Approver, zh: 审批人}
+  editor: {en: Editor, zh: 编辑者}
+  approver: {en: Approver, zh: 审批者}
   admin: {en: Admin, zh: 管理员}
 first_change: {en: The shop's first skills, zh: 商店的第一批技能}
 opening: {en: "Word the shop's skills in English, and add after-sales", zh: 把商店的技能统一为中文，并加入售后技能}
@@ -63,7 +63,7 @@ skills:
         context: [user_id]
         binding: {kind: http, connection: shop, method: POST, path: /vouchers}
       - name: order_for_voucher
-        description: {en: Reads the order for the guards., zh: 为守卫读取订单。}
+        description: {en: Reads the order for the guards., zh: 为守则读取订单。}
         only_in_workflows: true
         parameters: {type: object, required: [order_id, user_id], properties: {order_id: *order, user_id: *user}}
         context: [user_id]
@@ -99,7 +99,13 @@ skills:
     cases:
       - message: {en: "Who pays the postage when I exchange something?", zh: 换货运费由谁承担}
         passage: {heading: {en: Postage, zh: 运费}}
-    tools: [{name: exchange_policy, binding: {kind: documents}}]
+    tools:
+      - name: exchange_policy
+        parameters:
+          type: object
+          required: [query]
+          properties: {query: {type: string, description: {en: The buyer's question, zh: 顾客的问题}}}
+        binding: {kind: documents}
     references:
       en:
         exchanges.md: |

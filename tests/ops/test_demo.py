@@ -93,6 +93,7 @@ def switch(server, browser, role):
     return browser.post(f"{server.url}/demo/role/", data=data)
 
 
+@pytest.mark.embedded_only
 def test_the_link_switches_roles_and_its_sample_outlasts_a_kill(empty_installation):
     environment = empty_installation | {"SKILL_CONSOLE_LOG_LEVEL": "debug"}
     with Server(environment, "--demo") as first:

@@ -56,9 +56,10 @@ def test_a_call_by_hand_meets_facts_guards_the_user_and_a_supervisor(cast, refun
     editor.post(f"/playground/turns/{turn.pk}/call/?tool=pay", {"argument.0": "80"})
     run = settled(Run.objects.get(state="queued").pk)
     page = html.soup(editor.get("/playground/s/"))
-    assert page.select(".bubble.call")[-1].text.split()[-3:] == ["pay", "amount", "80"]
+    assert list(page.select(".bubble.call")[-1].stripped_strings)[1:] == ["pay", "amount", "80"]
     editor.post(f"/playground/turns/{run.pk}/answer/", {"yes": run.asked[0]})
-    assert (run := settled(run.pk)).is_escalated and len(upstream.requests) == 1
+    run = settled(run.pk)
+    assert run.is_escalated and len(upstream.requests) == 1
     assert "Small" in html.soup(editor.get("/playground/s/")).select_one("#trace .verdicts").text
     editor.post(f"/playground/turns/{run.pk}/answer/", {"allow": run.asked[0]})
     assert (settled(run.pk).state, len(upstream.requests)) == ("succeeded", 2)
