@@ -1,8 +1,9 @@
-"""Runs, their traces, and the dashboard's figures."""
+"""Runs, their traces, and the figures that sum them up."""
 
 from dataclasses import asdict
-from typing import Any
+from typing import Any, get_args
 from uuid import UUID
+from zoneinfo import ZoneInfo
 
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
@@ -15,13 +16,16 @@ from rest_framework.response import Response
 
 from skills_app.actions.workers.presence import activity_of
 from skills_app.models import Cause, Environment, SkillUse
-from skills_app.queries import runs
+from skills_app.models.fields import validate_zone
+from skills_app.queries import before_and_after, runs
 from skills_app.queries.dashboard import figures
 from skills_app.queries.routing import decision_as_json
+from skills_app.queries.to_mend import to_mend
 
 from . import bodies
 from .authentication import actor
 from .bodies import Shape
+from .changes.views import change_for
 
 _STEP_FIELDS = (
     "key",
@@ -50,7 +54,7 @@ _RUN_FIELDS = (
 
 class RunFilter(serializers.Serializer[Any]):
     session = bodies.text_field(max_length=200)
-    skill = bodies.text_field(max_length=64)
+    skill = bodies.text_field(max_length=200, help_text="Its name, or a part of its title.")
     outcome = serializers.ChoiceField(SkillUse.Outcome.values, required=False)
     cause = serializers.ChoiceField(Cause.values, required=False)
     environment = bodies.environment_field(required=False)
@@ -78,6 +82,9 @@ class SkillUseRow(Shape):
 class Period(serializers.Serializer[Any]):
     days = serializers.IntegerField(min_value=1, max_value=400, default=30)
     skill = bodies.text_field(max_length=64)
+    zone = serializers.CharField(
+        default="UTC", validators=[validate_zone], help_text="Whose days they are, such as Asia/Kolkata."
+    )
 
 
 _PAGE = inline_serializer(
@@ -124,6 +131,71 @@ def trace_file(request: Request, id: UUID, file: UUID) -> HttpResponse:
 @extend_schema(parameters=[Period], responses=OpenApiTypes.OBJECT)
 @api_view(["GET"])
 def dashboard(request: Request, slug: str) -> Response:
-    """Counts in `total`, `by_day`, `by_skill`, `by_release` and `by_guard`."""
-    environment = get_object_or_404(Environment, slug=slug)
-    return Response(asdict(figures(actor(request), environment, **bodies.query(request, Period))))
+    """Counts in `total`, `by_day`, `by_skill`, `by_release` and `by_guard`, and the period's `releases`."""
+    environment, period = get_object_or_404(Environment, slug=slug), bodies.query(request, Period)
+    return Response(
+        asdict(
+            figures(actor(request), environment, period["days"], period["skill"], ZoneInfo(period["zone"]))
+        )
+    )
+
+
+class Trouble(Shape):
+    kind = serializers.CharField(help_text="A trace's `cause`, or failures, guard, scores or unmatched.")
+    skill = serializers.CharField(source="skill.name", allow_null=True)
+    guard = serializers.CharField(allow_blank=True)
+    count = serializers.IntegerField()
+    out_of = serializers.IntegerField(allow_null=True)
+
+
+class TeamTroubles(Shape):
+    team = serializers.CharField()
+    troubles = Trouble(many=True)
+
+
+@extend_schema(responses=TeamTroubles(many=True))
+@api_view(["GET"])
+def things_to_mend(request: Request, slug: str) -> Response:
+    """The three things most worth mending for each of the caller's teams that has any, the worst first."""
+    found = to_mend(actor(request), get_object_or_404(Environment, slug=slug))
+    return Response(
+        [TeamTroubles({"team": team.slug, "troubles": troubles}).data for team, troubles in found]
+    )
+
+
+class Share(Shape):
+    count = serializers.FloatField(help_text="For scores, their sum.")
+    out_of = serializers.IntegerField()
+
+
+class Measure(Shape):
+    name = serializers.ChoiceField(list(before_and_after.MEASURES))
+    before = Share()
+    after = Share()
+    difference = serializers.ChoiceField(get_args(before_and_after.Difference))
+
+
+class SkillComparison(Shape):
+    skill = serializers.CharField(source="skill.name")
+    verdict = serializers.ChoiceField(get_args(before_and_after.Verdict))
+    is_new = serializers.BooleanField()
+    until_release = serializers.IntegerField(
+        allow_null=True, help_text="It undid this, or changed the skill again."
+    )
+    measures = Measure(many=True)
+
+
+class BeforeAndAfter(Shape):
+    release = serializers.IntegerField(
+        allow_null=True, help_text="Null if the change has not been published."
+    )
+    verdict = serializers.ChoiceField(get_args(before_and_after.Verdict))
+    skills = SkillComparison(many=True)
+    skills_left_out = serializers.IntegerField()
+
+
+@extend_schema(responses=BeforeAndAfter)
+@api_view(["GET"])
+def compare_change(request: Request, id: int) -> Response:
+    """How the caller's skills in a change fared before and after it was published."""
+    return Response(BeforeAndAfter(before_and_after.compare(actor(request), change_for(request, id))).data)

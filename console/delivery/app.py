@@ -67,6 +67,7 @@ ROUTES = [
     Route("/api/v1/runs/{id}/confirm", calls.confirm_run, methods=["POST"]),
     Route("/api/v1/runs/{id}/decline", calls.decline_run, methods=["POST"]),
     Route("/api/v1/runs/{id}/input", calls.supply_input, methods=["POST"]),
+    Route("/api/v1/runs/{id}/score", calls.score_run, methods=["POST"]),
     Route("/mcp", _mcp, methods=["GET", "POST"]),
     Route("/healthz", health),
     Route("/readyz", readiness),

@@ -34,12 +34,17 @@ class Input(Part):
     arguments: JsonObject
 
 
+class RunScore(Part):
+    score: reports.GivenScore
+
+
 _CALL = Body(runs.ToolCall, "The call.", runs.MOST_BODY_BYTES, runs.TOO_LARGE)
 _CONFIRMATION = Body(
     Confirmation, "Which stop it answers.", runs.MOST_BODY_BYTES, runs.TOO_LARGE, is_required=False
 )
 _INPUT = Body(Input, "The arguments.", runs.MOST_BODY_BYTES, runs.TOO_LARGE)
 _REPORT = Body(reports.Report, "The turn.", limits.ARGUMENT_BYTES, "A report can hold at most 1 MB.")
+_SCORE = Body(RunScore, "The score.", runs.MOST_BODY_BYTES, runs.TOO_LARGE)
 _WAIT = wait_parameter(30, "How long to wait for the result.")
 _WAIT_WHILE_RUNNING = wait_parameter(0, "How long to wait while it runs, or while a supervisor has it.")
 _FOR_SUPERVISOR = Parameter(
@@ -160,6 +165,20 @@ async def supply_input(request: Request) -> Response:
     given = await _INPUT.read(request)
     await runs.supply(caller, run.pk, given.arguments)
     return await reply_when_settled(caller, run.pk, seconds)
+
+
+@Operation(
+    "run_score",
+    "How good a chat's answer, a reported turn or a call was. A later score replaces it",
+    {200: Content("The run has that score.", reply_schemas.Recorded)},
+    body=_SCORE,
+)
+async def score_run(request: Request) -> Response:
+    _snapshot, caller = live.authenticate(request)
+    run = await runs.find(caller, _run_id(request))
+    given = await _SCORE.read(request)
+    await database.write_in_turn(caller.agent_id, reports.score, run.pk, given.score)
+    return JSONResponse({"run": str(run.pk)})
 
 
 async def reply_when_settled(caller: Caller, run_id: UUID, seconds: float) -> Response:

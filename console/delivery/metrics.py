@@ -11,7 +11,7 @@ from django.conf import settings
 from django.db import Error as DatabaseError
 from django.db.models import Count, Sum
 from django.utils import timezone
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from prometheus_client import CONTENT_TYPE_LATEST, Counter, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 from starlette.requests import Request
 from starlette.responses import Response
@@ -26,6 +26,9 @@ from .openapi import Content, Operation
 from .replies import Refused
 
 _OUTCOMES = ("succeeded", "absorbed", "refused", "failed")
+# Those of the refused that a guard stopped.
+_STOPPED = "stopped"
+_COUNTS = (*_OUTCOMES, _STOPPED)
 
 # The daily counts as last read, by environment, day and outcome.
 _counted: dict[tuple[str, date, str], int] = {}
@@ -66,15 +69,21 @@ def _read_figures() -> list[status.Queue]:
     _environments.update(_slugs())
     daily_usage = _recent_usage()
     for environment in _environments.values():
-        for outcome in _OUTCOMES:
-            metrics.calls.labels(environment, outcome)
+        for outcome in _COUNTS:
+            _counter(environment, outcome)
     for (environment, day, outcome), count in daily_usage.items():
-        metrics.calls.labels(environment, outcome).inc(
-            max(count - _counted.get((environment, day, outcome), 0), 0)
-        )
+        _counter(environment, outcome).inc(max(count - _counted.get((environment, day, outcome), 0), 0))
     _counted.clear()
     _counted.update(daily_usage)
     return status.queues(list(presence.running()))
+
+
+def _counter(environment: str, outcome: str) -> Counter:
+    return (
+        metrics.guard_stops.labels(environment)
+        if outcome == _STOPPED
+        else metrics.calls.labels(environment, outcome)
+    )
 
 
 def _waiting_escalations() -> dict[str, int]:
@@ -93,11 +102,11 @@ def _recent_usage() -> dict[tuple[str, date, str], int]:
     run.
     """
     recent = DailyUsage.objects.filter(day__gte=timezone.now().date() - timedelta(days=1))
-    rows = recent.values_list("environment__slug", "day").annotate(*(Sum(outcome) for outcome in _OUTCOMES))
+    rows = recent.values_list("environment__slug", "day").annotate(*(Sum(outcome) for outcome in _COUNTS))
     return {
         (environment, day, outcome): int(count)
         for environment, day, *counts in rows
-        for outcome, count in zip(_OUTCOMES, counts, strict=True)
+        for outcome, count in zip(_COUNTS, counts, strict=True)
     }
 
 

@@ -100,7 +100,7 @@ async def pick(
             _remember(caller, session, decision.memory)
         team = served.visible(caller.scope)[decision.first].team if decision.first else ""
         facts = (caller.environment_id, caller.agent_id, session or "", turn, decision, team, served.release)
-        await _unless_slow(database.write(messages.record, *facts))
+        await _unless_slow(database.write(messages.record, *facts, served.number))
     return decision, warning
 
 

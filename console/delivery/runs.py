@@ -144,6 +144,9 @@ def _accept(
     if call.release is not None and call.release < served.number:
         served = pinned(caller, served, call.release)
     if (skill_id := served.owner_of(tool, caller.scope)) is None:
+        # A tool that is only hidden or switched off was not mistaken for another.
+        visible = [] if tool in served.release.by_tool else served.visible(caller.scope).values()
+        start_actions.record_unknown_tool(new_run(caller, served, call.session, {}), tool, visible)
         return None
     run = new_run(
         caller,

@@ -21,3 +21,9 @@ calls = Counter(
     ["environment", "outcome"],
     registry=registry,
 )
+guard_stops = Counter(
+    f"{PREFIX}_guard_stops",
+    "Those of the refused uses that a guard stopped.",
+    ["environment"],
+    registry=registry,
+)

@@ -14,6 +14,7 @@ from skills_app.actions.periodic import (
     settle_changes,
     sweep,
 )
+from skills_app.actions.routing.messages import reroute_unmatched
 from skills_app.actions.runs.claims import renew_leases
 from skills_app.actions.runs.usage import record_usage
 from skills_app.actions.runs.user_tokens import purge_user_tokens
@@ -28,6 +29,7 @@ _TASKS = {
     sweep: 2,
     run_due_changes: 2,
     record_usage: 1,
+    reroute_unmatched: 10,
     prune_routing: 60,
     forget_missing: 60,
     purge_user_tokens: 60,

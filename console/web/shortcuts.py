@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 from uuid import UUID
+from zoneinfo import ZoneInfo
 
 from django import forms
 from django.core.paginator import Page, Paginator
@@ -15,6 +16,7 @@ from django.utils.translation import gettext
 from skills_app.actions import policy
 from skills_app.actions.errors import Conflict, EditConflict
 from skills_app.models import Change, Draft, Environment, Role, Skill, Team, User
+from skills_app.models.fields import zones
 from skills_app.queries import skills
 from skills_app.spec.problems import InputError
 
@@ -113,3 +115,9 @@ def team_context(viewer: User) -> dict[str, Any]:
 
 def show(request: HttpRequest, template: str, form: forms.BaseForm, **context: Any) -> HttpResponse:
     return render(request, template, {"form": form, **context}, status=422 if form.errors else 200)
+
+
+def zone_of(request: HttpRequest) -> ZoneInfo:
+    """Returns the viewer's time zone, which the pages' script leaves in a cookie."""
+    zone = request.COOKIES.get("zone", "")
+    return ZoneInfo(zone if zone in zones() else "UTC")

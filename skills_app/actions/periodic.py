@@ -17,6 +17,7 @@ from skills_app.models import (
     Change,
     Check,
     Conversation,
+    DailyGuardUsage,
     DailyUsage,
     Embedding,
     Environment,
@@ -175,7 +176,8 @@ def purge_old_rows() -> None:
         Run.objects.filter(pk__in=batch).only("pk").delete()
     Conversation.objects.filter(updated_at__lt=limit).delete()
     GoodResult.objects.filter(kept_at__lt=now - timedelta(hours=limits.LAST_GOOD_HOURS)).delete()
-    DailyUsage.objects.filter(day__lt=(now - timedelta(days=_USAGE_DAYS)).date()).delete()
+    for usage in (DailyUsage, DailyGuardUsage):
+        usage.objects.filter(day__lt=(now - timedelta(days=_USAGE_DAYS)).date()).delete()
     for job in ImportJob.objects.filter(created_at__lt=now - timedelta(days=limits.IMPORT_DAYS)).only("pk"):
         job.delete()
     purge_facts()

@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 from skills_app.models import (
     Agent,
     Change,
+    DailyUsage,
     Deployment,
     Environment,
     Escalation,
@@ -123,6 +124,11 @@ def skill_uses(actor: User) -> QuerySet[SkillUse]:
     if is_admin(actor):
         return SkillUse.objects.all()
     return SkillUse.objects.filter(team__in=list(teams(actor)))
+
+
+def usage(actor: User) -> QuerySet[DailyUsage]:
+    """Returns the counts of the skills of the actor's teams. Those that belong to no skill are for admins."""
+    return DailyUsage.objects.all() if is_admin(actor) else DailyUsage.objects.filter(skill__in=skills(actor))
 
 
 def supervised_teams(actor: User) -> QuerySet[Team]:

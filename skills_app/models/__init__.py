@@ -15,7 +15,7 @@ from .routing import Embedding, Fitting, ProposalJob, RoutedMessage, RoutingInde
 from .runs import GoodResult, Run, RunEvent, RunFile, SessionFacts, Step, UpstreamSession, UserTokens
 from .skills import Contribution, Draft, DraftRevision, Skill, ToolName, Version
 from .trials import Trial
-from .usage import Cause, DailyGuardUsage, DailyUsage, SkillUse
+from .usage import Cause, DailyGuardUsage, DailyUsage, Score, SkillUse
 
 __all__ = [
     "Agent",
@@ -60,6 +60,7 @@ __all__ = [
     "Run",
     "RunEvent",
     "RunFile",
+    "Score",
     "SessionFacts",
     "SetupLink",
     "Skill",

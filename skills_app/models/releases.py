@@ -33,6 +33,8 @@ class Environment(models.Model):
     live = models.ForeignKey("Deployment", models.PROTECT, null=True, blank=True, related_name="+")
     # The routing index in use. After an undo it may be an earlier release's, until the refit is done.
     index_key = models.CharField(max_length=64, blank=True)
+    # The release on which its unmatched messages were last routed again.
+    rerouted_in = models.PositiveIntegerField(default=0, db_default=0)
 
     class Meta:
         ordering = ["id"]

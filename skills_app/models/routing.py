@@ -78,6 +78,11 @@ class RoutedMessage(models.Model):
     # The skill that came first, and the team that it was live for. Empty and None if none was served.
     skill_name = models.CharField(max_length=64, blank=True)
     team = models.ForeignKey(Team, models.PROTECT, null=True, related_name="+")
+    release = models.PositiveIntegerField(default=0, db_default=0)
+    # False until `usage.record_usage` has counted it.
+    is_counted = models.BooleanField(default=True, db_default=True)
+    # It matched nothing when it came, but a skill that is live now would take it.
+    matches_now = models.BooleanField(default=False, db_default=False)
     # Off every team's list of unmatched messages.
     is_handled = models.BooleanField(default=False)
     # The teams that took it off their own: each id between line breaks, so that either database can match it.
@@ -86,7 +91,10 @@ class RoutedMessage(models.Model):
 
     class Meta:
         ordering = ["-id"]
-        indexes = [models.Index(fields=["agent", "session"])]
+        indexes = [
+            models.Index(fields=["agent", "session"]),
+            models.Index(fields=["id"], condition=models.Q(is_counted=False), name="uncounted_messages"),
+        ]
 
     @property
     def turn(self) -> Turn:

@@ -1,6 +1,13 @@
-"""Each use of a skill, and their daily sums. Searches and charts read these, and not the runs."""
+"""Each use of a skill, agents' scores, and their sums. Searches and charts read these, and not the runs."""
+
+from collections import Counter
+from collections.abc import Mapping
+from datetime import UTC, date, datetime
+from typing import NamedTuple
+from uuid import UUID
 
 from django.db import models
+from django.db.models import F, Q
 from django.utils.translation import gettext_lazy as _
 
 from .people import Team
@@ -14,6 +21,9 @@ class Cause(models.TextChoices):
     DESCRIPTION = "description", _("Description")
     ROUTING = "routing", _("Routing")
     UPSTREAM = "upstream", _("The service")
+    CONNECTION = "connection", _("The connection")
+    REQUEST = "request", _("The request")
+    SETUP = "setup", _("The setup")
 
 
 class SkillUse(models.Model):
@@ -48,15 +58,79 @@ class SkillUse(models.Model):
         ] + [models.Index(fields=["skill", name, "-id"]) for name in ("outcome", "cause")]
 
 
-class DailyUsage(models.Model):
-    """A day's counts for one skill in one release. These outlive the runs."""
+class Score(models.Model):
+    """How good an agent says that a run was, in hundredths. A later score replaces an earlier one."""
 
-    COUNTS = ("uses", *SkillUse.Outcome.values[:-1], *Cause.values, "timed", "milliseconds", "tokens_saved")
+    run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="score")
+    points = models.PositiveSmallIntegerField()
+    # What the sums hold of it so far.
+    counted_points = models.PositiveSmallIntegerField(null=True)
+    is_counted = models.BooleanField(default=False)
 
+    class Meta:
+        indexes = [models.Index(fields=["run"], condition=Q(is_counted=False), name="uncounted_scores")]
+
+
+class UsageKey(NamedTuple):
+    """The row that something is counted in."""
+
+    environment_id: int
+    day: date
+    minute: int
+    release: int
+    skill_id: UUID | None
+    guard: str | None = None
+
+    @classmethod
+    def of(cls, run: Run, skill_id: UUID | None, guard: str | None = None) -> "UsageKey":
+        release = run.deployment.number if run.deployment else 0
+        return cls(run.environment_id, *quarter_hour(run.created_at), release, skill_id, guard)
+
+
+def quarter_hour(moment: datetime) -> tuple[date, int]:
+    """Returns the `day` and `minute` of the rows that count this moment."""
+    moment = moment.astimezone(UTC)
+    return moment.date(), 60 * moment.hour + moment.minute // 15 * 15
+
+
+def counted_since(moment: datetime) -> Q:
+    day, minute = quarter_hour(moment)
+    return Q(day__gte=day) & (Q(day__gt=day) | Q(minute__gte=minute))
+
+
+class Usage(models.Model):
+    """Counts for a quarter of an hour, so that they add up to the days of any time zone."""
+
+    # In UTC. Earlier versions counted whole days, which stand at noon, in the local day with most of it.
     day = models.DateField()
+    minute = models.PositiveSmallIntegerField(default=720, db_default=720)
     environment = models.ForeignKey(Environment, models.PROTECT, related_name="+", db_index=False)
-    release = models.PositiveIntegerField()
-    skill = models.ForeignKey(Skill, models.CASCADE, related_name="+")
+    release = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        abstract = True
+
+    @classmethod
+    def add(cls, counts: Mapping[UsageKey, Counter[str]]) -> None:
+        # In one order, so that two workers cannot deadlock.
+        for key in sorted(counts, key=str):
+            named = {name: it for name, it in key._asdict().items() if name != "guard" or it is not None}
+            rows = cls._default_manager
+            # No constraint keeps two workers from each making a row without a skill. Both are summed.
+            row = rows.filter(**named).first() or rows.get_or_create(**named)[0]
+            rows.filter(pk=row.pk).update(**{name: F(name) + count for name, count in counts[key].items()})
+
+
+class DailyUsage(Usage):
+    """The counts of one skill in one release. These outlive the runs."""
+
+    COUNTS = (
+        *("uses", *SkillUse.Outcome.values[:-1], *Cause.values, "timed", "milliseconds", "tokens_saved"),
+        *("itemized", "stopped", "handed_over", "messages", "scores", "score_points"),
+    )
+
+    # None for the messages that matched nothing, and for failures that belong to no skill.
+    skill = models.ForeignKey(Skill, models.CASCADE, null=True, related_name="+")
 
     uses = models.PositiveBigIntegerField(default=0)
     succeeded = models.PositiveBigIntegerField(default=0)
@@ -67,25 +141,37 @@ class DailyUsage(models.Model):
     description = models.PositiveBigIntegerField(default=0)
     routing = models.PositiveBigIntegerField(default=0)
     upstream = models.PositiveBigIntegerField(default=0)
+    connection = models.PositiveBigIntegerField(default=0)
+    request = models.PositiveBigIntegerField(default=0)
+    setup = models.PositiveBigIntegerField(default=0)
     # The uses whose time is known, and that time.
     timed = models.PositiveBigIntegerField(default=0)
     milliseconds = models.PositiveBigIntegerField(default=0)
     tokens_saved = models.PositiveBigIntegerField(default=0)
+    # The uses that the next two are out of. Earlier versions did not count those.
+    itemized = models.PositiveBigIntegerField(default=0)
+    stopped = models.PositiveBigIntegerField(default=0)
+    handed_over = models.PositiveBigIntegerField(default=0)
+    # Those that routing gave to the skill first.
+    messages = models.PositiveBigIntegerField(default=0)
+    scores = models.PositiveBigIntegerField(default=0)
+    score_points = models.BigIntegerField(default=0)
 
     class Meta:
         db_table = "skills_app_tally"
         constraints = [
-            models.UniqueConstraint(fields=["environment", "day", "release", "skill"], name="one_tally")
+            models.UniqueConstraint(
+                fields=["environment", "day", "minute", "release", "skill"], name="one_tally"
+            )
         ]
+        indexes = [models.Index(fields=["environment", "release"], name="usage_by_release")]
 
 
-class DailyGuardUsage(models.Model):
-    """A day's counts for one guard, by its title. These outlive the runs too."""
+class DailyGuardUsage(Usage):
+    """The counts of one guard, by its title. These outlive the runs too."""
 
     COUNTS = ("calls", "stopped", "unworkable", "would_stop", "escalated", "allowed", "denied")
 
-    day = models.DateField()
-    environment = models.ForeignKey(Environment, models.PROTECT, related_name="+", db_index=False)
     skill = models.ForeignKey(Skill, models.CASCADE, related_name="+")
     guard = models.CharField(max_length=200)
 
@@ -102,6 +188,7 @@ class DailyGuardUsage(models.Model):
     class Meta:
         constraints = [
             models.UniqueConstraint(
-                fields=["environment", "day", "skill", "guard"], name="one_daily_guard_usage"
+                fields=["environment", "day", "minute", "release", "skill", "guard"],
+                name="one_daily_guard_usage",
             )
         ]

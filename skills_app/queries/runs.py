@@ -8,9 +8,9 @@ from django.http import Http404
 from django.shortcuts import get_object_or_404
 
 from skills_app.actions import policy
-from skills_app.actions.runs import usage
 from skills_app.actions.runs.context import InstalledRunContext
 from skills_app.actions.runs.masking import masked_steps
+from skills_app.actions.runs.outcomes import Use, uses_in_run
 from skills_app.models import Environment, Run, RunFile, Skill, SkillUse, Step, User
 from skills_app.routing.decisions import Decision
 from skills_app.runtime import files
@@ -33,8 +33,8 @@ class Trace:
     is_whole: bool
 
     @property
-    def uses(self) -> list[usage.Use]:
-        return [] if self.run.state in Run.BUSY else usage.uses_in_run(self.run, self.toolbox)
+    def uses(self) -> list[Use]:
+        return [] if self.run.state in Run.BUSY else uses_in_run(self.run, self.toolbox, self.steps)
 
 
 def search_skill_uses(
@@ -46,7 +46,7 @@ def search_skill_uses(
 ) -> tuple[list[SkillUse], int | None]:
     """Returns a page of skill uses, and the `before` of the next.
 
-    Nothing is counted, so more runs cost no more.
+    `skill` is a name, or else a part of a title. Nothing is counted, so more runs cost no more.
     """
     rows = policy.skill_uses(viewer).filter(
         **{name: value for name, value in exact.items() if value not in ("", None)}
@@ -54,7 +54,8 @@ def search_skill_uses(
     if environment:
         rows = rows.filter(environment=environment)
     if skill:
-        rows = rows.filter(skill__in=list(Skill.objects.filter(name=skill).values_list("pk", flat=True)))
+        ids = Skill.objects.values_list("pk", flat=True)
+        rows = rows.filter(skill__in=list(ids.filter(name=skill) or ids.filter(title__icontains=skill)))
     ids = list((rows.filter(pk__lt=before) if before else rows).values_list("pk", flat=True)[: PAGE_SIZE + 1])
     page = SkillUse.objects.filter(pk__in=ids[:PAGE_SIZE]).select_related(
         "skill", "run__agent", "environment"

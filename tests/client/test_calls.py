@@ -140,3 +140,18 @@ def test_a_report_becomes_a_trace(server, client, orders):
     assert client.report("Hello") != run
     with pytest.raises(Refused, match="error_code"):
         client.report("Save it", calls=[failed | {"error_code": "odd"}])
+
+
+def test_a_turn_is_scored_with_its_report_or_later(server, client, orders):
+    def scores():
+        total = ok(server.editor.get(f"environments/production/dashboard?skill={orders.skill}"))["total"]
+        return total["scores"], total["score_points"]
+
+    client.report("Save it", skills=[orders.skill], score=1)
+    client.score(run := client.report("Save it", skills=[orders.skill], score="down"), 0.5)
+    eventually(lambda: scores() == (2, 150))
+    for wrong in (5, True, "great"):
+        with pytest.raises(Refused, match="a number from 0 to 1"):
+            client.score(run, wrong)
+    with pytest.raises(Refused, match="no such run"):
+        client.score("0" * 32, "up")

@@ -50,6 +50,7 @@ def scene(cast, upstream, model, monkeypatch):
         **{name: name for name in ("staging", "production", "shop", "fresh")},
         "one": 1,
         "add_tags": "add-tags",
+        "upstream": "upstream",
         "name": row.name,
         "skill": row.pk,
         "unsubmitted": cast.create("unsubmitted").name,

@@ -11,7 +11,7 @@ from . import calls
 from .base import BaseClient, CallOptions, Options, ReportOptions
 from .errors import KeyRejected, SkillConsoleError
 from .steps import Answer, Pause, Result, Send, Steps
-from .values import JsonObject, Reply, Routing
+from .values import JsonObject, Reply, Routing, Score
 
 logger = logging.getLogger(__package__)
 
@@ -59,6 +59,9 @@ class AsyncClient(BaseClient):
 
     async def report(self, message: str, **options: Unpack[ReportOptions]) -> str:
         return await self._run(self._report(message, options))
+
+    async def score(self, run: Reply | str, score: Score) -> None:
+        await self._run(self._score(run, score))
 
     async def close(self) -> None:
         if self._following:

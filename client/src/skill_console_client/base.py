@@ -13,7 +13,7 @@ from . import calls, disk_copy
 from .errors import KeyRejected
 from .feed import Feed
 from .steps import Send, Steps, accepted, parsed
-from .values import Catalog, Format, JsonObject, Reply, ReportedCall, Routing, read_routing
+from .values import Catalog, Format, JsonObject, Reply, ReportedCall, Routing, Score, read_routing
 
 
 class Options(TypedDict, total=False):
@@ -39,6 +39,7 @@ class ReportOptions(TypedDict, total=False):
     skills: Sequence[str] | None
     calls: Sequence[ReportedCall]
     answer: str | None
+    score: Score | None
 
 
 class BaseClient:
@@ -101,6 +102,10 @@ class BaseClient:
         # Sent once, since the server would count it twice.
         answer = yield Send("POST", "reports", body=calls.encoded({"message": message, **options}))
         return parsed(accepted(answer), lambda body: str(body["run"]))
+
+    def _score(self, run: Reply | str, score: Score) -> Steps[None]:
+        body = calls.encoded({"score": score})
+        accepted((yield Send("POST", f"runs/{calls.run_id_of(run)}/score", body=body)))
 
 
 def _refuse_unknown(options: Mapping[str, object], known: frozenset[str]) -> None:

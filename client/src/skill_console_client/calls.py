@@ -59,9 +59,9 @@ def supply(run: Reply | str, arguments: Mapping[str, Any], wait: float) -> Steps
 def outcome(run: Reply | str, page: int | None, wait: float) -> Steps[Reply]:
     if isinstance(run, Reply) and not run.is_escalated:
         # Its caller does not know of a supervisor yet, and must be able to tell the user at once.
-        return (yield from _fetch(_run_id(run), page, wait, for_supervisor=False))
+        return (yield from _fetch(run_id_of(run), page, wait, for_supervisor=False))
     # A workflow that reached a call which another run holds names that run.
-    run_id = _run_id(run.error.run if isinstance(run, Reply) and run.error and run.error.run else run)
+    run_id = run_id_of(run.error.run if isinstance(run, Reply) and run.error and run.error.run else run)
     deadline = time.monotonic() + wait
     reply = yield from _fetch(run_id, page, wait, for_supervisor=True)
     while reply.is_escalated and deadline - time.monotonic() > _PAUSES[0]:
@@ -94,7 +94,7 @@ def _fetch(run_id: str, page: int | None, wait: float, *, for_supervisor: bool) 
 def _resume(
     run: Reply | str, route: str, body: JsonObject, pauses: tuple[float, ...], wait: float
 ) -> Steps[Reply]:
-    run_id = _run_id(run)
+    run_id = run_id_of(run)
     send = Send("POST", f"runs/{run_id}/{route}", _waiting(wait), encoded(body))
     try:
         return (yield from _settled(send, pauses, wait, run_id))
@@ -146,7 +146,7 @@ def _as_object(arguments: Arguments) -> JsonObject:
     return dict(value or {})
 
 
-def _run_id(run: Reply | str) -> str:
+def run_id_of(run: Reply | str) -> str:
     if not (run_id := run.run if isinstance(run, Reply) else run):
         raise ValueError("This call began no run.")
     return str(uuid.UUID(run_id))

@@ -13,7 +13,7 @@ from . import calls
 from .base import BaseClient, CallOptions, Options, ReportOptions
 from .errors import KeyRejected, SkillConsoleError
 from .steps import Answer, Pause, Result, Send, Steps
-from .values import JsonObject, Reply, Routing
+from .values import JsonObject, Reply, Routing, Score
 
 logger = logging.getLogger(__package__)
 
@@ -71,6 +71,10 @@ class Client(BaseClient):
     def report(self, message: str, **options: Unpack[ReportOptions]) -> str:
         """Tells the console how a message went, for its traces and dashboard. Gives the trace's run."""
         return self._run(self._report(message, options))
+
+    def score(self, run: Reply | str, score: Score) -> None:
+        """Scores an earlier report, chat or call: "up", "down", or 0 to 1. A later score replaces it."""
+        self._run(self._score(run, score))
 
     def close(self) -> None:
         _open_clients.discard(self)

@@ -6,6 +6,7 @@ from typing import Any, Literal, Required, TypedDict, TypeVar
 
 JsonObject = dict[str, Any]
 Format = Literal["openai", "openai-responses", "anthropic", "gemini", "mcp", "native", "summary"]
+Score = Literal["up", "down"] | float
 Value = TypeVar("Value", "Catalog", "Pick", "Routing", "CallError", "Reply")
 
 

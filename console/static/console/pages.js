@@ -117,9 +117,10 @@ document.addEventListener("htmx:afterSwap", showLocalTimes);
 document.querySelectorAll("[data-proposes]").forEach(proposeNames);
 document.querySelectorAll("[data-keeps]").forEach(keepUnsent);
 showLocalTimes();
-for (const field of document.querySelectorAll("[data-zone]")) {
-  field.value = Intl.DateTimeFormat().resolvedOptions().timeZone;
-}
+const { timeZone } = Intl.DateTimeFormat().resolvedOptions();
+// The server sums figures by the viewer's days.
+document.cookie = `zone=${timeZone}; path=/; samesite=lax; max-age=${365 * 24 * 3600}`;
+for (const field of document.querySelectorAll("[data-zone]")) field.value = timeZone;
 for (const field of document.querySelectorAll("[data-utc]")) {
   const moment = new Date(`${field.value}Z`);
   field.value = new Date(moment - moment.getTimezoneOffset() * 60000).toISOString().slice(0, 16);

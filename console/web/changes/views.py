@@ -38,7 +38,7 @@ from skills_app.actions.publishing import checks, lifecycle, publish, review, su
 from skills_app.actions.publishing.drafts import ended_changes_left_in
 from skills_app.actions.skills import merge
 from skills_app.models import Change, ChangeItem, Check, Draft, Environment, Role, Skill, User
-from skills_app.queries import changes, guard_review, routing, skills
+from skills_app.queries import before_and_after, changes, guard_review, routing, skills
 from skills_app.spec import completeness, documents
 from skills_app.spec.problems import InputError, Problem
 
@@ -195,6 +195,7 @@ def _render_change(
         "rivals": _rivals(actor(request), change),
         "readable_teams": set(policy.teams(actor(request)).values_list("pk", flat=True)),
         "text_error": text_error,
+        "comparison": before_and_after.compare(actor(request), change),
         **trial_card(change),
     }
     panel = status_panel(actor(request), change)

@@ -12,7 +12,8 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
-from console.web.shortcuts import actor, environment_named
+from console.web.runs import remedies
+from console.web.shortcuts import actor, environment_named, zone_of
 from console.web.skills import starters
 from skills_app.actions import policy
 from skills_app.actions.publishing import lifecycle
@@ -32,9 +33,9 @@ from skills_app.models import (
     Team,
     User,
 )
-from skills_app.queries import changes, escalations, skills
+from skills_app.queries import changes, dashboard, escalations, skills
 from skills_app.queries.agents import skills_seen_by
-from skills_app.queries.dashboard import figures
+from skills_app.queries.to_mend import to_mend
 
 _MOST_RELEASES, _WEEK = 5, timedelta(days=7)
 # A person judges here, so it takes less to raise a flag than to stop a trial.
@@ -83,9 +84,24 @@ def home(request: HttpRequest) -> HttpResponse:
         "escalations": escalations.waiting(user).count(),
         "changes": _first(_unfinished(user)) if may_edit else [],
         "drafts": _unsubmitted(user)[:_MOST_ROWS] if may_edit else [],
-        "week": figures(user, production, 7).total,
+        "week": dashboard.total(user, production, 7, zone_of(request)),
+        "to_mend": _to_mend(user, production),
     }
     return render(request, "home/page.html", context)
+
+
+def _to_mend(viewer: User, environment: Environment) -> list[dict[str, Any]]:
+    editable = set(policy.teams(viewer, Role.EDITOR))
+    return [
+        {
+            "team": team,
+            "may_edit": team in editable,
+            "troubles": [
+                (it, remedies.REMEDIES[it.kind], remedies.link_for(it, environment)) for it in troubles
+            ],
+        }
+        for team, troubles in to_mend(viewer, environment)
+    ]
 
 
 def _latest_releases(viewer: User, environment: Environment) -> list[ReleaseHealth]:

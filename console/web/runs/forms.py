@@ -11,7 +11,7 @@ _ANY = [("", _("All"))]
 class RunFilter(forms.Form):
     session = forms.CharField(label=_("Session"), max_length=200, required=False)
     skill = forms.CharField(
-        label=_("Skill"), max_length=64, required=False, widget=forms.TextInput({"list": "names"})
+        label=_("Skill"), max_length=200, required=False, widget=forms.TextInput({"list": "names"})
     )
     outcome = forms.ChoiceField(label=_("Outcome"), choices=_ANY + SkillUse.Outcome.choices, required=False)
     cause = forms.ChoiceField(label=_("Cause"), choices=_ANY + Cause.choices, required=False)

@@ -2,56 +2,21 @@
 
 from dataclasses import dataclass, replace
 from itertools import takewhile
-from typing import Any, NamedTuple
+from typing import Any
 
-from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from console.web.guards import verdicts
 from console.web.shortcuts import editable_teams
 from console.web.workflows.diagram import Diagram, ShownStep, on_diagram
-from skills_app.actions import policy
-from skills_app.models import Cause, Role, Step, User
+from skills_app.models import Step, User
 from skills_app.queries import skills
 from skills_app.queries.runs import Trace
 from skills_app.runtime.chat import history
 from skills_app.runtime.chat.language_model import Completion
 
+from . import remedies
 
-class Remedy(NamedTuple):
-    cause: str
-    label: Any
-    symptom: Any
-    action: Any
-    # An id on the editor's page. {tool} is the tool's position.
-    anchor: str
-
-
-REMEDIES = {
-    cause.value: Remedy(cause.value, cause.label, *words)
-    for cause, words in {
-        Cause.ARGUMENTS: (
-            _("The model left out an argument, or gave a wrong one."),
-            _("Explain the parameters"),
-            "view.tools.{tool}.parameters",
-        ),
-        Cause.DESCRIPTION: (
-            _("The model made up a tool, or went round in circles."),
-            _("Reword when to use it"),
-            "description",
-        ),
-        Cause.ROUTING: (
-            _("The model needed a skill that routing had not picked."),
-            _("Add example phrases"),
-            "examples",
-        ),
-        Cause.UPSTREAM: (
-            _("The service failed, or was too slow."),
-            _("Set retries and fallbacks"),
-            "more.tools.{tool}.fallback",
-        ),
-    }.items()
-}
 STOP_REASONS = {
     "answered": _("Answered"),
     "needs_confirmation": _("Waiting for a confirmation"),
@@ -108,7 +73,7 @@ def context(viewer: User, trace: Trace) -> dict[str, Any]:
         "page": page,
         "stop_reason": STOP_REASONS.get((run.turn or {}).get("stop_reason", "")),
         "editable_teams": editable_teams(viewer),
-        "remedies": _remedies(viewer, trace),
+        "remedies": remedies.for_trace(viewer, trace),
     }
 
 
@@ -166,19 +131,3 @@ def _told(steps: list[Step]) -> dict[str, str]:
                 f"tool:{number - 1}:{index}": each["content"] for index, each in enumerate(reversed(results))
             }
     return told
-
-
-def _remedies(viewer: User, trace: Trace) -> list[dict[str, Any]]:
-    blamed = {(use.skill, use.cause): use.tool for use in trace.uses if use.cause}
-    editable = {
-        each.name: each
-        for each in policy.skills(viewer, Role.EDITOR).filter(name__in=[name for name, _ in blamed])
-    }
-    found = []
-    for (name, cause), tool in blamed.items():
-        owner, remedy = trace.toolbox.owners.get(tool), REMEDIES[cause]
-        position = [each.name for each in owner.tools].index(tool) if owner else 0
-        skill = editable.get(name)
-        url = skill and reverse("skill", args=[skill.pk], fragment=remedy.anchor.format(tool=position))
-        found.append({"skill": name, "remedy": remedy, "url": url})
-    return found

@@ -1,29 +1,31 @@
 """The dashboard, the search for runs, and one run's page."""
 
 from dataclasses import dataclass
-from datetime import timedelta
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 from uuid import UUID
 
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
-from django.utils import timezone
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
 from console.web.routing.views import misrouted_form, misrouted_runs
-from console.web.shortcuts import actor, environment_named
+from console.web.shortcuts import actor, environment_named, skill_for, zone_of
 from skills_app.actions import policy
-from skills_app.models import Environment, Role, SkillUse
+from skills_app.models import Cause, Deployment, Environment, Role, SkillUse
 from skills_app.queries import runs, skills
-from skills_app.queries.dashboard import Counts, figures
+from skills_app.queries.dashboard import Counts, figures, start_of
 
-from . import traces
+from . import remedies, traces
 from .forms import Paging, RunFilter
 
 WIDTH, HEIGHT = 720, 130
 PARTS = ("succeeded", "absorbed", "refused", "failed")
 _PERIODS = ("7", "30", "90")
 _SKILLS_A_CAUSE = 4
+# Of a chart's width on a phone, what the label of a release's mark takes.
+_LABEL_PERCENT = 12
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ def dashboard(request: HttpRequest, environment: str) -> HttpResponse:
     viewer, where = actor(request), environment_named(environment)
     days = asked if (asked := request.GET.get("days", "")) in _PERIODS else _PERIODS[1]
     skill = request.GET.get("skill", "").replace("\x00", "")
-    found = figures(viewer, where, int(days), skill)
+    found = figures(viewer, where, int(days), skill, zone := zone_of(request))
     editable = policy.skills(viewer, Role.EDITOR).filter(pk__in=[row["skill"] for row in found.by_skill])
     context = {
         "environment": where,
@@ -53,18 +55,29 @@ def dashboard(request: HttpRequest, environment: str) -> HttpResponse:
         "uses_chart": _bar_chart(found.by_day),
         "time_chart": _bar_chart(found.by_day, ("mean_ms",)),
         "saved_chart": _bar_chart(found.by_day, ("tokens_saved",)),
+        "zone": zone,
+        "marks": _marks(found.by_day, found.releases),
         "by_skill": _with_bars(found.by_skill),
         "by_release": _with_bars(found.by_release),
         "by_guard": found.by_guard,
         "editable": set(editable.values_list("pk", flat=True)),
-        "misrouted": misrouted_runs(viewer, where, timezone.now() - timedelta(days=int(days)), skill),
+        "misrouted": misrouted_runs(viewer, where, start_of(int(days), zone), skill),
         "titles": skills.skill_titles,
         "causes": [
-            (remedy, found.total[cause], remedy.anchor.format(tool=0), _most_to_blame(found.by_skill, cause))
-            for cause, remedy in traces.REMEDIES.items()
+            (cause, remedies.REMEDIES[cause], found.total[cause], _most_to_blame(found.by_skill, cause))
+            for cause in Cause
+            if found.total[cause]
         ],
     }
     return render(request, "runs/dashboard.html", context)
+
+
+@require_safe
+def mend(request: HttpRequest, environment: str, id: UUID, kind: str) -> HttpResponse:
+    skill = skill_for(request, id)
+    if kind not in remedies.REMEDIES:
+        raise Http404
+    return redirect(remedies.usual_place(actor(request), environment_named(environment), skill, kind))
 
 
 @require_safe
@@ -115,6 +128,27 @@ def _bar_chart(rows: list[Counts], names: tuple[str, ...] = PARTS) -> dict[str, 
                 parts.append((name, round(top, 1), round(height, 1)))
         drawn.append(Bar(round(step * (index + 0.15), 1), round(step * 0.7, 1), row, parts))
     return {"bars": drawn, "highest": highest, "first": rows[0], "last": rows[-1]}
+
+
+def _marks(days: list[Counts], releases: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Returns a mark for each day with a release. One that is near the next shares its label."""
+    marks: list[dict[str, Any]] = []
+    for day, same_day in groupby(releases, itemgetter("day")):
+        percent = round(100 * ((day - days[0]["day"]).days + 0.5) / len(days), 2)
+        own = [
+            each
+            | {
+                "title": each["title"]
+                if each["kind"] == Deployment.Kind.PUBLISH
+                else Deployment.Kind(each["kind"]).label
+            }
+            for each in same_day
+        ]
+        first = own[0]["release"]
+        if marks and percent - marks[-1]["percent"] < _LABEL_PERCENT:
+            first = marks[-1].pop("first")
+        marks.append({"percent": percent, "first": first, "last": own[-1], "releases": own})
+    return marks
 
 
 def _shares(row: Counts, whole: int) -> list[tuple[str, float, float]]:

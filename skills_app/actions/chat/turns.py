@@ -263,7 +263,10 @@ def _decision(
         if run.agent_id:
             team = competing[decision.first].team if decision.first else ""
             turn = replace(turn, last_reply=hidden(turn.last_reply, set(conversation.sensitive)))
-            messages.record(run.environment_id, run.agent_id, run.session, turn, decision, team, release)
+            number = run.deployment.number if run.deployment else 0
+            messages.record(
+                run.environment_id, run.agent_id, run.session, turn, decision, team, release, number
+            )
     return decision
 
 

@@ -8,17 +8,19 @@ from uuid import UUID
 
 from django.db import transaction
 from django.db.models import F, Q, QuerySet, Subquery, TextField, Value
-from django.db.models.functions import Concat, Replace
+from django.db.models.functions import Coalesce, Concat, Replace
 from django.utils import timezone
 
 from skills_app.actions import audit, encoders, policy
-from skills_app.models import Environment, Role, RoutedMessage, Run, Team, User, release_cache
+from skills_app.models import Agent, Environment, Role, RoutedMessage, Run, Team, User, release_cache
 from skills_app.models.release_cache import LoadedRelease
 from skills_app.routing.conversation import REPLY_CHARACTERS, Memory, Turn
 from skills_app.routing.decisions import Decision
 from skills_app.routing.encoders import EncoderUnavailable, NoEncoder
 from skills_app.routing.likeness import group_alike
 from skills_app.spec.masking import mask
+
+from . import indexes
 
 FOLLOW_UP_TIME = timedelta(minutes=30)
 
@@ -34,7 +36,10 @@ def record(
     decision: Decision,
     team: str,
     release: LoadedRelease = release_cache.EMPTY,
+    number: int | None = None,
 ) -> None:
+    """Stores a routed message. `number` is that of the release which routed it, if not the live one's."""
+    live = Environment.objects.filter(pk=environment_id).values("live__number")
     RoutedMessage.objects.create(
         environment_id=environment_id,
         agent_id=agent_id,
@@ -49,6 +54,8 @@ def record(
         is_small_talk=decision.small_talk and not decision.served,
         skill_name=decision.first or "",
         team_id=Subquery(Team.objects.filter(slug=team).values("pk")) if team else None,
+        release=Coalesce(Subquery(live), 0) if number is None else number,
+        is_counted=decision.small_talk and not decision.served,
     )
 
 
@@ -199,7 +206,47 @@ def _alike(actor: User, message_ids: Collection[int], *, ignored: bool) -> Query
 def _unmatched(actor: User, role: Role, ignored: bool) -> QuerySet[RoutedMessage]:
     by_all_own_teams = Q(*(Q(ignored_by__contains=line) for line in _team_lines(actor)))
     is_ignored = Q(is_handled=True) | by_all_own_teams
-    return policy.messages(actor, role).filter(is_ignored if ignored else ~is_ignored, skill_name="")
+    unmatched = policy.messages(actor, role).filter(skill_name="", matches_now=False)
+    return unmatched.filter(is_ignored if ignored else ~is_ignored)
+
+
+def reroute_unmatched() -> None:
+    """Routes the unmatched messages again on a new release, so that those which it takes leave the list.
+
+    An undo brings them back in the same way.
+    """
+    moved = Environment.objects.filter(index_key=F("live__release__index_key")).select_related("live")
+    for environment in moved.exclude(rerouted_in=F("live__number")):
+        unmatched = environment.messages.filter(skill_name="", is_small_talk=False)
+        try:
+            taken = _taken_now(environment, list(unmatched.values_list("pk", "agent", "text")[:_NEWEST_READ]))
+        except EncoderUnavailable:
+            continue
+        with transaction.atomic():
+            unmoved = Environment.objects.filter(pk=environment.pk, live=environment.live_id)
+            if unmoved.update(rerouted_in=environment.live_number):
+                unmatched.filter(matches_now=True).update(matches_now=False)
+                unmatched.filter(pk__in=taken).update(matches_now=True)
+
+
+def _taken_now(environment: Environment, messages: list[tuple[int, int, str]]) -> list[int]:
+    """Returns the ids of the messages for which their agents would now be given a skill."""
+    if not (messages and environment.live):
+        return []
+    skills = indexes.skills_of(environment.live.release_id)
+    router = indexes.router(skills, environment.index_key, caching=True)
+    scopes = {agent.pk: agent.scope() for agent in Agent.objects.filter(pk__in={row[1] for row in messages})}
+    visible = {pk: [each.name for each in skills if scope.view(each)] for pk, scope in scopes.items()}
+    asked: dict[str, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for message_id, agent_id, text in messages:
+        asked[text][agent_id].append(message_id)
+    return [
+        message_id
+        for by_agent, weighing in zip(asked.values(), router.weigh(list(asked)), strict=True)
+        for agent_id, ids in by_agent.items()
+        if router.decide(weighing, visible=visible[agent_id]).served
+        for message_id in ids
+    ]
 
 
 def _team_lines(actor: User) -> list[str]:

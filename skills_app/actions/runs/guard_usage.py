@@ -2,13 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from datetime import date
 from functools import cache
 from uuid import UUID
 
-from django.db.models import F
-
 from skills_app.models import DailyGuardUsage, Escalation, Run, Skill, Step
+from skills_app.models.usage import UsageKey
 from skills_app.runtime.guards import records
 from skills_app.runtime.guards.records import RecordedVerdict
 
@@ -18,7 +16,7 @@ from .context import InstalledRunContext
 def record_guard_usage(ended: list[Run]) -> None:
     """Adds these runs to the daily counts. The caller sees to it that no run comes twice."""
     runs = {run.pk: run for run in ended}
-    counts: dict[tuple[int, date, UUID, str], Counter[str]] = defaultdict(Counter)
+    counts: dict[UsageKey, Counter[str]] = defaultdict(Counter)
 
     @cache
     def named(skill: str) -> UUID | None:
@@ -34,15 +32,8 @@ def record_guard_usage(ended: list[Run]) -> None:
         # A guard that went live after the run's release is not in that release.
         released = InstalledRunContext(run).release.skills.get(skill)
         if skill_id := released.skill_id if released else named(skill):
-            counts[run.environment_id, run.created_at.date(), skill_id, title].update(names)
-    # In one order, so that two workers cannot deadlock.
-    for (environment_id, day, skill_id, title), added in sorted(counts.items()):
-        row, _is_new = DailyGuardUsage.objects.get_or_create(
-            environment_id=environment_id, day=day, skill_id=skill_id, guard=title
-        )
-        DailyGuardUsage.objects.filter(pk=row.pk).update(
-            **{name: F(name) + count for name, count in added.items()}
-        )
+            counts[UsageKey.of(run, skill_id, title)].update(names)
+    DailyGuardUsage.add(counts)
 
 
 def _verdicts(runs: dict[UUID, Run]) -> Iterator[tuple[UUID, str, str, list[str]]]:

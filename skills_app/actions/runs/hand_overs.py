@@ -19,7 +19,7 @@ def announce_hand_overs(skill_uses: list[SkillUse]) -> None:
     """Creates the notices for newly recorded skill uses, inside the transaction that records them."""
     groups: dict[str, list[SkillUse]] = defaultdict(list)
     hour = f"{timezone.now():%Y%m%d%H}"
-    for skill_use in _one_for_each_hand_over(skill_uses):
+    for skill_use in one_for_each_hand_over(skill_uses):
         group = f"{hour}:{skill_use.environment_id}:{skill_use.team_id}:{skill_use.skill_id}"
         groups[group].append(skill_use)
     # In one order, so that two workers cannot deadlock.
@@ -27,7 +27,7 @@ def announce_hand_overs(skill_uses: list[SkillUse]) -> None:
         _announce_group(group, groups[group])
 
 
-def _one_for_each_hand_over(skill_uses: list[SkillUse]) -> list[SkillUse]:
+def one_for_each_hand_over(skill_uses: list[SkillUse]) -> list[SkillUse]:
     """Picks one use a run: the skill that handed over, or the last of a turn that the stop rules ended."""
     chosen: dict[Run, SkillUse] = {}
     for skill_use in sorted(skill_uses, key=lambda each: each.code == "handoff"):

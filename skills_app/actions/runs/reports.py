@@ -1,14 +1,15 @@
-"""What an agent with its own loop says that it did. It becomes a run that has already ended."""
+"""What agents tell of their work: a turn, which becomes a run that has already ended, and a run's score."""
 
-from typing import Any
+from typing import Annotated, Any, Literal
 from uuid import UUID
 
 from django.db import transaction
 from django.utils import timezone
-from pydantic import Field
+from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
+from pydantic_core import PydanticCustomError
 
 from skills_app.actions import correlation
-from skills_app.models import Run, Step
+from skills_app.models import Run, Score, Step
 from skills_app.routing.decisions import Decision
 from skills_app.runtime.errors import Code, ToolError
 from skills_app.spec import limits
@@ -19,6 +20,22 @@ from . import masking
 from .context import InstalledRunContext
 
 _NO_NULL = r"^[^\x00]*$"
+_THUMBS = {"up": 1.0, "down": 0.0}
+
+
+def _with_one_error(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    try:
+        return validate(value)
+    except ValidationError:
+        expected = "'up', 'down', or a number from 0 to 1"
+        raise PydanticCustomError("literal_error", "Not a score", {"expected": expected}) from None
+
+
+GivenScore = Annotated[
+    Literal["up", "down"] | Annotated[float, Field(ge=0, le=1)],
+    WrapValidator(_with_one_error),
+    Field(description="A thumb, or a number from 0 (worst) to 1 (best)."),
+]
 
 
 class ReportedCall(Part):
@@ -45,6 +62,13 @@ class Report(Part):
     )
     calls: list[ReportedCall] = Field([], max_length=100)
     answer: str | None = None
+    score: GivenScore | None = None
+
+
+def score(run_id: UUID, given: GivenScore) -> None:
+    """Sets a run's score, or replaces it."""
+    points = round(100 * (_THUMBS[given] if isinstance(given, str) else given))
+    Score.objects.update_or_create(run_id=run_id, defaults={"points": points, "is_counted": False})
 
 
 @transaction.atomic
@@ -62,7 +86,11 @@ def record(run: Run, report: Report, decision: Decision, facts: JsonObject) -> U
     run.kind, run.state, run.finished_at, run.is_filed = Run.Kind.REPORT, Run.State.SUCCEEDED, now, False
     run.arguments, run.trace_context = {"message": report.message}, correlation.trace_context.get() or {}
     run.turn = {**facts, "answer": report.answer or "", "stop_reason": "answered", "calls": calls}
+    if len(calls) < len(steps):
+        run.turn["has_runs"] = True
     run.save(force_insert=True)
+    if report.score is not None:
+        score(run.pk, report.score)
     rows = [
         Step(run=run, key=Step.ROUTE, state=Step.State.SUCCEEDED, result=decision.as_json(), finished_at=now)
     ]

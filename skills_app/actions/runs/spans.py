@@ -26,6 +26,8 @@ from skills_app.runtime.journal import SET_ASIDE
 from skills_app.runtime.tracing import RunTrace
 from skills_app.spec.jsontext import JsonObject
 
+from .outcomes import Outcome, Use
+
 if TYPE_CHECKING:
     from opentelemetry.sdk.trace import SpanProcessor, TracerProvider
 
@@ -40,6 +42,8 @@ class _Span:
     attributes: dict[str, Any] = field(default_factory=dict)
     error: JsonObject | None = None
     kind: SpanKind = SpanKind.INTERNAL
+    # Whatever its error's code says, as when nobody answered in time.
+    is_refused: bool = False
 
 
 def trace_of(run: Run) -> RunTrace:
@@ -58,7 +62,7 @@ def trace_of(run: Run) -> RunTrace:
     return RunTrace(SpanContext(trace_id, run.pk.int % 2**64, False, flags, caller.trace_state), is_sampled)
 
 
-def export(ended: list[Run]) -> None:
+def export(ended: dict[Run, list[Use]]) -> None:
     """Hands the runs' spans to the SDK, which sends them on a thread of its own."""
     if not (settings.OTLP_PROTOCOL and ended):
         return
@@ -66,12 +70,12 @@ def export(ended: list[Run]) -> None:
     from opentelemetry.sdk.util.instrumentation import InstrumentationScope
 
     steps, scope = defaultdict(list), InstrumentationScope("skill-console")
-    for step in Step.objects.filter(run__in=ended):
+    for step in Step.objects.filter(run__in=list(ended)):
         steps[step.run_id].append(step)
-    prefetch_related_objects(ended, "agent", "environment")
-    for run in ended:
-        for each in _spans(run, steps[run.pk]):
-            has_failed = each.error is not None and is_failure(each.error)
+    prefetch_related_objects(list(ended), "agent", "environment")
+    for run, uses in ended.items():
+        for each in _spans(run, steps[run.pk], uses):
+            has_failed = each.error is not None and is_failure(each.error) and not each.is_refused
             code = {"error.type" if has_failed else "skill_console.refusal": (each.error or {}).get("code")}
             span = ReadableSpan(
                 each.name,
@@ -88,10 +92,10 @@ def export(ended: list[Run]) -> None:
             _processor().on_end(span)
 
 
-def _spans(run: Run, steps: list[Step]) -> Iterator[_Span]:
+def _spans(run: Run, steps: list[Step], uses: list[Use]) -> Iterator[_Span]:
     if not (own := trace_of(run)).is_exported:
         return
-    top = _run_span(run, own)
+    top = _run_span(run, own, uses)
     calls = records.calls_in(steps, {})
     judged_at = {call.step: call.now for call in calls}
     # A step that was taken over from another run has been exported with that one.
@@ -119,7 +123,7 @@ def _spans(run: Run, steps: list[Step]) -> Iterator[_Span]:
     yield top
 
 
-def _run_span(run: Run, own: RunTrace) -> _Span:
+def _run_span(run: Run, own: RunTrace, uses: list[Use]) -> _Span:
     assert run.agent
     attributes = {
         "gen_ai.agent.name": run.agent.name,
@@ -127,18 +131,31 @@ def _run_span(run: Run, own: RunTrace) -> _Span:
         "skill_console.run": str(run.pk),
         "skill_console.environment": run.environment.slug,
         "skill_console.release": run.deployment.number if run.deployment else 0,
+        "skill_console.outcomes": tuple(str(use.outcome) for use in uses if use.is_counted),
     }
     name, error = f"run {run.tool}", run.error
     if run.kind != Run.Kind.CALL:
         name, turn = f"invoke_agent {run.agent.name}", run.turn or {}
         attributes["gen_ai.operation.name"] = "invoke_agent"
         attributes["skill_console.skills"] = tuple(turn.get("skills", ()))
-        attributes["skill_console.stop_reason"] = reason = turn.get("stop_reason")
-        error = error or ({"code": reason} if reason in ("model_error", "deadline") else None)
+        attributes["skill_console.stop_reason"] = turn.get("stop_reason")
+        # A use without a tool is the turn's own. Its calls have their spans.
+        has_failed = uses[-1].outcome == Outcome.FAILED and not uses[-1].tool
+        error = error or ({"code": uses[-1].code} if has_failed else None)
     end, caller = run.finished_at or run.created_at, tracing.span_in(run.trace_context)
     # A report is stored when its turn is over.
     start = min(run.created_at, end)
-    return _Span(name, own.span, caller, start, end, attributes, error, SpanKind.SERVER)
+    return _Span(
+        name,
+        own.span,
+        caller,
+        start,
+        end,
+        attributes,
+        error,
+        SpanKind.SERVER,
+        uses[-1].outcome == Outcome.REFUSED,
+    )
 
 
 def _step_span(step: Step, own: RunTrace, top: _Span) -> _Span | None:
@@ -146,6 +163,7 @@ def _step_span(step: Step, own: RunTrace, top: _Span) -> _Span | None:
     reported = timedelta(milliseconds=sum(each.get("ms", 0) for each in step.trace.get("attempts", [])))
     end = max(step.finished_at or step.started_at + reported, step.started_at)
     span = _Span("", own.span_of(step.idempotency_key), top.context, step.started_at, end, error=step.error)
+    span.is_refused = "asks_the_user" in step.trace
     if step.tool:
         span.name = f"execute_tool {step.tool}"
         span.attributes = {

@@ -1,8 +1,10 @@
 """Starting a run, for an agent or for an editor's try-out. It is committed before any worker hears of it."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from datetime import timedelta
+from difflib import get_close_matches
 from uuid import UUID
 
 from django.db import IntegrityError, connection, transaction
@@ -14,6 +16,7 @@ from skills_app.actions.errors import Forbidden, field_problem, invalid
 from skills_app.actions.skills import toolbox
 from skills_app.actions.workers import jobs, wake
 from skills_app.models import Connection, ConnectionValue, Draft, Environment, Role, Run, Skill, Team, User
+from skills_app.runtime.errors import unknown_tool
 from skills_app.spec import completeness, documents, jsontext, limits, risk
 from skills_app.spec import skill as spec
 from skills_app.spec.dependencies import Toolbox
@@ -24,6 +27,7 @@ from . import user_tokens
 from .tried_drafts import TriedDrafts, tools_to_try
 
 _KEY_LIFETIME = timedelta(days=1)
+_LIKENESS_OF_NAMES = 0.8
 
 
 def earlier_run(agent_id: int, idempotency_key: str, request_hash: str) -> UUID | None:
@@ -57,6 +61,21 @@ def enqueue(run: Run) -> UUID:
         raise
     wake.worker_for_run(run.pk, run.agent_id)
     return run.pk
+
+
+def record_unknown_tool(run: Run, tool: str, visible: Iterable[spec.Skill]) -> None:
+    """Stores the call of a tool that the agent does not have as a failed run, so that the figures count it.
+
+    It is laid to the skill whose tool has nearly that name, if there is one. Its arguments are not kept,
+    since nothing says which of them are sensitive.
+    """
+    owners = {each.name: skill.name for skill in visible for each in skill.tools}
+    run.tool = re.sub(r"[^\w.-]", "?", tool[:64])
+    nearest = get_close_matches(run.tool, owners, 1, _LIKENESS_OF_NAMES)
+    run.trace, run.error = {"meant": owners[nearest[0]] if nearest else ""}, unknown_tool(run.tool).as_json()
+    run.state, run.finished_at, run.is_filed = Run.State.FAILED, timezone.now(), False
+    run.context, run.trace_context = {}, correlation.trace_context.get() or {}
+    run.save(force_insert=True)
 
 
 def may_try_in_production(skill: Skill, document: spec.Skill, tool: spec.Tool) -> bool:

@@ -1,37 +1,36 @@
-"""Records and sums how each skill fared in ended runs. It works in batches, off the path of any call."""
+"""Sums up ended runs, routed messages and scores. It works in batches, off the path of any call."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields, replace
-from datetime import date
+from dataclasses import asdict, dataclass, fields
+from functools import cache
 from typing import Any
 from uuid import UUID
 
 from django.db import transaction
 from django.db.models import F, QuerySet, Sum
 
-from skills_app.models import Cause, DailyUsage, Run, SkillUse, Team
-from skills_app.runtime.chat import offers
-from skills_app.runtime.chat.stop_rules import ARGUMENT_ERRORS
-from skills_app.runtime.errors import is_failure
-from skills_app.spec.dependencies import Toolbox
-from skills_app.spec.jsontext import JsonObject
+from skills_app.models import (
+    DailyUsage,
+    Deployment,
+    RoutedMessage,
+    Run,
+    Score,
+    SkillUse,
+    Step,
+    Team,
+    release_cache,
+)
+from skills_app.models.usage import UsageKey, quarter_hour
 
 from . import spans
-from .context import InstalledRunContext
 from .guard_usage import record_guard_usage
-from .hand_overs import announce_hand_overs
+from .hand_overs import announce_hand_overs, one_for_each_hand_over
+from .outcomes import Outcome, Use, uses_in_run
 
-Outcome = SkillUse.Outcome
+_PER_BATCH = 200
 
-_CAUSES = {
-    **dict.fromkeys(ARGUMENT_ERRORS, Cause.ARGUMENTS),
-    **dict.fromkeys(("unavailable", "timeout", "outcome_unknown"), Cause.UPSTREAM),
-}
-
-_RUNS_PER_BATCH = 200
-
-_DailyCounts = dict[tuple[int, date, int, UUID], Counter[str]]
+_Sums = dict[UsageKey, Counter[str]]
 
 
 @dataclass(frozen=True)
@@ -42,6 +41,8 @@ class Counts:
     timed: int = 0
     milliseconds: int = 0
     refused: int = 0
+    # Those of the refused that a guard stopped.
+    stopped: int = 0
 
     @classmethod
     def from_row(cls, row: Mapping[str, Any]) -> "Counts":
@@ -78,92 +79,19 @@ class Counts:
         return round(self.milliseconds / self.timed) if self.timed else None
 
 
-@dataclass(frozen=True)
-class Use:
-    skill: str
-    outcome: str
-    tool: str = ""
-    code: str = ""
-    cause: str = ""
-    milliseconds: int = 0
-
-
-def uses_in_run(run: Run, toolbox: Toolbox) -> list[Use]:
-    if run.kind in (Run.Kind.CALL, Run.Kind.TRY):
-        return [_of_direct_call(run, toolbox)]
-    turn = run.turn or {"skills": [], "calls": []}
-    first = next(iter(turn.get("given") or turn["skills"]), "")
-    calls = [each for each in turn["calls"] if each["tool"] not in (offers.FIND, offers.LOAD, offers.READ)]
-    uses = [_of_turns_call(each, turn, first, toolbox) for each in calls]
-    if run.state == Run.State.WAITING:
-        asked = toolbox.owners.get(run.error["tool"])
-        return [*uses, Use(first or (asked.name if asked else ""), Outcome.WAITING)]
-    reason = run.error["code"] if run.error else turn.get("stop_reason", "answered")
-    if reason == "too_many_calls" or (
-        reason == "repeated_failures" and uses and uses[-1].outcome != Outcome.FAILED
-    ):
-        # The model went round in circles, so it was not told how to use the skill or what its result means.
-        return [
-            *uses,
-            Use(uses[-1].skill if uses else first, Outcome.FAILED, code=reason, cause=Cause.DESCRIPTION),
-        ]
-    if run.error or reason in ("model_error", "deadline"):
-        is_users_doing = run.state == Run.State.EXPIRED or not is_failure(run.error or {"code": reason})
-        return [*uses, Use(first, Outcome.REFUSED if is_users_doing else Outcome.FAILED, code=reason)]
-    return uses or [Use(first, Outcome.SUCCEEDED)]
-
-
-def _of_direct_call(run: Run, toolbox: Toolbox) -> Use:
-    # The time that a user or a supervisor took to answer is not the tool's.
-    is_timed = run.finished_at and not run.asked
-    milliseconds = (
-        round(1000 * (run.finished_at - run.created_at).total_seconds())
-        if run.finished_at and is_timed
-        else 0
-    )
-    call = {"code": "", **(run.error or {}), "tool": run.tool, "ms": milliseconds, **run.trace}
-    use = _of_call(call, toolbox.owners[run.tool].name)
-    if run.state in (Run.State.WAITING, Run.State.EXPIRED):
-        return replace(
-            use, outcome=Outcome.WAITING if run.state == Run.State.WAITING else Outcome.REFUSED, cause=""
-        )
-    return use
-
-
-def _of_turns_call(call: JsonObject, turn: JsonObject, first: str, toolbox: Toolbox) -> Use:
-    owner = toolbox.owners.get(call["tool"])
-    if owner is None or call["tool"] in turn.get("unseen", []):
-        return Use(first, Outcome.FAILED, call["tool"], "unknown_tool", Cause.DESCRIPTION)
-    use = _of_call(call, owner.name)
-    if use.code == "unknown_tool":
-        # The model wanted a real tool that it was not given.
-        return replace(use, cause=Cause.DESCRIPTION if owner.name in turn["skills"] else Cause.ROUTING)
-    return use if use.cause or owner.name in turn["skills"] else replace(use, cause=Cause.ROUTING)
-
-
-def _of_call(call: JsonObject, skill: str) -> Use:
-    code = "" if call.get("asks_the_user") else call["code"]
-    if not code:
-        outcome = Outcome.ABSORBED if call.get("fell_back") else Outcome.SUCCEEDED
-    else:
-        outcome = Outcome.FAILED if is_failure(call) else Outcome.REFUSED
-    cause = Cause.UPSTREAM if call.get("fault") == "service" else _CAUSES.get(code, "")
-    return Use(skill, outcome, call["tool"], code, cause, max(call["ms"], 0))
-
-
 def record_usage() -> None:
-    while _record_batch() == _RUNS_PER_BATCH:
+    while _PER_BATCH in [_record_runs(), _record_messages(), _record_scores()]:
         pass
 
 
-def _record_batch() -> int:
+def _record_runs() -> int:
     unrecorded = Run.objects.filter(is_filed=False)
     wide = ("answer", "arguments", "context", "used_texts", "draft_text", "deployment__moves")
-    runs = list(unrecorded.select_related("deployment").defer(*wide).order_by("created_at")[:_RUNS_PER_BATCH])
+    runs = list(unrecorded.select_related("deployment").defer(*wide).order_by("created_at")[:_PER_BATCH])
     if not runs:
         return 0
     teams = dict(Team.objects.values_list("slug", "pk"))
-    counts: _DailyCounts = defaultdict(Counter)
+    sums: _Sums = defaultdict(Counter)
     with transaction.atomic():
         # Whoever flips the flag counts the run, so several workers never count one twice.
         # SQLite ignores the row locks, but its transaction holds the whole database.
@@ -174,46 +102,103 @@ def _record_batch() -> int:
         won = [run for run in runs if states.get(run.pk) == run.state]
         Run.objects.filter(pk__in=[run.pk for run in won]).update(is_filed=True)
         won = [run for run in won if run.agent_id and run.state not in Run.BUSY]
+        uses = _uses(won)
         SkillUse.objects.filter(run__in=won).delete()
-        skill_uses = [each for run in won for each in _skill_uses(run, teams, counts)]
+        skill_uses = [each for run in won for each in _skill_uses(run, uses[run], teams, sums)]
         SkillUse.objects.bulk_create(skill_uses)
-        _add_to_daily_usage(counts)
+        for each in one_for_each_hand_over(skill_uses):
+            sums[UsageKey.of(each.run, each.skill_id)].update(["handed_over"])
+        DailyUsage.add(sums)
         record_guard_usage(ended := [run for run in won if run.state != Run.State.WAITING])
         announce_hand_overs(skill_uses)
-    spans.export(ended)
+    spans.export({run: uses[run] for run in ended})
     return len(runs)
 
 
-def _skill_uses(run: Run, teams: dict[str, int], counts: _DailyCounts) -> list[SkillUse]:
-    release, number = InstalledRunContext(run).release, run.deployment.number if run.deployment else 0
+def _uses(runs: list[Run]) -> dict[Run, list[Use]]:
+    failed = defaultdict(list)
+    for step in Step.objects.filter(run__in=runs, error__isnull=False).defer(
+        "arguments", "request", "result"
+    ):
+        failed[step.run_id].append(step)
+    return {
+        run: uses_in_run(run, release_cache.of_deployment(run.deployment).toolbox, failed[run.pk])
+        for run in runs
+    }
+
+
+def _skill_uses(run: Run, uses: list[Use], teams: dict[str, int], sums: _Sums) -> list[SkillUse]:
+    release = release_cache.of_deployment(run.deployment)
     skill_uses, saved = [], (run.turn or {}).get("tokens", {}).get("saved", 0)
-    for use in uses_in_run(run, release.toolbox):
+    for use in uses:
         skill = release.skills.get(use.skill)
-        skill_use = SkillUse(run=run, environment_id=run.environment_id, release=number, session=run.session)
-        skill_use.tool = use.tool
-        skill_use.outcome = use.outcome
-        skill_use.code = use.code
-        skill_use.cause = use.cause
-        skill_use.milliseconds = use.milliseconds
-        skill_uses.append(skill_use)
-        if skill:
-            skill_use.skill_id, skill_use.team_id = skill.skill_id, teams.get(skill.document.team)
-        if skill and run.state != Run.State.WAITING:
-            day_counts = counts[run.environment_id, run.created_at.date(), number, skill.skill_id]
-            day_counts.update(filter(None, ["uses", str(use.outcome), str(use.cause)]))
-            day_counts.update(
-                timed=int(use.milliseconds > 0), milliseconds=use.milliseconds, tokens_saved=saved
+        key = UsageKey.of(run, skill.skill_id if skill else None)
+        skill_uses.append(
+            SkillUse(
+                run=run,
+                environment_id=run.environment_id,
+                release=key.release,
+                session=run.session,
+                skill_id=key.skill_id,
+                team_id=teams.get(skill.document.team) if skill else None,
+                **{name: getattr(use, name) for name in ("tool", "outcome", "code", "cause", "milliseconds")},
             )
-            saved = 0
+        )
+        # Small talk is no use of anything, but a failure is one wherever it happens.
+        if run.state == Run.State.WAITING or not (skill or use.outcome == Outcome.FAILED):
+            continue
+        sums[key].update(tokens_saved=saved)
+        saved = 0
+        if use.is_counted:
+            sums[key].update(filter(None, ["uses", "itemized", str(use.outcome), str(use.cause)]))
+            sums[key].update(
+                timed=int(use.milliseconds > 0), milliseconds=use.milliseconds, stopped=int(use.is_stopped)
+            )
     return skill_uses
 
 
-def _add_to_daily_usage(counts: _DailyCounts) -> None:
-    # In one order, so that two workers cannot deadlock.
-    for (environment_id, day, release, skill_id), added in sorted(counts.items()):
-        row, _is_new = DailyUsage.objects.get_or_create(
-            environment_id=environment_id, day=day, release=release, skill_id=skill_id
+def _record_messages() -> int:
+    uncounted = RoutedMessage.objects.filter(is_counted=False).order_by("pk")
+    # Asked first, since on SQLite a transaction would hold up every writer.
+    if not uncounted.exists():
+        return 0
+
+    @cache
+    def skill_ids(environment_id: int, number: int) -> dict[str, UUID]:
+        deployment = (
+            Deployment.objects.filter(environment=environment_id, number=number).defer("moves").first()
         )
-        DailyUsage.objects.filter(pk=row.pk).update(
-            **{name: F(name) + count for name, count in added.items()}
-        )
+        return {name: each.skill_id for name, each in release_cache.of_deployment(deployment).skills.items()}
+
+    sums: _Sums = defaultdict(Counter)
+    with transaction.atomic():
+        free = uncounted.select_for_update(no_key=True, skip_locked=True)
+        won = list(free.values_list("pk", "environment", "created_at", "release", "skill_name")[:_PER_BATCH])
+        RoutedMessage.objects.filter(pk__in=[row[0] for row in won]).update(is_counted=True)
+        for _pk, environment_id, created_at, number, name in won:
+            skill_id = skill_ids(environment_id, number).get(name)
+            sums[UsageKey(environment_id, *quarter_hour(created_at), number, skill_id)].update(["messages"])
+        DailyUsage.add(sums)
+    return len(won)
+
+
+def _record_scores() -> int:
+    """Counts scores for the skills that their runs used, once those are known."""
+    uncounted = Score.objects.filter(is_counted=False, run__is_filed=True, run__finished_at__isnull=False)
+    uncounted = uncounted.exclude(run__state__in=[*Run.BUSY, Run.State.WAITING])
+    if not uncounted.exists():
+        return 0
+    sums: _Sums = defaultdict(Counter)
+    with transaction.atomic():
+        won = list(uncounted.select_for_update(of=["self"], skip_locked=True)[:_PER_BATCH])
+        scores = {score.pk: score for score in won}
+        used = SkillUse.objects.filter(run__in=scores, skill__isnull=False).order_by()
+        columns = ("run", "environment", "run__created_at", "release", "skill")
+        for run_id, environment_id, created_at, number, skill_id in used.values_list(*columns).distinct():
+            points, earlier = scores[run_id].points, scores[run_id].counted_points
+            sums[UsageKey(environment_id, *quarter_hour(created_at), number, skill_id)].update(
+                scores=int(earlier is None), score_points=points - (earlier or 0)
+            )
+        Score.objects.filter(pk__in=scores).update(is_counted=True, counted_points=F("points"))
+        DailyUsage.add(sums)
+    return len(won)

@@ -1,18 +1,26 @@
 """A failure counts as a failure in every figure, and a refusal that was meant counts in none."""
 
-import pytest
+from collections import Counter
+from datetime import timedelta
+from types import SimpleNamespace
 
-from console.delivery import metrics
+import pytest
+from django.utils import timezone
+from opentelemetry.trace import StatusCode
+
+from console.delivery import metrics, runs, snapshot
 from skills_app.actions.execute import execute
 from skills_app.actions.periodic import run_due_changes
 from skills_app.actions.publishing import review, trial_comparison
 from skills_app.actions.publishing.trials import set_audience
-from skills_app.actions.runs import start
+from skills_app.actions.runs import reports, resume, spans, start
 from skills_app.actions.runs.usage import Counts, record_usage
-from skills_app.models import Run, SkillUse, Trial
+from skills_app.models import Connection, Run, SkillUse, Trial
 from skills_app.queries.dashboard import figures
+from skills_app.routing.decisions import Decision
 from tests.support import html
 from tests.support.builders import TEXT, call, finish, http_tool, workflow
+from tests.support.guarded_shop import LIMIT
 from tests.support.model_server import calls
 
 
@@ -88,8 +96,113 @@ def test_a_service_that_answers_404_fails_in_every_figure(cast, orders, upstream
     assert "3 of 3 uses of its skills have failed" in home.select_one(".alarm").text
     assert "Success0%" in home.select_one(".figures").text
     total = cast.api(cast.editor).send("GET", "environments/production/dashboard").json()["total"]
-    assert (total["failures"], total["upstream"], total["success"]) == (7, 7, 0)
+    assert (total["failures"], total["request"], total["success"]) == (7, 7, 0)
     assert {key[-1]: count for key, count in metrics._recent_usage().items() if count} == {"failed": 7}
+
+
+def call_as_an_agent(cast, tool, **arguments):
+    """As the web process accepts a call and the worker takes it."""
+    now = snapshot.load(0, None)
+    caller, call = list(now.callers.values())[-1], runs.ToolCall(arguments=arguments)
+    if run_id := runs._accept(Run().pk, caller, now.resolve(caller, None), tool, call, None):
+        execute(run_id)
+    return run_id
+
+
+def test_every_figure_agrees_on_a_mixed_set_of_calls(cast, upstream, model, settings, monkeypatch):
+    settings.OTLP_PROTOCOL, exported = "http/protobuf", []
+    monkeypatch.setattr(spans, "_processor", lambda: SimpleNamespace(on_end=exported.append))
+    cast.connect(upstream.url)
+    cast.add_model(model)
+    tools = [
+        http_tool(retries=0, parameters={"amount": {"type": "number"}}),
+        http_tool("spare", retries=0, fallback=[{"kind": "reply", "reply": "Later."}]),
+        http_tool("erase", "DELETE"),
+    ]
+    guard = {"title": "Small", "tools": ["lookup"], "require": "input.amount < 100"}
+    cast.ship(skill := cast.create("orders", keywords=["order"], tools=tools, guards=[guard]))
+    agent = cast.queued_run("lookup").agent
+    review.approve(cast.approver, change := cast.submit(cast.edit(skill, title="Two").skill))
+    set_audience(cast.editor, change, 0, [agent])
+
+    for status in (200, 200, 401, 402, 404, 409, 429):
+        upstream.answers({}, status)
+        last = call_as_an_agent(cast, "lookup", amount=1)
+    call_as_an_agent(cast, "spare")
+    call_as_an_agent(cast, "lookup", amount="much")
+    call_as_an_agent(cast, "lookup", amount=500)
+    assert call_as_an_agent(cast, "look_up") is None
+    Run.objects.filter(pk=call_as_an_agent(cast, "erase")).update(due_at=timezone.now() - timedelta(1))
+    resume.expire_waits()
+    # The report of a call that was run here adds nothing.
+    told = reports.Report(message="order", calls=[{"tool": "lookup", "ok": False, "run": str(last)}])
+    report = cast.queued_run("lookup")
+    report.deployment, report.tool = Trial.objects.get().deployment, ""
+    reports.record(report, told, Decision([], [], [], 0, 0), {"skills": ["orders"], "teams": []})
+    record_usage()
+
+    expected = {"succeeded": 2, "absorbed": 1, "refused": 3, "failed": 6, "stopped": 1}
+    total = cast.api(cast.editor).send("GET", "environments/production/dashboard").json()["total"]
+    assert {name: total[name] for name in expected} == expected
+    causes = {"connection": 2, "request": 1, "upstream": 1, "arguments": 1, "description": 1}
+    assert {name: total[name] for name in causes} == causes
+    assert {key[-1]: count for key, count in metrics._recent_usage().items()} == expected
+    trial = trial_comparison.compare(Trial.objects.get())["changed"].trial
+    assert (trial.uses, trial.failures, trial.refused, trial.stopped) == (12, 7, 3, 1)
+    for page in ("/", "/dashboard/production/"):
+        shown = html.soup(cast.browser(cast.editor).get(page)).select_one(".figures").text
+        assert "Uses12" in shown and f"Success{trial.success_percent}%" in shown
+    tops = [each for each in exported if "skill_console.run" in each.attributes]
+    outcomes = Counter(outcome for each in tops for outcome in each.attributes["skill_console.outcomes"])
+    assert outcomes + Counter(stopped=1) == expected
+    assert sum(each.status.status_code == StatusCode.ERROR for each in tops) == expected["failed"]
+
+
+def test_a_call_of_no_tool_at_all_counts_for_admins_and_has_a_trace(cast, orders):
+    cast.queued_run("lookup")
+    call_as_an_agent(cast, "\x00\ud800" + "x" * 99, card="4111")
+    record_usage()
+    assert [figures(each, cast.production, 7).total["failed"] for each in (cast.admin, cast.editor)] == [1, 0]
+    page = cast.browser(cast.admin).get(f"/runs/{Run.objects.get().pk}/").text
+    assert "There is no tool named" in page and "4111" not in page
+
+
+def test_a_guards_stop_in_a_chat_is_counted_apart(guarded, cast, model):
+    guarded.release(guarded.refunds, keywords=["refund"], guards=[LIMIT])
+    cast.add_model(model)
+    model.says(calls(("refund", {"order_id": "A", "amount": 900, "card": "4111"})), "Too much.")
+    cast.chat("a refund")
+    record_usage()
+    total = figures(cast.editor, cast.production, 7).total
+    assert (total["refused"], total["stopped"], total["failures"]) == (1, 1, 0)
+
+
+@pytest.mark.parametrize(
+    ("status", "advice", "anchor"),
+    [
+        (401, "credentials are wrong", "tools.1.binding.connection"),
+        (402, "account is unpaid", "tools.1.binding.connection"),
+        (404, "path or fields", "tools.1.binding.path"),
+        (429, "failed, or was too slow", "more.tools.1.fallback"),
+    ],
+)
+def test_advice_names_the_cause_and_leads_to_the_tool_that_failed(cast, upstream, status, advice, anchor):
+    cast.connect(upstream.url)
+    tools = [http_tool("other"), http_tool(retries=0), around := flow()]
+    cast.ship(skill := cast.create("orders", tools=tools))
+    upstream.answers({}, status)
+    use(cast, around["name"])
+    editor, place = cast.browser(cast.editor), f"/skills/{skill.pk}/#{anchor}"
+    for page, card in (("/", "#to-mend"), ("/dashboard/production/", "#causes")):
+        shown = html.soup(editor.get(page)).select_one(card)
+        link = shown.select_one("a[href*='/mend/']")["href"]
+        assert (advice in shown.text, editor.get(link).url) == (True, place)
+    assert place in editor.get(f"/runs/{Run.objects.get().pk}/").text
+    assert html.soup(editor.get(place)).find(id=anchor)
+    assert cast.browser(cast.viewer).get(link).url.startswith("/runs/?")
+    if status in (401, 402):
+        for_admin = cast.browser(cast.admin).get(link).url
+        assert for_admin == f"/admin/connections/{Connection.objects.get().pk}/production/"
 
 
 def test_one_failure_is_never_rounded_away():

@@ -168,6 +168,7 @@ def test_runs_are_searched_and_counted_by_outcome_and_cause(cast, orders, model,
         each["href"]
         for each in html.soup(cast.browser(cast.editor).get("/dashboard/production/")).select("#causes a")
     ]
+    links = [cast.browser(cast.editor).get(link).get("Location", "") for link in links if "/mend/" in link]
     assert f"/skills/{orders.pk}/#more.tools.0.fallback" in links
     editor = html.soup(cast.browser(cast.editor).get(f"/skills/{orders.pk}/"))
     assert all(editor.find(id=link.partition("#")[2]) for link in links if "#" in link)
