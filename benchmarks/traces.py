@@ -14,6 +14,8 @@ from benchmarks.tables import header, row
 SIZES = (100, 10_000, 100_000)
 SKILLS, DAYS = 25, 30
 PATHS = (
+    "/",
+    "/changes/1/",
     "/dashboard/production/",
     "/runs/",
     "/runs/?session=s7",
