@@ -241,7 +241,7 @@ def test_a_token_for_one_team_gets_only_that_teams_figures(cast, skill):
     change = cast.ship(bills, cast.edit(skill, title="Two").skill, by=cast.admin)
     for each in (skill, bills):
         count(cast, each, uses=3, failed=3, upstream=3)
-    api = Api(tokens.issue_token(cast.admin, "billing", access="read", teams=["billing"])[1])
+    api = Api(tokens.issue_token(cast.admin, "billing", access="read", teams=[cast.billing])[1])
     paths = ("environments/production/to-mend", "environments/production/dashboard")
     for path in (*paths, f"changes/{change.pk}/before-and-after"):
         answer = api.send("GET", path).text
