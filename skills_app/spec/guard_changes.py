@@ -160,9 +160,12 @@ class Sides:
             return ()
         tools = self.new.tools
         still = {name for each in self._new_guards if self._is_copy(each, change) for name in each.tools}
-        reached = {_target(tools.get(name)) for name in still}
         moved = [self.renamed.get(name, name) for name in before.tools]
-        in_its_place = [name for name in self._twins(before) if _target(tools[name]) not in reached]
+        in_its_place = [
+            name
+            for name in self._twins(before)
+            if not any(_overlap(tools[name], tools.get(each)) for each in still)
+        ]
         return tuple(name for name in dict.fromkeys([*moved, *in_its_place]) if name in tools.keys() - still)
 
     @cached_property
@@ -175,8 +178,12 @@ class Sides:
 
     def _twins(self, before: OwnedGuard) -> list[str]:
         """Returns the tools that have come to reach what one that it guarded did."""
-        targets = {_target(self.old.tools.get(name)) for name in before.tools} - {None}
-        return [now.name for was, now in self._changed if now and _target(now) in targets - {_target(was)}]
+        guarded = [self.old.tools.get(name) for name in before.tools]
+        return [
+            now.name
+            for was, now in self._changed
+            if now and any(_overlap(now, each) and not _overlap(was, each) for each in guarded)
+        ]
 
     def _foundations(self, owned: OwnedGuard) -> Iterator[str]:
         looked_up = {each.tool for each in owned.guard.lookups} & self.new.tools.keys()
@@ -218,11 +225,13 @@ def _guards_in(skills: Skills) -> list[OwnedGuard]:
     return [OwnedGuard(key, skill, guard) for key, skill in skills.items() for guard in skill.guards]
 
 
-def _target(tool: Tool | None) -> tuple[str, ...] | None:
-    """Returns what a call reaches outside the console, if anything."""
-    if tool and isinstance(tool.binding, PythonBinding):
-        return ("python", tool.binding.handler)
-    return risk.target(tool) if tool and tool.connection else None
+def _overlap(one: Tool | None, other: Tool | None) -> bool:
+    """Returns whether two tools can reach the same thing outside the console."""
+    if not (one and other):
+        return False
+    if isinstance(one.binding, PythonBinding) and isinstance(other.binding, PythonBinding):
+        return one.binding.handler == other.binding.handler
+    return bool(one.connection) and one.connection == other.connection and risk.overlap(one, other)
 
 
 def _without_meaning(schema: object) -> object:

@@ -63,20 +63,36 @@ def _approved_call(tool: Tool) -> tuple[str, ...]:
 
 
 def operation(binding: HttpBinding) -> list[str]:
-    """Returns what tells apart the SOAP or GraphQL operations at one address."""
+    """Returns what tells apart the SOAP or GraphQL operations at one address, if the binding fixes that."""
     with suppress(InputError):
         if binding.is_soap:
-            return [xml_templates.payload(xml_templates.parse(binding.xml)).localName or ""]
+            name = xml_templates.payload(xml_templates.parse(binding.xml)).localName or ""
+            return [] if name in ("Envelope", "Body") else [name]
         if binding.body_format == "graphql":
-            return sorted(set(graphql_text.operation(binding.graphql).fields))
+            fields = set(graphql_text.operation(binding.graphql).fields)
+            return [] if "..." in fields else sorted(fields - {"__typename"})
     return []
+
+
+def overlap(one: Tool, other: Tool) -> bool:
+    """Returns whether two tools can do the same thing. One that fixes no operation can do any."""
+    if not (isinstance(one.binding, HttpBinding) and isinstance(other.binding, HttpBinding)):
+        return target(one) == target(other)
+    if _address(one.binding) != _address(other.binding):
+        return False
+    first, second = set(operation(one.binding)), set(operation(other.binding))
+    return bool(first & second) or not (first and second)
 
 
 def target(tool: Tool) -> tuple[str, ...]:
     """Returns what the tool's calls are aimed at, whatever the tool is named."""
     binding = tool.binding
     if isinstance(binding, HttpBinding):
-        return binding.connection, binding.method, PLACEHOLDER.sub("{}", binding.path), *operation(binding)
+        return *_address(binding), *operation(binding)
     if isinstance(binding, McpBinding):
         return binding.connection, binding.path, binding.tool or tool.name
     return (binding.kind,)
+
+
+def _address(binding: HttpBinding) -> tuple[str, str, str]:
+    return binding.connection, binding.method, PLACEHOLDER.sub("{}", binding.path)

@@ -3,6 +3,7 @@
 import pytest
 
 from skills_app.spec import completeness, risk
+from skills_app.spec.guard_changes import Sides
 from skills_app.spec.xml_templates import ENVELOPES
 from tests.support.builders import TEXT, http_tool, skill
 
@@ -73,3 +74,25 @@ def test_an_approved_soap_read_covers_only_that_request():
 def test_a_request_that_could_not_be_sent_says_why(draft, words):
     [blocker] = completeness.tool_blockers(draft.tools[0])
     assert words in blocker.text()
+
+
+@pytest.mark.parametrize(
+    ("guarded", "other", "is_twin"),
+    [
+        (graphql("mutation { cancel }"), graphql("mutation { refund }"), False),
+        (graphql("mutation { cancel __typename }"), graphql("mutation { refund __typename }"), False),
+        (graphql("mutation { cancel }"), graphql("mutation { cancel __typename }"), True),
+        (graphql("mutation { cancel }"), graphql("mutation { refund cancel }"), True),
+        (graphql("mutation { cancel }"), graphql("mutation { ... on Mutation { cancel } }"), True),
+        (graphql("mutation { cancel }"), posting(), True),
+        (soap("<Cancel/>"), soap("<Refund/>"), False),
+        (soap("<Cancel/>"), posting(media_type="text/xml"), True),
+        (soap("<Cancel/>"), soap(f'<Envelope xmlns="{ENVELOPES["soap11"]}"><Body/></Envelope>'), True),
+        (posting(media_type="text/xml"), soap("<Cancel/>"), True),
+    ],
+)
+def test_a_tool_that_can_do_what_a_guarded_one_does_is_its_twin(guarded, other, is_twin):
+    rules = skill(tools=[guarded.tools[0].model_dump()], guards=[{"title": "No", "require": "false"}])
+    added = skill(name="more", team="others", tools=[other.tools[0].model_dump() | {"name": "again"}])
+    sides = Sides({1: rules}, {1: rules, 2: added})
+    assert [(each.twins, each.shed) for each in sides.changes] == [(("again",), ())] * is_twin
