@@ -209,16 +209,8 @@ async def report(request: Request) -> Response:
     snapshot, caller = live.authenticate(request)
     served = snapshot.resolve(caller, reported.session)
     decision = await routing.as_reported(caller, served, reported.message, reported.session)
-    return JSONResponse(
-        {
-            "run": str(
-                await database.write_in_turn(
-                    caller.agent_id, _record_report, caller, served, reported, decision
-                )
-            )
-        },
-        201,
-    )
+    run_id = await database.write_in_turn(caller.agent_id, _record_report, caller, served, reported, decision)
+    return JSONResponse({"run": str(run_id)}, 201)
 
 
 def _record_report(caller: Caller, served: Served, reported: reports.Report, decision: Decision) -> UUID:

@@ -82,7 +82,8 @@ class Served:
         if caller.scope not in self._facts:
             self._facts[caller.scope] = self.release.toolbox.facts_within(caller.scope)
         filled = caller.pinned_context.keys() | self._facts[caller.scope]
-        tokens = self.release.toolbox.tokens_needed(skills, caller.tokens_by_connection)
+        tools = (tool for skill in skills for tool in skill.tools)
+        tokens = self.release.toolbox.tokens_needed(tools, caller.tokens_by_connection)
         return sorted(catalog.context_keys(skills) - filled | tokens)
 
     def owner_of(self, tool: str, scope: Scope) -> UUID | None:

@@ -50,11 +50,19 @@ class Toolbox:
         names = self.reached_by(scope) if self.facts else ()
         return {fact for name in names for fact in self.tools[name].remember}
 
-    def tokens_needed(self, skills: Sequence[Skill], by_connection: Mapping[str, set[str]]) -> set[str]:
-        """Returns the end user's tokens that the connections of the skills' tools take from the context."""
-        tools = [tool for skill in skills for tool in skill.tools] if by_connection else []
-        tools += [self.tools[name] for tool in tools for name in self.reached_from(tool)]
-        return {name for tool in tools for name in by_connection.get(tool.connection, ())}
+    def tokens_needed(self, tools: Iterable[Tool], by_connection: Mapping[str, set[str]]) -> set[str]:
+        """Returns the end user's tokens that the tools, or those that they call, take from the context."""
+        called = list(tools) if by_connection else []
+        called += [self.tools[name] for tool in called for name in self.reached_from(tool)]
+        return {name for tool in called for name in by_connection.get(tool.connection, ())}
+
+    def context_lacking(
+        self, tools: Sequence[Tool], scope: Scope, sent: set[str], tokens: Mapping[str, set[str]]
+    ) -> set[str]:
+        """Returns the context that the tools need, and that an agent neither sends nor gets as facts."""
+        unsent = {name for tool in tools for name in tool.context} - sent
+        unfilled = unsent and unsent - self.facts_within(scope)
+        return unfilled | (self.tokens_needed(tools, tokens) - sent)
 
     def is_open_to(self, team: str, name: str) -> bool:
         return name in self.tools and team in (self.owners[name].team, *self.tools[name].shared_with)

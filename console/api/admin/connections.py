@@ -54,7 +54,7 @@ class ValueFields(ModelShape):
 
     class Meta:
         model = ConnectionValue
-        fields = ["base_url", "auth", "auth_name", "token_url", "scope", *connections.LATER_FIELDS]
+        fields = ["base_url", "auth", "auth_name", "token_url", "scope", *connections.KEPT_FIELDS]
         # Of these, what a PUT leaves out is reset.
         extra_kwargs = {name: {"default": "none" if name == "auth" else ""} for name in fields[1:5]}
 
@@ -140,11 +140,12 @@ class ValueView(APIView):
         row = get_object_or_404(ConnectionValue, connection__name=name, environment__slug=environment)
         return revisions.reply(ValueDetail, row)
 
-    @extend_schema(request=ValueFields, parameters=[IF_MATCH], responses=ValueDetail)
+    @extend_schema(request=ValueFields, parameters=[IF_MATCH, Caution], responses=ValueDetail)
     def put(self, request: Request, name: str, environment: str) -> Response:
         """Sets the address and credentials for one environment."""
         user, pair, values = admin(request), _pair(name, environment), bodies.body(request, ValueFields)
-        saved = revisions.save(request, ConnectionValue.of(*pair), values, connections.set_value, user, *pair)
+        row, may_break = ConnectionValue.of(*pair), revisions.may_break(request)
+        saved = revisions.save(request, row, values, connections.set_value, user, *pair, may_break=may_break)
         return revisions.reply(ValueDetail, saved)
 
     @extend_schema(parameters=[IF_MATCH, Caution], responses={204: None})

@@ -90,7 +90,7 @@ class ValueForm(EditForm):
             elif secret:
                 self.add_error(f"name_{row}", _("This is required."))
         cleaned |= {"more_credentials": listed, "token_auth": cleaned.get("token_auth") or "auto"}
-        # Where a username was typed before it had a field of its own.
+        # As in the API, `auth_name` may carry the username.
         if cleaned.get("auth") == "basic" and (name := cleaned.get("auth_name")) != self.base["auth_name"]:
             cleaned |= {"username": cleaned.get("username") or name, "auth_name": ""}
         elif cleaned.get("auth") == "basic":

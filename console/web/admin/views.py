@@ -212,7 +212,7 @@ def connection(request: HttpRequest, id: int | None = None) -> HttpResponse:
 def connection_value(request: HttpRequest, id: int, environment: str) -> HttpResponse:
     user, (row, where) = admin(request), _connection_and_environment(id, environment)
     form = ValueForm(request, ConnectionValue.of(row, where))
-    if form.submit(connection_actions.set_value, user, row, where):
+    if form.submit(connection_actions.set_value, user, row, where, may_break=form.may_break):
         return redirect("connection", id)
     return show(request, "admin/connection_value.html", form, title=f"{row} · {where}")
 

@@ -21,8 +21,8 @@ from . import connection_values as checks
 from . import impact
 
 Auth = ConnectionValue.Auth
-# A client that was written before these existed must not reset them.
-LATER_FIELDS = (
+# A write that leaves one of these out keeps it. The other fields are reset.
+KEPT_FIELDS = (
     *("secret_from", "token_parameters", "token_auth", "more_credentials"),
     *("proxy_url", "proxy_username", "ca_certificates", "client_certificate"),
 )
@@ -55,6 +55,7 @@ def set_value(
     token_url: str = "",
     scope: str = "",
     clear_secret: bool = False,
+    may_break: Collection[str] | None = None,
     **more: Any,
 ) -> ConnectionValue:
     """Saves a connection's address and credentials for one environment.
@@ -75,7 +76,7 @@ def set_value(
         "token_url": token_url,
         "scope": scope,
     }
-    fields |= {name: more.pop(name) for name in LATER_FIELDS if name in more}
+    fields |= {name: more.pop(name) for name in KEPT_FIELDS if name in more}
     given = {name: each for name, each in more.items() if each}
     if auth == Auth.BASIC and auth_name:
         given, fields["auth_name"] = {"username": auth_name} | given, ""
@@ -105,9 +106,12 @@ def set_value(
         Generation.bump()
 
     value.seal(secrets)
-    changed = save_fields(value, fields)
+    with impact.refuse_breakage(
+        lambda: impact.lacking_tokens(environment, wanted.token_names), may_break
+    ) as broke:
+        changed = save_fields(value, fields)
     if changed or secret or given or clear_secret:
-        details = {"environment": environment.slug, "secret_set": bool(secret), **changed}
+        details = {"environment": environment.slug, "secret_set": bool(secret), **changed, **broke}
         details |= {"other_secrets_set": sorted(given)} if given else {}
         audit.record(actor, "connection.value", connection.name, **details)
     return value

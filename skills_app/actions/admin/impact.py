@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from skills_app.actions.errors import Conflict
-from skills_app.models import Agent, Connection, Environment, Trial, release_cache
+from skills_app.models import Agent, Connection, ConnectionValue, Environment, Trial, release_cache
 from skills_app.spec.jsontext import JsonObject
 
 
@@ -75,15 +75,23 @@ def lacking_context(agent: Agent, among: Collection[str]) -> set[LiveUse]:
     """Returns the live skills that the agent sees, and that need one of these names, which it lacks."""
     if not (lacking := set(among) - agent.known_context):
         return set()
-    scope, found = agent.scope(), set()
+    scope, tokens, found = agent.scope(), ConnectionValue.token_names_in(agent.environment_id), set()
     for environment, release in _served(Environment.objects.filter(pk=agent.environment_id)):
         toolbox, views = release.toolbox, list(filter(None, map(scope.view, release.documents)))
         unfilled = lacking - toolbox.facts_within(scope)
         failing = {name for name, tool in toolbox.tools.items() if unfilled.intersection(tool.context)}
+        failing |= {
+            name for name, tool in toolbox.tools.items() if lacking & toolbox.tokens_needed([tool], tokens)
+        }
         seen = [(view, tool) for view in views for tool in view.tools]
         found |= {LiveUse(environment, view.name, view.title) for view, tool in seen if tool.name in failing}
         found |= _looking_up(failing, environment, release, toolbox.reached_by(scope))
     return found
+
+
+def lacking_tokens(environment: Environment, names: Collection[str]) -> set[LiveUse]:
+    """Returns the live skills that need one of these end users' tokens from an agent that sends none."""
+    return {each for agent in environment.agents.all() for each in lacking_context(agent, names)}
 
 
 def is_context_of_a_live_tool(name: str) -> bool:

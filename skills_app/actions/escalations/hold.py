@@ -103,8 +103,10 @@ def repeat_error(twin: Escalation) -> ToolError:
 
 def end_as_repeat(claim: Claim, twin: Escalation, *, is_same_call: bool) -> None:
     """Ends a run that would repeat a held call. If it is the same call, its caller gets the held run."""
-    # The held run's token may run out before its supervisor answers.
-    user_tokens.store(twin.run_id, user_tokens.of(claim.run))
+    # The held run's token may run out before its supervisor answers. In another context, such as another
+    # company's, the same `user_id` may be someone else.
+    if twin.run.context == claim.run.context:
+        user_tokens.store(twin.run_id, user_tokens.of(claim.run))
     repeats = twin.run_id if is_same_call and twin.run.kind == Run.Kind.CALL else None
     claim.end(_with_done(claim.run, repeat_error(twin)), repeats=repeats)
 

@@ -57,14 +57,8 @@ def in_connections_and_agents(check: Check, guards: Comparison | None = None) ->
         document = version.document
         found = [*connections.problems(document, environment), *handlers.problems(document)]
         for agent, scope in agents:
-            view = scope.view(document)
-            needed = {name for tool in (view.tools if view else []) for name in tool.context}
-            unsent = needed - agent.known_context
-            lacking = unsent and unsent - guards.new.facts_within(scope)
-            if (
-                lacking := lacking
-                | guards.new.tokens_needed([view] if view else [], tokens) - agent.known_context
-            ):
+            tools = view.tools if (view := scope.view(document)) else []
+            if lacking := guards.new.context_lacking(tools, scope, agent.known_context, tokens):
                 template = _(
                     "The agent %(agent)s would see this skill, but does not send %(context)s. "
                     "An admin can add that to the agent's context."

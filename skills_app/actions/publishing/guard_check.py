@@ -6,7 +6,7 @@ from functools import cached_property
 from uuid import UUID
 
 from skills_app.actions.skills.toolbox import Connections
-from skills_app.models import Check, Environment, release_cache
+from skills_app.models import Check, ConnectionValue, Environment, release_cache
 from skills_app.models.releases import VersionMap
 from skills_app.runtime.guards import cases
 from skills_app.spec.dependencies import NEVER_REMEMBERED, UNDECLARED, Toolbox
@@ -93,14 +93,15 @@ class Comparison(Sides):
         if not self._looked_up:
             return
         connections, agents = Connections(), list(self.environment.agents.prefetch_related("teams"))
+        tokens = ConnectionValue.token_names_in(self.environment.pk)
+        scopes = [(agent, agent.scope()) for agent in agents]
         for owned, used in self._looked_up:
             owner = self.new.owners[used.name].model_copy(update={"tools": [used]})
             for each in connections.problems(owner, self.environment):
                 yield owned.named_in(replace(each, path=("lookups",)))
-            for agent in agents:
-                unsent = set(used.context) - agent.known_context
-                lacking = unsent and unsent - self.new.facts_within(agent.scope())
-                if lacking and self.new.reached_by(agent.scope()).intersection(owned.tools):
+            for agent, scope in scopes:
+                lacking = self.new.context_lacking([used], scope, agent.known_context, tokens)
+                if lacking and self.new.reached_by(scope).intersection(owned.tools):
                     template = _(
                         "Its look-up needs %(context)s, which the agent %(agent)s does not send. "
                         "An admin can add that to the agent's context."

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from skills_app.models import Run, Step, release_cache
+from skills_app.models import ConnectionValue, Run, Step, release_cache
 from skills_app.runtime.journal import LOOKUP
 from skills_app.spec import field_paths, jsontext, masking, uploads
 from skills_app.spec.dependencies import Toolbox
@@ -40,6 +40,10 @@ def masked_steps(run: Run, toolbox: Toolbox) -> list[Step]:
     if tool := toolbox.tools.get(run.tool):
         run.arguments = masking.masked(run.arguments, tool.parameters, found)
         run.context = masking.masked(run.context, tool.parameters, found)
+    if run.context:
+        # A host may have sent a token before any connection took it out of the context.
+        tokens = {name: {masking.SENSITIVE: True} for name in ConnectionValue.all_token_names()}
+        run.context = masking.masked(run.context, {"properties": tokens}, found)
     for name in ("arguments", "context", "answer", "error", "trace"):
         setattr(run, name, uploads.abridged(masking.hidden(getattr(run, name), found)))
     if run.turn:

@@ -3,13 +3,14 @@
 from datetime import timedelta
 
 import pytest
+from django.urls import reverse
 from django.utils import timezone
 
-from skills_app.actions.admin import agents
+from skills_app.actions.admin import agents, connections, impact
 from skills_app.actions.escalations import answer
 from skills_app.actions.execute import execute
 from skills_app.actions.runs import resume, start, user_tokens
-from skills_app.models import ConnectionValue, Run, Skill, UserTokens
+from skills_app.models import Connection, ConnectionValue, Run, Skill, UserTokens
 from skills_app.spec.problems import InputError
 from tests.api.test_administration import whole_database
 from tests.support import html
@@ -96,6 +97,7 @@ def test_a_held_call_is_one_users_and_takes_their_newer_token(cast, ship, call, 
     held, another = call(ANN, user_id="ann"), call(BOB)
     assert (held.state, another.state, call(FRESH).state) == ("waiting",) * 3
     assert call(FRESH, user_id="ann").repeats == held.pk
+    call(BOB, user_id="ann", company="another")
     answer.allow(cast.admin, held)
     assert (worked(held.pk).state, sent(upstream)) == ("succeeded", [FRESH])
 
@@ -131,3 +133,42 @@ def test_try_it_and_the_playground_ask_for_the_token_and_keep_none(cast, ship, u
     pages.append(browser.get("/playground/talk/"))
     assert sent(upstream) == [ANN, ANN, BOB]
     assert "classified" not in str([each.text for each in pages]) + whole_database() + str(model.requests)
+
+
+def test_an_admin_is_asked_before_live_skills_need_a_token_that_an_agent_lacks(cast, upstream):
+    cast.connect(upstream.url)
+    agent = cast.agent()
+    cast.ship(cast.create(tools=[http_tool()]))
+    browser = cast.browser(cast.admin)
+    path = reverse("connection-value", args=[Connection.objects.get().pk, agent.environment.slug])
+    typed = {"base_url": upstream.url, "auth": "bearer", "secret_from": "user_token"}
+    box = html.soup(browser.post(path, typed)).select_one("[name=may_break]")
+    assert box and not ConnectionValue.all_token_names()
+    browser.post(path, typed | {"may_break": box["value"]})
+    assert ConnectionValue.all_token_names() == {"user_token"}
+
+    agents.save_agent(cast.admin, agent, promised_context=["user_token"], may_break=[])
+    with pytest.raises(impact.WouldBreak):
+        agents.save_agent(cast.admin, agent, promised_context=[], may_break=[])
+
+
+def test_a_guard_cannot_look_up_with_a_token_that_an_agent_lacks(cast, ship):
+    ship(http_tool(), offer="never")
+    table = {"name": "prices", "binding": {"kind": "table", "reply": {"a": 1}}}
+    cast.ship(cast.create("prices", tools=[table], tags=["open"]))
+    cast.agent("forgetful", sees_everything=False, tags=["open"])
+    guard = {"title": "Known", "tools": ["prices"], "require": "lookups.user.ok"}
+    guard["lookups"] = [{"id": "user", "tool": "lookup"}]
+    check = cast.submit(cast.create("rules", guards=[guard], offer="never")).latest_check()
+    assert "user_token" in str(check.findings) and check.status == "failed"
+
+
+def test_a_trace_hides_a_token_that_was_stored_before_a_connection_took_it(cast, call, upstream):
+    row = cast.connect(upstream.url)
+    cast.agent()
+    cast.ship(cast.create(tools=[http_tool()]))
+    run = call(ANN)
+    value = {"base_url": upstream.url, "auth": "bearer", "secret_from": "user_token"}
+    connections.set_value(cast.admin, row, cast.production, **value)
+    page = cast.browser(cast.admin).get(reverse("run", args=[run.pk])).text
+    assert "user_token" in page and ANN not in page
