@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 from functools import partial
 from itertools import count
 
-from skills_app.spec import jsontext, uploads
+from skills_app.spec import dataflow, jsontext, uploads
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.skill import Tool, WorkflowBinding
 from skills_app.spec.workflow import Call
@@ -80,7 +80,8 @@ def _attempt(tool: Tool, send_once: Callable[[float], Reply], seconds: float) ->
     try:
         return Outcome(responses.result_of(reply, tool), trace=trace), None
     except ToolError as error:
-        trace |= _doubt(tool, reply.status >= 500 and reply.retry_after is None)
+        has_crashed = reply.is_fault and error.code == "unavailable"
+        trace |= _doubt(tool, (reply.status >= 500 or has_crashed) and reply.retry_after is None)
         return Outcome(error=error.as_json(), trace=trace), reply.retry_after
 
 
@@ -109,6 +110,8 @@ class Place:
     around: tuple[GuardedCall, ...] = ()
     # Within a call that holds the session's lock: what its steps that run side by side take turns on.
     turn: "threading.Lock | None" = None
+    # Its workflow takes the result as a text, so a reply in XML or the like must not become data.
+    wants_text: bool = False
 
 
 @dataclass
@@ -269,9 +272,11 @@ class Executor:
         own = rechecks.Rechecks(self.journal, place.workflow)
         call.excuses = lambda: f"{own.last_write}/{rechecks.AT_WAIT}/guards:{len(place.around)}"
 
+        as_text = dataflow.steps_read_as_text(binding, self.run_context.tool)
+
         def call_step(step: Call, given: JsonObject, key: str) -> Outcome:
             inner = Place(key, step.retries, deadline, False, own, (*place.around, call), place.turn)
-            return self.call(step.tool, given, inner)
+            return self.call(step.tool, given, replace(inner, wants_text=step.id in as_text))
 
         run = runner.Run(
             tool, prepared.values, own, self.run_context.tool, call_step, self.allowance, self.started_at
@@ -393,7 +398,7 @@ class Executor:
         self, call: GuardedCall, prepared: arguments.Prepared, place: Place, *, is_new: bool
     ) -> Outcome:
         tool = call.tool
-        sender = send.sender_for(tool, prepared.values, self.run_context)
+        sender = send.sender_for(tool, prepared.values, self.run_context, wants_text=place.wants_text)
         deadline, breaker = self._deadline(tool, place), sender.breaker
         if breaker and not self._enter(breaker):
             raise Deferred(place.step, breaker, deadline - time.monotonic())

@@ -1,6 +1,6 @@
 """What each step of a workflow reads and can read, as JSON Schemas for the checks and the form."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -61,6 +61,19 @@ def steps_read(step: Step) -> set[str]:
     """Returns the ids of the steps whose results or errors it reads."""
     paths = (each.path for _place, each in reads(step))
     return {str(path[1]) for path in paths if path[0] in ("steps", "errors") and len(path) > 1}
+
+
+def steps_read_as_text(binding: WorkflowBinding, find: Callable[[str], Tool]) -> set[str]:
+    """Returns the ids of the steps whose whole result a formula searches, or passes on as a text."""
+    formulas = (source for _path, step in walk(binding.steps) for source in sources(step).values())
+    paths = [path for source in formulas for path in expressions.texts_read(source)]
+    paths += [
+        expressions.as_path(source) or ()
+        for call in binding.calls
+        for name, source in call.inputs.items()
+        if type_of(find(call.tool).properties.get(name)) == "string"
+    ]
+    return {str(path[1]) for path in paths if len(path) == 2 and path[0] == "steps"}
 
 
 def late_inputs(tool: Tool) -> list[str]:

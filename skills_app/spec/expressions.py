@@ -35,6 +35,10 @@ _ROOTS = (
 )
 _NAME = r"[A-Za-z_][A-Za-z0-9_]*"
 _KEYWORDS = frozenset({"true", "false", "null", "in"})
+_TEXT_METHODS = frozenset(
+    {"contains", "startsWith", "endsWith", "matches", "indexOf", "lastIndexOf", "charAt", "substring"}
+    | {"split", "replace", "trim", "lowerAscii", "upperAscii"}
+)
 STRING = r'"(?:[^"\\\n]|\\.)*"'
 _KEY = rf"{STRING}|[0-9]{{1,6}}|'[^'\\\n]*'"
 _STEP = re.compile(rf"\.({_NAME})|\[({_KEY})\]")
@@ -89,6 +93,16 @@ def references(source: str) -> tuple[Field, ...]:
     with suppress(EvaluationError):
         nodes = tree.walk(tree.parse(source))
         return tuple(each for each in nodes if isinstance(each, Field) and each.path[0] in _ROOTS)
+    return ()
+
+
+@lru_cache(maxsize=4096)
+def texts_read(source: str) -> tuple[Path, ...]:
+    """Returns the fields on which a formula calls a method that only a text has."""
+    with suppress(EvaluationError):
+        calls = (each for each in tree.walk(tree.parse(source)) if isinstance(each, tree.Call))
+        targets = (each.arguments[0] for each in calls if each.name in _TEXT_METHODS and each.arguments)
+        return tuple(each.path for each in targets if isinstance(each, Field))
     return ()
 
 

@@ -86,6 +86,7 @@ def hidden(value: Any, texts: Iterable[str]) -> Any:
             json.dumps(text)[1:-1],
             jsontext.dumps(text)[1:-1],
             text.replace("'", "''"),
+            quote(text.replace("'", "''"), safe=""),
             escape(text),
             escape(text, is_attribute=True),
             escape(escape(text, is_attribute=True)),

@@ -23,7 +23,7 @@ class Upload:
 
 
 def decode(text: str) -> Upload:
-    """Raises ValueError if the text is not base64."""
+    """Reads base64 in either alphabet, with any padding and line breaks. Raises ValueError."""
     found = _DATA_URL.match(text)
     bare = "".join(text[found.end() if found else 0 :].split()).rstrip("=")
     content = b64decode(bare + "=" * (-len(bare) % 4), b"-_", validate=True)

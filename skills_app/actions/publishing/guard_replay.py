@@ -119,7 +119,8 @@ class _Call:
         tool = self.replayer.tools[name_now(lookup.tool)]
         try:
             context = verdicts.with_facts(tool, call.context, call.facts or {})
-            values = arguments.prepare(tool, inputs, context).values
+            # A connection's zone may have settled a time without an offset, so that is no refusal.
+            values = arguments.prepare(tool, inputs, context, zone=lambda: "UTC").values
         except ToolError:
             raise verdicts.LookupFailed(refused) from None
         # What was read before a write may no longer have been so.

@@ -10,6 +10,7 @@ from urllib.parse import parse_qsl, quote, unquote, urlencode
 
 from skills_app.runtime.arguments import invalid
 from skills_app.runtime.errors import ToolError
+from skills_app.runtime.files import ANY_TYPE
 from skills_app.runtime.http.client import Request
 from skills_app.spec import jsontext, uploads
 from skills_app.spec.bindings import CHARSET_PARAMETER, FORM, MULTIPART, PLACEHOLDER, charset_of, placeholders
@@ -19,7 +20,10 @@ from skills_app.spec.skill import HttpBinding, Placement, Tool
 from . import xml_body
 
 _SEPARATORS = {"comma": ",", "space": " ", "tab": "\t", "pipe": "|"}
-_BYTES = "application/octet-stream"
+# A system option such as $filter, an alias such as @name, or a comparison with a text.
+_ODATA_QUERY = re.compile(r"^[$@]|\b(eq|ne) '")
+_ODATA_COMPARISON = re.compile(r"\b(eq|ne|gt|ge|lt|le) +\Z")
+_ODATA_VALUE = re.compile(r"[\w.:+-]+|[\w.]*'([^']|'')*'")
 
 # Each value and its style, by the name that it is sent under.
 _Fields = dict[str, tuple[Any, str]]
@@ -35,7 +39,7 @@ def build_request(tool: Tool, binding: HttpBinding, arguments: JsonObject) -> tu
         placed[placement.location][placement.name] = arguments[name], placement.style
 
     query = [
-        (key, _fill(value, arguments, str, str, is_odata=key.startswith("$")))
+        (key, _fill(value, arguments, str, str, is_odata=bool(_ODATA_QUERY.search(f"{key}={value}"))))
         for key, value in parse_qsl(fixed_query, keep_blank_values=True)
         if all(arguments.get(name) is not None for name in placeholders(value))
     ]
@@ -50,12 +54,15 @@ def build_request(tool: Tool, binding: HttpBinding, arguments: JsonObject) -> tu
     sends_empty = binding.default_location == "body" and binding.send_empty_body
     if placed["body"] or sends_empty or binding.is_xml or binding.body_format == "graphql":
         content, shown, headers["Content-Type"] = _Body(tool, binding, arguments, placed["body"]).written()
-    segments = [_segment(segment, arguments) for segment in path.split("/")]
+    templates = path.split("/")
+    segments = [
+        _segment(each, "/".join(templates[:index]), arguments) for index, each in enumerate(templates)
+    ]
     request = Request(binding.method, "/".join(segments), query, headers, content)
     return request, {**vars(request), "body": uploads.abridged(shown)}
 
 
-def _segment(template: str, arguments: JsonObject) -> str:
+def _segment(template: str, before: str, arguments: JsonObject) -> str:
     names = placeholders(template)
     for name in names:
         if arguments.get(name) is None:
@@ -65,7 +72,9 @@ def _segment(template: str, arguments: JsonObject) -> str:
         arguments,
         lambda text: quote(text, safe="%:@!$&'()*+,;="),
         lambda text: quote(text, safe=""),
-        is_odata="(" in template,
+        is_odata="(" in before + template,
+        # A text may span segments, as in SharePoint's GetFolder('/sites/{name}').
+        quotes=unquote(before).count("'"),
     )
     # No encoding keeps these from naming another resource.
     if names and unquote(segment) in ("", ".", ".."):
@@ -80,18 +89,27 @@ def _fill(
     encode: Callable[[str], str],
     *,
     is_odata: bool = False,
+    quotes: int = 0,
 ) -> str:
+    """Fills in a template, before which stand so many quotes."""
+
     def in_quotes(text: str) -> str:
         return encode(text.replace("'", "''"))
 
-    written, quotes = [], 0
-    for index, piece in enumerate(PLACEHOLDER.split(template)):
-        if index % 2:
-            # In `Name eq '{name}'`, a quote in the value would end OData's text and begin a condition.
-            written.append(_joined(arguments[piece], ",", in_quotes if is_odata and quotes % 2 else encode))
-        else:
+    written, pieces = [], PLACEHOLDER.split(template)
+    for index, piece in enumerate(pieces):
+        if not index % 2:
             written.append(literal(piece))
             quotes += unquote(piece).count("'")
+        elif is_odata and quotes % 2:
+            # In `Name eq '{name}'`, a quote in the value would end OData's text and begin a condition.
+            written.append(_joined(arguments[piece], ",", in_quotes))
+        else:
+            # In `Id eq {id}`, a space would.
+            is_compared = is_odata and _ODATA_COMPARISON.search(unquote(pieces[index - 1]))
+            if is_compared and not _ODATA_VALUE.fullmatch(_joined(arguments[piece], ",")):
+                raise invalid(piece, "this must be one value, such as a number or a date")
+            written.append(_joined(arguments[piece], ",", encode))
     return "".join(written)
 
 
@@ -174,8 +192,8 @@ class _Body:
         for name, placement in self.binding.placed(self.tool.properties).items():
             if placement.location == "body" and self.arguments.get(name) is not None:
                 file = self._upload(name, placement, self.arguments[name])
-                return file.content, _in_brief(file), self.binding.media_type or file.media_type or _BYTES
-        return b"", "", self.binding.media_type or _BYTES
+                return file.content, _in_brief(file), self.binding.media_type or file.media_type or ANY_TYPE
+        return b"", "", self.binding.media_type or ANY_TYPE
 
     def _multipart(self) -> tuple[bytes, str, str]:
         placed = self.binding.placed(self.tool.properties).items()
@@ -222,8 +240,8 @@ class _Body:
         file_name = re.sub(r"[/\\\x00-\x1f\x7f]|^\.+$", "_", file_name)
         media_type = placement.media_type
         if is_decoded:
-            media_type = media_type or file.media_type or mimetypes.guess_type(f"/{file_name}")[0] or _BYTES
-        ending = media_type != _BYTES and mimetypes.guess_extension(media_type.partition(";")[0])
+            media_type = media_type or file.media_type or mimetypes.guess_type(f"/{file_name}")[0] or ANY_TYPE
+        ending = media_type != ANY_TYPE and mimetypes.guess_extension(media_type.partition(";")[0])
         return uploads.Upload(file.content, media_type, file_name or f"{placement.name}{ending or ''}")
 
 

@@ -1,16 +1,15 @@
 """The content of an MCP tool's result, as the JSON value that callers get."""
 
-from base64 import b64decode
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote
 
 from skills_app.runtime.files import ANY_TYPE, File
-from skills_app.runtime.http.client import Failure
+from skills_app.runtime.http.client import Failure, too_large
 from skills_app.runtime.http.endpoints import Endpoint
 from skills_app.runtime.results import BLOCKS
-from skills_app.spec import jsontext, limits
+from skills_app.spec import jsontext, limits, uploads
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.problems import InputError
 
@@ -53,9 +52,7 @@ def _stored(
 ) -> JsonObject:
     described = block.get("resource", block)
     try:
-        # Servers differ in padding, line breaks and alphabet, and some send a data URL.
-        bare = "".join(data.rpartition(",")[2].split()).rstrip("=")
-        content = b64decode(bare + "=" * (-len(bare) % 4), b"-_", validate=True)
+        content = uploads.decode(data).content
     except ValueError:
         raise Failure("refused", "The reply holds a file that is not valid base64.") from None
     _limit(len(content), limits.FILE_BYTES)
@@ -70,7 +67,7 @@ def _stored(
 
 def _limit(size: int, most: int) -> None:
     if size > most:
-        raise Failure("refused", f"The reply is larger than {most // limits.MEGABYTE} MB.")
+        raise Failure("refused", too_large(most))
 
 
 def _parsed(text: str) -> Any:

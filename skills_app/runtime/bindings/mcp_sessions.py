@@ -239,9 +239,6 @@ class Upstream:
             return error
         if isinstance(error, TimeoutError):
             return client.Failure("timeout", "")
-        if line.last_status == 401 and self.endpoint.is_personal:
-            oauth.forget(self._connection)
-            return client.Failure("user_token", "The server refused the user's own token.")
         if line.last_status in (401, 403):
             self.is_unauthorized = line.last_status == 401
             is_worth_retrying = oauth.forget(self._connection)

@@ -52,14 +52,14 @@ class Sender:
     breaker: CircuitBreaker | None = None
 
 
-def sender_for(tool: Tool, values: JsonObject, run_context: RunContext) -> Sender:
+def sender_for(tool: Tool, values: JsonObject, run_context: RunContext, *, wants_text: bool) -> Sender:
     match binding := tool.binding:
         case TableBinding():
             return Sender(lambda _key, _seconds: Reply(200, look_up(tool, binding, values)))
         case DocumentsBinding():
             return _documents(tool, values, run_context)
         case HttpBinding():
-            return _http(tool, binding, values, run_context)
+            return _http(tool, binding, values, run_context, wants_text)
         case McpBinding():
             return _mcp(tool, binding, values, run_context)
         case PythonBinding():
@@ -80,7 +80,9 @@ def _documents(tool: Tool, values: JsonObject, run_context: RunContext) -> Sende
     return Sender(send)
 
 
-def _http(tool: Tool, binding: HttpBinding, values: JsonObject, run_context: RunContext) -> Sender:
+def _http(
+    tool: Tool, binding: HttpBinding, values: JsonObject, run_context: RunContext, wants_text: bool
+) -> Sender:
     service = run_context.service(tool)
     request, shown = http.build_request(tool, binding, values)
 
@@ -88,7 +90,7 @@ def _http(tool: Tool, binding: HttpBinding, values: JsonObject, run_context: Run
         headers = request.headers if tool.risk == "read" else {**request.headers, "Idempotency-Key": key}
         sent = replace(request, headers=headers)
         reply = oauth.send(service.endpoint, sent, seconds, is_repeatable=responses.is_repeatable(tool))
-        return responses.for_tool(reply, tool, run_context.keep_file)
+        return responses.for_tool(reply, tool, run_context.keep_file, wants_text=wants_text)
 
     return Sender(send, {"connection": binding.connection, **shown}, service.breaker)
 

@@ -9,10 +9,10 @@ from email.message import Message
 from typing import Any
 from urllib.parse import parse_qsl, unquote_to_bytes
 
-from skills_app.spec import jsontext
+from skills_app.spec import bindings, jsontext
 from skills_app.spec.problems import InputError
 
-EVENT_STREAM, FORM = "text/event-stream", "application/x-www-form-urlencoded"
+EVENT_STREAM, FORM = "text/event-stream", bindings.FORM
 JSON_LINES = re.compile(r"application/(x-)?(nd-?json|jsonl|json-?lines|json-seq|stream\+json)")
 _TEXT = re.compile(r"text/.+|application/(.+[+.-])?(json|xml|yaml|javascript|graphql|sql|csv)")
 # Java services add a charset to these too, so that proves nothing.
@@ -124,8 +124,10 @@ class Body:
         stated = _codec(in_xml[1].decode()).replace("utf-16", "utf-8") if in_xml else ""
         declared = self._charset or stated
         encoding = marked or self._encoding or declared or "utf-8"
-        # The connection overrules a reply, unless that says UTF-8 and is: hardly any other text is valid so.
-        for each in dict.fromkeys([declared, encoding] if declared == "utf-8" and not marked else [encoding]):
+        # Hardly any other text is valid UTF-8. So a reply that says so overrules the connection, and one that
+        # says Latin-1, as Java's servers do by default, is not taken at its word.
+        may_be_utf8 = declared == "utf-8" or (declared == "cp1252" and not self._encoding)
+        for each in dict.fromkeys(["utf-8", encoding] if may_be_utf8 and not marked else [encoding]):
             try:
                 text = content.decode(each)
                 text.encode()

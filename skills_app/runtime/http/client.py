@@ -43,7 +43,7 @@ _OF_A_WRITE = re.compile("content-|idempotency-key")
 _T = TypeVar("_T")
 
 # `setup` is a failure of the proxy or of TLS. `unfetched` is for a write that redirected to no result.
-FailureKind = Literal["timeout", "network", "refused", "crash", "setup", "unfetched", "user_token"]
+FailureKind = Literal["timeout", "network", "refused", "crash", "setup", "unfetched"]
 
 
 @dataclass(frozen=True)
@@ -312,7 +312,7 @@ class _Capped(httpx.AsyncByteStream):
         size = 0
         async for chunk in self._response.aiter_bytes():
             if (size := size + len(chunk)) > self._line.most_bytes:
-                raise self._line.failed("refused", _too_large(self._line.most_bytes))
+                raise self._line.failed("refused", too_large(self._line.most_bytes))
             yield chunk
 
     async def aclose(self) -> None:
@@ -492,12 +492,12 @@ def _base(base_url: str) -> httpx.URL:
     return httpx.URL(base_url)
 
 
-def _too_large(most_bytes: int) -> str:
+def too_large(most_bytes: int) -> str:
     return f"The reply is larger than {most_bytes // limits.MEGABYTE} MB."
 
 
 async def _read_events(line: EndpointTransport, request: Request, take: Callable[[Reply], None]) -> None:
-    url = httpx.URL(line.url(request.path), query=urlencode(request.query).encode() or None)
+    url = httpx.URL(line.url(request.path), query=_query(request.query) or None)
     sent = httpx.Request(request.method, url, headers=request.headers, content=request.body)
     response = await line.handle_async_request(sent)
     response.request = sent

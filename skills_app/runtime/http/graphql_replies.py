@@ -32,10 +32,14 @@ def error_of(reply: Reply, binding: HttpBinding, *, repeatable: bool) -> ToolErr
     codes = [field_paths.value_at(each, ("extensions", "code")) for each in errors]
     if not errors or "INTERNAL_SERVER_ERROR" in codes:
         return ToolError("unavailable" if repeatable else "outcome_unknown", message)
-    if not body.get("data") and not any(each.get("path") for each in errors):
+    operation, data = graphql_text.operation(binding.graphql), body.get("data")
+    if not data and not any(each.get("path") for each in errors):
+        # `data` shows that the operation began, unless an error points into the text or has a code.
+        is_explained = any(codes) or any(each.get("locations") for each in errors)
+        if "data" in body and reply.status < 300 and not (is_explained or operation.is_query):
+            return ToolError("outcome_unknown", message)
         # The request itself was refused, such as for a field that the service does not have.
         return ToolError("rejected", message, fault="service")
-    operation, data = graphql_text.operation(binding.graphql), body.get("data")
     # An error below the top, or beside a field that ran, comes after a change that was made.
     has_run = (
         len(operation.fields) > 1

@@ -22,7 +22,7 @@ def is_repeatable(tool: Tool) -> bool:
     return tool.risk == "read" or tool.idempotent or tool.is_built_in
 
 
-def for_tool(reply: Reply, tool: Tool, keep_file: Callable[[File], JsonObject]) -> Reply:
+def for_tool(reply: Reply, tool: Tool, keep_file: Callable[[File], JsonObject], *, wants_text: bool) -> Reply:
     """Returns the reply with the body that the tool takes: a stored file, or data laid out as it declares."""
     if _is_graphql(tool.binding):
         return graphql_replies.unwrapped(reply)
@@ -30,7 +30,9 @@ def for_tool(reply: Reply, tool: Tool, keep_file: Callable[[File], JsonObject]) 
         return reply
     if reply.file:
         return replace(reply, body=keep_file(reply.file))
-    if reply.text is not None and schemas.types(tool.output) == ["string"]:
+    if reply.text is not None and (
+        schemas.types(tool.output) == ["string"] or (wants_text and not tool.output)
+    ):
         return replace(reply, body=reply.text)
     return replace(reply, body=xml_data.as_declared(reply.body, tool.output)) if reply.is_xml else reply
 
@@ -66,7 +68,8 @@ def result_of(reply: Reply, tool: Tool) -> Any:
             raise ToolError("unavailable" if tool.risk == "read" else "outcome_unknown", doubt)
         return reply.body
     if status == 401 and reply.is_personal:
-        raise _token_refused()
+        hint = "Ask the user to sign in again."
+        raise ToolError("forbidden", "The service refused the user's own token.", hint=hint)
     if status == 401:
         raise ToolError("unavailable", "The service refused this connection's credentials.")
     if status == 403:
@@ -88,8 +91,6 @@ def result_of(reply: Reply, tool: Tool) -> Any:
 
 
 def error_of(failure: Failure, tool: Tool) -> ToolError:
-    if failure.kind == "user_token":
-        return _token_refused()
     if failure.kind == "unfetched" and tool.risk != "read":
         return ToolError("outcome_unknown", str(failure))
     if failure.maybe_sent and not is_repeatable(tool):
@@ -128,11 +129,6 @@ def _fault_error(reply: Reply, *, repeatable: bool) -> ToolError:
     if code.partition(".")[0] in ("Server", "Receiver"):
         return ToolError("unavailable" if repeatable else "outcome_unknown", message)
     return ToolError("rejected", message, fault="service")
-
-
-def _token_refused() -> ToolError:
-    hint = "Ask the user to sign in again."
-    return ToolError("forbidden", "The service refused the user's own token.", hint=hint)
 
 
 def _holds(rule: ErrorRule, data: JsonObject, text: str | None, budget: expressions.Budget) -> bool:

@@ -6,13 +6,13 @@ from xml.etree.ElementTree import Element, ParseError
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import DefusedXMLParser
 
-from skills_app.spec import limits, schemas
+from skills_app.spec import limits, schemas, xml_templates
 from skills_app.spec.jsontext import JsonObject
 
 from .bodies import Unreadable
 
 TEXT = "#text"
-_SOAP = ("{http://schemas.xmlsoap.org/soap/envelope/}", "{http://www.w3.org/2003/05/soap-envelope}")
+_SOAP = [f"{{{namespace}}}" for namespace in xml_templates.ENVELOPES.values()]
 _INSTANCE = "{http://www.w3.org/2001/XMLSchema-instance}"
 
 

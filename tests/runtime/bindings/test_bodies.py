@@ -14,6 +14,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from werkzeug.formparser import parse_form_data
 
+from skills_app.runtime.workflows import rechecks
 from skills_app.spec import completeness, masking, uploads
 from skills_app.spec.xml_templates import ENVELOPES
 from tests.support.builders import TEXT, call, http_tool, object_of, skill
@@ -207,6 +208,18 @@ def test_a_graphql_outage_lets_a_query_fall_back_and_leaves_a_mutation_in_doubt(
     assert outcome.error["code"] == "outcome_unknown"
 
 
+def test_a_mutation_that_broke_off_is_not_said_to_be_refused(runtime, upstream):
+    upstream.answers({"data": None, "errors": [{"message": "Timed out."}]})
+    error = runtime.call(operation("mutation ($id: ID) { a(id: $id) }")).error
+    assert (error["code"], "Timed out." in error["message"]) == ("outcome_unknown", True)
+
+
+def test_an_idempotent_mutation_that_crashed_may_have_acted(runtime, upstream):
+    upstream.answers({"errors": [{"extensions": {"code": "INTERNAL_SERVER_ERROR"}}]})
+    outcome = runtime.call(operation("mutation ($id: ID) { a(id: $id) }") | {"idempotent": True})
+    assert rechecks.may_have_acted(outcome)
+
+
 def test_an_upload_is_decoded_and_no_value_leaves_its_file_name(runtime, upstream):
     tool = post(
         {"scan": FILE, "name": TEXT, "more": {"type": "array", "items": FILE}, "note": TEXT},
@@ -286,6 +299,32 @@ def test_odata_gets_its_spaces_as_percent_20_and_a_quote_stays_in_its_text(runti
     assert unquote(path) == "/api/People('x'' or ''1')"
     assert query.startswith("$filter=Name%20eq%20%27x") and "+" not in query
     assert parse_qsl(query)[:2] == [("$filter", "Name eq 'x'' or ''1'"), ("q", "a+b c")]
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "sent"),
+    [
+        ("/Folder('/sites/docs/{v}')/Files", "a')/x", "/Folder('/sites/docs/a'')/x')/Files"),
+        ("/Folder('a/b')/{v}", "it's", "/Folder('a/b')/it's"),
+        ("/People?$filter=Name eq @n&@n='{v}'", "it's", "/People?$filter=Name eq @n&@n='it''s'"),
+        ("/People?filter=Name eq '{v}'", "it's", "/People?filter=Name eq 'it''s'"),
+        ("/People?q='{v}'", "it's", "/People?q='it's'"),
+        ("/People?$filter={v}", "A eq 1 or B eq 2", "/People?$filter=A eq 1 or B eq 2"),
+        (
+            "/People?$filter=At ge {v}",
+            "2030-01-31T09:00+08:00",
+            "/People?$filter=At ge 2030-01-31T09:00+08:00",
+        ),
+        ("/People?$filter=Name eq {v}", "'it''s me'", "/People?$filter=Name eq 'it''s me'"),
+        ("/People?$filter=Owner eq 'ann' and Id eq {v}", "1 or true", None),
+        ("/People?$filter=Owner eq 'ann' and Id eq {v}", "'a' or Owner ne 'b'", None),
+    ],
+)
+def test_an_odata_value_cannot_become_a_condition(runtime, upstream, path, value, sent):
+    lines = []
+    upstream.behaviour = lambda handler: (lines.append(unquote(handler.path)), handler.reply({}))
+    error = runtime.call(http_tool(path=path, parameters={"v": TEXT}), {"v": value}).error
+    assert (lines, error and error["code"]) == (([f"/api{sent}"], None) if sent else ([], "invalid_argument"))
 
 
 @pytest.mark.parametrize(

@@ -42,6 +42,8 @@ def read(runtime, upstream):
         (GBK, "application/json;charset=GBK", "", {"名称": "耳机"}),
         ("朱镕基".encode("gbk"), 'text/plain; charset="gb2312"', "", "朱镕基"),
         (b"caf\xe9 \x80", "text/plain; charset=ISO-8859-1", "", "café €"),
+        ('{"a": "é 中"}', "application/json; charset=ISO-8859-1", "", {"a": "é 中"}),
+        ("é", "text/plain; charset=ISO-8859-1", "latin-1", "Ã©"),
         ('{"a": "耳"}'.encode("utf-16"), "application/json", "", {"a": "耳"}),
         ('{"a": "耳"}'.encode("utf-8-sig"), "application/json", "gbk", {"a": "耳"}),
         ('<?xml version="1.0" encoding="GBK"?><a>耳</a>'.encode("gbk"), "text/xml", "", {"a": "耳"}),
@@ -334,3 +336,19 @@ def test_the_secret_comes_back_in_no_format(read, runtime):
     ]:
         assert "[secret]" in json.dumps(read(content, media_type).result)
     assert "withheld" in read(PNG + secret.encode(), "image/png").error["message"]
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        {"kind": "result", "fields": {"got": "steps.first.contains('<ok>') ? 'yes' : 'no'"}},
+        {"kind": "call", "tool": "pass_on", "inputs": {"text": "steps.first"}},
+    ],
+)
+def test_a_workflow_that_takes_a_reply_as_text_gets_its_text(runtime, upstream, step):
+    upstream.answers(b"<r><ok>1</ok></r>", Content_Type="text/xml")
+    runtime.add(http_tool(), http_tool(parameters={"text": TEXT}) | {"name": "pass_on"})
+    steps = [{"kind": "call", "id": "first", "tool": "lookup"}, {"id": "second", **step}]
+    outcome = runtime.call({"name": "flow", "binding": {"kind": "workflow", "steps": steps}})
+    as_before = {"first": "<r><ok>1</ok></r>", "second": {"r": {"ok": "1"}}}
+    assert (outcome.error, outcome.result) == (None, as_before if "tool" in step else {"got": "yes"})
