@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -15,8 +14,9 @@ from skills_app.formats.documents.read import read
 from skills_app.routing import passages, texts
 from skills_app.routing.encoders import Encoder
 from skills_app.routing.passage_search import Meanings, Search
+from skills_app.spec.skill import Skill, Tool
 
-from . import encoders, tables
+from . import catalogs, encoders, tables
 
 Finder = Callable[[str], list[str]]
 
@@ -44,10 +44,11 @@ def main() -> None:
         tables.header(title, "Questions", *columns, "The last, by words alone")
         for trial in trials():
             _report(trial, half, encoder)
+    _report_routing(encoder)
 
 
 def trials() -> Iterator[Trial]:
-    folder = Path(os.environ["TEST_SHARED_DATA"])
+    folder = catalogs.shared("documents").parent
     written = _lines(folder / "documents/model_written.jsonl")
     for name in ("xquad_en", "cmrc_zh", "policy"):
         if name == "policy":
@@ -91,6 +92,37 @@ def _report(trial: Trial, half: int, encoder: Encoder) -> None:
     silent = [fmean(not find(each.text) for each in unanswered) for find in elsewhere]
     shares = (*hits, fmean(not found for found in results[0]), *silent)
     tables.row(trial.title, len(answered), *(f"{100 * each:.1f}" for each in shares))
+
+
+def _report_routing(encoder: Encoder) -> None:
+    """Adds the policy as a skill without examples to each catalog, and routes a sample of its messages."""
+    policy = next(each for each in trials() if each.title == "policy, reworded")
+    skill = Skill(
+        name="retail_policy",
+        title="Retail agent policy",
+        description="Use when someone asks a question that “Retail agent policy” answers.",
+        references={"policy.md": policy.files[0]},
+        tools=[Tool.model_validate({"name": "retail_policy", "binding": {"kind": "documents"}})],
+    )
+    asked = [each.text for each in policy.questions if each.answer and each.half]
+    tables.header(
+        "Beside", "Its questions served, by description", "With its headings", "Others first, before", "After"
+    )
+    for catalog in map(catalogs.load, ("clinc150", "toole")):
+        own = [each for each in catalog.labelled if each.skill][::10]
+        added = ([], [catalogs.edited(skill, tools=[])], [skill])
+        before, described, whole = (catalogs.fitted([*catalog.skills, *each], encoder) for each in added)
+        reached = (
+            catalogs.percent(
+                skill.name in [pick.name for pick in it.served] for it in router.route_many(asked)
+            )
+            for router in (described, whole)
+        )
+        kept = (
+            catalogs.percent(router.route(it.message).first == it.skill for it in own)
+            for router in (before, whole)
+        )
+        tables.row(catalog.name, *(f"{each:.1f}" for each in (*reached, *kept)))
 
 
 def _finders(files: Sequence[str], encoder: Encoder) -> tuple[Finder, Finder]:

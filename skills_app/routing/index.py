@@ -29,6 +29,8 @@ STOCK_TEXTS = [texts.plain(line) for lines in _STOCK for line in lines]
 _STOCK_LINE_CLAIMED = 0.5
 # Everyday requests keep a few skills from taking every message. But a skill may be meant, so they count less.
 _EVERYDAY_DOUBT = 1.0
+# Headings are not worded as people ask, and each has its own subject, so they score less than examples.
+_DOCUMENTS_GAIN = 1.7
 _CANDIDATES_FOR_TOO_ALIKE = 10
 _ROWS_AT_ONCE = 4_000
 _ANY_OTHER_SCRIPT = "*"
@@ -62,6 +64,8 @@ class Index:
     space: Space
     blocks: list[ridge.Block]
     stock_weights: Floats
+    # The places of the skills that answer from documents.
+    with_documents: Sequence[int] = ()
 
     @cached_property
     def names(self) -> list[str]:
@@ -81,6 +85,10 @@ class Index:
         other = self._gains[_ANY_OTHER_SCRIPT]
         scores *= np.array([self._gains.get(words.script(message), other) for message in plain_messages])
         scores += self._head_starts
+        if places := list(self.with_documents):
+            # Only up to the cut-off, so that it passes no skill that would be served anyway.
+            lifted = np.minimum(scores[:, places] * _DOCUMENTS_GAIN, self.cut_off + 0.001)
+            scores[:, places] = np.maximum(scores[:, places], lifted)
         kinds = (likeness[:, -self.stock_weights.shape[1] :] @ self.stock_weights.T).tolist()
         return [
             Scores(own, near, talk, reply, request, max(self.cut_off, ridge.cut_off_for_small_talk(talk)))
@@ -119,6 +127,7 @@ class Index:
             "encoder": self.encoder_name,
             "texts": self.texts,
             "scripts": self.scripts,
+            "with_documents": list(self.with_documents),
             "sharpness": self.space.sharpness,
             "wording": self.space.wording,
             "spelling": self.space.spelling,
@@ -150,7 +159,8 @@ class Index:
         # An index from 0.1.0 does not state the share that it was fitted with.
         space = Space(vectors, ngrams, header["sharpness"], header["wording"], header.get("spelling", 0.35))
         blocks = [ridge.Block(*solved[start : start + 3]) for start in range(0, len(solved), 3)]
-        return cls(header["encoder"], header["texts"], header["scripts"], space, blocks, stock_weights)
+        encoder, own, scripts = header["encoder"], header["texts"], header["scripts"]
+        return cls(encoder, own, scripts, space, blocks, stock_weights, header.get("with_documents", ()))
 
     @cached_property
     def _sizes(self) -> Rows:
@@ -192,7 +202,7 @@ def index_key(skills: Iterable[Skill], encoder_name: str) -> str:
 
 
 def fit(skills: Iterable[Skill], encoder: Encoder, progress: Progress = unwatched) -> Index:
-    by_name = _texts_by_name(skills)
+    by_name = _texts_by_name(skills := sorted(skills, key=lambda skill: skill.name))
     own = [text for each in by_name.values() for text in each]
     vectors = encode_in_steps(encoder, own + STOCK_TEXTS, part_of(progress, 0, 0.8))
     sizes = np.array([len(each) for each in by_name.values()], np.intp)
@@ -213,7 +223,8 @@ def fit(skills: Iterable[Skill], encoder: Encoder, progress: Progress = unwatche
     stock_weights = np.ascontiguousarray(ridge.solve(space.between(stock_rows, stock_rows), kinds))
     scripts = {name: _scripts(each) for name, each in by_name.items()}
     progress(1.0)
-    return Index(encoder.name, by_name, scripts, space, blocks, stock_weights)
+    with_documents = [place for place, skill in enumerate(skills) if skill.documents_tool]
+    return Index(encoder.name, by_name, scripts, space, blocks, stock_weights, with_documents)
 
 
 def _texts_by_name(skills: Iterable[Skill]) -> dict[str, list[str]]:

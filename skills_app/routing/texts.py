@@ -11,7 +11,7 @@ from . import passages
 from .words import fold_case_and_width, simplified
 
 MOST_EXAMPLES = 500
-_MOST_HEADINGS = 100
+_MOST_SUBJECTS = 100
 _MOST_CHARACTERS = 1_000
 _NAME_BREAK = regex.compile(r"[_.\-]+|(?<=[a-z])(?=[A-Z])")
 _KANA = regex.compile(r"[\p{Hiragana}\p{Katakana}]")
@@ -126,19 +126,18 @@ def of_skill(skill: Skill) -> list[Text]:
 
 @lru_cache(maxsize=256)
 def _of_documents(title: str, files: tuple[tuple[str, str], ...]) -> list[Text]:
-    """Returns the documents' questions, and their other headings.
+    """Returns the documents' questions, and then their other headings and how each passage opens.
 
-    A heading such as "Cancel an order" or "General" would draw other skills' messages, so it goes under
-    the skill's title. A passage without a heading is known by its first sentence.
+    Alone, a heading such as "Cancel an order" would take the messages of the skill that does so.
     """
     questions, subjects = {}, {}
     for passage in passages.of_files(dict(files)):
-        heading = passage.own_heading or passages.opening(passage.text)
-        if heading.endswith(("?", "？", "吗", "呢")):
+        if (heading := passage.own_heading).endswith(("?", "？", "吗", "呢")):
             questions[plain(heading)] = heading
         else:
-            subjects[plain(f"{title}: {heading}")] = heading
-    limited = ((questions, MOST_EXAMPLES), (subjects, _MOST_HEADINGS))
+            opening = ": ".join(filter(None, [heading, passages.opening(passage.text)]))
+            subjects |= {plain(f"{title}: {heading}"): heading or title, plain(opening): opening}
+    limited = ((questions, MOST_EXAMPLES), (subjects, _MOST_SUBJECTS))
     return [each for found, most in limited for each in _spread(list(map(Text._make, found.items())), most)]
 
 
