@@ -14,6 +14,7 @@ from skills_app.formats.documents.read import read
 from skills_app.routing import passages, texts
 from skills_app.routing.encoders import Encoder
 from skills_app.routing.passage_search import Meanings, Search
+from skills_app.spec import names
 from skills_app.spec.skill import Skill, Tool
 
 from . import catalogs, encoders, tables
@@ -95,34 +96,39 @@ def _report(trial: Trial, half: int, encoder: Encoder) -> None:
 
 
 def _report_routing(encoder: Encoder) -> None:
-    """Adds the policy as a skill without examples to each catalog, and routes a sample of its messages."""
+    """Adds documents to a catalog as skills without examples, and routes their questions and its messages."""
     policy = next(each for each in trials() if each.title == "policy, reworded")
-    skill = Skill(
-        name="retail_policy",
-        title="Retail agent policy",
-        description="Use when someone asks a question that “Retail agent policy” answers.",
-        references={"policy.md": policy.files[0]},
-        tools=[Tool.model_validate({"name": "retail_policy", "binding": {"kind": "documents"}})],
-    )
-    asked = [each.text for each in policy.questions if each.answer and each.half]
-    tables.header(
-        "Beside", "Its questions served, by description", "With its headings", "Others first, before", "After"
-    )
-    for catalog in map(catalogs.load, ("clinc150", "toole")):
-        own = [each for each in catalog.labelled if each.skill][::10]
-        added = ([], [catalogs.edited(skill, tools=[])], [skill])
-        before, described, whole = (catalogs.fitted([*catalog.skills, *each], encoder) for each in added)
-        reached = (
-            catalogs.percent(
-                skill.name in [pick.name for pick in it.served] for it in router.route_many(asked)
-            )
-            for router in (described, whole)
+    reworded = [each.text for each in policy.questions if each.answer and each.half]
+    articles = [
+        (it["title"].replace("_", " "), "\n\n".join(it["paragraphs"]), [q["question"] for q in it["questions"]])
+        for it in _lines(catalogs.shared("documents") / "xquad_en.jsonl")[1::2]
+    ]
+    sets = {"xquad_en": articles, "policy, reworded": [("Retail agent policy", policy.files[0], reworded)]}
+    tables.header("Beside clinc150", "Served, by title alone", "With the documents", "Others first, before", "After")
+    catalog = catalogs.load("clinc150")
+    own = [each for each in catalog.labelled if each.skill][::10]
+    for name, documents in sets.items():
+        skills = [_skill(title, text) for title, text, _questions in documents]
+        asked = [(skill.name, q) for skill, each in zip(skills, documents, strict=True) for q in each[2]]
+        added = ([], [catalogs.edited(skill, tools=[]) for skill in skills], skills)
+        before, titled, whole = (catalogs.fitted([*catalog.skills, *each], encoder) for each in added)
+        served = (
+            catalogs.percent(skill in [pick.name for pick in router.route(q).served] for skill, q in asked)
+            for router in (titled, whole)
         )
-        kept = (
-            catalogs.percent(router.route(it.message).first == it.skill for it in own)
-            for router in (before, whole)
-        )
-        tables.row(catalog.name, *(f"{each:.1f}" for each in (*reached, *kept)))
+        kept = (catalogs.percent(router.route(it.message).first == it.skill for it in own) for router in (before, whole))
+        tables.row(name, *(f"{each:.1f}" for each in (*served, *kept)))
+
+
+def _skill(title: str, text: str) -> Skill:
+    name = names.skill_name(title)
+    return Skill(
+        name=name,
+        title=title,
+        description=f"Use when someone asks a question that “{title}” answers.",
+        references={"document.md": text},
+        tools=[Tool.model_validate({"name": name, "binding": {"kind": "documents"}})],
+    )
 
 
 def _finders(files: Sequence[str], encoder: Encoder) -> tuple[Finder, Finder]:

@@ -45,10 +45,7 @@ def wording_warnings(skill: Skill, token_budget: int) -> Iterator[Problem]:
             ),
             "not_for",
         )
-    if (
-        len(examples := {fold(each).strip() for each in skill.examples}) < FEWEST_EXAMPLES
-        and not skill.documents_tool
-    ):
+    if len(examples := {fold(each).strip() for each in skill.examples}) < FEWEST_EXAMPLES:
         yield problem(
             _("Add at least three example phrases. With fewer, messages often miss this skill."), "examples"
         )

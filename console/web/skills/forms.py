@@ -113,9 +113,10 @@ class NewSkillForm(NamingForm, DocumentFields):
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
-        # A document gives the title. The browser is not told, since the pick can change in the page.
-        self.fields["title"].required = self.is_bound and self.data.get("starter") != starters.DOCUMENTS.key
-        self.use_required_attribute = False
+        self.is_for_documents = self["starter"].value() == starters.DOCUMENTS.key
+        if self.is_for_documents:
+            self.fields["title"].required = False
+            del self.fields["title"].widget.attrs["autofocus"]
 
 
 class RemovalForm(forms.Form):

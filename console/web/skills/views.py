@@ -61,7 +61,7 @@ def new_skill(request: HttpRequest) -> HttpResponse:
     if (form := form_for(request, NewSkillForm, user=actor(request), initial=initial)).is_valid():
         with errors_into(form):
             values = form.cleaned_data
-            if values["starter"] == starters.DOCUMENTS.key:
+            if form.is_for_documents:
                 draft = create_from(request, form.document(), values["team"], values["title"], values["name"])
                 return redirect("skill", draft.skill_id)
             document = starters.document(values["starter"], values["name"], values["title"], values["team"])
@@ -76,7 +76,7 @@ def new_skill(request: HttpRequest) -> HttpResponse:
         _("Start from a template"): starters.READY_MADE,
         _("Or from an empty form"): starters.EMPTY,
     }
-    return show(request, "skills/new.html", form, groups=groups, only_documents=asked is starters.DOCUMENTS)
+    return show(request, "skills/new.html", form, groups=groups, only_documents=form.is_for_documents)
 
 
 @require_safe
