@@ -100,11 +100,17 @@ def _report_routing(encoder: Encoder) -> None:
     policy = next(each for each in trials() if each.title == "policy, reworded")
     reworded = [each.text for each in policy.questions if each.answer and each.half]
     articles = [
-        (it["title"].replace("_", " "), "\n\n".join(it["paragraphs"]), [q["question"] for q in it["questions"]])
+        (
+            it["title"].replace("_", " "),
+            "\n\n".join(it["paragraphs"]),
+            [q["question"] for q in it["questions"]],
+        )
         for it in _lines(catalogs.shared("documents") / "xquad_en.jsonl")[1::2]
     ]
     sets = {"xquad_en": articles, "policy, reworded": [("Retail agent policy", policy.files[0], reworded)]}
-    tables.header("Beside clinc150", "Served, by title alone", "With the documents", "Others first, before", "After")
+    tables.header(
+        "Beside clinc150", "Served, by title alone", "With the documents", "Others first, before", "After"
+    )
     catalog = catalogs.load("clinc150")
     own = [each for each in catalog.labelled if each.skill][::10]
     for name, documents in sets.items():
@@ -116,7 +122,10 @@ def _report_routing(encoder: Encoder) -> None:
             catalogs.percent(skill in [pick.name for pick in router.route(q).served] for skill, q in asked)
             for router in (titled, whole)
         )
-        kept = (catalogs.percent(router.route(it.message).first == it.skill for it in own) for router in (before, whole))
+        kept = (
+            catalogs.percent(router.route(it.message).first == it.skill for it in own)
+            for router in (before, whole)
+        )
         tables.row(name, *(f"{each:.1f}" for each in (*served, *kept)))
 
 

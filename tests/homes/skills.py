@@ -38,6 +38,13 @@ SKILLS = [
         cases=[{"message": "Do you have it in stock?", "must_pass": True}],
     ),
     _skill(
+        "care_guide",
+        "Use when a buyer asks how to wash something.",
+        {"binding": {"kind": "documents"}},
+        references={"care.md": "# Wool\n\nWash wool by hand.\n"},
+        cases=[{"message": "How do I wash wool?", "passage": {"heading": "Wool"}}],
+    ),
+    _skill(
         "refund",
         "Use to refund an order.",
         http_tool("refund", "DELETE", "/orders/{order}", {"order": {**TEXT, "x-sensitive": True}}),

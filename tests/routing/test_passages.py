@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from skills_app.formats.documents.read import read
 from skills_app.routing import passages, texts
-from skills_app.routing.index import fit
+from skills_app.routing.index import Index, fit
 from skills_app.routing.passage_search import Meanings, Search
 from skills_app.routing.router import Router
 from skills_app.spec.model_view import estimate_tokens
@@ -113,6 +113,6 @@ def test_headings_and_questions_draw_messages_and_leave_others_theirs(rememberin
         builders.skill("policy", title="Shop policy", references={"a.md": document}, tools=TOOLS),
         builders.skill("cancel", description="Cancels an order.", examples=examples),
     ]
-    router = Router(skills, fit(skills, remembering_model), remembering_model, 3)
+    router = Router(skills, Index.from_bytes(fit(skills, remembering_model).to_bytes()), remembering_model, 3)
     asked = ("could I try riding one before buying", "what warranty do you give", "cancel an order for me")
     assert [router.route(each).first for each in asked] == ["policy", "policy", "cancel"]
