@@ -23,6 +23,7 @@ from skills_app.actions.execute import execute
 from skills_app.actions.locking import locked
 from skills_app.actions.publishing import checks, publish, review, submit
 from skills_app.actions.routing import indexes, messages
+from skills_app.actions.runs import reports
 from skills_app.actions.runs.usage import record_usage
 from skills_app.actions.skills.save import create_skill, save_draft
 from skills_app.models import (
@@ -41,6 +42,7 @@ from skills_app.models import (
 from skills_app.models.notices import Notice
 from skills_app.routing.conversation import Turn
 from skills_app.routing.router import Router
+from skills_app.runtime.errors import is_failure
 from skills_app.spec import documents
 
 from . import clock, install
@@ -51,6 +53,8 @@ _DAY = timedelta(days=1)
 _DAYS_BEFORE_MEND, _DAYS_AFTER_MEND = (7, 6, 5, 4), (3, 2, 1)
 # Besides the days: the opening change, the mend, the stopped change and the waiting call.
 STEPS = len(_DAYS_BEFORE_MEND) + len(_DAYS_AFTER_MEND) + 4
+# Of the buyers, who give a thumb: down if their call failed.
+_SHARE_SCORED = 0.7
 # What routing matches on, and what agents get back.
 _NEVER_REWORDED = ("examples", "keywords", "message", "arguments", "results", "rows", "x-aliases")
 
@@ -178,6 +182,8 @@ class _Week:
                     execute(run.pk)
                 elif run and run.is_escalated:
                     answer.deny(self.approver, run, self.script["denied"])
+                elif run and chance.random() < _SHARE_SCORED:
+                    reports.score(run.pk, "down" if run.error and is_failure(run.error) else "up")
                 record_usage()
 
     def _leave_a_call_waiting(self) -> None:
