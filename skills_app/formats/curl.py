@@ -15,7 +15,9 @@ _START = re.compile(r"^[ \t]*(?:[$>][ \t]*)?(?=curl(?:\.exe)?\s)", re.MULTILINE 
 _OPENING = re.compile(r"(?:\s*(?:#|```).*\n)*+\s*(?:[$>][ \t]*)?curl(?:\.exe)?\s", re.IGNORECASE)
 _CONTINUATION = re.compile(r"[\\^`][ \t]*\n")
 _ANSI_QUOTED = re.compile(r"(?<=\s)\$'((?:[^'\\]|\\.)*+)'", re.DOTALL)
-_ESCAPE = re.compile(r"\\(?:(['\\nrt])|u(00[2-7][0-9a-fA-F]))")
+# Browsers write `!` as \u0021 or \041, and other characters by their codes too.
+_ESCAPE = re.compile(r"""\\(?:(['"\\nrt])|(?:u00|x)([2-9a-fA-F][0-9a-fA-F])|([0-7]{3}))""")
+_QUOTED = re.compile(r"""\\.|'[^']*+'|("(?:[^"\\]|\\.)*+")""", re.DOTALL)
 _SHORT = {"X": "request", "H": "header", "d": "data", "F": "form", "u": "user", "b": "cookie", "G": "get"}
 _SHORT |= {"I": "head", "T": "upload-file", "U": "proxy-user", "E": "cert"}
 _SHORT_WITH_VALUE = set("XHdFubTUEAeoxmwcrKDCzYy")
@@ -77,8 +79,7 @@ def parse(source: str) -> Request:
         name, equals, content = value.partition("=")
         if option == "url":
             is_better = not request.url or ("://" in value and "://" not in request.url)
-            # Between double quotation marks, a shell reads \$ as $, and shlex does not.
-            request.url = value.replace("\\$", "$") if is_better else request.url
+            request.url = value if is_better else request.url
         elif option == "request":
             request.method = value.upper()
         elif option == "header" and ":" in value:
@@ -125,6 +126,10 @@ def _words(source: str) -> list[str]:
         # As browsers copy it for the Windows prompt.
         text = re.sub(r"\^(.)", r"\1", text)
     text = _ANSI_QUOTED.sub(lambda match: shlex.quote(_ESCAPE.sub(_unescaped, match[1])), text)
+    # Between double quotation marks, a shell reads \$ as $ and \` as `, and shlex does not.
+    text = _QUOTED.sub(
+        lambda each: re.sub(r"(\\\\)|\\([$`])", r"\1\2", each[0]) if each[1] else each[0], text
+    )
     lexer = shlex.shlex(text, posix=True, punctuation_chars="|")
     lexer.whitespace_split, lexer.commenters = True, ""
     try:
@@ -135,9 +140,9 @@ def _words(source: str) -> list[str]:
 
 
 def _unescaped(escape: re.Match[str]) -> str:
-    return (
-        chr(int(escape[2], 16)) if escape[2] else {"n": "\n", "r": "\r", "t": "\t"}.get(escape[1], escape[1])
-    )
+    if escape[1]:
+        return {"n": "\n", "r": "\r", "t": "\t"}.get(escape[1], escape[1])
+    return chr(int(escape[2], 16) if escape[2] else int(escape[3], 8))
 
 
 def _options(words: list[str]) -> Iterator[tuple[str, str]]:

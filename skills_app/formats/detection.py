@@ -30,6 +30,7 @@ _WORKBOOKS = (".xlsx", ".xlsm", ".xls")
 _MARKDOWN = (".md", ".markdown")
 _COMMANDS = (".sh", ".curl", ".txt")
 _OPENAPI_KEY = re.compile(r"""["']?(openapi|swagger)["']?\s*:\s*["']?\d""")
+_XML = re.compile(r"\s*<(\?xml\s|[\w:.-]+\s+xmlns)")
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
 
@@ -98,6 +99,12 @@ def _read_file(batch: Batch, path: str) -> bool:
         curl.read(batch, path, text)
     elif _is_skill_text(batch, name, text):
         skill_md.read(batch, path, Folder(posixpath.splitext(path)[0]))
+    elif batch.files.is_single and _XML.match(text):
+        template = _(
+            "XML, such as a WSDL file, cannot be imported. Paste a curl command or a Postman collection, or "
+            "put a sample request in the form of a skill that calls a service."
+        )
+        raise InputError(problem(template))
     elif name.endswith(_TABLES) or (not name.endswith(_MARKDOWN) and _has_header(text)):
         sheet_read.read(batch, grids.of_csv(path, text, sheet_read.header_fit))
     else:

@@ -20,7 +20,9 @@ _ANYWHERE = re.compile(
 )
 _IN_A_HEADER = re.compile(r".*(auth|token|secret|password|signature|credentials?|cookie|accesskey|jwt)")
 # A command has no declaration of its security to go by, so more is suspect there.
-_IN_A_COMMAND = re.compile(r"key|sig|sign|pass|passwd|pwd|appid|.*(session|sessionid|accesskeyid|authkey)")
+_IN_A_COMMAND = re.compile(r"key|sig|sign|pass|passwd|pwd|appid|.*(accesskeyid|authkey)")
+# In a body, such a field names a conversation or a checkout more often than a sign-in.
+_SESSION = re.compile(r".*session(id)?")
 _PAGING = re.compile(r".*(page|next|continuation|sync|cursor).*")
 
 FORM, MULTIPART = bindings.FORM, bindings.MULTIPART
@@ -37,6 +39,7 @@ def may_be_credential(name: str, location: str) -> bool:
     return (
         is_key_header
         or _is_secret_word(word)
+        or (location != "body" and bool(_SESSION.fullmatch(word)))
         or bool(_ANYWHERE.fullmatch(word) or _IN_A_COMMAND.fullmatch(word))
     )
 
@@ -95,10 +98,15 @@ class HttpTool:
             }
         return name
 
-    def leave_credential(self, name: str) -> None:
+    def leave_credential(self, name: str, location: str = "") -> None:
         template = _(
             "%(name)s is a credential, so it was not imported. An admin enters it in the connection."
         )
+        if location == "body":
+            template = _(
+                "%(name)s looks like a credential, so it was not imported, and a connection cannot put one "
+                "into a body. If it is no secret, add it as a parameter."
+            )
         self.warnings.append(problem(template, name=name[:80]))
 
     def document(self, name: str, connection: str) -> JsonObject:

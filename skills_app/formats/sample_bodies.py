@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import groupby
 from typing import Any
 from xml.dom.minidom import Attr, Element, Text
 
@@ -40,10 +41,14 @@ def add_xml(tool: HttpTool, text: str, variables: Variables, soap_action: str) -
             by_variable[name] = placeholder(name, variables.schema(name, variable[0]), True)
         return by_variable[name]
 
+    lists = dict(_merge_repeated(root, variables))
     for name, node in list(_xml_values(root)):
         value = (node.nodeValue or "").strip()
+        if node in lists:
+            node.nodeValue = placeholder(name, lists[node], True)
+            continue
         if variables.is_credential(name, "header" if OPAQUE.fullmatch(value) else "body", value):
-            tool.leave_credential(name)
+            tool.leave_credential(name, "body")
             spelled = ""
         elif sample_values.is_pattern(value):
             spelled = VARIABLE.sub(for_variable, value)
@@ -55,6 +60,35 @@ def add_xml(tool: HttpTool, text: str, variables: Variables, soap_action: str) -
     tool.binding |= {"body_format": "xml", "xml": root.toxml()}
     if soap:
         tool.binding |= {"body_format": soap[0], "media_type": "", "soap_action": soap_action}
+
+
+def _merge_repeated(element: Element, variables: Variables) -> Iterator[tuple[Text, JsonObject]]:
+    """Leaves one of each run of like elements, and yields its text with the schema of their list."""
+    for _tag, run in groupby(xml_templates.children(element), lambda each: each.tagName):
+        first, *others = alike = list(run)
+        item = _item_schema(first, variables) if others else None
+        if item and all(_item_schema(each, variables) == item for each in others):
+            for each in others:
+                element.removeChild(each)
+            (text := Text()).data = "?"
+            first.childNodes[:] = [text]
+            yield text, {"type": "array", "items": item}
+        else:
+            for each in alike:
+                yield from _merge_repeated(each, variables)
+
+
+def _item_schema(element: Element, variables: Variables) -> JsonObject | None:
+    """Returns None for an element that only the sample can spell, or that holds a variable or a secret."""
+    text, children = xml_templates.text_of(element), xml_templates.children(element)
+    if element.hasAttributes() or VARIABLE.search(text) or variables.is_secret(element.localName or ""):
+        return None
+    fields = {
+        each.localName: _item_schema(each, variables) for each in children if each.prefix == element.prefix
+    }
+    if len(fields) < len(children) or not all(fields.values()):
+        return None
+    return {"type": "object", "properties": fields} if fields else {"type": "string"}
 
 
 def _xml_values(element: Element) -> Iterator[tuple[str, Attr | Text]]:
@@ -96,7 +130,7 @@ def add_graphql(tool: HttpTool, body: JsonObject, variables: Variables) -> None:
     samples = values.mapping(sample_values.parse_json(given) if isinstance(given, str) else given)
     for name, schema in operation.variables.items():
         if variables.is_credential(name, "body", samples.get(name)):
-            tool.leave_credential(name)
+            tool.leave_credential(name, "body")
             continue
         # The text names an input type without its fields, and the sample shows them.
         shown = variables.schema(name, samples.get(name))

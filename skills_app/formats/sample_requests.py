@@ -28,6 +28,8 @@ _WHOLE_SEGMENT = re.compile(r"<([\w.-]+)>|:([\w-]+)|\$(\w+)")
 _IN_A_SEGMENT = re.compile(rf"{VARIABLE.pattern}|\{{([\w.-]+)\}}")
 # Long, and still no token: getOrdersByDateV2, orders:cancel.
 _WORDS = re.compile(r"[A-Za-z][a-z]{1,15}+(?:[A-Z][a-z]{1,15}+|[-_.]?[vV]\d|[-_.:][A-Za-z][a-z]{0,15}+)*+")
+# Short, and still an id: SO20240101, user_007. Not sha256 or v20240101.
+_NUMBERED = re.compile(r"(?!V\d)[A-Z]{1,5}[-_]?\d{4}[\d-]*|[a-z][a-z_-]*[-_]\d{3,}")
 _PART = re.compile(r'(?im)^content-disposition: *form-data; *name="([^"]*)"(?:; *filename="([^"]*)")?')
 _FILE = {"type": "string", "contentEncoding": "base64"}
 
@@ -77,7 +79,9 @@ def tool_for(request: Request, connection_urls: Iterable[str]) -> tuple[HttpTool
         tool.leave_credential(name)
     base_path = _base_path(url.path, connection_urls)
     _add_path(tool, url.path.removeprefix(base_path), request)
-    _add_fields(tool, "query", [*fields_of(url.query), *request.query], request)
+    # People copy a SOAP service's address from that of its description.
+    query = [each for each in [*fields_of(url.query), *request.query] if each.name.lower() != "wsdl"]
+    _add_fields(tool, "query", query, request)
     # The body comes first for a name that both have, and decides whether SOAPAction is a parameter.
     _add_body(tool, request)
     is_soap = "soap_action" in tool.binding
@@ -115,6 +119,8 @@ def _add_path(tool: HttpTool, path: str, request: Request) -> None:
     for segment in path.lstrip("/").split("/"):
         rest, before = _IN_A_SEGMENT.sub("", segment), segments[-1] if segments else ""
         is_id = OPAQUE.fullmatch(rest) or re.search(r"[{}$:@]", rest) or rest.isdecimal()
+        # Straight after the root, it is more likely the number of an operation.
+        is_id = is_id or (_NUMBERED.fullmatch(rest) and not re.fullmatch(r"|api|v\d+|services?", before))
         if variable := _WHOLE_SEGMENT.fullmatch(segment):
             segments.append(parameter(sample_values.name_of(variable)))
         # After `api`, a digit is a version.
@@ -163,13 +169,13 @@ def _add(
     tool: HttpTool, name: str, location: str, schema: JsonObject, sample: Any, request: Request, style: str
 ) -> str:
     if request.variables.is_credential(name, location, sample):
-        tool.leave_credential(name)
+        tool.leave_credential(name, location)
         return ""
     for _path, part in schemas.walk(schema):
         for inner in [
             each for each in part.get("properties", ()) if http_tools.is_credential(each, "header")
         ]:
-            tool.leave_credential(inner)
+            tool.leave_credential(inner, location)
             del part["properties"][inner]
     is_required = sample_values.has_variable(sample) and "default" not in schema and location != "header"
     return tool.add(name, location, _described(schema, name, request), required=is_required, style=style)
@@ -229,8 +235,10 @@ def _add_text(tool: HttpTool, text: str, request: Request) -> None:
     sample = {"query": text} if tool.media_type == "application/graphql" else sample_values.parse_json(text)
     is_json = text.lstrip().startswith(("{", "[")) or sample is not None
     tool.media_type = tool.media_type or ("application/json" if is_json else FORM)
-    if sample_bodies.is_graphql(sample) and tool.method == "POST":
-        sample_bodies.add_graphql(tool, sample, request.variables)
+    # Apollo's clients send even one operation as a batch.
+    operation = sample[0] if isinstance(sample, list) and len(sample) == 1 else sample
+    if sample_bodies.is_graphql(operation) and tool.method == "POST":
+        sample_bodies.add_graphql(tool, operation, request.variables)
     elif isinstance(sample, dict) and sample and "json" in tool.media_type:
         has_variables = sample_values.has_variable(sample)
         for name, value in sample.items():

@@ -56,7 +56,7 @@ class Variables:
     secret: set[str] = field(default_factory=set)
 
     def is_secret(self, name: str) -> bool:
-        return name in self.secret or http_tools.may_be_credential(name, "body")
+        return name in self.secret or http_tools.may_be_credential(name, "variable")
 
     def is_credential(self, name: str, location: str, value: Any) -> bool:
         whole = VARIABLE.fullmatch(value.split()[-1]) if isinstance(value, str) and value.strip() else None

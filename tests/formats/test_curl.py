@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from skills_app.spec.problems import InputError
+
 from .helpers import lines, read, sent
 
 URL = "https://shop.example/v1/orders/1042/notes?api-version=2&tag=a&tag=b"
@@ -146,3 +148,59 @@ def test_cookies_become_parameters_unless_they_sign_in(upstream):
     tool = imported("curl a.example/cart -b 'JSESSIONID=hunter2; lang=zh' -H 'Cookie: store={{store}}'")
     assert list(tool.properties) == ["lang", "store"]
     assert set(sent(upstream, tool, {"store": "7"}).headers["Cookie"].split("; ")) == {"lang=zh", "store=7"}
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        r"""-d "{\"query\": \"query(\$id: ID!) { order(id: \$id) }\"}" """,
+        r"""--data-raw $'{"query":"query($id: ID\041) {\\n order(id: $id) }"}'""",
+        r"""--data-raw $'[{"query":"query($id: ID\x21) { order(id: $id) }"}]'""",
+    ],
+)
+def test_a_shells_escapes_are_read_in_a_graphql_body(body):
+    tool = imported(f"curl a.example/graphql -H 'Content-Type: application/json' {body}")
+    assert (tool.binding.body_format, tool.parameters["required"]) == ("graphql", ["id"])
+
+
+def test_an_escaped_dollar_is_a_dollar_only_between_double_quotation_marks(upstream):
+    tool = imported(r"""curl -G "a.example/x?\$top=1" --data-urlencode "\$filter=a eq 'b'" -d '\$c=1'""")
+    got = sent(upstream, tool, dict.fromkeys(tool.properties, "1"))
+    assert [name for name, _value in got.query] == ["$top", "$filter", "\\$c"]
+
+
+@pytest.mark.parametrize(
+    ("path", "kept"),
+    [
+        ("/orders/SO20240101/lines", "/orders/{order_id}/lines"),
+        ("/crm/users/user_test_001", "/crm/users/{user_id}"),
+        ("/2010-04-01/hash/sha256/v20240101", None),
+        ("/api/T1001", None),
+    ],
+)
+def test_a_numbered_part_of_a_path_is_an_id(path, kept):
+    assert imported(f"curl a.example{path}").binding.path == (kept or path)
+
+
+def test_a_body_keeps_its_session_and_says_what_became_of_its_password():
+    found = read("curl 'a.example/ask?session_id=1' -d session_id=c7 -d password=hunter2")
+    assert list(found.skills[0].tools[0].properties) == ["session_id"]
+    assert "session_id is a credential" in lines(found.warnings)
+    assert "password looks like a credential, so it was not imported, and a connection cannot" in lines(
+        found.warnings
+    )
+
+
+def test_elements_that_repeat_in_a_sample_are_a_list(upstream):
+    line = "<t:Line><t:Sku>A</t:Sku><t:Qty>1</t:Qty></t:Line>"
+    others = '<t:p k="a">1</t:p><t:p k="b">2</t:p>'
+    xml = f'<t:Add xmlns:t="urn:t"><t:Ids><t:int>1</t:int> <t:int>2</t:int></t:Ids>{line * 2}{others}</t:Add>'
+    tool = imported(f"curl 'a.example/ws?WSDL' -d '{xml}'")
+    assert list(tool.properties) == ["int", "Line", "k", "p", "k_2", "p_2"]
+    arguments = dict.fromkeys(tool.properties, "x") | {"int": ["7"], "Line": [{"Qty": "1", "Sku": "A"}] * 3}
+    assert f"<t:Ids><t:int>7</t:int></t:Ids>{line * 3}<t:p " in sent(upstream, tool, arguments).body.decode()
+
+
+def test_a_wsdl_file_is_refused_with_the_way_on():
+    with pytest.raises(InputError, match=r"WSDL.*curl command"):
+        read('<wsdl:definitions xmlns:wsdl="http://schemas.xmlsoap.org/wsdl/"/>')
