@@ -27,7 +27,10 @@ _MOST_PARTS = 50
 
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,30}")
 _MOST_FIELDS = 40
-_CLOCK_TIME = re.compile(r"\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?")
+# Only with the year first, since 3/4 is another day in another country.
+_CLOCK_TIME = re.compile(
+    r"(\d{4})[-/](\d\d?)[-/](\d\d?)[Tt ](\d\d?)(:\d\d(?::\d\d(?:\.\d{1,9})?)?) ?(Z|[+-]\d\d(?::?\d\d)?)?"
+)
 
 
 @dataclass
@@ -89,9 +92,15 @@ class Repairer:
         return value
 
     def _with_offset(self, value: Any, path: Path) -> Any:
-        if isinstance(value, str) and _CLOCK_TIME.fullmatch(value) and (zone := self.zone()):
-            with suppress(ValueError):
-                moment = datetime.fromisoformat(value).replace(tzinfo=ZoneInfo(zone))
+        found = _CLOCK_TIME.fullmatch(value) if isinstance(value, str) else None
+        if not found or self._fits(value, {"format": "date-time"}):
+            return value
+        with suppress(ValueError):
+            moment = datetime.fromisoformat("{}-{:0>2}-{:0>2}T{:0>2}{}{}".format(*found.groups("")))
+            if moment.tzinfo:
+                return self._noted(path, "converted", value, moment.isoformat())
+            if zone := self.zone():
+                moment = moment.replace(tzinfo=ZoneInfo(zone))
                 # When the clocks change, an hour is skipped or comes twice.
                 if moment.utcoffset() == moment.replace(fold=1).utcoffset():
                     return self._noted(path, "zone", value, moment.isoformat())

@@ -20,6 +20,7 @@ _BINARY = re.compile(r"(image|audio|video|font|model)/.+|application/(pdf|.*zip|
 _CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1a]")
 _XML_START = re.compile(r"\s*<(\?xml\s|xml>|([\w-]+:)?Envelope\s)")
 _XML_ENCODING = re.compile(rb"""\s*<\?xml[^>]{1,100}?encoding\s*=\s*["']([\w.-]+)""")
+_HTML_CHARSET = re.compile(rb"""(?i)<meta\s[^>]{0,200}?charset\s*=\s*["']?([\w.-]+)""")
 _MARKS = {
     codecs.BOM_UTF8: "utf-8-sig",
     codecs.BOM_UTF32_LE: "utf-32",
@@ -37,7 +38,22 @@ _SUPERSETS = {
     "shift_jis": "cp932",
     "euc_kr": "cp949",
 }
+# Names that Java, .NET and PHP services send, and that Python lacks.
+_ALIASES = {"windows-31j": "cp932", "gb_2312-80": "gbk", "gb-2312": "gbk", "utf8mb4": "utf-8"}
 _NO_CHARSETS = ("idna", "punycode", "unicode-escape", "raw-unicode-escape", "undefined")
+
+
+def _windows_euro(error: UnicodeError) -> tuple[str, int]:
+    """Reads the one byte that Windows adds to GBK, as browsers do."""
+    if isinstance(error, UnicodeDecodeError) and (error.encoding, error.object[error.start]) == (
+        "gb18030",
+        0x80,
+    ):
+        return "€", error.start + 1
+    raise error
+
+
+codecs.register_error("windows-euro", _windows_euro)
 
 
 class Unreadable(Exception):
@@ -123,13 +139,16 @@ class Body:
         # A declaration that can be read as ASCII is not in UTF-16, though .NET services often say so.
         stated = _codec(in_xml[1].decode()).replace("utf-16", "utf-8") if in_xml else ""
         declared = self._charset or stated
-        encoding = marked or self._encoding or declared or "utf-8"
+        in_page = _HTML_CHARSET.search(content[:2000]) if "html" in self.media_type and not declared else None
+        encoding = (
+            marked or self._encoding or declared or (in_page and _codec(in_page[1].decode())) or "utf-8"
+        )
         # Hardly any other text is valid UTF-8. So a reply that says so overrules the connection, and one that
-        # says Latin-1, as Java's servers do by default, is not taken at its word.
-        may_be_utf8 = declared == "utf-8" or (declared == "cp1252" and not self._encoding)
+        # says Latin-1, as Java's servers do by default, is not taken at its word. Nor is a page's own tag.
+        may_be_utf8 = declared == "utf-8" or ((declared == "cp1252" or in_page) and not self._encoding)
         for each in dict.fromkeys(["utf-8", encoding] if may_be_utf8 and not marked else [encoding]):
             try:
-                text = content.decode(each)
+                text = content.decode(each, "windows-euro")
                 text.encode()
                 return text
             except UnicodeError as error:
@@ -156,7 +175,8 @@ def json_lines(text: str) -> list[Any]:
 def _codec(label: str) -> str:
     """Returns Python's name for a charset, or "" for one that it does not know."""
     try:
-        name = codecs.lookup(label.lower().removeprefix("x-")).name
+        label = label.lower().removeprefix("x-")
+        name = codecs.lookup(_ALIASES.get(label) or re.sub(r"^(windows|ms|cp)-", "cp", label)).name
         # This raises for a codec that gives no text, such as zip.
         "a".encode(name)
     except (LookupError, ValueError):

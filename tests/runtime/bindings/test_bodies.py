@@ -333,6 +333,10 @@ def test_an_odata_value_cannot_become_a_condition(runtime, upstream, path, value
         ("", "Asia/Shanghai", "2030-01-31T09:00:00", "2030-01-31T09:00:00+08:00"),
         ("America/New_York", "Asia/Shanghai", "2030-07-01 09:00", "2030-07-01T09:00:00-04:00"),
         ("Asia/Shanghai", "", "2030-01-31T09:00:00Z", "2030-01-31T09:00:00Z"),
+        ("", "Asia/Shanghai", "2030/3/4 9:00", "2030-03-04T09:00:00+08:00"),
+        ("America/New_York", "", "2030-01-31T09:00:00+0800", "2030-01-31T09:00:00+08:00"),
+        ("", "", "2030-01-31 09:00 +08", "2030-01-31T09:00:00+08:00"),
+        ("", "Asia/Shanghai", "3/4/2030 9:00", None),
         ("", "", "2030-01-31T09:00:00", None),
         ("Asia/Shanghai", "", "2030-01-31", None),
         # The hour that is skipped, and the one that comes twice.

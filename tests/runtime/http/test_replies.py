@@ -41,6 +41,11 @@ def read(runtime, upstream):
     [
         (GBK, "application/json;charset=GBK", "", {"名称": "耳机"}),
         ("朱镕基".encode("gbk"), 'text/plain; charset="gb2312"', "", "朱镕基"),
+        ("髙橋①".encode("cp932"), "text/plain;charset=Windows-31J", "", "髙橋①"),
+        ("ไทย".encode("cp874"), "text/plain;charset=windows-874", "", "ไทย"),
+        (b"\x805 " + "亐".encode("gbk"), "text/plain;charset=windows-936", "", "€5 亐"),
+        ('<meta charset="gb2312">耳'.encode("gbk"), "text/html", "", '<meta charset="gb2312">耳'),
+        ('<meta charset="gb2312">耳机', "text/html", "", '<meta charset="gb2312">耳机'),
         (b"caf\xe9 \x80", "text/plain; charset=ISO-8859-1", "", "café €"),
         ('{"a": "é 中"}', "application/json; charset=ISO-8859-1", "", {"a": "é 中"}),
         ("é", "text/plain; charset=ISO-8859-1", "latin-1", "Ã©"),
