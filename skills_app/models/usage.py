@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import UTC, date, datetime
-from typing import NamedTuple
 from uuid import UUID
 
 from django.db import models
@@ -71,7 +71,9 @@ class Score(models.Model):
         indexes = [models.Index(fields=["run"], condition=Q(is_counted=False), name="uncounted_scores")]
 
 
-class UsageKey(NamedTuple):
+# As a NamedTuple beside an abstract model, it would send mypy's Django plugin round in circles.
+@dataclass(frozen=True)
+class UsageKey:
     """The row that something is counted in."""
 
     environment_id: int
@@ -114,7 +116,7 @@ class Usage(models.Model):
     def add(cls, counts: Mapping[UsageKey, Counter[str]]) -> None:
         # In one order, so that two workers cannot deadlock.
         for key in sorted(counts, key=str):
-            named = {name: it for name, it in key._asdict().items() if name != "guard" or it is not None}
+            named = {name: it for name, it in vars(key).items() if name != "guard" or it is not None}
             rows = cls._default_manager
             # No constraint keeps two workers from each making a row without a skill. Both are summed.
             row = rows.filter(**named).first() or rows.get_or_create(**named)[0]
