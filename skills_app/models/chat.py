@@ -14,7 +14,8 @@ from skills_app.runtime.model_services import ServiceAddress
 
 from . import encryption
 from .agents import Agent
-from .fields import JsonTextField, key_field, validate_zone
+from .fields import JsonTextField, key_field
+from .fields import validate_zone as validate_zone  # Migrations name it here.
 from .people import User
 
 _DEFAULTS = ChatSettings()

@@ -57,7 +57,7 @@ def trace_of(run: Run) -> RunTrace:
     verdict = _provider().sampler.should_sample(
         trace.set_span_in_context(NonRecordingSpan(caller)), mixed, ""
     )
-    is_sampled = verdict.decision.is_sampled()
+    is_sampled = verdict.decision.is_sampled()  # type: ignore[no-untyped-call]
     flags = TraceFlags(TraceFlags.SAMPLED if is_sampled else TraceFlags.DEFAULT)
     return RunTrace(SpanContext(trace_id, run.pk.int % 2**64, False, flags, caller.trace_state), is_sampled)
 

@@ -69,6 +69,14 @@ def test_a_look_up_that_was_not_recorded_is_not_judged_until_watching_gathers_it
     assert counts(cast, change, "calls", "stopped", "unjudged") == [(2, 1, 1)]
 
 
+def test_a_look_up_whose_time_a_zone_may_settle_is_not_counted_as_refused(guarded, cast):
+    moment = {"type": "string", "format": "date-time"}
+    guarded.release(guarded.orders, tools=[get_order(parameters=object_of(order_id=moment))])
+    guarded.call(order_id="2030-01-31 09:00", amount=1)
+    change = guarded.propose(guarded.rules, guards=[PAID])
+    assert counts(cast, change, "calls", "stopped", "unjudged") == [(1, 0, 1)]
+
+
 def test_an_earlier_read_of_the_session_stands_in_until_something_is_written(guarded, cast):
     guarded.call("get_order", "one", order_id="A")
     for session, order in (("other", "A"), ("one", "A"), ("one", "A")):
