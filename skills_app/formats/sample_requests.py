@@ -120,7 +120,7 @@ def _add_path(tool: HttpTool, path: str, request: Request) -> None:
         rest, before = _IN_A_SEGMENT.sub("", segment), segments[-1] if segments else ""
         is_id = OPAQUE.fullmatch(rest) or re.search(r"[{}$:@]", rest) or rest.isdecimal()
         # Straight after the root, it is more likely the number of an operation.
-        is_id = is_id or (_NUMBERED.fullmatch(rest) and not re.fullmatch(r"|api|v\d+|services?", before))
+        is_id = is_id or bool(_NUMBERED.fullmatch(rest) and not re.fullmatch(r"|api|v\d+|services?", before))
         if variable := _WHOLE_SEGMENT.fullmatch(segment):
             segments.append(parameter(sample_values.name_of(variable)))
         # After `api`, a digit is a version.
