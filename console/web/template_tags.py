@@ -7,6 +7,7 @@ from typing import Any
 
 from django import template
 from django.db.models import Model
+from django.template.loader import render_to_string
 from django.templatetags.static import static
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
@@ -55,6 +56,15 @@ def moment(value: datetime) -> SafeString:
 def icon(name: str) -> SafeString:
     return format_html(
         '<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', static("console/icons.svg"), name
+    )
+
+
+@register.simple_block_tag(takes_context=True)
+def section(context: template.Context, content: str, name: str, label: str, **options: Any) -> str:
+    """Folds a part of the skill form under its label and its summary. `editor/section.html` has the options."""
+    gist = context["form"].summaries.get(name, "")
+    return render_to_string(
+        "editor/section.html", {"content": content, "name": name, "label": label, "gist": gist, **options}
     )
 
 

@@ -1,5 +1,8 @@
 """What people do on the pages, by the words that they see."""
 
+from contextlib import suppress
+
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect
 
 _PASTE = """(cell, text) => {
@@ -9,14 +12,30 @@ _PASTE = """(cell, text) => {
 }"""
 
 
+def reach(target):
+    """Opens the sections around a part of the skill form, from the outermost, and returns that part."""
+    target.first.wait_for(state="attached")
+    closed = target.first.locator("xpath=ancestor::details[not(@open)]/summary")
+    for _attempt in range(20):
+        if not closed.count():
+            break
+        # A note or a tip may open it first.
+        with suppress(PlaywrightTimeout):
+            closed.first.click(timeout=2000)
+    return target
+
+
 def press(page, name):
+    folded = page.locator("#fields").get_by_role("button", name=name, exact=True, include_hidden=True)
+    if folded.count() == 1:
+        reach(folded)
     page.get_by_role("button", name=name, exact=True).or_(
         page.get_by_role("link", name=name, exact=True)
     ).click()
 
 
 def control(page, name):
-    return page.locator(f'[name="{name}"]:not([type=hidden])')
+    return reach(page.locator(f'[name="{name}"]:not([type=hidden])'))
 
 
 def paste(cell, text):

@@ -2,7 +2,7 @@ import json
 
 from playwright.sync_api import expect
 
-from tests.browser.steps import add_parameter, control, new_skill, open_skill, paste, press, saved
+from tests.browser.steps import add_parameter, control, new_skill, open_skill, paste, press, reach, saved
 from tests.support.server import ok, unique
 
 
@@ -23,7 +23,7 @@ def test_a_new_parameter_is_there_on_reopening_in_both_views(server, sign_in):
 
     page.reload()
     expect(control(page, "tools.0.parameters.0.name")).to_have_value("colours")
-    page.get_by_role("button", name="Show as JSON").first.click()
+    reach(page.locator("[id='view.tools.0.parameters']")).click()
     colours = {"type": "array", "description": "Which colours", "items": {"type": "string"}}
     shown = json.loads(control(page, "tools.0.parameters.json").input_value())
     assert (
@@ -84,7 +84,7 @@ def test_leaving_with_a_bad_field_shows_it_first(server, sign_in):
     page = sign_in("editor")
     open_skill(page, server.put(unique("skill")))
     editing = page.url
-    page.get_by_label("Technical name").fill("query_stock")
+    reach(page.get_by_label("Technical name")).fill("query_stock")
     press(page, "History")
     expect(page.get_by_text("Another skill is already named query_stock.")).to_be_in_viewport()
     assert page.url == editing

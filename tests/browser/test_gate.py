@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.browser.steps import open_skill, press, saved, submit
+from tests.browser.steps import control, open_skill, press, saved, submit
 from tests.support import builders
 from tests.support.server import ok
 
@@ -36,9 +36,9 @@ def test_a_stealing_keyword_is_blocked_mended_and_shipped(server, sign_in):
 
     editor = sign_in("editor")
     open_skill(editor, "estimate_delivery")
-    editor.get_by_label("Keywords").fill("shipping time, 几天能到, parcel, coupon")
+    control(editor, "keywords").fill("shipping time, 几天能到, parcel, coupon")
     expect(editor.locator(".field-tip")).to_contain_text("also belongs to check_discount")
-    editor.get_by_label("Keywords").fill("shipping time, 几天能到, parcel")
+    control(editor, "keywords").fill("shipping time, 几天能到, parcel")
     editor.get_by_label("Where would a message go?").fill(CASES[0])
     press(editor, "Check")
     expect(editor.locator("[data-side=live] .pick-name").first).to_have_text("Invoices")
@@ -58,8 +58,7 @@ def test_a_stealing_keyword_is_blocked_mended_and_shipped(server, sign_in):
     expect(approver.get_by_role("button", name="Approve")).to_have_count(0)
 
     open_skill(editor, "estimate_delivery")
-    editor.get_by_text("Words that rule it out, team").click()
-    editor.get_by_label("Words that rule it out").fill("invoice")
+    control(editor, "negative_keywords").fill("invoice")
     saved(editor)
     approver.goto(submit(editor))
     expect(approver.locator(".check-passed")).to_be_visible()

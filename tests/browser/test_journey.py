@@ -11,7 +11,7 @@ def test_a_skill_goes_from_the_form_to_a_waiting_agent_and_back(server, sign_in)
     name = new_skill(editor, "Call a service", "查价格")
     assert name == "cha_jia_ge"
     editor.get_by_label("When to use it").fill("顾客想知道一件商品的标价时使用。")
-    editor.get_by_label("Keywords").fill("标价，单价、price tag")
+    control(editor, "keywords").fill("标价，单价、price tag")
     add_parameter(editor, 0, "sku", "商品编号")
     editor.get_by_label("Required").check()
     editor.get_by_label("Connection").select_option("shop")

@@ -1,5 +1,6 @@
 // Saves the skill form as one types. The server applies every edit, and draws the form again when its shape changes.
 import { clearMessages, refreshTips, showMessages } from "./editor_messages.js";
+import { goTo, keepFolds, listSections, nearestControl, reveal } from "./editor_sections.js";
 import { askToRetry, askToSignIn, csrfToken } from "./interruptions.js";
 
 const TYPING_PAUSE_MS = 400;
@@ -107,6 +108,7 @@ async function post(request) {
   const reply = JSON.parse(text);
   if (reply.conflict) {
     conflict.innerHTML = reply.conflict;
+    reply.controls.forEach((name) => reveal(nearestControl(form, name)));
     conflict.showModal();
     return setState("stale");
   }
@@ -121,29 +123,35 @@ async function post(request) {
   if (reply.errors) setState("invalid");
   else if (response.status === 404) setState("gone");
   else setState("invalid", reply.detail);
-  if (reply.errors && request.change) form.querySelector(".field-error").scrollIntoView({ block: "center" });
+  if (reply.errors && request.change) showError();
+}
+
+function showError() {
+  const error = form.querySelector(".field-error");
+  reveal(error);
+  error?.scrollIntoView({ block: "center" });
 }
 
 // Cells that could not go into the grid wait in its paste box.
 function keepInBox({ name, text }) {
   const box = form.elements[name];
   box.value = [box.value, text].filter(Boolean).join("\n");
-  box.closest("details").open = true;
+  reveal(box);
   edits += 1;
 }
 
 function onSaved(reply, request) {
   [savedEdits, base, wasHeldBack] = [request.edits, reply.base, false];
   document.getElementsByName("revision").forEach((field) => (field.value = reply.revision));
-  const unfolded = [...form.querySelectorAll("details[open]")].map((fold) => fold.id);
   corrections = Object.entries(reply.corrections).map(([name, value]) => ({ name, value, typed: request.body.get(name) }));
   // A new form would lack what was typed since the request left. The next save brings another.
   const isCurrent = edits === savedEdits && pending === request.change && !isComposing;
-  if (reply.form && isCurrent) redraw(reply.form, unfolded, request.body.has("resolve"));
+  if (reply.form && isCurrent) redraw(reply.form, request.body.has("resolve"));
   if (!pending) Object.entries(reply.parts ?? {}).forEach(([id, html]) => byId(id) && (byId(id).innerHTML = html));
+  const foldAsBefore = keepFolds(byId("preview"));
   byId("preview").innerHTML = reply.preview;
+  foldAsBefore();
   byId("diagrams").innerHTML = reply.diagrams;
-  unfolded.forEach((id) => byId(id)?.setAttribute("open", ""));
   byId("skill-title").textContent = reply.title;
   byId("skill-states").innerHTML = reply.states;
   byId("try-open").hidden = !reply.can_run;
@@ -158,7 +166,7 @@ function onSaved(reply, request) {
   showProgress();
 }
 
-function redraw(html, unfolded, wasChosen) {
+function redraw(html, wasChosen) {
   const drawn = Object.assign(document.createElement("template"), { innerHTML: html }).content;
   const focused = fields.contains(document.activeElement) ? document.activeElement : null;
   const twin = focused?.id ? drawn.getElementById(focused.id) : null;
@@ -171,12 +179,15 @@ function redraw(html, unfolded, wasChosen) {
   // The server keeps no proposals, so those not yet accepted move to the new form.
   if (byId("proposals")) drawn.getElementById("proposals")?.replaceWith(byId("proposals"));
   for (const kept of fields.querySelectorAll("[data-kept]")) drawn.getElementById(kept.id)?.replaceWith(kept);
+  const foldAsBefore = keepFolds(fields);
   fields.replaceChildren(drawn);
+  foldAsBefore();
+  listSections(fields);
   if (focused && "kept" in focused.dataset) focused.focus();
-  unfolded.forEach((id) => byId(id)?.setAttribute("open", ""));
   for (const box of boxes) byId(box.id)?.replaceWith(box);
   if (isSame && twin.isConnected) {
     if (twin.matches("textarea, [type=text]")) twin.value = focused.value;
+    reveal(twin);
     twin.focus({ preventScroll: true });
     if (focused.selectionStart != null) twin.setSelectionRange(focused.selectionStart, focused.selectionEnd);
   }
@@ -201,6 +212,7 @@ function resumeEditing(focusId) {
   for (const button of fields.querySelectorAll("[data-op]")) button.inert = Boolean(pending);
   const control = wasHeld && focusId && byId(focusId);
   if (!control || conflict.open || form.querySelector(".field-error")) return;
+  reveal(control);
   control.focus();
   if (control.value?.startsWith("new_")) control.select();
 }
@@ -212,7 +224,7 @@ async function afterSaving(source, action) {
     return action().catch(() => {});
   }
   if (saveState.dataset.state === "offline") askToRetry(source, () => afterSaving(source, action));
-  form.querySelector(".field-error")?.scrollIntoView({ block: "center" });
+  showError();
 }
 
 function onInput(event) {
@@ -256,18 +268,25 @@ function onProposal({ target }) {
   }
 }
 
-// A trace or the dashboard links to the field to mend.
+// Home, a trace or the dashboard links to the field to mend.
 function showLinkedField() {
-  const field = byId(decodeURIComponent(location.hash.slice(1)));
-  if (field instanceof HTMLDetailsElement) field.open = true;
-  field?.focus();
+  const name = decodeURIComponent(location.hash.slice(1));
+  if (!name) return;
+  const openGuard = name === "guards" ? fields.querySelector(".guard.open > .guard-head") : null;
+  goTo(openGuard ?? byId(name) ?? nearestControl(form, name.replace(/^(more|view)\./, "")));
+}
+
+function showSection(event) {
+  if (!event.target.hash) return;
+  event.preventDefault();
+  event.stopPropagation();
+  goTo(byId(event.target.hash.slice(1)), "nearest");
 }
 
 function showStep(event) {
   const box = event.target.closest("#diagrams [data-step]");
   const name = [...fields.querySelectorAll(".step-name")].find((control) => control.dataset.step === box?.dataset.step);
-  name?.scrollIntoView({ block: "center" });
-  name?.focus();
+  goTo(name);
 }
 
 async function onClick(event) {
@@ -291,7 +310,7 @@ async function onClick(event) {
     event.preventDefault();
     wasHeldBack = true;
     if (await save()) return location.assign(control.href);
-    form.querySelector(".field-error")?.scrollIntoView({ block: "center" });
+    showError();
   }
 }
 
@@ -362,6 +381,9 @@ function onProbe(event) {
 showMessages(form, "note", JSON.parse(byId("notes").textContent));
 refreshTips(form);
 form.addEventListener("click", showStep);
+listSections(fields);
+byId("sections").addEventListener("click", showSection);
+addEventListener("hashchange", showLinkedField);
 showLinkedField();
 if (saveState) {
   form.addEventListener("input", onInput);

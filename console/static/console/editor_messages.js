@@ -1,11 +1,8 @@
 // Puts the server's messages beside the controls of the skill form.
+import { nearestControl, reveal } from "./editor_sections.js";
 
-function nearestControl(form, name) {
-  for (const steps = name.split("."); ; steps.pop()) {
-    const control = form.querySelector(`[data-control="${CSS.escape(steps.join("."))}"]`);
-    if (control) return control;
-  }
-}
+// By kind, the messages that were shown last.
+const shown = {};
 
 export function clearMessages(form, kind) {
   form.querySelectorAll(`.field-${kind}`).forEach((message) => message.remove());
@@ -20,11 +17,10 @@ export function showMessages(form, kind, messages) {
     if (kind === "error") message.role = "alert";
     if (control.id === "fields") control.prepend(message);
     else control.append(message);
-    if (kind === "tip") continue;
-    for (let fold = control.closest("details"); fold; fold = fold.parentElement.closest("details")) {
-      fold.open = true;
-    }
+    // A section that the person has closed over a note or a tip stays closed.
+    if (kind === "error" || shown[kind]?.[name] !== text) reveal(control);
   }
+  shown[kind] = messages;
 }
 
 let [tipsWanted, isFetchingTips] = [false, false];

@@ -12,6 +12,7 @@ from skills_app.runtime.guards import cases as guard_cases
 from skills_app.runtime.workflows import cases
 from skills_app.spec import completeness
 from skills_app.spec.jsontext import JsonObject
+from skills_app.spec.merge import Clash
 from skills_app.spec.problems import Path, Problem, _, problem
 from skills_app.spec.skill import Skill
 
@@ -52,6 +53,22 @@ def by_control(document: JsonObject, problems: Iterable[Problem]) -> dict[str, s
     for each in problems:
         messages.setdefault(_control_for(document, each.path), []).append(each.text(gettext))
     return {control: " ".join(texts) for control, texts in messages.items()}
+
+
+def control_for_clash(document: JsonObject, clash: Clash) -> str:
+    """Returns the control nearest to a clash, whose path names a list's items and does not number them."""
+    path: list[str | int] = []
+    node: Any = document
+    for name in clash.path:
+        step: str | int | None = name if isinstance(node, dict) and name in node else None
+        if isinstance(node, list):
+            items = ((i, each) for i, each in enumerate(node) if isinstance(each, dict))
+            step = next((i for i, each in items if name in map(each.get, ("id", "name", "title"))), None)
+        if step is None:
+            break
+        path.append(step)
+        node = node[step]
+    return _control_for(document, tuple(path))
 
 
 def _control_for(document: JsonObject, path: Path) -> str:

@@ -12,7 +12,7 @@ from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.skill import Skill
 from skills_app.spec.tool_references import pin_upstream_name, with_references_renamed
 
-from . import companion_form
+from . import companion_form, summaries
 from .form_data import Posted, lines
 from .guard_form import GuardForm
 from .guard_renames import RenamedInTools
@@ -79,6 +79,15 @@ class SkillForm:
     @cached_property
     def guards_on_tools(self) -> dict[str, list[ToolGuard]]:
         return on_tools_of_draft(self.skill)
+
+    @cached_property
+    def summaries(self) -> dict[str, str]:
+        return summaries.of_skill(self.skill, self.picker)
+
+    @property
+    def only_tool(self) -> ToolForm | None:
+        """The tool of a skill that has just one, which the form draws as if it were the skill."""
+        return self.tools[0] if len(self.tools) == 1 else None
 
     @property
     def holds_only_guards(self) -> bool:

@@ -49,7 +49,7 @@ class StepForm:
 
     @property
     def kind_label(self) -> Any:
-        return labels.STEP_KINDS[self.step.kind]
+        return labels.IF if isinstance(self.step, Branch) else labels.STEP_KINDS[self.step.kind]
 
     @property
     def fields(self) -> Fields:

@@ -41,6 +41,11 @@ class ToolForm:
         return "" if self.tool.name == self.skill_name else self.tool.name
 
     @property
+    def is_plain(self) -> bool:
+        """Whether it only gives a text, and so needs none of a tool's other settings."""
+        return self.binding.mode in ("answer", "documents")
+
+    @property
     def timeout(self) -> str:
         return str(self.tool.timeout or "")
 

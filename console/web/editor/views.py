@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
 from django.urls import reverse
+from django.utils.html import escape
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
@@ -149,7 +150,9 @@ def _save(
         )
     except StaleDraft as refusal:
         context = {"draft": skill.draft(kind), "clashes": clashes.of_skill(refusal.clashes)}
-        return JsonResponse({"conflict": render_to_string("editor/conflict.html", context)}, status=409)
+        controls = [notes.control_for_clash(mine.model_dump(), each) for each in refusal.clashes]
+        conflict = render_to_string("editor/conflict.html", context)
+        return JsonResponse({"conflict": conflict, "controls": controls}, status=409)
 
     document = draft.document
     panel = _preview_context(document, posted.value("format"))
@@ -173,13 +176,13 @@ def _save(
         written = render_to_string(
             "editor/model_written.html", {"companions": CompanionForm(skill, document, posted)}
         )
-        reply["parts"] = _guard_parts(SkillForm(document, posted)) | {"by-model": written}
+        reply["parts"] = _changing_parts(SkillForm(document, posted)) | {"by-model": written}
     return JsonResponse(reply)
 
 
-def _guard_parts(form: SkillForm) -> dict[str, str]:
-    """Renders the open guard's sentence and its tests' verdicts, by the id of the element that holds each."""
-    parts: dict[str, str] = {}
+def _changing_parts(form: SkillForm) -> dict[str, str]:
+    """Renders the summaries, the open guard's sentence and its tests' verdicts, by their elements' ids."""
+    parts: dict[str, str] = {f"gist.{name}": escape(line) for name, line in form.summaries.items()}
     for guard in (each for each in form.guards if each.is_open):
         parts[f"view.{guard.prefix}"] = render_to_string(
             "editor/guard_head.html", {"each": guard, "labels": labels}
