@@ -10,12 +10,17 @@ _PASTE = """(cell, text) => {
     clipboardData.setData("text/plain", text);
     cell.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true }));
 }"""
+# A branch shows its menus for adding steps only while it is open.
+_CLOSED_AROUND = (
+    "xpath=./ancestor::details[not(@open)]/summary | "
+    "parent::*[@class='block']/parent::div[contains(@class, 'step')]/details[not(@open)]/summary"
+)
 
 
 def reach(target):
     """Opens the sections around a part of the skill form, from the outermost, and returns that part."""
     target.first.wait_for(state="attached")
-    closed = target.first.locator("xpath=ancestor::details[not(@open)]/summary")
+    closed = target.first.locator(_CLOSED_AROUND)
     for _attempt in range(20):
         if not closed.count():
             break

@@ -383,8 +383,8 @@ refreshTips(form);
 form.addEventListener("click", showStep);
 listSections(fields);
 byId("sections").addEventListener("click", showSection);
-addEventListener("hashchange", showLinkedField);
-showLinkedField();
+// Until the page has loaded, the browser moves the focus for the anchor itself.
+for (const name of ["load", "hashchange"]) addEventListener(name, showLinkedField);
 if (saveState) {
   form.addEventListener("input", onInput);
   form.addEventListener("compositionstart", onInput);

@@ -5,6 +5,9 @@ const byId = (id) => document.getElementById(id);
 export function reveal(element) {
   const start = element?.matches("summary") ? element.parentElement.parentElement : element;
   for (let fold = start?.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
+  // The menus that add to a branch stand beside its fold, so that the steps within it always show.
+  const branch = element?.matches(".block, .block > select") && element.closest(".step");
+  if (branch) branch.firstElementChild.open = true;
 }
 
 // Opens what holds the element, and puts the focus on it or on its first control.

@@ -36,7 +36,8 @@ def of_skill(skill: Skill, picker: ToolPicker) -> dict[str, str]:
 
 def _of_tool(tool: Tool, skill: Skill, picker: ToolPicker) -> dict[str, list[Any]]:
     words, binding = labels.TOOL_FIELDS, tool.binding
-    wording = Wording(picker.options) if tool.uses else Wording()
+    others = set(tool.uses) - {each.name for each in skill.tools}
+    wording = Wording({name: picker.options.get(name, name) for name in others})
     question = tool.confirm.text if tool.confirm else ""
     lines: dict[str, list[Any]] = {
         ".output": [", ".join(each.name for each in Row("", tool.output).children)],
