@@ -69,6 +69,17 @@ def test_a_new_skill_fits_its_screens(sign_in):
     assert measure(page) == (1, controls)
 
 
+def test_a_new_document_skill_fits_one_screen(sign_in):
+    (page := sign_in("editor", viewport=LAPTOP)).goto("/skills/new/")
+    page.get_by_text("Answer from documents", exact=True).click()
+    text = f"# {unique('Returns')}\n\n## Time limit\n\nThirty days.\n\n## Postage\n\nWe pay it."
+    page.set_input_files("[type=file]", {"name": "a.md", "mimeType": "text/markdown", "buffer": text.encode()})
+    press(page, "Create draft")
+    saved(page)
+    screens, controls = measure(page)
+    assert screens == 1 and controls <= 14
+
+
 def test_folds_and_their_text_outlast_saves_and_redraws(server, editing):
     page = editing(keywords=["ribbon"], tags=["gifts"])
     assert opened(page) == []

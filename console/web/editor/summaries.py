@@ -56,7 +56,7 @@ def _of_tool(tool: Tool, skill: Skill, picker: ToolPicker) -> dict[str, list[Any
         ],
     }
     lines[".technical"] = [
-        ", ".join(tool.properties),
+        ", ".join(tool.properties) if binding.kind != "documents" else "",
         labels.RISKS[tool.risk] if tool.risk != "read" else "",
         question,
         *(part for name in (".output", ".remember", ".handling", ".other") for part in lines[name]),
