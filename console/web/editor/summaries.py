@@ -22,6 +22,7 @@ def of_skill(skill: Skill, picker: ToolPicker) -> dict[str, str]:
     words = labels.SKILL_FIELDS
     lines: dict[str, list[Any]] = {
         "rules": [skill.rules, *_set_fields(skill, words, "returns")],
+        "returns": [skill.returns],
         "guards": [guard.title or "…" for guard in skill.guards],
         "routing": [
             labels.OFFERS[skill.offer] if skill.offer != "matched" else "",

@@ -183,6 +183,7 @@ def _save(
 def _changing_parts(form: SkillForm) -> dict[str, str]:
     """Renders the summaries, the open guard's sentence and its tests' verdicts, by their elements' ids."""
     parts: dict[str, str] = {f"gist.{name}": escape(line) for name, line in form.summaries.items()}
+    parts |= {f"label.{each.prefix}": escape(each.tool.name) for each in form.tools}
     for guard in (each for each in form.guards if each.is_open):
         parts[f"view.{guard.prefix}"] = render_to_string(
             "editor/guard_head.html", {"each": guard, "labels": labels}
