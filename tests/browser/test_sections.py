@@ -28,7 +28,9 @@ def opened(page):
 def measure(page):
     """Returns the page's height in screens, and how many controls and closed sections the form shows."""
     page.wait_for_load_state("networkidle")
-    shown = page.locator("#editor :is(input, select, textarea, button, .button, summary)").filter(visible=True)
+    shown = page.locator("#editor :is(input, select, textarea, button, .button, summary)").filter(
+        visible=True
+    )
     return page.evaluate("document.documentElement.scrollHeight / innerHeight"), shown.count()
 
 
@@ -73,7 +75,9 @@ def test_a_new_document_skill_fits_one_screen(sign_in):
     (page := sign_in("editor", viewport=LAPTOP)).goto("/skills/new/")
     page.get_by_text("Answer from documents", exact=True).click()
     text = f"# {unique('Returns')}\n\n## Time limit\n\nThirty days.\n\n## Postage\n\nWe pay it."
-    page.set_input_files("[type=file]", {"name": "a.md", "mimeType": "text/markdown", "buffer": text.encode()})
+    page.set_input_files(
+        "[type=file]", {"name": "a.md", "mimeType": "text/markdown", "buffer": text.encode()}
+    )
     press(page, "Create draft")
     saved(page)
     screens, controls = measure(page)
