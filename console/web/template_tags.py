@@ -61,7 +61,7 @@ def icon(name: str) -> SafeString:
 
 @register.simple_block_tag(takes_context=True)
 def section(context: template.Context, content: str, name: str, label: str, **options: Any) -> str:
-    """Folds a part of the skill form under its label and its summary. `editor/section.html` has the options."""
+    """Folds a part of the skill form under its label and summary. `editor/section.html` has the options."""
     gist = context["form"].summaries.get(name, "")
     return render_to_string(
         "editor/section.html", {"content": content, "name": name, "label": label, "gist": gist, **options}
