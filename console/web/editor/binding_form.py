@@ -19,8 +19,16 @@ from .form_data import Posted, Renames
 # A longer table is edited by pasting it again. Its other rows stay as they are.
 ROWS_SHOWN = 200
 # What SoapUI and ASP.NET write in a sample request, where a value goes.
+_BLANK_TYPES = {
+    **dict.fromkeys(("?", "string", "dateTime", "guid", "base64Binary"), "string"),
+    **dict.fromkeys(("int", "long", "short"), "integer"),
+    **dict.fromkeys(("decimal", "double", "float"), "number"),
+    "boolean": "boolean",
+}
 _BLANK_IN_A_SAMPLE = re.compile(
-    r"(<(?:[\w.-]+:)?([\w.-]+)>)(?:\?|string|int|long|decimal|double|boolean|dateTime)(?=</)"
+    r"(?P<remark><!--[^>]{0,80}-->\s*)?"
+    r"(?P<element><(?P<tag>(?:[\w.-]+:)?(?P<name>[\w.-]+))(?:\s[^<>]*)?(?<!/)>"
+    rf"(?P<blank>{'|'.join(map(re.escape, _BLANK_TYPES))})</(?P=tag)>)(?P<again>(?:\s*(?P=element))*)"
 )
 
 
@@ -113,6 +121,26 @@ def _cell(text: str, old: Any) -> Any:
         return text
     # Quotation marks that a person types are a part of the text.
     return text if isinstance(value, str) else value
+
+
+def _marked_sample(sample: str, declared: JsonObject) -> tuple[str, JsonObject, set[str]]:
+    """Puts a placeholder in each blank. Also returns their schemas, and which of them are optional."""
+    blanks: JsonObject = {}
+    optional, written = set[str](), set(xml_templates.PLACEHOLDER.findall(sample))
+
+    def marked(found: re.Match[str]) -> str:
+        wanted = found["name"] if found["name"] in declared else names.parameter_name(found["name"])
+        # A buyer's Id and a seller's are two values.
+        name, remark = names.unused(wanted, {*written, *blanks}), found["remark"] or ""
+        schema = {"type": _BLANK_TYPES[found["blank"]]}
+        blanks[name] = (
+            {"type": "array", "items": schema} if found["again"] or "repetitions" in remark else schema
+        )
+        if re.search("Optional|Zero or more", remark):
+            optional.add(name)
+        return remark + found["element"].replace(f">{found['blank']}<", f">{{{name}}}<")
+
+    return _BLANK_IN_A_SAMPLE.sub(marked, sample), blanks, optional
 
 
 @dataclass(frozen=True)
@@ -240,15 +268,16 @@ class BindingForm:
                 operation = graphql_text.operation(binding[field])
                 wanted, required = operation.variables, operation.required
             else:
-                marked = _BLANK_IN_A_SAMPLE.sub(r"\1{\2}", binding[field])
+                marked, blanks, optional = _marked_sample(binding[field], declared)
                 binding[field] = xml_templates.PLACEHOLDER.sub(
                     lambda match: (
                         f"{{{match[1] if match[1] in declared else names.parameter_name(match[1])}}}"
                     ),
                     marked,
                 )
-                required = tuple(xml_templates.placeholders(xml_templates.parse(binding[field])))
-                wanted = {name: {"type": "string"} for name in required}
+                named = xml_templates.placeholders(xml_templates.parse(binding[field]))
+                wanted = {name: blanks.get(name, {"type": "string"}) for name in named}
+                required = tuple(wanted.keys() - optional)
             known = {*declared, *(each.get("name") for each in binding["placements"].values())}
             added = {name: schema for name, schema in wanted.items() if name not in known}
             needed = [*parameters.get("required", []), *(name for name in added if name in required)]

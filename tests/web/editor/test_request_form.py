@@ -117,3 +117,22 @@ def test_an_agents_call_meets_a_graphql_look_up_and_its_zone_and_leaves_a_short_
     assert upstream.paths == ["graphql", "graphql", "files"]
     assert json.loads(upstream.requests[-1].body)["at"] == "2030-01-31T09:00:00+08:00"
     assert "characters of base64]" in trace and len(trace) < len(BYTES)
+
+
+def test_each_blank_of_a_sample_is_a_parameter_of_its_own_and_of_its_type(tab):
+    tab.save({f"{BINDING}.body_format": "soap11"}, "redraw")
+    sample = """<Pay><From><Id>?</Id></From><To><Id>?</Id></To><Sum unit="CNY">decimal</Sum>
+      <!--Optional:--> <Note>?</Note><!--Zero or more repetitions:--><Tag>?</Tag>
+      <Bills><int>int</int> <int>int</int></Bills></Pay>"""
+    tab.save({f"{BINDING}.xml": sample}, f"declare:{BINDING}")
+    assert tab.tool.properties == {
+        **dict.fromkeys(("Id", "Id_2", "Note"), TEXT),
+        "Sum": {"type": "number"},
+        "Tag": {"type": "array", "items": TEXT},
+        "int": {"type": "array", "items": {"type": "integer"}},
+    }
+    assert tab.tool.needed == ["Id", "Id_2", "Sum", "int"]
+    assert (
+        "<To><Id>{Id_2}</Id></To>" in tab.tool.binding.xml
+        and "<Bills><int>{int}</int></Bills>" in tab.tool.binding.xml
+    )
