@@ -167,7 +167,8 @@ def probe(actor: User, connection: Connection, environment: Environment, user_to
     except NoUserToken:
         return Probe(False, _("A secret sent in a header must be one line of ASCII text."))
     except (client.Failure, encryption.KeyUnavailable) as failure:
-        return Probe(False, _("The service could not be reached: %(reason)s") % {"reason": failure})
+        reason = failure.problem.text(_) if isinstance(failure, client.Failure) else failure
+        return Probe(False, _("The service could not be reached: %(reason)s") % {"reason": reason})
     if status in (401, 403) and value.token_names and not user_token:
         text = _(
             "The service was reached, and answered HTTP %(status)s. Give a user's token to test it fully."

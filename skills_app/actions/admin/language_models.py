@@ -65,8 +65,10 @@ def probe(actor: User, row: LanguageModel) -> Probe:
     started = time.monotonic()
     try:
         completion = row.client().complete([_TEST_MESSAGE], [_TEST_TOOL], _TEST_SECONDS)
-    except (ModelError, encryption.KeyUnavailable) as error:
+    except encryption.KeyUnavailable as error:
         return Probe(False, str(error))
+    except ModelError as error:
+        return Probe(False, error.text(_))
     if not completion.calls:
         text = _(
             "The model answered, but called no tool. vLLM needs --enable-auto-tool-choice and "

@@ -4,7 +4,7 @@ import random
 import re
 import secrets
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,23 +12,23 @@ from skills_app.runtime.http import client
 from skills_app.runtime.http.endpoints import Endpoint
 from skills_app.spec import field_paths, jsontext
 from skills_app.spec.jsontext import JsonObject
-from skills_app.spec.problems import InputError
+from skills_app.spec.problems import InputError, Problem, _, problem
 
 _THOUGHT = re.compile(r"\s*<think>(.*?)(?:</think>\s*|\Z)", re.DOTALL)
 
 RETRIES = 2
 FIRST_PAUSE_SECONDS = 0.5
-_SERVER_FLAGS = " vLLM needs --enable-auto-tool-choice and --tool-call-parser, and llama.cpp needs --jinja."
+_SERVER_FLAGS = _("vLLM needs --enable-auto-tool-choice and --tool-call-parser, and llama.cpp needs --jinja.")
 # Where Gemini, and gateways such as OpenRouter, put signed thoughts, which must go back as they came.
 SIGNED_FIELDS = ("extra_content", "reasoning_details")
 # Google's stand-in, for a call that another model made.
 _NO_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
-_TOO_LONG = (
+_TOO_LONG = _(
     "The model's reply was cut off at its token limit. Allow it more tokens or a larger context, "
     "or lower its reasoning effort."
 )
-_FILTERED = "The provider's content filter stopped the reply."
-_BROKE_OFF = "The model's reply broke off."
+_FILTERED = _("The provider's content filter stopped the reply.")
+_BROKE_OFF = _("The model's reply broke off.")
 # By `finish_reason`. Servers have too many words for a good end to list those.
 _UNFINISHED = {
     **dict.fromkeys(("length", "model_length", "max_tokens", "model_context_window_exceeded"), _TOO_LONG),
@@ -207,9 +207,14 @@ class ModelError(Exception):
     is_passing: bool = False
     is_timeout: bool = False
     retry_after: float | None = None
+    # The sentences of a message that holds values, so that it can be translated.
+    problems: Sequence[Problem] = ()
 
     def __str__(self) -> str:
         return self.message
+
+    def text(self, translate: Callable[[str], str]) -> str:
+        return " ".join(each.text(translate) for each in self.problems) or translate(self.message)
 
 
 @dataclass(frozen=True)
@@ -271,12 +276,15 @@ class Model:
                     if listener:
                         listener(assembly.completion.text)
         except client.Failure as failure:
-            message = f"The model could not be reached: {failure}"
+            said = problem(_("The model could not be reached:"))
             raise ModelError(
-                message, is_passing=failure.kind == "network", is_timeout=failure.kind == "timeout"
+                f"{said.text()} {failure}",
+                is_passing=failure.kind == "network",
+                is_timeout=failure.kind == "timeout",
+                problems=[said, failure.problem],
             ) from None
         if not assembly.has_begun:
-            raise ModelError("The address gave no chat completion. It usually ends in /v1.")
+            raise ModelError(_("The address gave no chat completion. It usually ends in /v1."))
         # Half an answer may mislead, and a call that was cut short may lack arguments.
         if fault := _UNFINISHED.get(assembly.finish_reason) if assembly.has_ended else _BROKE_OFF:
             raise ModelError(fault, is_passing=fault == _BROKE_OFF)
@@ -315,17 +323,19 @@ def _refusal(reply: client.Reply, *, has_tools: bool) -> ModelError:
     detail = field_paths.value_at(body, ("error", "message")) or body or ""
     text = jsontext.as_text(detail)[:500]
     advice = {
-        401: " Check the key.",
-        402: " The account has no credit.",
-        404: " Check the address and the model's name.",
+        401: _("Check the key."),
+        402: _("The account has no credit."),
+        404: _("Check the address and the model's name."),
     }
     needs_flags = (
         has_tools
         and status in (400, 500)
         and any(word in text for word in ("tool choice", "jinja", "tool_choice"))
     )
-    message = (
-        f"The model answered HTTP {status}: {text}{_SERVER_FLAGS if needs_flags else advice.get(status, '')}"
+    said = [problem(_("The model answered HTTP %(status)s: %(text)s"), status=status, text=text)]
+    said += (
+        [problem(next_step)] if (next_step := _SERVER_FLAGS if needs_flags else advice.get(status)) else []
     )
+    message = " ".join(each.text() for each in said)
     is_passing = not needs_flags and (status in (200, 408, 409, 429) or status >= 500)
-    return ModelError(message, status, is_passing, retry_after=reply.retry_after)
+    return ModelError(message, status, is_passing, retry_after=reply.retry_after, problems=said)

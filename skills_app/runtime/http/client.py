@@ -26,6 +26,7 @@ from skills_app.runtime import tracing
 from skills_app.runtime.files import File
 from skills_app.spec import bindings, limits
 from skills_app.spec.jsontext import JsonObject
+from skills_app.spec.problems import Problem, _, problem
 
 from . import bodies, network, xml_data
 from .endpoints import Endpoint
@@ -80,11 +81,17 @@ class Reply:
 
 
 class Failure(Exception):
-    def __init__(self, kind: FailureKind, message: str) -> None:
-        super().__init__(message)
+    def __init__(self, kind: FailureKind, message: str | Problem) -> None:
+        # Models and logs read it in English, and an admin who tests a connection in their own language.
+        self.problem = _as_problem(message)
+        super().__init__(self.problem.text())
         self.kind = kind
         # False only when it is certain that the service received nothing.
         self.maybe_sent = True
+
+
+def _as_problem(message: str | Problem) -> Problem:
+    return problem("%(text)s", text=message) if isinstance(message, str) else message
 
 
 def send(
@@ -257,14 +264,16 @@ class EndpointTransport(httpx.AsyncBaseTransport):
         except (httpx.HTTPError, OSError, UnicodeError) as error:
             if not (fault := _setup_fault(error)):
                 is_proxy = isinstance(error, httpx.ConnectError) and _network(self.endpoint).proxy_url
-                where = "Through the proxy: " if is_proxy else ""
-                raise self.failed("network", where + _describe(error)) from None
+                through = problem(_("Through the proxy: %(reason)s"), reason=_describe(error))
+                raise self.failed("network", through if is_proxy else _describe(error)) from None
             self._requests_begun = begun_before
             raise self.failed("setup", fault) from None
         if response.status_code == 407:
             await response.aclose()
             self._requests_begun = begun_before
-            raise self.failed("setup", "The proxy asks for credentials, or refused them (HTTP 407).")
+            raise self.failed(
+                "setup", problem(_("The proxy asks for credentials, or refused them (HTTP 407)."))
+            )
         self.last_status = response.status_code
         headers = [pair for pair in response.headers.raw if pair[0].lower() != b"content-encoding"]
         return httpx.Response(response.status_code, headers=headers, stream=_Capped(response, self))
@@ -272,8 +281,10 @@ class EndpointTransport(httpx.AsyncBaseTransport):
     async def aclose(self) -> None:
         await self._transport.aclose()
 
-    def failed(self, kind: FailureKind, message: str) -> Failure:
-        self.failure = Failure(kind, self.endpoint.scrub(message))
+    def failed(self, kind: FailureKind, message: str | Problem) -> Failure:
+        said = _as_problem(message)
+        values = {name: self.endpoint.scrub(value) for name, value in said.values.items()}
+        self.failure = Failure(kind, replace(said, values=values))
         return self.failure
 
     def unfetched(self, reason: str) -> Failure:
@@ -357,7 +368,9 @@ async def _follow_redirects(
         url = url.join(response.headers["location"]).copy_with(fragment=None)
         if bindings.climbs(url.path):
             break
-    raise Failure("refused", "The service redirected too often, or out of the connection's base path.")
+    raise Failure(
+        "refused", problem(_("The service redirected too often, or out of the connection's base path."))
+    )
 
 
 async def _read_body(line: EndpointTransport, response: httpx.Response) -> None:
@@ -376,7 +389,9 @@ def _failure(error: Exception, endpoint: Endpoint, seconds: float, *, maybe_sent
     if isinstance(error, Failure):
         failure = error
     elif isinstance(error, TimeoutError):
-        failure = Failure("timeout", f"No complete reply within {seconds:.3g} seconds.")
+        failure = Failure(
+            "timeout", problem(_("No complete reply within %(seconds)s seconds."), seconds=f"{seconds:.3g}")
+        )
     else:
         failure = Failure("network", endpoint.scrub(_describe(error)))
     failure.maybe_sent = maybe_sent
@@ -391,21 +406,29 @@ def _describe(error: Exception) -> str:
     return f"{type(error).__name__}: {error}"
 
 
-def _setup_fault(error: Exception) -> str:
+def _setup_fault(error: Exception) -> Problem | None:
     """Words a failure of the proxy or of the TLS handshake, after which the service has received nothing."""
     if isinstance(error, httpx.ProxyError):
-        return f"The proxy would not connect to the service (HTTP {error})."
+        return problem(_("The proxy would not connect to the service (HTTP %(status)s)."), status=str(error))
     for cause in _causes(error):
         if isinstance(cause, ssl.SSLCertVerificationError):
-            advice = " Add the CA that issued it." if cause.verify_code in _UNKNOWN_ISSUER else ""
-            why = cause.verify_message.rstrip(".")
-            return f"The server's TLS certificate is not trusted ({cause.reason}): {why}.{advice}"
+            template = (
+                _(
+                    "The server's TLS certificate is not trusted (%(code)s): %(why)s. "
+                    "Add the CA that issued it."
+                )
+                if cause.verify_code in _UNKNOWN_ISSUER
+                else _("The server's TLS certificate is not trusted (%(code)s): %(why)s.")
+            )
+            return problem(template, code=cause.reason, why=cause.verify_message.rstrip("."))
         if isinstance(cause, ssl.SSLError) and (reason := getattr(cause, "reason", None)):
             if _CERTIFICATE_ALERT.search(reason):
-                return f"The server ended the TLS handshake ({reason}). Check the client certificate."
+                template = _("The server ended the TLS handshake (%(code)s). Check the client certificate.")
+                return problem(template, code=reason)
             if isinstance(error, httpx.ConnectError) and "EOF" not in reason:
-                return f"The TLS handshake failed ({reason}). Check that the address speaks HTTPS."
-    return ""
+                template = _("The TLS handshake failed (%(code)s). Check that the address speaks HTTPS.")
+                return problem(template, code=reason)
+    return None
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

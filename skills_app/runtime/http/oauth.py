@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import partial
 from urllib.parse import quote_plus, urlencode
 
+from skills_app.spec.problems import _, problem
+
 from . import client
 from .endpoints import Endpoint
 
@@ -68,13 +70,13 @@ def _fetch(endpoint: Endpoint, seconds: float) -> tuple[str, float]:
             lifetime = int(stated[:9]) if stated.isascii() and stated.isdecimal() else _USUAL_LIFETIME
             return token, time.monotonic() + max(lifetime - _MARGIN, lifetime / 2)
     if reply.status >= 500:
-        raise client.Failure("network", f"The token address answered HTTP {reply.status}.")
+        raise client.Failure(
+            "network", problem(_("The token address answered HTTP %(status)s."), status=reply.status)
+        )
     said = reply.body if isinstance(reply.body, dict) else {}
     reason = ": ".join(str(said[name]) for name in ("error", "error_description") if said.get(name))[:300]
-    raise client.Failure(
-        "refused",
-        f"The token address gave no token for the credentials (HTTP {reply.status}). {reason}".strip(),
-    )
+    template = _("The token address gave no token for the credentials (HTTP %(status)s).%(reason)s")
+    raise client.Failure("refused", problem(template, status=reply.status, reason=reason and f" {reason}"))
 
 
 def _post(endpoint: Endpoint, form: dict[str, str], seconds: float) -> client.Reply:

@@ -1,6 +1,7 @@
 """Sessions, the playground, and what a model adds to the gate."""
 
 import pytest
+from django.utils import translation
 
 from skills_app.actions.admin import agents, language_models
 from skills_app.actions.chat import cases, start
@@ -233,6 +234,13 @@ def test_proposals_leave_out_what_is_there_and_save_nothing(cast, orders, model)
         ["Refunds."],
         revision,
     )
+
+
+def test_the_test_button_speaks_the_admins_language(cast, upstream):
+    upstream.answers({"error": {"message": "100% wrong"}}, 401)
+    row = cast.add_model(upstream)
+    with translation.override("zh-hans"):
+        assert language_models.probe(cast.admin, row).message == "模型返回 HTTP 401：100% wrong 请检查密钥。"
 
 
 def test_the_test_button_tells_a_model_that_cannot_call_tools(cast, model):

@@ -208,3 +208,10 @@ def test_what_cannot_work_is_refused_with_its_cause(cast, api):
         refusal = put(api, "https://other.example", **fields)
         assert refusal.status_code in (400, 422) and said in refusal.text, fields
     assert api.send("GET", VALUE).json() == before
+
+
+def test_a_failed_test_names_its_cause_in_the_admins_language(api, tmp_path):
+    with Upstream(Identity("erp", CA).serving(tmp_path, CA)) as service:
+        put(api, service.url)
+        said = api.send("POST", f"{VALUE}/test", Accept_Language="zh-CN").json()["message"]
+    assert "请添加签发它的 CA" in said and "CERTIFICATE_VERIFY_FAILED" in said
