@@ -130,7 +130,7 @@ def _of_documents(title: str, files: tuple[tuple[str, str], ...]) -> list[Text]:
 
     Alone, a heading such as "Cancel an order" would take the messages of the skill that does so.
     """
-    questions, subjects = {}, {}
+    questions, subjects = dict[str, str](), dict[str, str]()
     for passage in passages.of_files(dict(files)):
         if (heading := passage.own_heading).endswith(("?", "？", "吗", "呢")):
             questions[plain(heading)] = heading

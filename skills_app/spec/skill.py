@@ -88,7 +88,7 @@ class Tool(Part):
 
     @model_validator(mode="after")
     def _documents_take_a_query(self) -> Self:
-        declared, required = (self.parameters.get(*each) for each in (("properties", {}), ("required", [])))
+        declared, required = self.parameters.get("properties", {}), self.parameters.get("required", [])
         is_sound = isinstance(declared, dict) and isinstance(required, list)
         if self.binding.kind == "documents" and is_sound and "query" not in declared:
             query = {"type": "string", "description": "The question, in a sentence that stands by itself."}
