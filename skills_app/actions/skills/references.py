@@ -12,7 +12,7 @@ from skills_app.models import Draft, Skill, User
 from skills_app.routing import passages
 from skills_app.spec import documents, merge
 from skills_app.spec.problems import TooLarge
-from skills_app.spec.skill import Case, ExpectedPassage
+from skills_app.spec.skill import Case, Expectation, ExpectedPassage
 
 from . import cases, drafts
 from .save import save_draft
@@ -66,7 +66,7 @@ def expect_passage(
         expected = ExpectedPassage(**{name: own[name] for name in fields})
         if expected != ExpectedPassage() and sum(each.fits(expected) for each in known) <= 1:
             break
-    expect = next((each.expect for each in document.cases if each.key == question), "served")
+    expect: Expectation = next((each.expect for each in document.cases if each.key == question), "served")
     return cases.edit_cases(
         actor, skill, [Case(message=question, expect=expect, passage=expected)], kind=kind
     )
