@@ -12,12 +12,12 @@ from datetime import UTC, datetime
 from functools import partial
 from itertools import count
 
-from skills_app.spec import dataflow, jsontext, uploads
+from skills_app.spec import dataflow, jsontext, schemas, uploads
 from skills_app.spec.jsontext import JsonObject
 from skills_app.spec.skill import Tool, WorkflowBinding
 from skills_app.spec.workflow import Call
 
-from . import arguments, circuit_breaker, fallbacks, results, waits
+from . import arguments, circuit_breaker, fallbacks, files, results, waits
 from .bindings import send
 from .context import RunContext, meets_a_guard, zone_for
 from .errors import ToolError
@@ -460,6 +460,10 @@ def _checked(tool: Tool, outcome: Outcome, place: Place) -> Outcome:
     is_for_guard = LOOKUP in place.step
     if is_for_guard and "is_unfinished" in outcome.trace:
         return replace(outcome, result=None, error=ToolError("timeout", _UNFINISHED).as_json())
+    # Descriptions give a file the fields of their framework's class, and a stream those of one event.
+    is_stream = "is_stream" in outcome.trace and "array" not in schemas.types(tool.output)
+    if (is_stream or files.is_file(outcome.result)) and not is_for_guard:
+        return outcome
     result, mismatches, stray_fields = results.checked(
         outcome.result, tool.output, is_xml="is_xml" in outcome.trace
     )

@@ -139,6 +139,19 @@ def test_a_multipart_body_carries_a_file(upstream):
     assert parts == [(None, "a\r\n--b"), ("scan", "文")]
 
 
+@pytest.mark.parametrize(
+    ("consumes", "parameter", "value"),
+    [
+        ("application/json", {"in": "formData", "type": "array", "items": {"type": "file"}}, ["/wA="]),
+        ("multipart/form-data", {"in": "body", "schema": {**TEXT, "format": "binary"}}, "/wA="),
+    ],
+)
+def test_an_upload_as_springfox_describes_it(upstream, consumes, parameter, value):
+    tool, _ = imported({"consumes": [consumes], "parameters": [{"name": "scan", **parameter}]}, version="2.0")
+    body = sent(upstream, tool, {"scan": value}).body
+    assert b'name="scan"; filename=' in body and b"\r\n\r\n\xff\x00\r\n" in body
+
+
 def test_an_update_sends_neither_defaults_nor_read_only_fields(upstream):
     private = {"type": "boolean", "default": False}
     schema = object_of(["id"], id={**TEXT, "readOnly": True}, private=private, name=TEXT)

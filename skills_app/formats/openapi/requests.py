@@ -142,11 +142,15 @@ class Request:
         offered = [values.text(each) for each in values.sequence(consumes)]
         if whole := next((each for each in parameters if each["in"] == "body"), None):
             words, required = values.text(whole.get("description")), values.is_yes(whole.get("required"))
-            return _Body(_preferred(offered), whole.get("schema"), words, required)
+            media_type, schema = _preferred(offered), whole.get("schema")
+            # As Springfox writes an upload.
+            if _bare(media_type) == MULTIPART and _is_upload(values.mapping(schema)):
+                schema = {"properties": {whole["name"]: schema}, "required": [whole["name"]] * required}
+            return _Body(media_type, schema, words, required)
         fields = {each["name"]: each for each in parameters if each["in"] == "formData"}
         if not fields:
             return None
-        has_file = any(each.get("type") == "file" for each in fields.values())
+        has_file = any(map(_is_upload, fields.values()))
         schema = {
             "properties": {name: self._schema_of(each) for name, each in fields.items()},
             "required": [name for name, each in fields.items() if values.is_yes(each.get("required"))],
@@ -247,6 +251,12 @@ class Request:
 
 def _is_xml(media_type: str) -> bool:
     return media_type.endswith(("/xml", "+xml"))
+
+
+def _is_upload(schema: JsonObject) -> bool:
+    """Returns whether a schema of OpenAPI 2.0 is a file, or a list of them."""
+    one = values.mapping(schema.get("items")) or schema
+    return one.get("type") == "file" or one.get("format") == "binary"
 
 
 def _is_bytes(schema: JsonObject, media_type: str) -> bool:

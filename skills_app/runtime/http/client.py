@@ -74,6 +74,8 @@ class Reply:
     # A sentence that says why the body was not read.
     unreadable: str = ""
     is_xml: bool = False
+    # Events or lines of JSON, of which the body is a list.
+    is_stream: bool = False
     # A SOAP Fault or GraphQL's errors, whatever the status.
     is_fault: bool = False
     # A stream that ran out of time or bytes. The body holds its events up to there.
@@ -580,7 +582,7 @@ def _with_data(reply: Reply, body: bodies.Body, text: str) -> Reply:
         return replace(reply, body=found[0], text=text, is_xml=True, is_fault=found[1])
     else:
         return replace(reply, body=data)
-    return replace(reply, body=data, text=text)
+    return replace(reply, body=data, text=text, is_stream=body.is_stream)
 
 
 def _events(text: str) -> list[JsonObject]:

@@ -39,7 +39,7 @@ def for_tool(reply: Reply, tool: Tool, keep_file: Callable[[File], JsonObject], 
 
 def remarks(reply: Reply) -> JsonObject:
     """Returns what a trace must hold of a reply besides its body."""
-    names = ("unreadable", "is_xml", "is_fault", "is_unfinished")
+    names = ("unreadable", "is_xml", "is_stream", "is_fault", "is_unfinished")
     return {name: value for name in names if (value := getattr(reply, name))}
 
 

@@ -357,3 +357,16 @@ def test_a_workflow_that_takes_a_reply_as_text_gets_its_text(runtime, upstream, 
     outcome = runtime.call({"name": "flow", "binding": {"kind": "workflow", "steps": steps}})
     as_before = {"first": "<r><ok>1</ok></r>", "second": {"r": {"ok": "1"}}}
     assert (outcome.error, outcome.result) == (None, as_before if "tool" in step else {"got": "yes"})
+
+
+@pytest.mark.parametrize("output", [list_of(TEXT), object_of([], file=TEXT, filename=TEXT)])
+def test_a_file_is_a_file_whatever_class_describes_it(read, output):
+    outcome = read(PNG, "image/png", output=output)
+    assert (outcome.result["file"]["size"], outcome.notes) == (len(PNG), ())
+
+
+def test_a_stream_is_read_though_its_output_fields_describe_one_event(read):
+    output = object_of([], n=WHOLE)
+    assert read('data: {"n": 1}\n\n', bodies.EVENT_STREAM, output=output).result[0]["data"] == {"n": 1}
+    assert read('{"n": 1}\n', "application/x-ndjson", output=output).result == [{"n": 1}]
+    assert read("[1]", "application/json", output=output).error["code"] == "unavailable"
