@@ -327,6 +327,10 @@ class Migration(migrations.Migration):
             model_name='dailyusage',
             constraint=models.UniqueConstraint(fields=('environment', 'day', 'minute', 'release', 'skill'), name='one_tally'),
         ),
+        migrations.AddConstraint(
+            model_name='dailyusage',
+            constraint=models.UniqueConstraint(condition=models.Q(('skill', None)), fields=('environment', 'day', 'minute', 'release'), name='one_tally_of_no_skill'),
+        ),
         migrations.AddField(
             model_name='importjob',
             name='team',

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
+from typing import Any
 from uuid import UUID
 
 from django.db import models
@@ -88,6 +89,9 @@ class UsageKey:
         release = run.deployment.number if run.deployment else 0
         return cls(run.environment_id, *quarter_hour(run.created_at), release, skill_id, guard)
 
+    def as_filter(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "guard" or value is not None}
+
 
 def quarter_hour(moment: datetime) -> tuple[date, int]:
     """Returns the `day` and `minute` of the rows that count this moment."""
@@ -115,12 +119,11 @@ class Usage(models.Model):
     @classmethod
     def add(cls, counts: Mapping[UsageKey, Counter[str]]) -> None:
         # In one order, so that two workers cannot deadlock.
-        for key in sorted(counts, key=str):
-            named = {name: it for name, it in vars(key).items() if name != "guard" or it is not None}
-            rows = cls._default_manager
-            # No constraint keeps two workers from each making a row without a skill. Both are summed.
-            row = rows.filter(**named).first() or rows.get_or_create(**named)[0]
-            rows.filter(pk=row.pk).update(**{name: F(name) + count for name, count in counts[key].items()})
+        keys = {key: key.as_filter() for key in sorted(counts, key=str)}
+        cls._default_manager.bulk_create([cls(**each) for each in keys.values()], ignore_conflicts=True)
+        for key, row in keys.items():
+            if added := {name: F(name) + count for name, count in counts[key].items() if count}:
+                cls._default_manager.filter(**row).update(**added)
 
 
 class DailyUsage(Usage):
@@ -164,7 +167,12 @@ class DailyUsage(Usage):
         constraints = [
             models.UniqueConstraint(
                 fields=["environment", "day", "minute", "release", "skill"], name="one_tally"
-            )
+            ),
+            models.UniqueConstraint(
+                fields=["environment", "day", "minute", "release"],
+                condition=Q(skill=None),
+                name="one_tally_of_no_skill",
+            ),
         ]
         indexes = [models.Index(fields=["environment", "release"], name="usage_by_release")]
 

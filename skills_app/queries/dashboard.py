@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta, tzinfo
 from typing import Any
 
-from django.db.models import Count, Q, QuerySet, Sum
+from django.db.models import Case, Count, Q, QuerySet, Sum, When
 from django.utils import timezone
 
 from skills_app.actions import policy
 from skills_app.actions.runs import usage
 from skills_app.models import DailyGuardUsage, DailyUsage, Deployment, Environment, Escalation, Skill, User
-from skills_app.models.usage import counted_since
+from skills_app.models.usage import counted_since, quarter_hour
 
 _MOST_SKILLS, _MOST_RELEASES, _MOST_GUARDS, _MOST_MARKS = 50, 12, 200, 500
 
@@ -49,7 +49,10 @@ def figures(
     by_day = {start.date() + timedelta(days=offset): Counter[str]() for offset in range(days)}
     by_release: dict[int, Counter[str]] = {}
     today = max(by_day)
-    for (day, minute, release), counts in sums(daily_usage, "day", "minute", "release").items():
+    # The database sums the parts of each UTC day that lie before and after the zone's midnight.
+    midnights = sorted({quarter_hour(datetime.combine(day, time(), zone))[1] for day in by_day}, reverse=True)
+    parts = daily_usage.annotate(part=Case(*(When(minute__gte=at, then=at) for at in midnights), default=0))
+    for (day, minute, release), counts in sums(parts, "day", "part", "release").items():
         moment = datetime.combine(day, time(*divmod(minute, 60)), UTC)
         by_day[max(min(moment.astimezone(zone).date(), today), start.date())].update(counts)
         by_release.setdefault(release, Counter()).update(counts)
