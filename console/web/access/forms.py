@@ -37,7 +37,7 @@ class TokenForm(forms.Form):
     access = forms.TypedChoiceField(
         label=_("What it may do"),
         choices=PersonalToken.Access,
-        initial=PersonalToken.Access.SUBMIT,
+        initial=PersonalToken.Access.ALL,
         required=False,
         empty_value=PersonalToken.Access.ALL.value,
         help_text=_("Only the last choice can approve, publish or act as an admin."),
@@ -51,8 +51,7 @@ class TokenForm(forms.Form):
     )
     expires_at = forms.TypedChoiceField(
         label=_("Expires"),
-        choices=[(30, _("In 30 days")), (90, _("In 90 days")), (365, _("In a year")), ("", _("Never"))],
-        initial=90,
+        choices=[("", _("Never")), (30, _("In 30 days")), (90, _("In 90 days")), (365, _("In a year"))],
         required=False,
         coerce=lambda days: timezone.now() + timedelta(days=int(days)),
         empty_value=None,
