@@ -24,14 +24,18 @@ def set_up(server, service, model):
         ok(admin.put(f"teams/shop/members/{role}", json={"role": role}))
         tokens[role] = _new_token(server, kept.signed_in(server, role, passwords[role]))
     server.editor, server.approver = server.client(tokens["editor"]), server.client(tokens["approver"])
+    limits = {"access": "read", "teams": ["shop"], "expires_at": "2999-01-01T00:00Z"}
+    tokens["job"] = ok(server.editor.post("tokens", json={"name": "ci", **limits}))["token"]
+    ok(admin.put("teams/shop/supervisors/approver"))
     ok(server.editor.put("notices/settings", json={"language": "zh-hans"}))
     ok(admin.post("invitations", json={"name": "Newcomer", "team": "billing"}))
     ok(admin.post("people/viewer/reset-link"))
 
-    found = {name: secrets.token_urlsafe(24) for name in ("connection", "model", "webhook")}
+    found = {name: secrets.token_urlsafe(24) for name in ("connection", "app", "model", "webhook")}
     ok(admin.put("connections/shop", json={"teams": ["shop"], "most_calls": 4}))
     for environment in ("staging", "production"):
         value = {"base_url": service.url, "auth": "bearer", "secret": found["connection"]}
+        value["more_credentials"] = [{"place": "header", "name": "X-App", "secret": found["app"]}]
         ok(admin.put(f"connections/shop/values/{environment}", json=value))
     ok(admin.put("models/main", json={"base_url": model.url, "model": "m", "key": found["model"]}))
     hook = {"url": f"{service.url}/hook", "secret": found["webhook"], "events": ["published", "undone"]}
@@ -97,10 +101,15 @@ def make_changes(server):
     ok(editor.post("skills/stock/quick-fix"))
     ok(editor.post("skills/show_map/switch-off", json={"environment": "production", "reason": "We moved."}))
     ok(admin.put("skills/invoice/draft", json=skill_data("invoice", team="billing", description="")))
+    exported = editor.get("exports", params={"skill": "label", "format": "csv"}).content
+    again = {"team": "shop", "filename": "label.csv", "update": True, "background": True}
+    job = ok(editor.post("imports", params=again, content=exported))["id"]
+    eventually(lambda: ok(editor.get(f"imports/{job}"))["report"])
     return {"published": published, "waiting": waiting, "canary": trial}
 
 
-def make_traffic(server, model):
+def make_traffic(server, service, model):
+    """Gives the path of a file that a call left."""
     for message in ("P10023 还有货吗", "What is the weather on Mars?"):
         ok(server.agent.post("route", json={"message": message, "session": "s0"}))
     for tool, arguments in (
@@ -117,7 +126,17 @@ def make_traffic(server, model):
     assert "event: done" in server.agent.post("chat", json=asked).text
     failed = [{"tool": "stock", "ok": False, "error_code": "timeout", "ms": 20000}]
     ok(server.agent.post("reports", json={"message": "Is it in stock?", "calls": failed}))
-    eventually(lambda: len({each["run"] for each in ok(server.admin.get("traces"))["results"]}) == 6)
+
+    assert ok(server.call("identify", {"phone": "1"}, session="s2"))["ok"]
+    held = ok(server.call("voucher", {"amount": 500}, session="s2"))["run"]
+    assert ok(server.agent.post(f"runs/{held}/confirm"))["error"]["code"] == "escalated"
+    ok(server.approver.post(f"escalations/{held}/allow", json={"note": "老顾客"}))
+    eventually(lambda: ok(server.agent.get(f"runs/{held}")).get("ok"))
+    ok(server.agent.post(f"runs/{held}/score", json={"score": "up"}))
+    service.answers(kept.FILE, Content_Type="application/pdf")
+    file = ok(server.call("label"))["result"]["file"]["url"]
+    eventually(lambda: len({each["run"] for each in ok(server.admin.get("traces"))["results"]}) == 9)
+    return file
 
 
 def come_to_rest(server):

@@ -10,11 +10,17 @@ from tests.support import html
 
 FOLDER = Path(__file__).parent
 SUFFIX = ".tar.xz"
+FILE = b"%PDF-1.4\x00\xff"
 _FOR_EVER = "36500"
 
 
 def archives():
     return sorted(FOLDER.glob(f"*{SUFFIX}"))
+
+
+def backup_of(archive):
+    """A backup of the same home. That of 0.1.0 is of other data, and has its own tests."""
+    return FOLDER.with_name("backups") / f"{archive.name.removesuffix(SUFFIX)}.zip"
 
 
 def unpack(archive, folder):

@@ -1,7 +1,8 @@
-"""Makes the kept home of this version: `python -m tests.homes.make`. Those of earlier versions stay."""
+"""Makes the kept home and backup of this version: `python -m tests.homes.make`. Earlier ones stay."""
 
 import json
 import sqlite3
+import subprocess
 import sys
 import tarfile
 import tempfile
@@ -11,7 +12,7 @@ from pathlib import Path
 
 from tests.homes import history, kept
 from tests.support.model_server import ModelServer
-from tests.support.server import ROOT, Server, ok
+from tests.support.server import MANAGE, ROOT, Server, ok
 from tests.support.upstream import Upstream
 
 _FILES = ("home/console.sqlite3", "home/encryption.key", "home/secret.key", "record.json")
@@ -25,6 +26,9 @@ def main():
         (folder / "record.json").write_text(json.dumps(record, ensure_ascii=False, indent=1), "utf-8")
         empty = _compact(folder / "home" / "console.sqlite3")
         _pack(folder, archive := kept.FOLDER / f"{version}{kept.SUFFIX}")
+        (backup := kept.backup_of(archive)).unlink(missing_ok=True)
+        subprocess.run([*MANAGE, "backup", backup], env=kept.environment(folder / "home"), check=True)
+        backup.chmod(0o644)
     print(f"{archive.relative_to(ROOT)}: {archive.stat().st_size // 1024} KB")
     print(f"Tables without a row: {', '.join(empty)}")
 
@@ -34,7 +38,7 @@ def _run(home):
         service.answers({"quantity": 3})
         record = history.set_up(server, service, model)
         record["changes"] = history.make_changes(server)
-        history.make_traffic(server, model)
+        record["file"] = history.make_traffic(server, service, model)
         history.come_to_rest(server)
         record["answers"] = _answers(server, record["tokens"])
     assert "Traceback" not in server.output, server.output
@@ -53,6 +57,8 @@ def _answers(server, tokens):
     for path in ("people", "teams", "connections", "agents", "agents/1/chat", "models", "webhooks", "audit"):
         ask("admin", path)
     ask("admin", "webhooks/1/deliveries")
+    ask("editor", "tokens")
+    ask("job", "skills/policy/draft")
     for environment in ask("admin", "environments"):
         ask("admin", f"environments/{environment['slug']}/releases")
         ask("admin", f"environments/{environment['slug']}/messages")

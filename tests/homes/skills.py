@@ -113,4 +113,38 @@ SKILLS = [
         rules="先道歉，再给办法。\n\nApologise first.",
         references={"tone.md": "# Tone\nCalm, and <brief>."},
     ),
+    _skill(
+        "identify",
+        "Use to find out who the buyer is.",
+        {
+            "parameters": object_of(["phone"], phone=TEXT),
+            "binding": {"kind": "table", "reply": {"id": "u7"}},
+            "remember": {"buyer": "result.id"},
+        },
+    ),
+    _skill(
+        "voucher",
+        "Use to give a buyer a voucher.",
+        {
+            **http_tool("voucher", "POST", "/vouchers", {"amount": {"type": "number"}}),
+            "confirm": {"text": "A voucher for {input.amount}?"},
+        },
+        needs=["identify"],
+        guards=[
+            {
+                "title": "大额须主管批准",
+                "lookups": [{"id": "member", "tool": "points", "inputs": {}}],
+                "require": "has(session.buyer) && input.amount <= lookups.member.points",
+                "otherwise": "escalate",
+                "message": "A supervisor has to allow this.",
+            }
+        ],
+    ),
+    _skill("label", "Use to fetch a parcel's label.", http_tool("label", path="/label")),
+    _skill(
+        "policy",
+        "Use for the rules on warranties.",
+        {"binding": {"kind": "documents"}},
+        references={"policy.md": "# Warranty\nThe warranty lasts two years.\n\n# 发票\n发票在七天内开具。"},
+    ),
 ]

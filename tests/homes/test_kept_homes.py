@@ -1,7 +1,8 @@
-"""This version, started on a copy of each home that a version has made. A failure here needs a migration."""
+"""This version, started on a copy of each kept home and backup. A failure here needs a migration."""
 
 import base64
 import hmac
+import subprocess
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -9,14 +10,21 @@ import pytest
 from skills_app.spec import documents
 from tests.homes import kept
 from tests.support.model_server import ModelServer, calls
-from tests.support.server import Server, eventually, ok
+from tests.support.server import MANAGE, Server, eventually, ok
 from tests.support.upstream import Upstream
 
+_KEPT = [(each, None) for each in kept.archives()]
+_KEPT += [(each, backup) for each in kept.archives() if (backup := kept.backup_of(each)).exists()]
 
-@pytest.fixture(scope="module", params=kept.archives(), ids=lambda path: path.name.removesuffix(kept.SUFFIX))
+
+@pytest.fixture(scope="module", params=_KEPT, ids=lambda pair: (pair[1] or pair[0]).name)
 def server(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("kept")
-    record = kept.unpack(request.param, folder)
+    archive, backup = request.param
+    record = kept.unpack(archive, folder)
+    if backup:
+        (folder / "home" / "console.sqlite3").unlink()
+        subprocess.run([*MANAGE, "restore", backup], env=kept.environment(folder / "home"), check=True)
     with Upstream() as service, ModelServer() as model, Server(kept.environment(folder / "home")) as opened:
         clients = {caller: opened.client(token) for caller, token in record["tokens"].items()}
         opened.admin, opened.editor, opened.approver = (
@@ -84,6 +92,20 @@ def test_tools_run_with_the_connections_secret(server):
     assert sent.headers["Authorization"] == f"Bearer {server.record['secrets']['connection']}"
     assert ok(server.call("points"))["result"] == {"user": "u7", "points": 120}
     assert ok(server.call("sizes", {"size": "medium"}))["result"]["rows"] == [{"size": "M", "cm": 98.5}]
+
+
+def test_guards_documents_files_and_limited_tokens_go_on(server):
+    if "file" not in server.record:
+        assert "voucher" not in server.catalog()
+        return
+    assert server.agent.get(server.url + server.record["file"]).content == kept.FILE
+    assert "two years" in ok(server.call("policy", {"query": "warranty"}))["result"]["passages"][0]["text"]
+    held = ok(server.call("voucher", {"amount": 500}, session="new"))["run"]
+    assert ok(server.agent.post(f"runs/{held}/confirm"))["error"]["code"] == "escalated"
+    ok(server.call("stock", {"product_id": "P10023"}))
+    sent = [each for each in server.service.requests if each.path == "/stock/P10023"][-1]
+    assert sent.headers["X-App"] == server.record["secrets"]["app"]
+    assert server.client(server.record["tokens"]["job"]).post("skills/stock/discard").status_code == 403
 
 
 def test_a_conversation_goes_on_with_the_models_key(server):
