@@ -31,7 +31,7 @@ def open_link(request: HttpRequest, secret: str) -> HttpResponse:
     if not constant_time_compare(secret, demo.link_secret()):
         raise Http404
     response = _become(request, "editor", reverse("demo"))
-    sample.begin(get_language())
+    sample.begin(get_language() or settings.LANGUAGE_CODE)
     demo.sample_wanted.set()
     response["Referrer-Policy"] = "no-referrer"
     return response
