@@ -54,8 +54,8 @@ def search_skill_uses(
     if environment:
         rows = rows.filter(environment=environment)
     if skill:
-        ids = Skill.objects.values_list("pk", flat=True)
-        rows = rows.filter(skill__in=list(ids.filter(name=skill) or ids.filter(title__icontains=skill)))
+        skills = Skill.objects.values_list("pk", flat=True)
+        rows = rows.filter(skill__in=list(skills.filter(name=skill) or skills.filter(title__icontains=skill)))
     ids = list((rows.filter(pk__lt=before) if before else rows).values_list("pk", flat=True)[: PAGE_SIZE + 1])
     page = SkillUse.objects.filter(pk__in=ids[:PAGE_SIZE]).select_related(
         "skill", "run__agent", "environment"

@@ -92,7 +92,7 @@ def _of_turns_call(
     if owner is None or call["tool"] in turn.get("unseen", []):
         return Use(first, Outcome.FAILED, call["tool"], "unknown_tool", Cause.DESCRIPTION)
     own = [step for step in failed if step.key.partition("/")[0] == call.get("step")]
-    error = next((step.error for step in own if step.key == call["step"]), {})
+    error: JsonObject = next((step.error for step in own if step.key == call["step"]), {})
     use = _of_call(error | call, owner.name, own)
     if use.code == "unknown_tool":
         # The model wanted a real tool that it was not given.
