@@ -161,10 +161,11 @@ def _test(measures: list[Measure]) -> None:
             each.difference = "unclear"
     differing = [each for each in measured if each.before.percent != each.after.percent]
     for each in differing:
+        import numpy as np
         from scipy.stats import fisher_exact
 
         table = [[round(side.count), side.out_of - round(side.count)] for side in (each.before, each.after)]
-        if fisher_exact(table).pvalue < _CHANCE / len(measured):
+        if fisher_exact(np.array(table)).pvalue < _CHANCE / len(measured):
             each.difference = "higher" if (each.after.percent or 0) > (each.before.percent or 0) else "lower"
 
 
