@@ -77,11 +77,12 @@ def test_text_in_the_paste_box_is_previewed_and_never_called_saved(page, draft):
 
 
 def test_a_colleagues_edit_appears_without_disturbing_the_typing(server, page, name, draft):
+    rules = control(page, "rules")
     control(page, "title").press_sequentially("My ")
     saved(page)
     server.put(name, rules="Their rules")
     page.keyboard.type("long ")
-    expect(control(page, "rules")).to_have_value("Their rules")
+    expect(rules).to_have_value("Their rules")
     page.keyboard.type("title")
     saved(page)
     assert (draft()["title"], draft()["rules"]) == ("My long title", "Their rules")
