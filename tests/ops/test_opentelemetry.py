@@ -15,6 +15,8 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from console.ops.environment import otlp_protocol
 from skills_app.actions.runs import spans
+from skills_app.actions.runs.context import InstalledRunContext
+from skills_app.actions.runs.outcomes import uses_in_run
 from skills_app.models import Run
 from skills_app.runtime import tracing
 from skills_app.runtime.bindings import python
@@ -203,6 +205,6 @@ def test_a_real_collector_takes_the_spans(refunds, settings, monkeypatch, protoc
         monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", f"http://127.0.0.1:{ports[protocol]}")
         processor = spans._processor.__wrapped__()
         monkeypatch.setattr(spans, "_processor", lambda: processor)
-        spans.export([run])
+        spans.export({run: uses_in_run(run, InstalledRunContext(run).toolbox, run.steps.all())})
         processor.force_flush()
         eventually(lambda: "skill-console" in drawn() and "note" in drawn(), 20)
