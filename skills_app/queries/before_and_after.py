@@ -141,7 +141,9 @@ def compare(viewer: User, change: Change) -> Comparison:
 
 def _measures(before: Counter[str], after: Counter[str]) -> list[Measure]:
     def share(side: Counter[str], count: str, out_of: str) -> Share:
-        return Share(side["score_points"] / 100 if count == "score" else side[count], side[out_of])
+        # A call that a supervisor is asked about twice is counted twice.
+        counted = side["score_points"] / 100 if count == "score" else side[count]
+        return Share(min(counted, side[out_of]), side[out_of])
 
     return [
         Measure(name, share(before, *counts), share(after, *counts))

@@ -16,7 +16,7 @@ from skills_app.actions.publishing.trials import set_audience
 from skills_app.actions.routing import messages
 from skills_app.actions.runs import reports
 from skills_app.actions.runs.usage import record_usage
-from skills_app.models import DailyUsage, Environment, RoutedMessage, Run, Team
+from skills_app.models import DailyGuardUsage, DailyUsage, Environment, RoutedMessage, Run, Team
 from skills_app.models.usage import UsageKey, quarter_hour
 from skills_app.queries import before_and_after
 from skills_app.queries.before_and_after import Measure, Share
@@ -144,6 +144,18 @@ def test_a_change_is_compared_with_the_version_that_it_replaced_until_the_next(c
     assert (found["verdict"], found["skills"][0]["until_release"]) == ("worse", undone.number)
     card = html.soup(cast.browser(cast.viewer).get(f"/changes/{later.pk}/")).select_one("#better").text
     assert all(words in card for words in ("Worse", "1 of 50", "30 of 40", f"release {undone.number}"))
+
+
+def test_a_call_that_was_escalated_twice_is_one_stop(cast, skill):
+    def count_guard(**counts):
+        release = Environment.objects.get(pk=cast.production.pk).live_number
+        key = UsageKey(cast.production.pk, *quarter_hour(timezone.now()), release, skill.pk, "Limit")
+        DailyGuardUsage.add({key: Counter(counts)})
+
+    count_guard(calls=1)
+    change = cast.ship(cast.edit(skill, title="Two").skill)
+    count_guard(calls=1, escalated=2)
+    assert measure(compared(cast, change), "own_guard_stops") == [0, 1, 1, 1, "too_few"]
 
 
 def test_chance_is_seldom_called_a_difference():
