@@ -35,9 +35,18 @@ def with_rules(skills: Iterable[Skill]) -> dict[str, Skill]:
     """Returns copies to show to a model, by name, in which each tool's description ends with its rules.
 
     They are the titles of the enforced guards on it and on the tools that it uses, whoever owns those.
+    A skill loses its references if reading them whole would lead around the checks on searching them.
     """
     by_name = {skill.name: skill for skill in skills}
-    if not (guards := guards_by_tool(by_name.values())):
+    guards = guards_by_tool(by_name.values())
+
+    def is_restricted(tool: Tool) -> bool:
+        return tool.only_in_workflows or any(it.mode == "enforce" for _owner, it in guards.get(tool.name, ()))
+
+    for name, skill in by_name.items():
+        if any(tool.binding.kind == "documents" and is_restricted(tool) for tool in skill.tools):
+            by_name[name] = skill.model_copy(update={"references": {}})
+    if not guards:
         return by_name
     toolbox = Toolbox(by_name.values())
 

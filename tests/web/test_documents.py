@@ -10,8 +10,10 @@ from skills_app.actions.execute import execute
 from skills_app.actions.publishing import checks, undo
 from skills_app.actions.runs import start
 from skills_app.formats import catalog
-from skills_app.models import Embedding, Fitting, Run, Skill
+from skills_app.models import Embedding, Fitting, Run, Skill, release_cache
 from skills_app.routing.encoders import EncoderUnavailable
+from skills_app.runtime.chat import offers
+from skills_app.runtime.chat.stop_rules import ChatSettings
 from tests.support.html import EditorTab, controls, soup
 
 SAMPLES = Path(__file__).parents[1] / "formats" / "documents"
@@ -125,6 +127,23 @@ def test_a_shown_passage_becomes_a_case_that_the_gate_holds_to(cast, skill, with
     assert headings(cast, "refunds") == ["Money"]
     undo.revert(cast.approver, change)
     assert headings(cast, "refunds") == ["Returns"]
+
+
+@pytest.mark.parametrize(("mode", "is_readable"), [("watch", True), ("enforce", False)])
+def test_guarded_documents_cannot_be_read_whole(cast, skill, mode, is_readable):
+    guard = {"title": "Staff only", "require": "context.role == 'staff'", "message": "No.", "mode": mode}
+    cast.ship(skill, cast.create("rules", offer="never", tools=[], guards=[guard | {"tools": ["policy"]}]))
+    run = cast.queued_run("policy", {"query": "refunds"})
+    run.context = {"role": "staff"}
+    start.enqueue(run)
+    execute(run.pk)
+    assert "five days" in str(Run.objects.get(pk=run.pk).answer)
+    # What the agents' API, MCP and the built-in agent are given.
+    told = release_cache.of_deployment(run.deployment).for_models["policy"]
+    assert ("five days" in str(catalog.in_full(told))) == is_readable
+    assert (
+        offers.READ in offers.Offer(ChatSettings(), {"policy": told}, ["policy"]).own_tools
+    ) == is_readable
 
 
 def test_a_skill_without_a_document_cannot_be_submitted(cast, skill):
