@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-from skills_app.formats.documents.read import read
+from skills_app.formats.documents.read import Document, checked
 from skills_app.routing import passages, texts
 from skills_app.routing.encoders import Encoder
 from skills_app.routing.passage_search import Meanings, Search
@@ -72,7 +72,7 @@ def trials() -> Iterator[Trial]:
 
 
 def search_of(files: Sequence[str]) -> Search:
-    uploaded = (read(text.encode(), f"{at}.md") for at, text in enumerate(files))
+    uploaded = (checked(Document(f"{at}.md", text)) for at, text in enumerate(files))
     return Search(passages.of_files({each.name: each.text for each in uploaded}))
 
 

@@ -20,7 +20,7 @@ _LONGEST_HEADING = 300
 _FRONTMATTER = re.compile(r"\A---\n(?:[\w-]+:.*\n(?:-? .*\n)*+){1,50}---\n")
 _MARKED = re.compile(r" {0,3}(#{1,6})\s+(\S.*?)(?:\s+#+)?\s*")
 _RULE = re.compile(r" {0,3}(={3,}|-{3,})\s*")
-_TABLE_HEAD = re.compile(r"[^\n]{0,400}\|[^\n]{0,400}\n[ |:]*-[ |:-]*\n")
+_TABLE_HEAD = re.compile(r"[^\n]{0,400}\|[^\n]{0,400}\n[ |:]{0,20}-[ |:-]{0,800}\n")
 _SENTENCE_END = re.compile(
     # The end of a line is one too, unless the line was only wrapped.
     r"(?<=[^\u4e00-\u9fff,，]\n)(?![a-z])|(?<=\n)(?=[-*|\d])"

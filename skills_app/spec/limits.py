@@ -12,6 +12,8 @@ IMPORT_SKILLS_AT_ONCE = 100
 # For which such an import's report is kept.
 IMPORT_DAYS = 7
 PDF_PAGES = 300
+# For reading one document: seconds of one core, and bytes. Further documents wait their turn.
+DOCUMENT_SECONDS, DOCUMENT_MEMORY, DOCUMENTS_AT_ONCE = 120, 1024 * MEGABYTE, 2
 # An import, and the form around it.
 REQUEST_BYTES = IMPORT_BYTES + MEGABYTE
 ARGUMENT_BYTES = MEGABYTE

@@ -1,16 +1,18 @@
 """Documents as people have them, read as Markdown. The samples were written for these tests."""
 
 import io
+import zlib
 from pathlib import Path
 
 import pytest
 from PIL import Image
 
+from skills_app.formats.documents import process
 from skills_app.formats.documents.read import read, read_pasted
 from skills_app.formats.sheets import grids
 from skills_app.routing import passages
 from skills_app.spec import limits
-from skills_app.spec.problems import InputError
+from skills_app.spec.problems import InputError, TooLarge
 
 SAMPLES = Path(__file__).parent / "documents"
 FAQ = [
@@ -19,6 +21,12 @@ FAQ = [
     ["Opening hours", "9 to 6.\nNot Sundays."],
 ]
 FAQ_TEXT = "## Do you deliver?\n\nYes, for 5 euros.\n\n## Opening hours\n\n9 to 6.\nNot Sundays.\n"
+
+
+@pytest.fixture(autouse=True)
+def in_this_process(monkeypatch):
+    """Saves starting a process for each sample."""
+    monkeypatch.setattr(process, "run", lambda reader, *arguments: reader(*arguments))
 
 
 def sample(name):
@@ -99,3 +107,33 @@ def test_a_pdf_with_too_many_pages_is_refused(monkeypatch):
     monkeypatch.setattr(limits, "PDF_PAGES", 2)
     with pytest.raises(InputError, match="at most 2 pages"):
         sample("policy_en.pdf")
+
+
+def one_page_pdf(drawing, repeats):
+    packer = zlib.compressobj(1)
+    packed = b"".join(packer.compress(drawing) for _ in range(repeats)) + packer.flush()
+    objects = [
+        b"<</Type/Catalog/Pages 2 0 R>>",
+        b"<</Type/Pages/Kids[3 0 R]/Count 1>>",
+        b"<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 800]/Contents 4 0 R>>",
+        b"<</Filter/FlateDecode/Length %d>>\nstream\n%s\nendstream" % (len(packed), packed),
+    ]
+    body = b"".join(b"%d 0 obj\n%s\nendobj\n" % each for each in enumerate(objects, 1))
+    return b"%PDF-1.4\n" + body + b"trailer\n<</Root 1 0 R>>\n%%EOF\n"
+
+
+@pytest.mark.parametrize(
+    ("limit", "most", "megabytes"),
+    [("DOCUMENT_SECONDS", 2, 20), ("DOCUMENT_MEMORY", 150 * limits.MEGABYTE, 200)],
+)
+def test_a_small_file_that_unpacks_to_endless_work_is_refused(monkeypatch, limit, most, megabytes):
+    monkeypatch.undo()
+    monkeypatch.setattr(limits, limit, most)
+    with pytest.raises(TooLarge, match="too much time or memory"):
+        read(one_page_pdf(b"q Q " * (limits.MEGABYTE // 4), megabytes), "small.pdf")
+
+
+def test_pasted_cells_and_a_workbook_are_read_within_the_limits(monkeypatch):
+    monkeypatch.undo()
+    assert read_pasted("Is it free?\tYes.", "").text == "## Is it free?\n\nYes.\n"
+    assert read(grids.to_file({"FAQ": FAQ}, "xlsx"), "faq.xlsx").text == FAQ_TEXT

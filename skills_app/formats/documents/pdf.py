@@ -87,7 +87,10 @@ def _pages(content: bytes) -> list[list[_Line]]:
         raise
     # The libraries share no base class for a file that they cannot read.
     except Exception as error:
-        if any(isinstance(each, PDFEncryptionError) for each in (error, *error.args)):
+        causes = (error, *error.args)
+        if any(isinstance(each, MemoryError) for each in causes):
+            raise MemoryError from None
+        if any(isinstance(each, PDFEncryptionError) for each in causes):
             template = _("This PDF is locked with a password. Save a copy without one, and upload that.")
         else:
             template = _("This PDF is damaged, and cannot be read.")

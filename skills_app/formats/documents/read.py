@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
@@ -11,7 +12,7 @@ from skills_app.formats.sheets import grids
 from skills_app.spec import limits
 from skills_app.spec.problems import InputError, Problem, TooLarge, _, problem
 
-from . import pdf, tables
+from . import pdf, process, tables
 
 SUFFIXES = (".md", ".markdown", ".txt", ".docx", ".pdf", ".html", ".htm", ".xlsx", ".csv", ".tsv")
 
@@ -39,6 +40,10 @@ class Document:
 def read(content: bytes, filename: str, encoding: str = "") -> Document:
     if len(content) > limits.IMPORT_BYTES:
         raise TooLarge(problem(_("A file can hold at most 20 MB.")))
+    return process.run(_of_file, content, filename, encoding)
+
+
+def _of_file(content: bytes, filename: str, encoding: str) -> Document:
     batch = Batch(files.Files({filename: content}), Options(encoding=encoding))
     return checked(Document(filename, _markdown(batch, filename), batch.warnings))
 
@@ -47,10 +52,14 @@ def read_pasted(text: str, name: str) -> Document:
     """Reads pasted text, which may be cells from a spreadsheet or a page's HTML."""
     lines = text.strip().splitlines()
     if lines and "\t" in lines[0] and 2 * sum("\t" in line.strip() for line in lines) > len(lines):
-        text = tables.of_sheet([cells for _line, cells in pasted_rows.split(text, tables.fit)])
-    elif _HTML.match(text[:500].encode(errors="replace")):
-        text = _of_html(text)
+        return process.run(_of_pasted, _of_cells, text, name)
+    if _HTML.match(text[:500].encode(errors="replace")):
+        return process.run(_of_pasted, _of_html, text, name)
     return checked(Document(name, text))
+
+
+def _of_pasted(convert: Callable[[str], str], text: str, name: str) -> Document:
+    return checked(Document(name, convert(text)))
 
 
 def checked(document: Document) -> Document:
@@ -95,6 +104,10 @@ def _markdown(batch: Batch, name: str) -> str:
     return _of_grid(grids.of_csv(name, text, tables.fit)) if suffix in (".csv", ".tsv") else text
 
 
+def _of_cells(text: str) -> str:
+    return tables.of_sheet([cells for _line, cells in pasted_rows.split(text, tables.fit)])
+
+
 def _of_grid(grid: grids.Grid) -> str:
     return tables.of_sheet([cells for _line, cells in grid.rows])
 
@@ -110,6 +123,8 @@ def _of_word(content: bytes, xml_bytes: int) -> str:
             style_map=_WORD_STYLES,
             convert_image=lambda _image: [],
         )
+    except MemoryError:
+        raise
     except Exception:  # mammoth has no error of its own for a damaged file.
         raise _unknown_kind() from None
     return _of_html(converted.value)
