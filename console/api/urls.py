@@ -19,7 +19,7 @@ from . import (
 from .admin import agents, audit, connections, language_models, people
 from .changes import trials
 from .changes import views as change_views
-from .skills import drafts, history, references
+from .skills import documents, drafts, history
 from .skills import guards as skill_guards
 from .skills import views as skill_views
 
@@ -30,7 +30,7 @@ urlpatterns = [
     path("skills/<str:name>", skill_views.remove_skill),
     path("skills/<str:name>/draft", drafts.DraftView.as_view()),
     path("skills/<str:name>/quick-fix", drafts.QuickFixView.as_view()),
-    path("skills/<str:name>/documents/<path:file>", references.DocumentView.as_view()),
+    path("skills/<str:name>/documents/<path:file>", documents.DocumentView.as_view()),
     path("skills/<str:name>/discard", drafts.discard_draft),
     path("skills/<str:name>/versions", history.versions),
     path("skills/<str:name>/versions/<int:number>", history.version),

@@ -15,7 +15,7 @@ from console.web.template_tags import draft_query
 from skills_app.actions import document_search
 from skills_app.actions.errors import Conflict, StaleDraft
 from skills_app.actions.runs import start
-from skills_app.actions.skills import references
+from skills_app.actions.skills.documents import expect_passage, set_reference
 from skills_app.actions.skills.save import create_skill
 from skills_app.formats.documents.read import Document
 from skills_app.models import Draft, Role, Run, Team
@@ -58,7 +58,7 @@ def edit_document(request: HttpRequest, id: UUID) -> HttpResponse:
             name, text = (document.name, document.text) if document else (opened, None)
             revision, choices = form.cleaned_data["revision"], clashes.chosen(request.POST)
             try:
-                references.set_reference(actor(request), skill, name, text, revision, kind, choices)
+                set_reference(actor(request), skill, name, text, revision, kind, choices)
             except StaleDraft as refusal:
                 # A browser forgets the picked file, so its text goes into the form.
                 kept = {
@@ -121,5 +121,5 @@ def keep_passage(request: HttpRequest, id: UUID) -> HttpResponse:
     question, *parts = (request.POST.get(each, "").strip() for each in ("question", *Passage._fields))
     if not (0 < len(question) <= limits.MESSAGE_CHARACTERS and parts[2]):
         raise Http404
-    references.expect_passage(actor(request), skill, question, Passage(*parts), draft_kind(request))
+    expect_passage(actor(request), skill, question, Passage(*parts), draft_kind(request))
     return render(request, "editor/passages.html", {"is_kept": True})

@@ -16,7 +16,7 @@ from console import responses
 from console.api import bodies
 from console.api.authentication import actor
 from skills_app.actions.errors import invalid
-from skills_app.actions.skills.references import set_reference
+from skills_app.actions.skills.documents import set_reference
 from skills_app.formats.documents.read import read
 from skills_app.models import Role
 from skills_app.spec import limits
