@@ -89,7 +89,7 @@ def create_tables_at_once() -> None:
     if connection.vendor != "sqlite" or connection.introspection.table_names():
         return
     executor = MigrationExecutor(connection)
-    applied = executor.recorder.Migration
+    applied = executor.recorder.migration_qs.model
     with connection.schema_editor() as editor:
         for model in (applied, *apps.get_models()):
             editor.create_model(model)
