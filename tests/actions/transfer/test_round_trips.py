@@ -25,8 +25,9 @@ from tests.support.guarded_shop import KNOWN, LIMIT, PAID, get_order, identify, 
 from tests.support.imports import import_file
 
 CALLS = [{"tool": "gift_wrap", "arguments": {"size": "S"}, "result": None}]
-FREE = {"message": "Is it free?", "expect": "first", "must_pass": True, "calls": CALLS, "earlier": []}
-LATE = {"message": "Too late?", "expect": "served", "must_pass": False, "calls": None, "earlier": []}
+_PLAIN = {"earlier": [], "passage": None}
+FREE = {"message": "Is it free?", "expect": "first", "must_pass": True, "calls": CALLS, **_PLAIN}
+LATE = {"message": "Too late?", "expect": "served", "must_pass": False, "calls": None, **_PLAIN}
 OWN_FORMATS = ["native", "yaml", "skill-md", "csv", "xlsx"]
 
 
