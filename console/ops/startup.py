@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from django.apps import apps
 from django.conf import settings
 from django.core.management import CommandError
 from django.db import Error as DatabaseError
@@ -79,22 +78,6 @@ def allow_many_connections() -> None:
     allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, min(most, _MOST_FILES)), most))
-
-
-def create_tables_at_once() -> None:
-    """Gives an empty SQLite database today's tables, and marks the migrations as applied.
-
-    SQLite rebuilds a table for most operations of a migration, which takes seconds in all.
-    """
-    if connection.vendor != "sqlite" or connection.introspection.table_names():
-        return
-    executor = MigrationExecutor(connection)
-    applied = executor.recorder.migration_qs.model
-    with connection.schema_editor() as editor:
-        for model in (applied, *apps.get_models()):
-            editor.create_model(model)
-        plan = executor.loader.graph.nodes
-        executor.recorder.migration_qs.bulk_create(applied(app=app, name=name) for app, name in plan)
 
 
 def require_migrated() -> None:

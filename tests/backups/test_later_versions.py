@@ -3,6 +3,7 @@
 import shutil
 
 from django.contrib.auth import authenticate
+from django.db.migrations.autodetector import MigrationAutodetector
 from django.db.migrations.loader import MigrationLoader
 
 from skills_app.models import ConnectionValue, Environment, Version, release_cache
@@ -44,6 +45,15 @@ def test_the_kept_backup_restores(database, kept_keys, settings):
     assert Webhook.objects.get().unsealed() == ("https://chat.example/hook", "the bot's secret")
     settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.Argon2PasswordHasher"]
     assert authenticate(username="admin", password="the admin's password")
+
+
+def test_each_squashed_migration_ends_where_those_that_it_replaces_do():
+    loader = MigrationLoader(None, replace_migrations=False)
+    squashed = {key: each for key, each in loader.replacements.items() if key[0] == "skills_app"}
+    assert squashed
+    for key, migration in squashed.items():
+        states = loader.project_state(migration.replaces[-1]), loader.project_state(key)
+        assert MigrationAutodetector(*states).changes(loader.graph) == {}
 
 
 def test_later_migrations_run_over_the_restored_rows_or_nothing_stays(target, tmp_path):

@@ -2,12 +2,9 @@
 
 import json
 import re
-import sqlite3
-from contextlib import closing
 from datetime import timedelta
 
 import pytest
-from django.db import connection
 from django.utils import timezone
 
 from skills_app.actions.publishing import lifecycle
@@ -133,19 +130,3 @@ def test_the_link_switches_roles_and_its_sample_outlasts_a_kill(empty_installati
         (visitor := plain.client()).cookies = browser.cookies
         bar = html.soup(visitor.get(f"{plain.url}/")).select_one("#demo-bar")
         assert ("sample traffic" in bar.text, bar.select("button")) == (True, [])
-
-
-@pytest.mark.embedded_only
-@pytest.mark.skipif(connection.vendor != "sqlite", reason="only SQLite gets its tables at once")
-def test_tables_made_at_once_are_those_that_the_migrations_make(db, server):
-    def schema(query):
-        found = {}
-        for (table,) in query("SELECT name FROM sqlite_master WHERE type = 'table' AND name LIKE 'skills%'"):
-            columns = {row[1:] for row in query(f"PRAGMA table_info('{table}')")}
-            made = query(f"SELECT type, name FROM sqlite_master WHERE tbl_name = '{table}' AND sql NOT NULL")
-            found[table] = columns, set(made)
-        return found
-
-    with closing(sqlite3.connect(server.home / "console.sqlite3")) as demo:
-        at_once = schema(lambda sql: demo.execute(sql).fetchall())
-    assert at_once == schema(lambda sql: connection.cursor().execute(sql).fetchall())

@@ -36,7 +36,6 @@ class Command(BaseCommand):
             if demo:
                 settings.HAS_DEMO = settings.SERVES_DEMO = True
                 settings.HANDLER_MODULES.append(settings.DEMO_HANDLERS)
-                startup.create_tables_at_once()
             handlers.installed()
             call_command("migrate", verbosity=0)
             process = stack.enter_context(startup.joined(Process.Role.WEB))

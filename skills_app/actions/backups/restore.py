@@ -28,7 +28,8 @@ _OF_A_FRESH_START = {f"{APP}_{name}" for name in ("environment", "generation", "
 
 def check(backup: Archive) -> Tables:
     """Raises unless the file is whole and this version knows all that it holds. It needs no database."""
-    loader, manifest = MigrationLoader(None), backup.manifest
+    # A backup may name a migration that has been squashed since.
+    loader, manifest = MigrationLoader(None, replace_migrations=False), backup.manifest
     if (APP, manifest.migration) not in loader.graph.nodes:
         raise archive.newer(f"the migration {manifest.migration}")
     models = tables.at(loader, manifest.migration)
@@ -47,7 +48,7 @@ def restore(backup: Archive) -> int:
         _require_empty()
         _migrate([(APP, backup.manifest.migration)])
         _fill(models, backup)
-        _migrate(MigrationLoader(None).graph.leaf_nodes())
+        _migrate(MigrationLoader(connection).graph.leaf_nodes())
         # For what follows every migration, such as the triggers.
         call_command("migrate", verbosity=0, skip_checks=True)
         return _end_unfinished_runs()
@@ -80,8 +81,11 @@ def _migrate(targets: list[tuple[str, str]]) -> None:
         if step.endswith("_success") and connection.vendor == "postgresql":
             connection.check_constraints()
 
+    executor = MigrationExecutor(connection, settle)
+    if not executor.loader.graph.nodes.keys() >= set(targets):
+        executor.loader = MigrationLoader(connection, replace_migrations=False)
     try:
-        MigrationExecutor(connection, settle).migrate(targets)
+        executor.migrate(targets)
     except IrreversibleError:
         raise BackupError("This older backup needs a database that has not been migrated yet.") from None
 
