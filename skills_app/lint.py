@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 from .formats import catalog
 from .routing.rules import matches
@@ -146,6 +147,21 @@ class Keywords:
         for keyword in skill.keywords:
             if others := [name for name in self._owners.get(_plain(keyword), ()) if name != own_name]:
                 yield problem(template, "keywords", keyword=keyword, skills=", ".join(others[:_NAMES_SHOWN]))
+        if skill.offer != "never" and any(tool.binding.kind == "documents" for tool in skill.tools):
+            yield from islice(self._in_title(skill, own_name), _NAMES_SHOWN)
+
+    def _in_title(self, skill: Skill, own_name: str) -> Iterator[Problem]:
+        """A document's title names its subject, and a keyword beats any passage that a question fits."""
+        template = _(
+            "“%(keyword)s” is a keyword of %(skills)s, so questions with that word go there first. "
+            "Make it a keyword of this skill too, or have it removed there."
+        )
+        title, own = _plain(skill.title), set(map(_plain, skill.keywords))
+        for keyword, owners in self._owners.items():
+            others = [name for name in owners if name != own_name] if keyword in title else []
+            if others and keyword not in own and matches(keyword, title):
+                names = ", ".join(others[:_NAMES_SHOWN])
+                yield problem(template, "description", keyword=keyword, skills=names)
 
 
 def too_alike(others: Sequence[str]) -> Iterator[Problem]:

@@ -72,3 +72,14 @@ def test_a_shared_keyword_names_the_other_skill_in_any_script():
     keywords = lint.Keywords([skill("refunds", keywords=["退貨"]), skill("old_name", keywords=["退货"])])
     [shared] = keywords.shared(skill("returns", keywords=["退货", "换货"]), "old_name")
     assert shared.values == {"keyword": "退货", "skills": "refunds"}
+
+
+def test_a_document_skill_is_told_whose_keyword_takes_its_subject():
+    keywords = lint.Keywords([skill("help", keywords=["Warranty", "war", "积分"])])
+
+    def taken(title, **more):
+        mine = skill("mine", title=title, tools=[{"name": "mine", "binding": {"kind": "documents"}}], **more)
+        return [each.values["keyword"] for each in keywords.shared(mine, "") if "go there" in each.text(str)]
+
+    assert (taken("Warranty policy"), taken("会员积分规则")) == (["warranty"], ["积分"])
+    assert taken("Warranty policy", keywords=["warranty"]) == taken("Opening hours") == []

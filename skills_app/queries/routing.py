@@ -65,6 +65,14 @@ class Flow:
     def readable(self) -> list[Move]:
         return [move for move in self.moves if move.text is not None]
 
+    @property
+    def distinct(self) -> list[tuple[Move, int]]:
+        """The readable moves with how often each came, so that a much repeated message hides no other."""
+        alike: dict[object, list[Move]] = defaultdict(list)
+        for at, move in enumerate(self.readable):
+            alike[at if move.case or move.earlier else move.text].append(move)
+        return sorted(((moves[0], len(moves)) for moves in alike.values()), key=lambda pair: -pair[1])
+
 
 def moved_cases(check: Check) -> list[Move]:
     blocking = set(routing_check.blocking_cases(check.change, check))

@@ -73,7 +73,8 @@ def test_a_new_skill_fits_its_screens(sign_in):
 
 def test_a_new_document_skill_fits_one_screen(sign_in):
     (page := sign_in("editor", viewport=LAPTOP)).goto("/skills/new/")
-    page.get_by_text("Answer from documents", exact=True).click()
+    expect(template := page.get_by_text("Answer from documents", exact=True)).to_be_in_viewport()
+    template.click()
     text = f"# {unique('Returns')}\n\n## Time limit\n\nThirty days.\n\n## Postage\n\nWe pay it."
     page.set_input_files(
         "[type=file]", {"name": "a.md", "mimeType": "text/markdown", "buffer": text.encode()}

@@ -24,6 +24,7 @@ from skills_app.models import ConnectionValue, LanguageModel, Role, Run, User
 from skills_app.models.fields import zones
 from skills_app.queries import runs as run_queries
 from skills_app.spec import jsontext
+from skills_app.spec.bindings import DocumentsBinding
 from skills_app.spec.dataflow import late_inputs
 from skills_app.spec.problems import InputError
 
@@ -58,7 +59,10 @@ def playground(request: HttpRequest, name: str) -> HttpResponse:
     chosen = next((run for run in runs if str(run.pk) == request.GET.get("run")), runs[-1] if runs else None)
     context: dict[str, Any] = {
         "session": name,
-        "turns": [(run, traces.STOP_REASONS.get((run.turn or {}).get("stop_reason", ""))) for run in runs],
+        "turns": [
+            (run, traces.STOP_REASONS.get((run.turn or {}).get("stop_reason", "")), _passages(run))
+            for run in runs
+        ],
         "is_busy": any(run.state in Run.BUSY for run in runs),
         "has_model": LanguageModel.objects.exists(),
     }
@@ -79,6 +83,8 @@ def call_by_hand(request: HttpRequest, id: UUID) -> HttpResponse:
     for each in form.children:
         if request.method == "GET" and each.label in tool.context:
             each.text = jsontext.as_text(known.get(each.label, ""))
+        elif request.method == "GET" and each.label == "query" and isinstance(tool.binding, DocumentsBinding):
+            each.text = turn.arguments.get("message", "")
     # A user's token is not kept, so it is asked for again.
     tokens = forms.Form(request.POST or None, prefix="token")
     for name in sorted(ConnectionValue.all_token_names()) if turn.end_user else ():
@@ -97,6 +103,16 @@ def call_by_hand(request: HttpRequest, id: UUID) -> HttpResponse:
             except InputError as error:
                 context["problems"] = error.problems
     return render(request, "chat/call.html", context)
+
+
+def _passages(run: Run) -> list[dict[str, Any]] | None:
+    """Returns what a call found in documents, or None if its result is of another kind."""
+    found = run.result.get("passages") if isinstance(run.result, dict) else None
+    if isinstance(found, list) and all(
+        isinstance(it, dict) and {"file", "text"} <= it.keys() for it in found
+    ):
+        return found
+    return None
 
 
 def _last_context(user: User, turn: Run) -> dict[str, Any]:

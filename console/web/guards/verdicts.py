@@ -29,7 +29,7 @@ class ShownVerdict:
         """Returns its words and its style."""
         verdict = self.verdict
         if verdict.outcome == "passed":
-            return _("Holds"), "success"
+            return _("Met"), "success"
         if verdict.outcome == "unknown":
             return _("Could not be worked out"), "warning" if verdict.mode == "watch" else "danger"
         if verdict.mode == "watch":

@@ -23,7 +23,7 @@ REMEDIES: dict[str, Remedy] = {
     Cause.ARGUMENTS: Remedy(
         _("The model left out an argument, or gave a wrong one."),
         _("Explain the parameters"),
-        "view.tools.{tool}.parameters",
+        "tools.{tool}.parameters",
     ),
     Cause.DESCRIPTION: Remedy(
         _("The model made up a tool, or went round in circles."), _("Reword when to use it"), "description"

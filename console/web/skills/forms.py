@@ -113,10 +113,11 @@ class NewSkillForm(NamingForm, DocumentFields):
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
+        # The focus would scroll the page past the templates, which come first.
+        del self.fields["title"].widget.attrs["autofocus"]
         self.is_for_documents = self["starter"].value() == starters.DOCUMENTS.key
         if self.is_for_documents:
             self.fields["title"].required = False
-            del self.fields["title"].widget.attrs["autofocus"]
 
 
 class RemovalForm(forms.Form):

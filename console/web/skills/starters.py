@@ -111,12 +111,14 @@ def answering(document: Document, name: str, title: str) -> JsonObject:
     subjects = [each[:60] for each in dict.fromkeys(filter(None, widest))][:8]
     description = _("Use when someone asks a question that “%(title)s” answers.") % {"title": title}
     covers = _("It covers: %(subjects)s") % {"subjects": " / ".join(subjects)}
+    query = {"type": "string", "description": _("The question, in a sentence that stands by itself.")}
+    parameters = {"type": "object", "properties": {"query": query}, "required": ["query"]}
     return {
         "description": f"{description} {covers}" if subjects else description,
         "returns": _("The passages that fit the question best, or none."),
         "rules": _("Answer only from the passages. If none answers the question, say that you do not know."),
         "references": {document.name: document.text},
-        "tools": [{"name": name, "binding": {"kind": "documents"}}],
+        "tools": [{"name": name, "parameters": parameters, "binding": {"kind": "documents"}}],
     }
 
 

@@ -25,7 +25,7 @@ from .wording import AS_WRITTEN, Wording, own_name
 BOX_WIDTH, BOX_HEIGHT = 176, 46
 _GAP, _LANE_GAP, _EMPTY_LANE, _MARGIN = 22, 14, 64, 10
 # In half-width characters.
-_LINE_LENGTH = 26
+_LINE_LENGTH = 24
 _MARKS = {
     models.Step.State.SUCCEEDED.value: "taken",
     models.Step.State.FAILED.value: "failed",

@@ -162,7 +162,7 @@ def test_the_trace_shows_each_verdict_with_what_it_saw(guarded, cast):
     assert words(cast, f"/runs/{setting.pk}/", ".verdicts") == ["Facts that it set user_id bob"]
     run = guarded.call("refund", "bob", order_id="A", amount=5)
     assert words(cast, f"/runs/{run.pk}/", ".verdicts .flow") == [
-        "Small refunds Holds rules amount 5 Keep as a test",
+        "Small refunds Met rules amount 5 Keep as a test",
         "Paid orders Refuses the call rules order › status shipped Keep as a test",
         "Known customers Would have stopped Only watch rules the session's user_id bob Keep as a test",
     ]

@@ -95,3 +95,17 @@ def test_the_trace_of_a_confirmed_workflow_is_in_order_and_whole(cast, refunds, 
     assert headings[1:4] == ["The model", "The model", "The user"] and headings[4].startswith("both")
     last = model.asked[-1]
     assert done["sent"] == asked["sent"] + message_tokens(last["messages"]) + tokens(last["tools"])
+
+
+def test_a_question_to_documents_is_typed_once_and_answered_in_passages(cast):
+    tools = [{"name": "policy", "binding": {"kind": "documents"}}]
+    references = {"policy.md": "# Batteries\n\nBatteries are covered for <b>six</b> months."}
+    cast.ship(cast.create("policy", keywords=["batteries"], tools=tools, references=references))
+    turn, editor = sent(cast, "Are batteries covered?"), cast.browser(cast.editor)
+    form = html.soup(editor.get(f"/playground/turns/{turn.pk}/call/")).select_one("form")
+    assert html.controls(form)["argument.0"] == "Are batteries covered?"
+    by_hand(cast, turn, "policy", query="Are batteries covered?")
+    by_hand(cast, turn, "policy", query="zebra")
+    turns = html.soup(editor.get("/playground/s/")).select_one("#turns")
+    assert "covered for <b>six</b> months" in turns.select_one(".passage").text
+    assert "No passage fits" in turns.text and not turns.select("pre")

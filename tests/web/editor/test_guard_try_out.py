@@ -51,7 +51,7 @@ def test_a_try_meets_the_guards_of_other_drafts_with_the_facts_typed(cast, shop,
         html.text, map(str, try_it(cast, skill, "refund", **REFUND, user_id="bob").select(".flow"))
     )
     assert all(words in own for words in ("Own Refuses the call", "order › user_id ann", "bob"))
-    assert "Pending Holds" in pending and "order › status pending" in pending
+    assert "Pending Met" in pending and "order › status pending" in pending
     assert "Could not be worked out" in try_it(cast, skill, "refund", **REFUND).text
     assert {each.method for each in upstream.requests} == {"GET"}
     assert "It worked." in try_it(cast, skill, "refund", **REFUND, user_id="ann").text

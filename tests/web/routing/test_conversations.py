@@ -145,6 +145,18 @@ def test_the_review_shows_what_led_to_a_loss_and_the_word_that_causes_it(cast, r
     assert "negative keyword “yes”" in lost.text
 
 
+def test_the_review_shows_a_repeated_message_once_with_its_count(cast, refunds):
+    real_conversation(cast)
+    message = RoutedMessage.objects.get(is_follow_up=False)
+    for session in "ab":
+        message.pk, message.session, message.text = None, session, "refund please"
+        message.save()
+    change = cast.submit(cast.edit(refunds, negative_keywords=["refund"]).skill)
+    page = html.soup(cast.browser(cast.approver).get(f"/changes/{change.pk}/"))
+    rows = [" ".join(each.parent.text.split()) for each in page.select("#moved-messages .words")]
+    assert rows == ["refund please × 2", "Please refund my order, I am someone@example.com"]
+
+
 def test_a_real_conversation_is_kept_masked_and_once(cast, refunds):
     message = real_conversation(cast)
     assert cast.api(cast.outsider).send("POST", f"messages/{message.pk}/keep").status_code == 403
