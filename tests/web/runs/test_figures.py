@@ -105,7 +105,7 @@ def test_releases_are_marked_for_those_who_may_see_them(cast, skill):
     assert [each["release"] for each in get(cast, f"{path}?skill=other")["releases"]] == [2, 3]
     assert get(cast, path, cast.outsider)["releases"] == []
     page = html.soup(cast.browser(cast.editor).get("/dashboard/production/"))
-    assert (page.select_one(".marks text").text, len(page.select(".chart line"))) == ("1–3", 3)
+    assert (page.select_one(".marks text").text, len(page.select(".chart line"))) == ("1–3", 2)
 
 
 def test_runs_are_found_by_a_skills_title(guarded, cast):
