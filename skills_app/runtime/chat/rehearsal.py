@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from skills_app.routing import passages
+from skills_app.routing.passage_search import Search
 from skills_app.runtime import arguments
 from skills_app.runtime.bindings import send
 from skills_app.runtime.errors import ToolError
@@ -52,6 +54,10 @@ def rehearse(model: Model, skills: Mapping[str, Skill], routed: Sequence[str], c
             return Outcome(match.result, source=tool)
         if isinstance(tool.binding, TableBinding):
             return Outcome(send.look_up(tool, tool.binding, values), source=tool)
+        if tool.binding.kind == "documents":
+            owner = next(each for each in skills.values() if tool in each.tools)
+            found = Search(passages.of_files(owner.references)).find(jsontext.as_text(values.get("query", "")))
+            return Outcome({"passages": [each._asdict() for each in found]}, source=tool)
         return Outcome({"status": "ok"})
 
     settings = ChatSettings()
