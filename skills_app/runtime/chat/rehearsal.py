@@ -56,7 +56,9 @@ def rehearse(model: Model, skills: Mapping[str, Skill], routed: Sequence[str], c
             return Outcome(send.look_up(tool, tool.binding, values), source=tool)
         if tool.binding.kind == "documents":
             owner = next(each for each in skills.values() if tool in each.tools)
-            found = Search(passages.of_files(owner.references)).find(jsontext.as_text(values.get("query", "")))
+            found = Search(passages.of_files(owner.references)).find(
+                jsontext.as_text(values.get("query", ""))
+            )
             return Outcome({"passages": [each._asdict() for each in found]}, source=tool)
         return Outcome({"status": "ok"})
 
