@@ -9,7 +9,8 @@ AWKWARD_JSON = [*AWKWARD, None, True, -1, 10**30, 1.5, [], [None], ["\x00"], [[]
 def test_bad_input_to_the_api_gets_a_problem_document_and_never_a_500(cast, scene):
     for route in API:
         bodies = [b"{", b"\xff", b"null", b"[]", b'{"unknown": 1}'] if route.method in ("POST", "PUT") else []
-        bodies += [{**route.body, name: value} for name in route.body for value in AWKWARD_JSON if bodies]
+        fields = route.body if bodies and isinstance(route.body, dict) else {}
+        bodies += [{**fields, name: value} for name in fields for value in AWKWARD_JSON]
         for body in bodies:
             with undone():
                 response = ask(cast, scene, route, "admin", body)

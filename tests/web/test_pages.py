@@ -57,7 +57,8 @@ def test_the_catalog_pages_with_a_fixed_number_of_queries(cast):
     assert listed(editor, page=2) == ["b24", "b25"]
 
 
-@pytest.mark.parametrize("starter", starters.ALL)
+# That of documents needs a file, and has tests of its own.
+@pytest.mark.parametrize("starter", [each for each in starters.ALL if each != "documents"])
 def test_a_new_skill_starts_from_a_template_and_is_named_from_its_title(cast, starter):
     editor = cast.browser(cast.editor)
     for _ in range(2):

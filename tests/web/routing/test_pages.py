@@ -35,6 +35,7 @@ def test_a_bad_paste_is_refused_with_the_text_kept(cast):
 
 CALLS = [{"tool": "gift_wrap", "arguments": {}, "result": None}]
 GUARDED = {"message": "Is it free?", "expect": "first", "must_pass": True, "calls": CALLS, "earlier": []}
+GUARDED["passage"] = None
 
 
 def cases_of(skill):

@@ -207,6 +207,7 @@ def test_advice_names_the_cause_and_leads_to_the_tool_that_failed(cast, upstream
 
 def test_one_failure_is_never_rounded_away():
     assert (Counts(5000, 1).success_percent, Counts(5000, 0).success_percent) == (99.9, 100)
+    assert Counts(uses=12, refused=12).success_percent is None
 
 
 def stops(cast, trial, upstream, statuses):
