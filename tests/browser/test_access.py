@@ -89,7 +89,9 @@ def test_no_page_that_an_admin_can_reach_breaks_the_content_policy(sign_in):
             press(page, "Try it out")
             page.get_by_role("button", name="Authorize", exact=True).click()
             expect(page.locator(".modal-ux")).to_be_visible()
-        links = page.eval_on_selector_all("a[href^='/']:not([target])", "all => all.map(each => each.href)")
+        links = page.locator("a[href^='/']:not([target])").evaluate_all(
+            "all => all.map(a => a.getAttribute('href'))"
+        )
         waiting += [urlsplit(link).path for link in links]
     assert {"/skills/*/", "/changes/*/", "/admin/people/invitations/", "/api/docs/"} <= seen
 

@@ -99,7 +99,7 @@ def test_a_phrase_that_went_to_the_wrong_skill_is_mended_from_its_trace(server, 
     eventually(lambda: run in server.editor.get("traces?cause=routing").text)
 
     page, _ = sign_in("editor", "zh-CN"), words_in("zh-CN")
-    press(page, _("Dashboard"))
+    press(page.get_by_role("navigation"), _("Dashboard"))
     expect(page.locator("#misrouted li", has_text=phrase)).to_contain_text("需要的是“刺绣定制”")
     press(page, phrase)
     press(page, _("Mend"))

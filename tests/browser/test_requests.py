@@ -17,6 +17,8 @@ def choose(page, name, label):
 def test_a_picked_file_is_uploaded_and_the_risk_follows_a_query(sign_in):
     page = sign_in("editor")
     new_skill(page, "Call a service", unique("Scans"))
+    control(page, "tools.0.binding.connection").select_option("shop")
+    saved(page)
     page.get_by_label("Path").fill("/scans")
     add_parameter(page, 0, "scan")
     choose(page, "parameters.0.type", "File")
