@@ -72,10 +72,7 @@ class Counts:
 
     @property
     def success_percent(self) -> float | None:
-        """Returns the share that did not fail. Refusals alone say nothing of whether a skill works."""
-        if self.failure_percent is None or self.refused >= self.uses:
-            return None
-        return round(100 - self.failure_percent, 1)
+        return None if self.failure_percent is None else round(100 - self.failure_percent, 1)
 
     @property
     def mean_ms(self) -> int | None:

@@ -84,6 +84,8 @@ def test_a_use_has_one_outcome_whether_called_or_in_a_chat(
     assert [each.outcome for each in SkillUse.objects.all()] == [outcome] * 2
     success = figures(cast.admin, cast.production, 7).total["success"]
     assert success == (0 if outcome in ("failed", "absorbed") else 100)
+    for path in ("/", "/dashboard/production/") if outcome == "refused" else ():
+        assert "Success—" in html.soup(cast.browser(cast.editor).get(path)).select_one(".figures").text
 
 
 def test_a_service_that_answers_404_fails_in_every_figure(cast, orders, upstream):
@@ -207,7 +209,6 @@ def test_advice_names_the_cause_and_leads_to_the_tool_that_failed(cast, upstream
 
 def test_one_failure_is_never_rounded_away():
     assert (Counts(5000, 1).success_percent, Counts(5000, 0).success_percent) == (99.9, 100)
-    assert Counts(uses=12, refused=12).success_percent is None
 
 
 def stops(cast, trial, upstream, statuses):
