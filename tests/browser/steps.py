@@ -80,6 +80,8 @@ def submit(page):
     press(page, "Submit for review")
     press(page, "Submit")
     page.wait_for_url("**/changes/*/")
+    # While it polls, the page reloads itself when someone approves, which would cut a `goto` short.
+    page.locator("[hx-get*='/status/']").wait_for(state="detached", timeout=60_000)
     return page.url
 
 
